@@ -1,0 +1,64 @@
+import { CrdshiftError, messageOf } from '../errors.js';
+import { isList, isObject, narrowInteger, type Json } from './value.js';
+
+// Written out, this is several times faster than \d{16}.
+const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** Reads JSON exactly: an integer beyond 2^53 becomes a `bigint`. */
+export function parseJson(text: string): Json {
+  const rounded = parseNatively(text);
+  return LONG_DIGITS.test(text) ? withExactIntegers(rounded, text) : rounded;
+}
+
+function parseNatively(text: string): Json {
+  try {
+    return JSON.parse(text) as Json;
+  } catch (error) {
+    // V8 quotes the text around the fault, which may be a secret.
+    const reason = messageOf(error).replace(/, (\.\.\.)?".*$|^".*/s, '') || 'Unexpected text';
+    throw new CrdshiftError('invalid-json', `not valid JSON: ${reason}`);
+  }
+}
+
+/** Parses again with the long integers in quotes. Where the two results differ, one of those stood. */
+function withExactIntegers(rounded: Json, text: string): Json {
+  const quoted = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token));
+  return quoted.length === text.length ? rounded : mergeIntegers(rounded, JSON.parse(quoted) as Json);
+}
+
+function mergeIntegers(rounded: Json, quoted: Json): Json {
+  if (typeof rounded === 'number' && typeof quoted === 'string') return narrowInteger(BigInt(quoted));
+  if (typeof rounded !== 'object' || rounded === null) return rounded;
+  const [members, twins] = [rounded, quoted] as [Record<string, Json>, Record<string, Json>];
+  for (const key of Object.keys(members)) members[key] = mergeIntegers(members[key]!, twins[key]!);
+  return rounded;
+}
+
+/** Writes JSON exactly, `bigint` and `-0` included. */
+export function stringifyJson(value: unknown): string {
+  return needsCare(value) ? write(value as Json, false) : JSON.stringify(value);
+}
+
+/** One text for equal values: RFC 8785, except that integers keep every digit. */
+export function canonicalJson(value: Json): string {
+  return write(value, true);
+}
+
+function needsCare(value: unknown): boolean {
+  if (typeof value !== 'object') return typeof value === 'bigint' || Object.is(value, -0);
+  if (Array.isArray(value)) return value.some(needsCare);
+  for (const key in value) if (needsCare((value as Record<string, unknown>)[key])) return true;
+  return false;
+}
+
+function write(value: Json | undefined, canonical: boolean): string {
+  if (isList(value)) return `[${Array.from(value, (item) => write(item, canonical)).join(',')}]`;
+  if (isObject(value) && typeof value.toJSON !== 'function') {
+    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+    if (canonical) keys.sort();
+    return `{${keys.map((key) => `${JSON.stringify(key)}:${write(value[key], canonical)}`).join(',')}}`;
+  }
+  if (typeof value === 'bigint') return value.toString();
+  return !canonical && Object.is(value, -0) ? '-0' : (JSON.stringify(value) ?? 'null');
+}

@@ -1,0 +1,10 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+export const fromRoot = (path = '') => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+/** Other people's CRDs and fixtures, read in place from a folder beside the checkout. */
+export const shared = (path = '') => fromRoot(`../shared/${path}`);
+
+export const hasShared = existsSync(shared('corpus'));
+if (!hasShared) console.warn('Skipping the tests that read ../shared: that folder is absent.');

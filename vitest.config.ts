@@ -1,0 +1,15 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (file: string): string => fileURLToPath(new URL(`src/${file}`, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^crdshift$/, replacement: source('index.ts') },
+      { find: /^crdshift\/(server|testing)$/, replacement: source('$1/index.ts') },
+    ],
+  },
+  // Time-outs only catch hangs: speed is measured in bench/.
+  test: { include: ['test/**/*.test.ts'], exclude: ['**/fixtures/**'], testTimeout: 120_000, hookTimeout: 180_000 },
+});
