@@ -11,5 +11,11 @@ export default defineConfig({
     ],
   },
   // Time-outs only catch hangs: speed is measured in bench/.
-  test: { include: ['test/**/*.test.ts'], exclude: ['**/fixtures/**'], testTimeout: 120_000, hookTimeout: 180_000 },
+  test: {
+    globalSetup: 'test/cluster/global-setup.ts',
+    include: ['test/**/*.test.ts'],
+    exclude: ['**/fixtures/**'],
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+  },
 });

@@ -1,0 +1,31 @@
+/** The field manager of all that crdshift writes. */
+export const FIELD_MANAGER = 'crdshift';
+
+/** On a CRD, with the value `true`: no running webhook may attach it. */
+export const DETACHED_ANNOTATION = 'crdshift.io/detached';
+
+export const CRDS_PATH = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+
+export function crdPath(name: string): string {
+  return `${CRDS_PATH}/${encodeURIComponent(name)}`;
+}
+
+export interface Resource {
+  /** Empty for the core group. */
+  readonly group: string;
+  readonly version: string;
+  readonly plural: string;
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+}
+
+/** The path of a collection, or of one object in it. */
+export function resourcePath({ group, version, plural, namespace, name }: Resource): string {
+  const segments = [
+    ...(group ? ['apis', group, version] : ['api', version]),
+    ...(namespace ? ['namespaces', namespace] : []),
+    plural,
+    ...(name ? [name] : []),
+  ];
+  return `/${segments.map(encodeURIComponent).join('/')}`;
+}

@@ -1,0 +1,61 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseJson } from '../values/json.js';
+import type { KubeClient, Page } from './client.js';
+import { ApiError, hasStatus, type Status } from './status.js';
+
+export interface WatchOptions<T> {
+  /** Gets the object as it is now, or `undefined` if there is none. The same state may come twice. */
+  readonly onChange: (object: T | undefined) => void;
+  /** Hears of each fault. The watch goes on. */
+  readonly onError: (error: unknown) => void;
+  readonly signal: AbortSignal;
+}
+
+type WatchEvent<T> = { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T } | { type: 'ERROR'; object: Status };
+
+/** A connection can die without a sign, so no watch is trusted for longer than this. */
+const WATCH_SECONDS = 60;
+const LONGEST_PAUSE = 3000;
+
+/** Follows one object of a collection until the signal aborts. After any break it reads the object afresh. */
+export async function watchObject<T>(
+  client: KubeClient,
+  collection: string,
+  name: string,
+  { onChange, onError, signal }: WatchOptions<T>,
+): Promise<void> {
+  // RBAC that is narrowed to names allows a list or watch only with this selector.
+  const fieldSelector = `metadata.name=${name}`;
+  let failures = 0;
+  while (!signal.aborted) {
+    try {
+      const { items, metadata } = await client.get<Page<T>>(collection, {
+        query: { fieldSelector },
+        timeout: 15_000,
+        signal,
+      });
+      onChange(items[0]);
+      const response = await client.stream(collection, {
+        query: { fieldSelector, watch: true, resourceVersion: metadata.resourceVersion, timeoutSeconds: WATCH_SECONDS },
+        timeout: (WATCH_SECONDS + 5) * 1000,
+        signal,
+      });
+      failures = 0;
+      try {
+        for await (const line of createInterface({ input: response })) {
+          const event = parseJson(line) as unknown as WatchEvent<T>;
+          if (event.type === 'ERROR') throw new ApiError(event.object, `watch of ${collection}/${name}`);
+          onChange(event.type === 'DELETED' ? undefined : event.object);
+        }
+      } finally {
+        response.destroy();
+      }
+    } catch (error) {
+      failures++;
+      if (!signal.aborted && !hasStatus(error, 410)) onError(error);
+    }
+    const pause = Math.min(200 * 2 ** failures, LONGEST_PAUSE) * (0.5 + Math.random() / 2);
+    await sleep(pause, undefined, { signal }).catch(() => {});
+  }
+}
