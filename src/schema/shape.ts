@@ -38,6 +38,9 @@ const ANY_SCHEMA: JSONSchemaProps = { nullable: true, 'x-kubernetes-preserve-unk
 /** The shape of what no schema describes. */
 export const ANY: Shape = intern(ANY_SCHEMA, new Map()).shape;
 
+/** What `additionalProperties: true` holds: any value, but the apiserver empties each object in it. */
+export const BARE: Shape = intern({ nullable: true }, new Map()).shape;
+
 export function shapeOf(schema: JSONSchemaProps, pool: ShapePool = new Map()): Shape {
   return intern(schema, pool).shape;
 }
@@ -53,7 +56,9 @@ function intern(schema: JSONSchemaProps, pool: ShapePool): { id: number; shape: 
   const { description: _d, title: _t, example: _e, externalDocs: _x, ...rest } = own;
   const keywords = typeof additionalProperties === 'boolean' ? { ...rest, additionalProperties } : rest;
   const fields = Object.entries(properties).map(([name, field]) => [name, intern(field, pool)] as const);
-  const item = items && intern(items, pool);
+  const open = schema['x-kubernetes-preserve-unknown-fields'] === true;
+  // A list that preserves unknown fields does so in its items.
+  const item = items && intern(open ? { ...items, 'x-kubernetes-preserve-unknown-fields': true } : items, pool);
   const value = typeof additionalProperties === 'object' ? intern(additionalProperties, pool) : undefined;
 
   const key = stringifyJson([keywords, fields.map(([name, { id }]) => [name, id]), item?.id, value?.id]);
@@ -68,7 +73,7 @@ function intern(schema: JSONSchemaProps, pool: ShapePool): { id: number; shape: 
     fields: new Map(fields.map(([name, field]) => [name, field.shape])),
     values: value?.shape,
     items: item?.shape,
-    open: schema['x-kubernetes-preserve-unknown-fields'] === true,
+    open,
     embedded: schema['x-kubernetes-embedded-resource'] === true,
     default: schema.default ?? undefined,
     hasDefaults: children.some((child) => child && (child.shape.hasDefaults || child.shape.default !== undefined)),
@@ -86,12 +91,12 @@ export function memberShape(shape: Shape, key: string): Shape | undefined {
   if (shape.embedded && key === 'metadata') return ANY;
   const declared = shape.fields.get(key) ?? shape.values;
   if (declared) return declared;
-  const kept = shape.open || shape.keywords.additionalProperties === true;
-  return kept || (shape.embedded && (key === 'apiVersion' || key === 'kind')) ? ANY : undefined;
+  if (shape.keywords.additionalProperties === true) return BARE;
+  return shape.open || (shape.embedded && (key === 'apiVersion' || key === 'kind')) ? ANY : undefined;
 }
 
 export function itemShape(shape: Shape): Shape {
-  return shape.items ?? ANY;
+  return shape.items ?? (shape.open ? ANY : BARE);
 }
 
 /** Whether the value itself, whatever it holds, has the shape's type. */

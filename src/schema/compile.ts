@@ -1,0 +1,27 @@
+import type { Json } from '../values/value.js';
+import { checkSchema } from './check.js';
+import type { JSONSchemaProps } from './crd.js';
+import { applyDefaults } from './defaults.js';
+import { prune } from './prune.js';
+import { shapeOf } from './shape.js';
+import { findViolations } from './validate.js';
+import type { Violation } from './violation.js';
+
+/** One version's schema, meaning what it means to the apiserver. No method changes its argument. */
+export interface CompiledSchema {
+  /** The object without the fields that the apiserver would drop. */
+  prune<T = Json>(object: T): T;
+  /** The object with the schema's defaults filled in. */
+  applyDefaults<T = Json>(object: T): T;
+  /** Why the apiserver would refuse to create the object, which it prunes and defaults first. Empty if it would not. */
+  validate(object: unknown): Violation[];
+}
+
+export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): CompiledSchema {
+  const shape = shapeOf(checkSchema(openAPIV3Schema));
+  return {
+    prune: <T>(object: T) => prune(object as Json, shape) as T,
+    applyDefaults: <T>(object: T) => applyDefaults(object as Json, shape) as T,
+    validate: (object) => findViolations(applyDefaults(prune(object as Json, shape), shape), shape).violations,
+  };
+}

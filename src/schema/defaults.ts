@@ -1,0 +1,37 @@
+import { isList, isObject, mapItems, put, type Json, type Members } from '../values/value.js';
+import type { Shape } from './shape.js';
+
+/** Fills in defaults as the apiserver does. The very same value comes back if none was missing. */
+export function applyDefaults(value: Json, shape: Shape): Json {
+  if (!shape.hasDefaults) return value;
+  const { items, values } = shape;
+  if (isList(value)) return items ? mapItems(value, (item) => defaulted(item, items)) : value;
+  if (!isObject(value)) return value;
+
+  let copy: Members | undefined;
+  for (const [key, field] of values
+    ? Object.keys(value).map((key) => [key, values] as const)
+    : leadsToDefaults(shape)) {
+    const before = Object.hasOwn(value, key) ? value[key] : undefined;
+    const after = defaulted(before, field);
+    if (after !== before) put((copy ??= { ...value }), key, after);
+  }
+  return copy ?? value;
+}
+
+function defaulted(value: Json | undefined, shape: Shape): Json | undefined {
+  const missing = value === undefined || (value === null && !shape.nullable);
+  const given = missing ? (shape.default ?? value) : value;
+  return given === undefined ? undefined : applyDefaults(given, shape);
+}
+
+const fieldsWithDefaults = new WeakMap<Shape, readonly (readonly [string, Shape])[]>();
+
+function leadsToDefaults(shape: Shape): readonly (readonly [string, Shape])[] {
+  let fields = fieldsWithDefaults.get(shape);
+  if (!fields) {
+    fields = [...shape.fields].filter(([, field]) => field.hasDefaults || field.default !== undefined);
+    fieldsWithDefaults.set(shape, fields);
+  }
+  return fields;
+}

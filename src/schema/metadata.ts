@@ -1,0 +1,123 @@
+/** `apiVersion`, `kind` and `metadata`, which the apiserver judges by its own Go types and not by the schema. */
+import type { FieldPath } from '../values/field.js';
+import { get, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../values/value.js';
+import { asPrefix, isDns1035Label, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from './names.js';
+import { isInt64 } from './numbers.js';
+
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+const isText = (value: Json | undefined): boolean => typeof value === 'string' || value === null;
+const isTextMap = (value: Json): boolean => isObject(value) && Object.values(value).every(isText);
+const isObjectList = (value: Json): boolean => isList(value) && value.every(isObject);
+const isTime = (value: Json): boolean =>
+  typeof value === 'string' && /^\d{4}-\d\d-\d\dT.*(Z|:\d\d)$/.test(value) && !Number.isNaN(Date.parse(value));
+
+const FIELDS = new Map<string, (value: Json) => boolean>([
+  ...['name', 'generateName', 'namespace', 'selfLink', 'uid', 'resourceVersion'].map((key) => [key, isText] as const),
+  ['generation', isInt64],
+  ['creationTimestamp', isTime],
+  ['deletionTimestamp', isTime],
+  ['deletionGracePeriodSeconds', isInt64],
+  ['labels', isTextMap],
+  ['annotations', isTextMap],
+  ['ownerReferences', isObjectList],
+  ['finalizers', (value) => isList(value) && value.every(isText)],
+  ['managedFields', isObjectList],
+]);
+const OWNER_FIELDS = ['apiVersion', 'kind', 'name', 'uid', 'controller', 'blockOwnerDeletion'];
+
+/** Metadata after a trip through ObjectMeta: unknown and empty fields go. Malformed ones stay, to be reported. */
+export function coerceMetadata(metadata: Json): Json {
+  if (!isObject(metadata)) return metadata ?? {};
+  return mapMembers(metadata, (value, key) => {
+    const wellFormed = FIELDS.get(key);
+    if (!wellFormed || value === null) return undefined;
+    if (!wellFormed(value)) return value;
+    if (wellFormed === isTime) return new Date(value as string).toISOString().replace(/\.\d+/, '');
+    if (typeof value !== 'object') return value || key === 'deletionGracePeriodSeconds' ? value : undefined;
+    if (!Object.keys(value).length) return undefined;
+    if (isObject(value)) return mapMembers(value, (text) => text ?? '');
+    return mapItems(value, (item) => (key === 'ownerReferences' ? coerceOwner(item as JsonObject) : (item ?? '')));
+  });
+}
+
+function coerceOwner(owner: JsonObject): JsonObject {
+  return mapMembers(owner, (value, key) => (OWNER_FIELDS.includes(key) ? (value ?? undefined) : undefined));
+}
+
+export type Fault = readonly [path: FieldPath, message: string];
+
+/** What is wrong with an embedded resource's own fields. */
+export function* embeddedFaults(resource: JsonObject): Iterable<Fault> {
+  const { apiVersion, kind, metadata } = resource;
+  if (typeof apiVersion !== 'string' || !apiVersion || apiVersion.split('/').length > 2) {
+    yield [['apiVersion'], apiVersion === undefined ? 'is required' : 'must be a version, or group/version'];
+  }
+  if (typeof kind !== 'string' || !isDns1035Label(kind.toLowerCase())) {
+    yield [['kind'], kind === undefined ? 'is required' : 'must be a name of letters, digits and dashes'];
+  }
+  yield* metadataFaults(metadata, true);
+}
+
+/** What is wrong with the metadata that is there. A name is not asked for: manifests may leave it to be generated. */
+export function* metadataFaults(metadata: Json | undefined, embedded: boolean): Iterable<Fault> {
+  if (metadata === undefined || metadata === null) return;
+  if (!isObject(metadata)) return yield [['metadata'], 'must be of type object'];
+  for (const [key, wellFormed] of FIELDS) {
+    const value = metadata[key] ?? '';
+    const message =
+      value === '' && !(metadata[key] === '' && wellFormed !== isText)
+        ? undefined
+        : wellFormed(value)
+          ? fieldFault(key, value, embedded)
+          : 'has the wrong type';
+    if (message) yield [['metadata', key], message];
+  }
+}
+
+function fieldFault(key: string, value: Json, embedded: boolean): string | false {
+  const text = value as string;
+  switch (key) {
+    case 'name':
+    case 'generateName':
+      if (embedded)
+        return (/[/%]/.test(text) || (key === 'name' && /^\.\.?$/.test(text))) && 'must be fit for a URL path';
+      return !isDnsSubdomain(key === 'name' ? text : asPrefix(text)) && 'must be a lowercase DNS subdomain';
+    case 'namespace':
+      return !isDnsLabel(text) && 'must be a lowercase DNS label';
+    case 'generation':
+      return embedded && (value as number) < 0 && 'must not be negative';
+    case 'labels': {
+      const labels = Object.entries(value as Record<string, string | null>);
+      if (!labels.every(([name]) => isQualifiedName(name))) return 'must have qualified names as keys';
+      return (
+        !labels.every(([, label]) => isLabelValue(label ?? '')) &&
+        'must have values of at most 63 letters, digits, "-", "_" and "."'
+      );
+    }
+    case 'annotations': {
+      const annotations = Object.entries(value as Record<string, string | null>);
+      if (!annotations.every(([name]) => isQualifiedName(name.toLowerCase())))
+        return 'must have qualified names as keys';
+      return Buffer.byteLength(annotations.flat().join('')) > MAX_ANNOTATION_BYTES && 'must be at most 256 KiB in all';
+    }
+    case 'finalizers': {
+      const names = value as (string | null)[];
+      if (!names.every((name) => isQualifiedName(name ?? ''))) return 'must be qualified names';
+      return (
+        names.includes('orphan') &&
+        names.includes('foregroundDeletion') &&
+        'must not hold both orphan and foregroundDeletion'
+      );
+    }
+    case 'ownerReferences': {
+      const owners = value as JsonObject[];
+      const isWhole = (owner: JsonObject): boolean =>
+        OWNER_FIELDS.slice(0, 4).every((name) => get(owner, name) && isText(owner[name]));
+      if (!owners.every(isWhole)) return 'must each have an apiVersion, a kind, a name and a uid';
+      return owners.filter((owner) => owner.controller).length > 1 && 'must name at most one controller';
+    }
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,16 @@
+import { RE2JS } from 're2js';
+
+const compiled = new Map<string, RE2JS>();
+
+/** CEL rules can take their patterns from objects, so the cache must not grow for ever. */
+const MAX_CACHED = 2000;
+
+/** A Go regular expression, which runs in linear time. Throws if it is malformed. */
+export function re2(pattern: string): RE2JS {
+  let expression = compiled.get(pattern);
+  if (!expression) {
+    if (compiled.size >= MAX_CACHED) compiled.clear();
+    compiled.set(pattern, (expression = RE2JS.compile(pattern)));
+  }
+  return expression;
+}

@@ -1,0 +1,21 @@
+import type { FieldPath } from '../values/field.js';
+import type { Shape } from './shape.js';
+
+export interface Violation {
+  /** The field as the apiserver prints it, as in `spec.ports[0].name`. Empty for the object itself. */
+  readonly field: string;
+  /** What the field must be. It never holds the field's value. */
+  readonly message: string;
+  readonly path: FieldPath;
+}
+
+/** Outside its OpenAPI checks, the apiserver prints a map's key in brackets: `spec.limits[cpu]`. */
+export function formatKeyedField(path: FieldPath, root: Shape): string {
+  let field = '';
+  let shape: Shape | undefined = root;
+  for (const step of path) {
+    field += typeof step === 'number' || shape?.values ? `[${step}]` : field ? `.${step}` : step;
+    shape = typeof step === 'number' ? shape?.items : (shape?.fields.get(step) ?? shape?.values);
+  }
+  return field;
+}

@@ -1,0 +1,125 @@
+import {
+  Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+  type DocumentOptions,
+  type Node,
+  type ParseOptions,
+  type SchemaOptions,
+  type ToStringOptions,
+} from 'yaml';
+import { CrdshiftError } from '../errors.js';
+import { isList, isObject, put, type Json, type Members } from './value.js';
+import { scalarTags } from './yaml-scalars.js';
+
+/** Makes the `yaml` library read scalars as kubectl does, and write in its layout. Parsed scalars keep their spelling. */
+export const yamlOptions: ParseOptions & DocumentOptions & SchemaOptions & ToStringOptions = {
+  schema: 'failsafe',
+  customTags: scalarTags,
+  merge: true,
+  uniqueKeys: false,
+  prettyErrors: false, // They quote the text, which may be a secret.
+  lineWidth: 0,
+  indentSeq: false,
+  flowCollectionPadding: false,
+  doubleQuotedAsJSON: true,
+};
+
+/** How many values aliases may add to a document. Nested ones multiply. */
+const MAX_ALIASED_VALUES = 1_000_000;
+
+/** Go's parser refuses these characters, or takes them for line ends. */
+const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+/** Reads one document. Text that holds none is `null`. */
+export function parseYaml(text: string): Json {
+  const [first = null, ...rest] = parseYamlDocuments(text);
+  if (rest.length) throw new CrdshiftError('invalid-yaml', `expected one YAML document, found ${rest.length + 1}`);
+  return first;
+}
+
+/** Reads every document that is not empty. */
+export function parseYamlDocuments(text: string): Json[] {
+  const lineCounter = new LineCounter();
+  return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter })
+    .map((document) => documentToJson(document, lineCounter))
+    .filter((value) => value !== null);
+}
+
+/** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */
+export function documentToJson(document: Document, lines?: LineCounter): Json {
+  const fail = (reason: string, offset = 0): never => {
+    const at = lines?.linePos(offset);
+    const where = at && `line ${at.line}, column ${at.col}`;
+    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${reason}`, { where });
+  };
+  const [error] = document.errors;
+  if (error) fail(error.message.replace(/: ".*/s, ''), error.pos[0]);
+
+  const anchors = new Map<string, { value: Json; size: number }>();
+  let [written, aliased] = [0, 0];
+
+  const read = (node: unknown): Json => {
+    if (isAlias(node)) {
+      const { value, size } = anchors.get(node.source) ?? fail(`*${node.source} has no anchor`, node.range?.[0]);
+      if ((aliased += size) > MAX_ALIASED_VALUES) fail('its aliases expand to over a million values', node.range?.[0]);
+      return value;
+    }
+    const before = written++ + aliased;
+    const value = readPlain(node);
+    const anchor = (node as Node | null)?.anchor;
+    if (anchor) anchors.set(anchor, { value, size: written + aliased - before });
+    return value;
+  };
+
+  const readPlain = (node: unknown): Json => {
+    if (isSeq(node)) return node.items.map(read);
+    if (isScalar(node)) {
+      if (node.value instanceof Uint8Array) return Buffer.from(node.value).toString();
+      if (typeof node.value === 'number' && !Number.isFinite(node.value)) {
+        fail('JSON has no infinity or NaN; put the value in quotes', node.range?.[0]);
+      }
+      return node.value instanceof Date ? node.source! : (node.value as Json);
+    }
+    if (!isMap(node)) return null;
+    const members: Members = {};
+    for (const { key, value } of node.items) {
+      const offset = ((key ?? node) as Node).range?.[0];
+      if (isScalar(key) && typeof key.value === 'symbol') {
+        // Unlike the specification, kubectl lets a merge override the keys before it.
+        const merged = read(value);
+        for (const source of isList(merged) ? merged.toReversed() : [merged]) {
+          if (!isObject(source)) return fail('<< takes a map, or a list of maps', offset);
+          for (const name of Object.keys(source)) put(members, name, source[name]);
+        }
+      } else {
+        const name = read(key);
+        if (typeof name === 'object') return fail('a key must be text', offset);
+        put(members, String(name), read(value));
+      }
+    }
+    return members;
+  };
+
+  return read(document.contents);
+}
+
+/** Writes YAML that kubectl, and any YAML 1.1 reader, takes for the same value. */
+export function stringifyYaml(value: unknown): string {
+  const options = { ...yamlOptions, merge: false, compat: 'yaml-1.1', aliasDuplicateObjects: false };
+  const document = new Document(value, options);
+  visit(document, {
+    Scalar(_key, scalar) {
+      // Blocks cannot be trusted with text that opens or closes with blanks.
+      const risky = typeof scalar.value === 'string' && /^\s|[ \t]\n*$/.test(scalar.value);
+      if (risky || String(scalar.value).search(NEEDS_ESCAPE) >= 0) scalar.type = 'QUOTE_DOUBLE';
+    },
+  });
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return document.toString(options).replace(NEEDS_ESCAPE, escape);
+}
