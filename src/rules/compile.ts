@@ -1,52 +1,65 @@
-import { CrdshiftError } from '../errors.js';
+import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../values/field.js';
-import { guard } from './pair.js';
-import { Refusal } from './refusal.js';
-import type { Step, Transform } from './step.js';
+import { covers, selects } from '../values/path.js';
+import { buildEdge } from './build.js';
+import { checkClaims } from './claims.js';
+import type { EdgeRule } from './site.js';
+import type { Step, Transform, Way } from './step.js';
+
+export type { EdgeRule };
 
 export interface Direction {
   readonly run: Transform;
   /** Whether the result may break the target's constraints at this field. */
   tolerates(path: FieldPath): boolean;
+  /** Whether a rule names this field of the input, or something that holds it. A pair on the whole object names none. */
+  declares(path: FieldPath): boolean;
 }
 
 export interface CompiledSteps {
   readonly forward: Direction;
   readonly backward: Direction;
+  /** Every rule and pair, in the order written. `at`, `oneWay` and `reverse` show only in their contents. */
+  readonly rules: readonly EdgeRule[];
 }
 
 /** Mistakes that show without a schema. Steps come from configs, so they may be anything. */
 export function findStepMistakes(steps: readonly unknown[]): CrdshiftError[] {
-  return steps.flatMap((step, index) => {
-    const { forward, backward } = Object(step) as Partial<Step>;
-    if (typeof forward === 'function' && typeof backward === 'function') return [];
-    return new CrdshiftError('invalid-rule', 'a step needs both forward and backward', { where: `step ${index + 1}` });
-  });
+  return distinct(buildEdge(steps).mistakes);
 }
 
 /** Paths that the edge's schemas lack. A version that the CRD lacks has no shape, and is not checked. */
-export function findPathMistakes(_steps: readonly Step[], _from?: Shape, _to?: Shape): CrdshiftError[] {
-  return [];
+export function findPathMistakes(
+  steps: readonly unknown[],
+  from?: Shape,
+  to?: Shape,
+  [fromName, toName]: readonly [string, string] = ['the first version', 'the second version'],
+): CrdshiftError[] {
+  return distinct(checkClaims(buildEdge(steps).claims, { name: fromName, shape: from }, { name: toName, shape: to }));
 }
 
-export function compileSteps(steps: readonly Step[]): CompiledSteps {
-  const direction = (name: 'forward' | 'backward'): Direction => {
-    const transforms = steps.map((step, index) => ({ index, run: guard(step[name].bind(step)) }));
-    if (name === 'backward') transforms.reverse();
-    const run: Transform = (input, context) => {
-      let value: ReturnType<Transform> = input;
-      for (const { index, run } of transforms) {
-        try {
-          if (value !== undefined) value = run(value, context);
-        } catch (error) {
-          if (error instanceof Refusal) error.step = `step ${index + 1} (${name})`;
-          throw error;
-        }
-      }
-      return value;
+/** The steps of an `at` with several paths are visited once for each. */
+function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
+  return [...new Map(mistakes.map((mistake) => [`${mistake.where}: ${mistake.message}`, mistake])).values()];
+}
+
+/** `onFire` gets a member of `rules` each time that rule changes a value, or that pair is called. */
+export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule) => void): CompiledSteps {
+  const edge = buildEdge(steps, onFire);
+  throwIfAny(distinct(edge.mistakes));
+  const direction = (way: Way, input: 'from' | 'to', output: 'from' | 'to'): Direction => {
+    const tolerated = edge.rules.filter(({ rule }) => rule === 'tolerate').map((rule) => rule[output] ?? []);
+    const declared = edge.rules.filter(({ rule }) => rule !== 'tolerate').map((rule) => rule[input] ?? []);
+    return {
+      run: edge[way],
+      tolerates: (field) => tolerated.some((path) => selects(path, field)),
+      declares: (field) => declared.some((path) => path.length > 0 && covers(path, field)),
     };
-    return { run, tolerates: () => false };
   };
-  return { forward: direction('forward'), backward: direction('backward') };
+  return {
+    forward: direction('forward', 'from', 'to'),
+    backward: direction('backward', 'to', 'from'),
+    rules: edge.rules,
+  };
 }

@@ -1,4 +1,5 @@
 import type { Json } from '../values/value.js';
+import type { Loose } from './typing.js';
 
 export interface Metadata {
   readonly name?: string;
@@ -12,13 +13,29 @@ export interface Context {
   readonly metadata: Metadata;
 }
 
+/** Two pure, synchronous functions. Each returns the whole new value, or `undefined` to delete it. */
+export interface Pair<A = any, B = any> {
+  readonly forward: (value: Loose<A>, context: Context) => Loose<B> | undefined;
+  readonly backward: (value: Loose<B>, context: Context) => Loose<A> | undefined;
+}
+
+declare const types: unique symbol;
+
+/** A ready-made step, as plain data. */
+export interface Rule<A = any, B = any> {
+  readonly rule: string;
+  readonly args: readonly unknown[];
+  /** Where a YAML config has it, as in `line 4, column 9`. */
+  readonly position?: string;
+  /** Never set. It lets a rule take its two types from the place where it is used. */
+  readonly [types]?: [A, B];
+}
+
+export type Step<A = any, B = any> = Rule<A, B> | Pair<A, B>;
+export type Steps<A, B> = NoInfer<Step<A, B>>[];
+
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */
 export type Transform = (value: Json, context: Context) => Json | undefined;
 
-export interface Pair {
-  forward(value: any, context: Context): unknown;
-  backward(value: any, context: Context): unknown;
-}
-
-export type Step<_A = any, _B = any> = Pair;
-export type Steps<A, B> = NoInfer<Step<A, B>>[];
+export type Way = 'forward' | 'backward';
+export type TwoWay = Readonly<Record<Way, Transform>>;

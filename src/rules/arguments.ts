@@ -1,0 +1,70 @@
+// Rules come from configs, so their arguments may be anything.
+import { CrdshiftError, messageOf } from '../errors.js';
+import { stringifyJson } from '../values/json.js';
+import { parsePath, type Path } from '../values/path.js';
+import { closest } from '../values/suggest.js';
+import { isList, isObject, narrowInteger, type Json } from '../values/value.js';
+import { adopt } from './pair.js';
+import type { SplitOptions } from './vocabulary.js';
+
+export function mistake(message: string, help?: string): never {
+  throw new CrdshiftError('invalid-rule', message, { help });
+}
+
+export function didYouMean(word: string, candidates: readonly string[]): string {
+  const near = closest(word, candidates);
+  return near === undefined ? `use one of ${candidates.join(', ')}` : `did you mean ${near}?`;
+}
+
+export function readPath(path: unknown): Path {
+  return typeof path === 'string' ? parsePath(path) : mistake('a path must be text');
+}
+
+export function readText(text: unknown, role: string): string {
+  return typeof text === 'string' && text ? text : mistake(`the ${role} must be text, and not empty`);
+}
+
+export function readJson(value: unknown): Json {
+  try {
+    return adopt(value, undefined, []) ?? mistake('it is missing');
+  } catch (error) {
+    return mistake(`the value cannot be used: ${messageOf(error)}`);
+  }
+}
+
+/** The rows of a table. One that is also run backward must not give two rows the same result. */
+export function readTable(table: unknown, invertible: boolean): [Json, Json][] {
+  const rows: unknown = isObject(table) ? Object.entries(table) : table;
+  if (!isList(rows) || !rows.length || !rows.every((row) => isList(row) && row.length === 2 && row.every(isScalar))) {
+    mistake('a table is an object, or a list of [from, to] rows, of text, numbers and booleans; it cannot be empty');
+  }
+  const exact = (cell: Json): Json => (typeof cell === 'bigint' ? narrowInteger(cell) : cell);
+  const pairs = (rows as [Json, Json][]).map(([from, to]): [Json, Json] => [exact(from), exact(to)]);
+
+  const listedTwice = repeated(pairs.map(([from]) => from));
+  if (listedTwice) mistake(`the table lists ${listedTwice} twice`, 'keep one of the rows');
+  const reachedTwice = invertible && repeated(pairs.map(([, to]) => to));
+  if (reachedTwice) {
+    mistake(`several rows give ${reachedTwice}, so the table has no inverse`, 'move all but one of them into oneWay');
+  }
+  return pairs;
+}
+
+function isScalar(value: unknown): boolean {
+  return ['string', 'boolean', 'bigint'].includes(typeof value) || Number.isFinite(value);
+}
+
+function repeated(values: readonly Json[]): string | undefined {
+  const twice = values.find((value, index) => values.indexOf(value) !== index);
+  return twice === undefined ? undefined : stringifyJson(twice);
+}
+
+export function readSplitOptions(options: unknown = {}): SplitOptions {
+  if (!isObject(options)) mistake('the options must be an object with fields, blank or both');
+  const { fields, blank, ...others } = options;
+  for (const other in others) mistake(`split has no option ${other}`, didYouMean(other, ['fields', 'blank']));
+  if (blank !== undefined && typeof blank !== 'string') mistake('blank must be text');
+  if (fields === undefined) return { blank };
+  if (!isList(fields) || !fields.length || repeated(fields)) mistake('fields must be a list of distinct names');
+  return { blank, fields: fields.map((field) => readText(field, 'name of a field')) };
+}

@@ -1,0 +1,94 @@
+import { CrdshiftError } from '../errors.js';
+import { itemShape, memberShape, shapeOf, type Shape } from '../schema/shape.js';
+import { EACH_ITEM, formatPath, type Path, type Segment } from '../values/path.js';
+import { closest } from '../values/suggest.js';
+import type { Claim } from './site.js';
+
+export interface Version {
+  readonly name: string;
+  readonly shape: Shape | undefined;
+}
+
+const TEXT_MAP = { type: 'object', additionalProperties: { type: 'string' } };
+const METADATA = shapeOf({ type: 'object', properties: { labels: TEXT_MAP, annotations: TEXT_MAP } });
+
+/** Where a path leaves a schema: the first `depth` segments lead to `shape`, which lacks the next. */
+interface DeadEnd {
+  readonly path: Path;
+  readonly depth: number;
+  readonly shape: Shape;
+}
+
+export function checkClaims(claims: readonly Claim[], first: Version, second: Version): CrdshiftError[] {
+  const failed = new Map<Claim, CrdshiftError>();
+  for (const claim of claims) {
+    const error = claim.within.some((outer) => failed.has(outer)) ? undefined : check(claim, first, second);
+    if (error) failed.set(claim, error.within(claim.step));
+  }
+  return [...failed.values()];
+}
+
+function check({ from, to }: Claim, first: Version, second: Version): CrdshiftError | undefined {
+  const looks = [from && { path: from, ...first }, to && { path: to, ...second }].filter((look) => look !== undefined);
+  const guarded = looks.find(({ path }) => isProtected(path));
+  if (guarded) {
+    const help = 'of the fields that every object has, steps can change only metadata.labels and metadata.annotations';
+    return new CrdshiftError('invalid-rule', `a rule cannot act on ${formatPath(guarded.path)}`, { help });
+  }
+
+  const ends = looks.map(({ path, shape }) => shape && follow(path, shape));
+  if (!ends.every((end) => end !== undefined)) return undefined;
+  const [end, otherEnd] = ends.toSorted((a, b) => b.depth - a.depth);
+  if (!end) return undefined;
+
+  const field = formatPath(end.path);
+  const other = from ? second : first;
+  const swapped = !otherEnd && other.shape && !follow(end.path, other.shape);
+  const order = `only ${other.name} has it; paths mean the two versions' own fields, so move a child before its parent`;
+  const message = otherEnd
+    ? `neither ${first.name} nor ${second.name} has a field ${field}`
+    : `${looks[0]!.name} has no field ${field}`;
+  const help = swapped ? order : (suggest(end) ?? (otherEnd && suggest(otherEnd)) ?? describe(end));
+  return new CrdshiftError('unknown-field', message, { help });
+}
+
+function isProtected([top, next]: Path): boolean {
+  return top === 'apiVersion' || top === 'kind' || (top === 'metadata' && (next === 'name' || next === 'namespace'));
+}
+
+function follow(path: Path, root: Shape): DeadEnd | undefined {
+  let shape = root;
+  for (const [depth, segment] of path.entries()) {
+    const next = depth === 0 && segment === 'metadata' ? METADATA : child(shape, segment);
+    if (!next) return { path, depth, shape };
+    shape = next;
+  }
+  return undefined;
+}
+
+function child(shape: Shape, segment: Segment): Shape | undefined {
+  if (segment === EACH_ITEM) return shape.type === 'array' || shape.type === 'any' ? itemShape(shape) : undefined;
+  if (shape.type === 'array') return undefined;
+  // No schema declares the empty name, so it stands for any key of a map.
+  return memberShape(shape, typeof segment === 'string' ? segment : '');
+}
+
+function suggest({ path, depth, shape }: DeadEnd): string | undefined {
+  const [before, segment, after] = [path.slice(0, depth), path[depth]!, path.slice(depth + 1)];
+  const meant = (...middle: Segment[]): string => `did you mean ${formatPath([...before, ...middle, ...after])}?`;
+  if (shape.type === 'array') return typeof segment === 'string' ? meant(EACH_ITEM, segment) : meant(EACH_ITEM);
+  const near = typeof segment === 'string' ? closest(segment, shape.fields.keys()) : undefined;
+  if (near !== undefined) return meant(near);
+
+  // A map's key with dots in it, as in metadata.labels.example.com/tier.
+  const key = path.slice(depth - 1);
+  const dotted = before.length > 1 && shape.type !== 'object' && key.every((name) => typeof name === 'string');
+  if (!dotted || !key.join('').includes('/')) return undefined;
+  return `did you mean ${formatPath([...before.slice(0, -1), key.join('.')])}?`;
+}
+
+function describe({ path, depth, shape }: DeadEnd): string {
+  const parent = formatPath(path.slice(0, depth)) || 'the object';
+  if (shape.fields.size) return `${parent} has ${[...shape.fields.keys()].join(', ')}`;
+  return shape.values ? `${parent} is a map: * stands for every value` : `${parent} is of type ${shape.type}`;
+}

@@ -1,0 +1,20 @@
+export type { Context, Pair, Rule, Step } from './step.js';
+export {
+  added,
+  at,
+  duration,
+  entries,
+  fill,
+  jsonText,
+  list,
+  mapValues,
+  move,
+  oneWay,
+  removed,
+  renameKeys,
+  reverse,
+  split,
+  tolerate,
+  wrap,
+  yamlText,
+} from './vocabulary.js';

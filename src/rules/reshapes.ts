@@ -1,0 +1,122 @@
+// What the value steps do. A value of the wrong kind passes; text that cannot be read is refused, and never quoted.
+import { canonicalJson, parseJson } from '../values/json.js';
+import { get, isList, isObject, narrowInteger, put, withMember, type Json, type Members } from '../values/value.js';
+import { parseYaml, stringifyYaml } from '../values/yaml.js';
+import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from './duration.js';
+import { adopt } from './pair.js';
+import { Refusal } from './refusal.js';
+import type { Transform, TwoWay } from './step.js';
+
+export interface Reshape extends TwoWay {
+  /** What the value is before and after, in words. */
+  readonly forms: readonly [string, string];
+}
+
+function refuse(cause: string, path: readonly string[] = []): never {
+  throw new Refusal('step-failed', cause, path);
+}
+
+function onText(read: (text: string) => Json | undefined): Transform {
+  return (value) => (typeof value === 'string' ? read(value) : value);
+}
+
+export function wrapping(key: string): Reshape {
+  return {
+    forms: ['a bare value', `an object with that value in ${key}`],
+    forward: (value) => ({ [key]: value }),
+    backward: (value) => (isObject(value) ? get(value, key) : value),
+  };
+}
+
+export const listing: Reshape = {
+  forms: ['a single value', 'a list'],
+  forward: (value) => [value],
+  backward: (value) => (isList(value) ? value[0] : value),
+};
+
+export function keying(key: string): Reshape {
+  const item = (name: string, member: Json | undefined): Json =>
+    member == null || isObject(member) ? { ...member, [key]: name } : refuse('the value is not an object', [name]);
+  return {
+    forms: ['a map', `a list keyed by ${key}`],
+    forward(map) {
+      if (!isObject(map)) return map;
+      const names = Object.keys(map).sort();
+      return names.map((name) => item(name, map[name]));
+    },
+    backward(items) {
+      if (!isList(items)) return items;
+      const map: Members = {};
+      for (const each of items) {
+        const name = get(each, key);
+        if (!isObject(each) || typeof name !== 'string' || Object.hasOwn(map, name)) continue;
+        put(map, name, withMember(each, key, undefined));
+      }
+      return map;
+    },
+  };
+}
+
+const isText = (value: Json | undefined): value is string => typeof value === 'string';
+
+export function splitting(separator: string, blank: string | undefined): Reshape {
+  return {
+    forms: ['text', `a list of its parts between ${JSON.stringify(separator)}`],
+    forward: onText((text) => (text ? text.split(separator).filter((part) => part !== blank) : [])),
+    backward: (parts) => (isList(parts) && parts.every(isText) ? parts.join(separator) : parts),
+  };
+}
+
+export function splittingInto(fields: readonly string[], separator: string, blank: string | undefined): Reshape {
+  const expected = `expected ${fields.length} parts separated by ${JSON.stringify(separator)}`;
+  return {
+    forms: ['text', `an object with ${fields.join(', ')}`],
+    forward: onText((text) => {
+      const parts = text.split(separator);
+      if (parts.length !== fields.length) refuse(`${expected}, found ${parts.length}`);
+      const object: Members = {};
+      fields.forEach((field, index) => parts[index] !== blank && put(object, field, parts[index]));
+      return object;
+    }),
+    backward(object) {
+      if (!isObject(object)) return object;
+      const parts = fields.map((field) => get(object, field) ?? blank ?? '');
+      return parts.every(isText) ? parts.join(separator) : object;
+    },
+  };
+}
+
+export function timing(unit: 's' | 'ms'): Reshape {
+  const [size, name] = unit === 's' ? [SECOND, 'seconds'] : [MILLISECOND, 'milliseconds'];
+  return {
+    forms: ['a Go duration', `whole ${name}`],
+    forward: onText((text) => {
+      const nanoseconds = parseDuration(text) ?? refuse('expected a Go duration such as 1h30m, of at most 292 years');
+      return narrowInteger(nanoseconds / size);
+    }),
+    backward(count) {
+      if (typeof count !== 'bigint' && !Number.isInteger(count)) return count;
+      const nanoseconds = BigInt(count as number | bigint) * size;
+      return fitsDuration(nanoseconds) ? formatDuration(nanoseconds) : refuse('a Go duration holds at most 292 years');
+    },
+  };
+}
+
+function embedding(format: string, parse: (text: string) => unknown, print: Transform): Reshape {
+  return {
+    forms: [`${format} text`, 'the value that it spells'],
+    forward: onText((text) => {
+      try {
+        return adopt(parse(text), undefined, []);
+      } catch {
+        // Parsers quote the text, which may be a secret.
+        return refuse(`the text is not one valid ${format} document`);
+      }
+    }),
+    backward: print,
+  };
+}
+
+// Both print keys in sorted order, so that equal values give equal text.
+export const embeddingJson = embedding('JSON', parseJson, canonicalJson);
+export const embeddingYaml = embedding('YAML', parseYaml, (value) => stringifyYaml(parseJson(canonicalJson(value))));

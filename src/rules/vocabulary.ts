@@ -1,0 +1,115 @@
+// These only record their arguments, so that start-up can report all mistakes together. meanings.ts says what they do.
+import type { Pair, Rule, Step, Steps } from './step.js';
+import type { At, EitherPath, Loose, Path } from './typing.js';
+
+type Scalar = string | number | bigint | boolean;
+
+/** Old values and their new spellings. An object's keys are text, so booleans and numbers need the list form. */
+export type Table = Readonly<Record<string, Scalar>> | readonly (readonly [from: Scalar, to: Scalar])[];
+
+export interface SplitOptions {
+  /** Names for the parts, which then make an object. The text must have exactly this many. */
+  readonly fields?: readonly string[];
+  /** A part that stands for "not set". */
+  readonly blank?: string;
+}
+
+/** Renames or moves a field, and runs `steps` on its value on the way. A value already at `to` wins. */
+export function move<A = any, B = any, const F extends Path<A> = Path<A>, const T extends Path<B> = Path<B>>(
+  from: F,
+  to: T,
+  ...steps: Steps<At<A, F>, At<B, T>>
+): Rule<A, B> {
+  return { rule: 'move', args: [from, to, ...steps] };
+}
+
+/** Runs `steps` on each value that the path, or each of several paths, selects. */
+export function at<A = any, B = any, const P extends EitherPath<A, B> = EitherPath<A, B>>(
+  path: P | readonly P[],
+  ...steps: Steps<At<A, P>, At<B, P>>
+): Rule<A, B> {
+  return { rule: 'at', args: [path, ...steps] };
+}
+
+/** Fields that only the second version has. Going backward, they ride in the remainder. */
+export function added<A = any, B = any>(...paths: NoInfer<Path<B>>[]): Rule<A, B> {
+  return { rule: 'added', args: paths };
+}
+
+/** Fields that only the first version has. Going forward, they ride in the remainder. */
+export function removed<A = any, B = any>(...paths: NoInfer<Path<A>>[]): Rule<A, B> {
+  return { rule: 'removed', args: paths };
+}
+
+/** Replaces the listed values, at a path or in the scope itself. Others pass. */
+export function mapValues<A = any, B = any>(path: NoInfer<EitherPath<A, B>>, table: Table): Rule<A, B>;
+export function mapValues(table: Table): Rule;
+export function mapValues(...args: unknown[]): Rule {
+  return { rule: 'mapValues', args };
+}
+
+/** Renames the listed keys of a map. A value already at the new key wins. */
+export function renameKeys<A = any, B = any>(
+  path: NoInfer<EitherPath<A, B>>,
+  table: Readonly<Record<string, string>>,
+): Rule<A, B> {
+  return { rule: 'renameKeys', args: [path, table] };
+}
+
+/** Going forward, sets a missing field whose parent exists. Prefer a schema `default`, which apply can delete. */
+export function fill<A = any, B = any, const P extends Path<B> = Path<B>>(
+  path: P,
+  value: NoInfer<Loose<At<B, P>>>,
+): Rule<A, B> {
+  return { rule: 'fill', args: [path, value] };
+}
+
+/** Runs `steps` going forward only: for a first version that accepts the new spelling too. */
+export function oneWay<A = any, B = any>(...steps: NoInfer<Step<A, B> | Pick<Pair<A, B>, 'forward'>>[]): Rule<A, B> {
+  return { rule: 'oneWay', args: steps };
+}
+
+/** Runs `steps` the other way round. */
+export function reverse<A = any, B = any>(...steps: Steps<B, A>): Rule<A, B> {
+  return { rule: 'reverse', args: steps };
+}
+
+/** Fields that may break the target's enum, `required`, bounds or CEL rules. Never excuses a wrong type. */
+export function tolerate<A = any, B = any>(...paths: NoInfer<EitherPath<A, B>>[]): Rule<A, B> {
+  return { rule: 'tolerate', args: paths };
+}
+
+/** `x` becomes `{ [key]: x }`. */
+export function wrap(key: string): Rule {
+  return { rule: 'wrap', args: [key] };
+}
+
+/** `x` becomes `[x]`. Going backward keeps the first item. */
+export function list(): Rule {
+  return { rule: 'list', args: [] };
+}
+
+/** A map of objects becomes a sorted list, each item holding its map key in the field `key`. */
+export function entries(key: string): Rule {
+  return { rule: 'entries', args: [key] };
+}
+
+/** Text becomes the list of its parts or, with `fields`, an object. */
+export function split(separator: string, options: SplitOptions = {}): Rule {
+  return { rule: 'split', args: [separator, options] };
+}
+
+/** A Go duration such as `1h30m` becomes whole seconds or milliseconds. */
+export function duration(unit: 's' | 'ms'): Rule {
+  return { rule: 'duration', args: [unit] };
+}
+
+/** JSON text becomes the value that it spells. */
+export function jsonText(): Rule {
+  return { rule: 'jsonText', args: [] };
+}
+
+/** YAML text becomes the value that it spells. */
+export function yamlText(): Rule {
+  return { rule: 'yamlText', args: [] };
+}
