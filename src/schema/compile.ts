@@ -1,4 +1,5 @@
 import type { Json } from '../values/value.js';
+import { runRules, type RuleResults, type UncheckedRule } from './cel/rules.js';
 import { checkSchema } from './check.js';
 import type { JSONSchemaProps } from './crd.js';
 import { applyDefaults } from './defaults.js';
@@ -6,6 +7,8 @@ import { prune } from './prune.js';
 import { shapeOf } from './shape.js';
 import { findViolations } from './validate.js';
 import type { Violation } from './violation.js';
+
+export type { UncheckedRule, Violation };
 
 /** One version's schema, meaning what it means to the apiserver. No method changes its argument. */
 export interface CompiledSchema {
@@ -15,13 +18,22 @@ export interface CompiledSchema {
   applyDefaults<T = Json>(object: T): T;
   /** Why the apiserver would refuse to create the object, which it prunes and defaults first. Empty if it would not. */
   validate(object: unknown): Violation[];
+  /** The CEL rules that apply to the object and that `validate` could not run. */
+  unchecked(object: unknown): UncheckedRule[];
 }
 
 export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): CompiledSchema {
   const shape = shapeOf(checkSchema(openAPIV3Schema));
+  const judge = (given: unknown): RuleResults => {
+    const object = applyDefaults(prune(given as Json, shape), shape);
+    const { violations, blocksRules } = findViolations(object, shape);
+    const rules = runRules(object, shape, blocksRules);
+    return { violations: [...violations, ...rules.violations], unchecked: rules.unchecked };
+  };
   return {
     prune: <T>(object: T) => prune(object as Json, shape) as T,
     applyDefaults: <T>(object: T) => applyDefaults(object as Json, shape) as T,
-    validate: (object) => findViolations(applyDefaults(prune(object as Json, shape), shape), shape).violations,
+    validate: (object) => judge(object).violations,
+    unchecked: (object) => judge(object).unchecked,
   };
 }

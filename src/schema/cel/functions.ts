@@ -1,0 +1,42 @@
+import { kubernetes } from './kubernetes.js';
+import { lists } from './lists.js';
+import { network } from './network.js';
+import { standard } from './standard.js';
+import { strings } from './strings.js';
+import { time } from './time.js';
+import { fail, Tagged, typeName, type Library, type List, type Value } from './values.js';
+
+interface Overload {
+  readonly types: readonly string[];
+  readonly run: Library[string];
+}
+
+const sum = (list: List): Value => (list.length ? list.reduce((total, item) => findFunction('+')!([total, item])) : 0n);
+const library: Library = { ...standard, ...strings, ...lists, ...time, ...network, ...kubernetes, 'list.sum()': sum };
+
+/** These are functions with a dot in their names. Any other dotted signature is a method, whose receiver comes first. */
+const NAMESPACED = /^(?:(?:optional|sets|lists|strings)\.|ip\.isCanonical|format\.(?!validate))/;
+
+const overloads = new Map<string, Overload[]>();
+for (const [signature, run] of Object.entries(library)) {
+  const [name = '', ...types] = signature.split(/[(,)]/).filter(Boolean);
+  const [receiver, method] = NAMESPACED.test(name) ? [] : name.split('.');
+  const overload = { types: method ? [receiver!, ...types] : types, run };
+  overloads.set(method ?? name, [...(overloads.get(method ?? name) ?? []), overload]);
+}
+
+/** A function, method or operator. The overload is chosen by the values, since the apiserver has checked the rule's types. */
+export function findFunction(name: string): ((args: List) => Value) | undefined {
+  const candidates = overloads.get(name);
+  if (!candidates) return undefined;
+  return (args) => {
+    const given = args.map(typeName);
+    const { types, run } =
+      candidates.find(
+        ({ types }) =>
+          types.length === given.length && types.every((type, index) => type === 'dyn' || type === given[index]),
+      ) ?? fail(`no such overload: ${name}(${given.join(', ')})`);
+    const unwrapped = args.map((arg, index) => (arg instanceof Tagged && types[index] !== 'dyn' ? arg.value : arg));
+    return run(...(unwrapped as never[]));
+  };
+}

@@ -1,0 +1,67 @@
+/** The macros that loop over a list or a map. */
+import { compare, fail, Failure, keyOf, type List, type Mapping, type Value } from './values.js';
+
+/** One turn of a loop. Its expressions run only when asked for. */
+export interface Turn {
+  readonly key: Value;
+  /** What a loop with one variable sees: a list's item, or a map's key. */
+  readonly item: Value;
+  readonly result: () => Value;
+}
+
+export function asBool(value: Value): boolean {
+  return typeof value === 'boolean' ? value : fail('no such overload: expected a bool');
+}
+
+/** `||` for `true` and `&&` for `false`: an operand that decides outweighs another's error. */
+export function decide(decisive: boolean, operands: Iterable<{ readonly result: () => Value }>): boolean {
+  let failure: Failure | undefined;
+  for (const { result } of operands) {
+    try {
+      if (asBool(result()) === decisive) return decisive;
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      failure ??= error;
+    }
+  }
+  if (failure) throw failure;
+  return !decisive;
+}
+
+const results = (turns: readonly Turn[]): List => turns.map(({ result }) => result());
+const existsOne = (turns: readonly Turn[]): boolean => results(turns).filter(asBool).length === 1;
+
+function mergeEntries(turns: readonly Turn[]): Mapping {
+  const entries = results(turns).flatMap((map) => [...(map as Mapping)]);
+  const merged = new Map(entries);
+  return merged.size === entries.length ? merged : fail('a key is inserted twice');
+}
+
+/** How many variables each macro takes, by its count of arguments. Before the last argument may come a filter. */
+export const MACROS = new Map<
+  string,
+  { variables: (count: number) => number; fold: (turns: readonly Turn[]) => Value }
+>([
+  ['all', { variables: (count) => count - 1, fold: (turns) => decide(false, turns) }],
+  ['exists', { variables: (count) => count - 1, fold: (turns) => decide(true, turns) }],
+  ['exists_one', { variables: (count) => count - 1, fold: existsOne }],
+  ['existsOne', { variables: (count) => count - 1, fold: existsOne }],
+  ['map', { variables: () => 1, fold: results }],
+  [
+    'filter',
+    { variables: () => 1, fold: (turns) => turns.filter(({ result }) => asBool(result())).map(({ item }) => item) },
+  ],
+  [
+    'sortBy',
+    {
+      variables: () => 1,
+      fold: (turns) => turns.toSorted((a, b) => compare(a.result(), b.result())).map(({ item }) => item),
+    },
+  ],
+  ['transformList', { variables: () => 2, fold: results }],
+  [
+    'transformMap',
+    { variables: () => 2, fold: (turns) => new Map(turns.map(({ key, result }) => [keyOf(key), result()])) },
+  ],
+  ['transformMapEntry', { variables: () => 2, fold: mergeEntries }],
+]);
