@@ -63,7 +63,8 @@ export function mapItems(list: readonly Json[], map: (item: Json, index: number)
 export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (isList(a)) return isList(b) && a.length === b.length && a.every((item, index) => equal(item, b[index]));
-  if (!isObject(a)) return isNumeric(a) && isNumeric(b) && !(a < b || a > b);
+  // oxlint-disable-next-line eqeqeq -- compares a bigint with a number by value
+  if (!isObject(a)) return isNumeric(a) && isNumeric(b) && a == b;
   if (!isObject(b)) return false;
   const keys = Object.keys(a);
   return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && equal(a[key], b[key]));
@@ -84,4 +85,9 @@ export function typeOf(value: Json): 'null' | 'boolean' | 'integer' | 'number' |
   if (isList(value)) return 'array';
   if (typeof value === 'bigint' || Number.isInteger(value)) return 'integer';
   return typeof value as 'boolean' | 'number' | 'string' | 'object';
+}
+
+/** The keys of all the objects among these values, sorted. */
+export function keysOf(values: readonly (Json | undefined)[]): string[] {
+  return [...new Set(values.flatMap((value) => (isObject(value) ? Object.keys(value) : [])))].sort();
 }

@@ -1,0 +1,67 @@
+import { mapMembers, type JsonObject, type Members } from '../values/value.js';
+import type { Texts } from './encoding.js';
+import { hashText } from './entry.js';
+import { pack } from './packing.js';
+
+/** What the apiserver allows for the keys and values of an object's annotations together. */
+export const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+/** The entries that an object carries, by the version whose data they hold. */
+export type Remainder = Map<string, Texts>;
+
+/** Keeps one kind's entries under keys of the form `<kind>.<version>.<hash of the group>.crdshift1/<name>`. */
+export class RemainderAnnotations {
+  readonly #head: string;
+  readonly #tail: string;
+
+  constructor(group: string, kind: string) {
+    this.#head = `${kind.toLowerCase()}.`;
+    this.#tail = `.${hashText(group, 6)}.crdshift1/`;
+  }
+
+  prefix(version: string): string {
+    return this.#head + version + this.#tail;
+  }
+
+  /** Parts this kind's entries from the user's annotations. Other kinds' and other formats' count as the user's. */
+  take(annotations: JsonObject): { own: JsonObject; remainder: Remainder } {
+    const remainder = new Map<string, Map<string, string>>();
+    const own = mapMembers(annotations, (text, key) => {
+      const end = key.startsWith(this.#head) ? key.indexOf(this.#tail, this.#head.length) : -1;
+      if (end < 0 || typeof text !== 'string') return text;
+      const version = key.slice(this.#head.length, end);
+      const texts = remainder.get(version) ?? new Map<string, string>();
+      remainder.set(version, texts.set(key.slice(end + this.#tail.length), text));
+      return undefined;
+    });
+    return { own, remainder };
+  }
+
+  /** The annotations that hold a remainder, packed version by version for as long as they exceed `room`. */
+  write(remainder: Remainder, room: number): JsonObject {
+    const stored = new Map([...remainder].sort(([a], [b]) => (a < b ? -1 : 1)));
+    let annotations = this.#spell(stored);
+    for (const [version, texts] of stored) {
+      if (sizeOf(annotations) <= room) break;
+      annotations = this.#spell(stored.set(version, pack(texts)));
+    }
+    return annotations;
+  }
+
+  #spell(remainder: Remainder): JsonObject {
+    const annotations: Members = {};
+    for (const [version, texts] of remainder) {
+      for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
+    }
+    return annotations;
+  }
+}
+
+/** The size of annotations as the apiserver counts it. */
+export function sizeOf(annotations: JsonObject): number {
+  let bytes = 0;
+  for (const [key, text] of Object.entries(annotations)) {
+    bytes += Buffer.byteLength(key) + (typeof text === 'string' ? Buffer.byteLength(text) : 0);
+  }
+  return bytes;
+}

@@ -1,0 +1,110 @@
+import { applyDefaults } from '../schema/defaults.js';
+import { itemShape, type Shape } from '../schema/shape.js';
+import { parseJson } from '../values/json.js';
+import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../values/value.js';
+import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from './entry.js';
+import { byKey, fieldShape, type KeyedItems } from './keyed-list.js';
+import { keyOf, writeBaseItem } from './list-marks.js';
+import { alignWithBase } from './list-matching.js';
+
+/** What the way back gives at one place: from the target as it is and, if that differs, with its defaults. */
+type Bases<T = Json> = readonly (T | undefined)[];
+
+interface Place {
+  readonly path: EntryPath;
+  readonly shape: Shape;
+  /** Within an atomic value, where all changes share one entry. */
+  readonly inside: boolean;
+}
+
+/**
+ * An entry for each place where the object differs from a base. Server-side apply removes annotations whole, so there
+ * is one entry for each leaf as field management sees it.
+ */
+export function findDifferences(object: JsonObject, bases: readonly JsonObject[], shape: Shape): Entry[] {
+  return diff(object, bases, { path: [], shape, inside: false });
+}
+
+function diff(value: Json | undefined, bases: Bases, place: Place): Entry[] {
+  if (bases.every((base) => equal(value, base))) return [];
+  const { path, shape, inside } = place;
+  if (value === undefined) return bases.every((base) => isDefault(base, shape)) ? [] : [leaf(undefined, bases, path)];
+
+  const lacking = bases.includes(undefined);
+  if (lacking && inside) return [leaf(value, bases, path)];
+  if (isObject(value) && areAll(bases, isObject)) {
+    if (!shape.atomic || inside) return diffObject(value, bases, place);
+    if (lacking) return [leaf(value, bases, path)];
+    const edits = diffObject(value, bases, { path: [], shape, inside: true });
+    return edits.length ? [{ path, edits }] : [];
+  }
+  if (isList(value) && areAll(bases, isList)) {
+    const items = byKey(value, shape);
+    const baseItems = bases.map((base) => byKey(base ?? [], shape));
+    if (!items || baseItems.includes(undefined)) return diffAtomicList(value, bases, place);
+    return diffKeyedList(items, baseItems as KeyedItems[], lacking, place);
+  }
+  return [leaf(value, bases, path)];
+}
+
+function leaf(value: Json | undefined, bases: Bases, path: EntryPath): Entry {
+  const over = overOf(bases.at(-1));
+  return value === undefined ? { path, absent: true, over } : { path, value, over };
+}
+
+function diffObject(object: JsonObject, bases: Bases<JsonObject>, { path, shape, inside }: Place): Entry[] {
+  // An item that is created starts with its keys.
+  const segment = path.at(-1);
+  const existing = bases.map((base) => base ?? (isObject(segment) ? segment : {}));
+  const members = keysOf([object, ...existing]).flatMap((key) => {
+    const member = get(object, key);
+    const others = existing.map((base) => get(base, key));
+    if (others.every((other) => other === member)) return [];
+    return diff(member, others, { path: [...path, key], shape: fieldShape(shape, key), inside });
+  });
+  return bases.includes(undefined) ? [{ path, create: true }, ...members] : members;
+}
+
+function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking: boolean, place: Place): Entry[] {
+  const { path, shape, inside } = place;
+  const ids = [...items.keys()];
+  const keepsOrder = (base: KeyedItems): boolean =>
+    equal(
+      ids,
+      [...base.keys()].filter((id) => items.has(id)),
+    );
+  const order = ids.length > 1 && !bases.every(keepsOrder) ? ids.map((id) => parseJson(id) as Segment) : undefined;
+
+  const item = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
+  const allIds = new Set([items, ...bases].flatMap((list) => [...list.keys()]));
+  const members = [...allIds].sort().flatMap((id) => {
+    const others = bases.map((base) => base.get(id));
+    return diff(items.get(id), others, { path: [...path, parseJson(id) as Segment], shape: item, inside });
+  });
+  return lacking || order ? [{ path, create: lacking || undefined, order }, ...members] : members;
+}
+
+function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, { path, shape }: Place): Entry[] {
+  const [first, last] = [bases[0], bases.at(-1)];
+  if (!list.length || !first?.length || first.length !== last?.length) return [leaf(list, bases, path)];
+
+  const formsOf = (index: number): Json[] => bases.map((base) => base![index]!);
+  const key = keyOf(last);
+  const items = alignWithBase(list, first, key).map((from, index): SavedItem => {
+    if (from === undefined) return { value: list[index]! };
+    const edits = diff(list[index], formsOf(from), { path: [], shape: itemShape(shape), inside: true });
+    return edits.length ? { from, edits } : from;
+  });
+  if (equal(items, [...last.keys()])) return [];
+  return [{ path, key, items, base: last.map((_, index) => writeBaseItem(formsOf(index), key)) }];
+}
+
+/** A missing field counts as its default. Apply converts before defaulting, so an entry would hide that default. */
+function isDefault(base: Json | undefined, shape: Shape): boolean {
+  if (base === undefined) return true;
+  return shape.default !== undefined && equal(applyDefaults(base, shape), applyDefaults(shape.default, shape));
+}
+
+function areAll<T extends Json>(bases: Bases, test: (base: unknown) => base is T): bases is Bases<T> {
+  return bases.every((base) => base === undefined || test(base));
+}

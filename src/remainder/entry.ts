@@ -1,0 +1,71 @@
+import { hash } from 'node:crypto';
+import { canonicalJson } from '../values/json.js';
+import { isList, isObject, type Json, type JsonObject } from '../values/value.js';
+
+/** A field's name, a list-map item's keys, or a set's item in a list of one. */
+export type Segment = string | JsonObject | readonly [Json];
+export type EntryPath = readonly Segment[];
+
+/** One difference between an object and what the way back would make of it. docs/remainder.md has the format. */
+export type Entry = {
+  readonly path: EntryPath;
+  /** Set this leaf. */
+  readonly value?: Json;
+  /** Remove this leaf or subtree. */
+  readonly absent?: true;
+  /** A hash of what `value` or `absent` replaces. */
+  readonly over?: string;
+  /** This object, item or keyed list must exist. */
+  readonly create?: true;
+  /** The items of a keyed list, in their order. */
+  readonly order?: readonly Segment[];
+  /** Changes inside an atomic object, with relative paths. */
+  readonly edits?: readonly Entry[];
+  /** The items of an atomic list, told in terms of `base`, whose items are recognised by `key` if there is one. */
+  readonly items?: readonly SavedItem[];
+  readonly base?: readonly string[];
+  readonly key?: string;
+  /** It holds something that the schema did not know when it was saved. */
+  readonly unknown?: true;
+};
+
+/** A base item as it is, a base item with changes, or an item that the other version does not show. */
+export type SavedItem = number | { readonly from: number; readonly edits: readonly Entry[] } | { readonly value: Json };
+
+export function hashText(text: string, digits: number): string {
+  return hash('sha256', text).slice(0, digits);
+}
+
+export function hashValue(value: Json, digits: number): string {
+  return hashText(canonicalJson(value), digits);
+}
+
+/** What an entry's `over` is for this value. */
+export function overOf(value: Json | undefined): string | undefined {
+  return value === undefined ? undefined : hashValue(value, 6);
+}
+
+/** Entries come from annotations, which anyone who can write the object can set. */
+export function isEntry(entry: unknown): entry is Entry {
+  if (!isObject(entry) || !isListOf(entry.path, isSegment)) return false;
+  const { order = [], edits = [], items, base, key = '' } = entry;
+  const listIsSound = items === undefined || (isListOf(items, isSavedItem) && isListOf(base, isText));
+  return listIsSound && isListOf(order, isSegment) && isListOf(edits, isEntry) && isText(key);
+}
+
+function isSavedItem(item: Json): boolean {
+  if (!isObject(item)) return Number.isInteger(item);
+  return 'from' in item ? Number.isInteger(item.from) && isListOf(item.edits, isEntry) : 'value' in item;
+}
+
+function isSegment(segment: Json): boolean {
+  return isText(segment) || isObject(segment) || (isList(segment) && segment.length === 1);
+}
+
+function isText(value: Json): boolean {
+  return typeof value === 'string';
+}
+
+function isListOf(list: Json | undefined, test: (item: Json) => boolean): boolean {
+  return isList(list) && list.every(test);
+}

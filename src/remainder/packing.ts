@@ -1,0 +1,42 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { canonicalJson, parseJson } from '../values/json.js';
+import { get, isObject } from '../values/value.js';
+import type { Texts } from './encoding.js';
+
+const PACKED = 'packed-0';
+// A few kilobytes can inflate to millions of values. Nothing is packed that would not be unpacked.
+const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
+const MAX_UNPACKED_VALUES = 250_000;
+
+/** One version's entries as a single compressed one, or as they are if they cannot be packed. */
+export function pack(texts: Texts): Texts {
+  if (texts.size === 0 || texts.has(PACKED)) return texts;
+  const bytes = Buffer.from(canonicalJson(Object.fromEntries(texts)));
+  if (bytes.length > MAX_UNPACKED_BYTES || holdsTooMuch(bytes)) return texts;
+  return new Map([[PACKED, canonicalJson({ deflate: deflateRawSync(bytes).toString('base64') })]]);
+}
+
+/** A packed entry that cannot be opened stays as it is, to be dropped like any other unreadable entry. */
+export function unpack(texts: Texts): Texts {
+  const text = texts.get(PACKED);
+  if (text === undefined) return texts;
+  try {
+    const deflated = Buffer.from(get(parseJson(text), 'deflate') as string, 'base64');
+    const bytes = inflateRawSync(deflated, { maxOutputLength: MAX_UNPACKED_BYTES });
+    const packed = holdsTooMuch(bytes) ? undefined : parseJson(bytes.toString());
+    if (!isObject(packed)) return texts;
+    const inner = Object.entries(packed).filter((pair): pair is [string, string] => typeof pair[1] === 'string');
+    return new Map([...inner, ...[...texts].filter(([name]) => name !== PACKED)]);
+  } catch {
+    return texts;
+  }
+}
+
+/** Counts what can start a value. That includes a backslash-u, since an escape can spell any of the others. */
+function holdsTooMuch(bytes: Buffer): boolean {
+  const starts = /[,[{]|\\u00[257]/g;
+  const text = bytes.toString('latin1');
+  let count = 0;
+  while (count <= MAX_UNPACKED_VALUES && starts.test(text)) count++;
+  return count > MAX_UNPACKED_VALUES;
+}

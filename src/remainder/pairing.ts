@@ -1,0 +1,79 @@
+/** Unpaired items of the two lists that lie between the same paired neighbours. */
+export type Gap = readonly [left: readonly number[], right: readonly number[]];
+
+/** Pairs the items of two lists by index, in rounds. Each round pairs only what is unambiguous. */
+export class Pairing {
+  /** For each item on the left, its partner on the right. */
+  readonly partners: (number | undefined)[];
+  readonly #reverse: (number | undefined)[];
+
+  constructor(left: number, right: number) {
+    this.partners = Array.from({ length: left });
+    this.#reverse = Array.from({ length: right });
+  }
+
+  get freeLeft(): number[] {
+    return unpaired(this.partners);
+  }
+
+  get freeRight(): number[] {
+    return unpaired(this.#reverse);
+  }
+
+  /** Does nothing if either has a partner. */
+  link(left: number, right: number): void {
+    if (this.partners[left] !== undefined || this.#reverse[right] !== undefined) return;
+    this.partners[left] = right;
+    this.#reverse[right] = left;
+  }
+
+  /** Pairs items with the same label. A repeated label pairs in order, and only if both sides have it as often. */
+  byLabel(leftLabel: (index: number) => string | undefined, rightLabel: (index: number) => string | undefined): void {
+    const rights = groupBy(this.freeRight, (index) => [rightLabel(index)]);
+    for (const [label, lefts] of groupBy(this.freeLeft, (index) => [leftLabel(index)])) {
+      const partners = label === undefined ? undefined : rights.get(label);
+      if (partners?.length === lefts.length) lefts.forEach((left, place) => this.link(left, partners[place]!));
+    }
+  }
+
+  /** The gaps that are equally long on both sides. */
+  evenGaps(): Gap[] {
+    const rights = runsOf(this.#reverse, (right) => this.#reverse[right]!);
+    return [...runsOf(this.partners, (left) => left)].flatMap(([neighbours, lefts]): Gap[] => {
+      const run = rights.get(neighbours);
+      return run?.length === lefts.length ? [[lefts, run]] : [];
+    });
+  }
+}
+
+export function groupBy<T, K>(members: readonly T[], labelsOf: (member: T) => Iterable<K>): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const member of members) {
+    for (const label of labelsOf(member)) {
+      if (!groups.has(label)) groups.set(label, []);
+      groups.get(label)!.push(member);
+    }
+  }
+  return groups;
+}
+
+function unpaired(partners: readonly (number | undefined)[]): number[] {
+  return [...partners.keys()].filter((index) => partners[index] === undefined);
+}
+
+/** Runs of unpaired indexes, by the names of the paired items before and after them. */
+function runsOf(partners: readonly (number | undefined)[], nameOf: (index: number) => number): Map<string, number[]> {
+  const runs = new Map<string, number[]>();
+  let before: number | 'start' = 'start';
+  let run: number[] = [];
+  for (const [index, partner] of partners.entries()) {
+    if (partner === undefined) {
+      run.push(index);
+      continue;
+    }
+    if (run.length) runs.set(`${before} ${nameOf(index)}`, run);
+    before = nameOf(index);
+    run = [];
+  }
+  return run.length ? runs.set(`${before} end`, run) : runs;
+}
