@@ -1,0 +1,34 @@
+import { findNewViolations, type Violation } from '../schema/validate.js';
+import { valueAt } from '../values/field.js';
+import { canonicalJson } from '../values/json.js';
+import type { JsonObject } from '../values/value.js';
+import type { Leg } from './hop.js';
+
+export interface BrokenConstraint extends Violation {
+  /** The value was valid in the version that it came from. */
+  readonly introduced: boolean;
+}
+
+type Origin = 'source' | 'tolerated' | 'steps';
+
+/** The constraints of the last version that the converted object breaks, but for those that a rule tolerates. */
+export function findBrokenConstraints(legs: readonly Leg[]): BrokenConstraint[] {
+  const [first, last] = [legs[0]!, legs.at(-1)!];
+  const violations = findNewViolations(last.target, last.hop.to.shape, first.source, first.hop.from.shape);
+  if (violations.length === 0) return [];
+
+  // A value may have moved on the way, so it is followed by its text.
+  const textAt = (body: JsonObject, { path }: Violation): string => canonicalJson(valueAt(body, path) ?? null);
+  const inSource = findNewViolations(first.source, first.hop.from.shape, undefined, undefined);
+  const origins = new Map<string, Origin>(inSource.map((violation) => [textAt(first.source, violation), 'source']));
+  for (const { hop, target } of legs.slice(0, -1)) {
+    for (const violation of findNewViolations(target, hop.to.shape, undefined, undefined)) {
+      if (hop.there.tolerates(violation.path)) origins.set(textAt(target, violation), 'tolerated');
+    }
+  }
+  return violations.flatMap((violation) => {
+    const origin = origins.get(textAt(last.target, violation)) ?? 'steps';
+    if (origin === 'tolerated' || last.hop.there.tolerates(violation.path)) return [];
+    return { ...violation, introduced: origin === 'steps' };
+  });
+}

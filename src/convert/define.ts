@@ -1,0 +1,65 @@
+import { fileURLToPath } from 'node:url';
+import type { Step, Steps } from '../rules/step.js';
+
+export interface ConversionOptions<Versions = Record<string, any>> {
+  /** The CRD's name, such as `widgets.example.com`. It picks one of several CRDs in a file. */
+  readonly name?: string;
+  /** The CRD, or its file or folder, relative to the config. Under `serve --attach`, `name` alone is enough. */
+  readonly crd?: string | object;
+  /**
+   * What fails a conversion: a wrong type that the steps introduce (the default), or also a broken constraint that no
+   * `tolerate` rule declares.
+   */
+  readonly enforce?: 'types' | 'constraints';
+  /** Whether what a version cannot hold is saved in annotations. On by default. */
+  readonly remainder?: boolean;
+  /** For `crdshift check`: by version and path, a list of values or a fast-check arbitrary. */
+  readonly samples?: { readonly [Version in keyof Versions]?: Readonly<Record<string, readonly unknown[] | object>> };
+}
+
+export interface Edge {
+  readonly from: string;
+  readonly to: string;
+  readonly steps: readonly Step[];
+}
+
+/** How the versions of one CRD convert. */
+export interface Conversion<Versions = Record<string, any>> {
+  readonly options: ConversionOptions;
+  readonly edges: readonly Edge[];
+  /** The file that defined it, if that is known. */
+  readonly file?: string | undefined;
+  /** This conversion with one more edge. Steps run in order going forward, and in reverse going backward. */
+  between<From extends keyof Versions & string, To extends keyof Versions & string>(
+    from: From,
+    to: To,
+    ...steps: Steps<Versions[From], Versions[To]>
+  ): Conversion<Versions>;
+}
+
+/** Starts a conversion. Mistakes are reported when it is loaded, all together. */
+export function defineConversion<Versions = Record<string, any>>(
+  options: ConversionOptions<NoInfer<Versions>>,
+): Conversion<Versions> {
+  const file = fileOfCaller();
+  const withEdges = (edges: readonly Edge[]): Conversion<Versions> => ({
+    options: options as ConversionOptions,
+    edges,
+    file,
+    between: (from, to, ...steps) => withEdges([...edges, { from, to, steps: steps as Step[] }]),
+  });
+  return withEdges([]);
+}
+
+export function isConversion(value: unknown): value is Conversion {
+  const { edges, between } = Object(value) as Partial<Conversion>;
+  return Array.isArray(edges) && typeof between === 'function';
+}
+
+/** `crd` is relative to the config even when a test imports that config, and then only the call stack knows where it is. */
+function fileOfCaller(): string | undefined {
+  const trace: { stack?: string } = {};
+  Error.captureStackTrace(trace, defineConversion);
+  const place = /^\s+at (?:async )?(?:[^(/]*\()?(.+?)(?:\?[^/]*)?:\d+:\d+\)?$/m.exec(trace.stack ?? '')?.[1];
+  return place?.startsWith('file://') ? fileURLToPath(place) : place;
+}

@@ -1,0 +1,127 @@
+import { MAX_ANNOTATION_BYTES, RemainderAnnotations, sizeOf, type Remainder } from '../remainder/annotations.js';
+import { largestFields } from '../remainder/largest.js';
+import { compileSteps } from '../rules/compile.js';
+import { Refusal } from '../rules/refusal.js';
+import type { Crd } from '../schema/crd.js';
+import { shapesOf, type Shape } from '../schema/shape.js';
+import type { JsonObject } from '../values/value.js';
+import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from './body.js';
+import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
+import type { Conversion } from './define.js';
+import { takeHop, type Hop, type Leg } from './hop.js';
+import { routesFrom } from './routes.js';
+import { versionOf } from './version.js';
+
+/** A converted object, and all that happened to it. */
+export interface Outcome {
+  readonly object: JsonObject;
+  readonly legs: readonly Leg[];
+  readonly broken: readonly BrokenConstraint[];
+  /** The size of the annotations that hold its remainder. */
+  readonly remainderBytes: number;
+}
+
+export interface KindOptions {
+  /** The CRD is the cluster's own, and not a copy that may be out of date. */
+  readonly live?: boolean;
+  /** Lets `check` watch the steps run. */
+  readonly compile?: typeof compileSteps;
+}
+
+/** A soundly wired conversion, made ready to run against its CRD. */
+export class Kind {
+  readonly conversion: Conversion;
+  readonly crd: Crd;
+  /** The root shape of each version that the CRD has. */
+  readonly shapes: ReadonlyMap<string, Shape>;
+  readonly annotations: RemainderAnnotations;
+  readonly #routes: ReadonlyMap<string, ReadonlyMap<string, readonly Hop[]>>;
+  readonly #live: boolean;
+
+  constructor(conversion: Conversion, crd: Crd, { live = false, compile = compileSteps }: KindOptions = {}) {
+    this.conversion = conversion;
+    this.crd = crd;
+    this.shapes = shapesOf(crd);
+    this.annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+    this.#live = live;
+
+    const names = new Set([...this.shapes.keys(), ...conversion.edges.flatMap(({ from, to }) => [from, to])]);
+    const versions = new Map([...names].map((name) => [name, versionOf(crd.spec.group, name, this.shapes)]));
+    const links = conversion.edges.flatMap(({ from, to, steps }) => {
+      const { forward, backward } = compile(steps);
+      return [
+        { from, to, there: forward, back: backward },
+        { from: to, to: from, there: backward, back: forward },
+      ];
+    });
+    const hops = links.map(({ from, to, there, back }) => {
+      const otherLinks = links.filter((link) => link.to !== to);
+      const behind = [...routesFrom(from, otherLinks).keys()].slice(1);
+      return { from, to, hop: { from: versions.get(from)!, to: versions.get(to)!, there, back, behind } };
+    });
+    const routesOf = (name: string): Map<string, Hop[]> =>
+      new Map([...routesFrom(name, hops)].map(([end, route]) => [end, route.map(({ hop }) => hop)]));
+    this.#routes = new Map([...names].map((name) => [name, routesOf(name)]));
+  }
+
+  /** Whether the CRD or an edge names this version. */
+  knows(version: string): boolean {
+    return this.#routes.has(version);
+  }
+
+  /** One object's way. Throws a Refusal. */
+  convert(object: JsonObject, from: string, to: string): Outcome {
+    const route = this.#routes.get(from)?.get(to);
+    if (!route) throw this.#noRoute(from, to);
+    if (route.length === 0) return { object, legs: [], broken: [], remainderBytes: 0 };
+    const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
+
+    // Steps never see the remainder.
+    let body = bodyOf(object);
+    const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
+    if (own) body = withAnnotations(body, own);
+
+    const journey = { identity: identityOf(object), remainder, live: this.#live };
+    const legs = route.map((hop) => {
+      const leg = takeHop(hop, body, journey);
+      body = leg.target;
+      return leg;
+    });
+
+    const broken = findBrokenConstraints(legs);
+    const fatal = enforce === 'constraints' && broken.find((violation) => violation.introduced);
+    if (fatal) throw new Refusal('broken-constraint', fatal.message, fatal.path);
+
+    const { annotations, remainderBytes } = this.#annotate(mapOf(body, 'annotations'), remainder, to);
+    const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
+    return { object: converted, legs, broken, remainderBytes };
+  }
+
+  #annotate(
+    own: JsonObject,
+    remainder: Remainder | undefined,
+    to: string,
+  ): { annotations: JsonObject; remainderBytes: number } {
+    if (!remainder || [...remainder.values()].every((texts) => texts.size === 0))
+      return { annotations: own, remainderBytes: 0 };
+    const room = MAX_ANNOTATION_BYTES - sizeOf(own);
+    const entries = this.annotations.write(remainder, room);
+    const remainderBytes = sizeOf(entries);
+    if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
+
+    const largest = largestFields(remainder).join(', ');
+    const sizes = `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`;
+    throw new Refusal(
+      'remainder-too-large',
+      `what ${to} cannot hold ${sizes}; shrink the largest fields, or add them to ${to}: ${largest}`,
+    );
+  }
+
+  #noRoute(from: string, to: string): Refusal {
+    const unknown = [from, to].find((version) => !this.knows(version));
+    const known = [...this.#routes.keys()].join(', ');
+    const cause =
+      unknown === undefined ? `no edges lead from ${from} to ${to}` : `unknown version ${unknown} (known: ${known})`;
+    return new Refusal('no-route', `${cause}; give the webhook an edge for a version before the CRD gains it`);
+  }
+}

@@ -1,0 +1,55 @@
+import { messageOf } from '../errors.js';
+import { Refusal } from '../rules/refusal.js';
+import { get, isObject, type Json } from '../values/value.js';
+import { ConversionError, splitApiVersion } from './error.js';
+import type { Kind, Outcome } from './kind.js';
+
+/** The kinds that one converter serves. */
+export class Registry {
+  #kinds: readonly Kind[];
+
+  constructor(kinds: readonly Kind[] = []) {
+    this.#kinds = kinds;
+  }
+
+  get kinds(): readonly Kind[] {
+    return this.#kinds;
+  }
+
+  /** Adds a kind, or replaces that of the same CRD. */
+  set(kind: Kind): void {
+    this.#kinds = [...this.#kinds.filter(({ crd }) => crd.metadata.name !== kind.crd.metadata.name), kind];
+  }
+
+  find(group: string, kind: Json | undefined): Kind | undefined {
+    return this.#kinds.find(({ crd: { spec } }) => spec.names.kind === kind && spec.group === group);
+  }
+
+  /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
+  convert(object: Json, version: string): Outcome & { readonly kind: Kind } {
+    try {
+      const apiVersion = get(object, 'apiVersion');
+      if (!isObject(object) || typeof apiVersion !== 'string' || typeof object.kind !== 'string') {
+        throw new Refusal('invalid-object', 'a Kubernetes object has an apiVersion and a kind');
+      }
+      const [[group, from], [desiredGroup, to]] = [splitApiVersion(apiVersion), splitApiVersion(version)];
+      const kind = this.find(group, object.kind);
+      if (!kind) throw this.#unknownKind(group);
+      if (desiredGroup && desiredGroup !== group) {
+        throw new Refusal('no-route', `an object of the group ${group} cannot convert to the group ${desiredGroup}`);
+      }
+      return { kind, ...kind.convert(object, from, to) };
+    } catch (error) {
+      const refusal = error instanceof Refusal ? error : new Refusal('step-failed', messageOf(error), [], error);
+      throw new ConversionError(refusal, object, version);
+    }
+  }
+
+  #unknownKind(group: string): Refusal {
+    const known = this.#kinds.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(', ') || 'none';
+    return new Refusal(
+      'unknown-kind',
+      `no conversion is defined for this kind in the group ${group} (known: ${known})`,
+    );
+  }
+}
