@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { printTypes } from '../authoring/types.js';
+import { CrdshiftError } from '../errors.js';
+import { readCrds } from '../manifests/crds.js';
+
+export default function (command: Command): void {
+  command
+    .argument('<crd-file>', 'a YAML, JSON or protobuf file, or a folder of them')
+    .option('--name <crd>', 'the one CRD to print, such as widgets.example.com (default: all that are there)')
+    .addHelpText('after', '\nExample:\n  crdshift types cronjobs.yaml > cronjob.types.ts')
+    .action(async (file: string, { name }: { name?: string }) => {
+      const crds = await readCrds(file);
+      const chosen = crds.filter(({ metadata }) => name === undefined || metadata.name === name);
+      if (!chosen.length) {
+        const help = `choose one of ${crds.map(({ metadata }) => metadata.name).join(', ')}`;
+        throw new CrdshiftError('bad-usage', `found no CRD named ${name}`, { where: file, help });
+      }
+      process.stdout.write(printTypes(...chosen));
+    });
+}
