@@ -21,6 +21,8 @@ export interface Edge {
   readonly from: string;
   readonly to: string;
   readonly steps: readonly Step[];
+  /** Where a YAML config has it, as in `line 4, column 5`. */
+  readonly position?: string;
 }
 
 /** How the versions of one CRD convert. */

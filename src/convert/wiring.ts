@@ -18,8 +18,9 @@ const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknow
 export function findWiringMistakes({ options, edges }: Conversion): CrdshiftError[] {
   const mistakes = Object.entries(options ?? {}).flatMap(([name, value]) => checkOption(name, value) ?? []);
   for (const [index, edge] of edges.entries()) {
-    const found = [checkEdge(edge, edges.slice(0, index)) ?? [], findStepMistakes(edge.steps)].flat();
-    mistakes.push(...found.map((mistake) => mistake.within(nameOf(edge))));
+    const found = checkEdge(edge, edges.slice(0, index));
+    if (found) mistakes.push(found.within(`${nameOf(edge)}${edge.position ? ` at ${edge.position}` : ''}`));
+    mistakes.push(...findStepMistakes(edge.steps).map((mistake) => mistake.within(nameOf(edge))));
   }
   const versions = edges.flatMap(({ from, to }) => [from, to]);
   return [...mistakes, ...findUnreachable(versions, edges).map(unreachable)];
@@ -80,7 +81,7 @@ export function findMismatches(
 ): { mistakes: CrdshiftError[]; warnings: CrdshiftError[] } {
   const named = new Set(edges.flatMap(({ from, to }) => [from, to]));
   const paths = edges.flatMap((edge) => {
-    const mistakes = findPathMistakes(edge.steps, shapes.get(edge.from), shapes.get(edge.to));
+    const mistakes = findPathMistakes(edge.steps, shapes.get(edge.from), shapes.get(edge.to), [edge.from, edge.to]);
     return mistakes.map((mistake) => mistake.within(nameOf(edge)));
   });
   const warnings = [...named]
