@@ -3,7 +3,7 @@ import { CrdshiftError, messageOf } from '../errors.js';
 import { stringifyJson } from '../values/json.js';
 import { parsePath, type Path } from '../values/path.js';
 import { closest } from '../values/suggest.js';
-import { isList, isObject, narrowInteger, type Json } from '../values/value.js';
+import { isList, isObject, narrowInteger, type Json, type JsonObject } from '../values/value.js';
 import { adopt } from './pair.js';
 import type { SplitOptions } from './vocabulary.js';
 
@@ -59,10 +59,24 @@ function repeated(values: readonly Json[]): string | undefined {
   return twice === undefined ? undefined : stringifyJson(twice);
 }
 
-export function readSplitOptions(options: unknown = {}): SplitOptions {
-  if (!isObject(options)) mistake('the options must be an object with fields, blank or both');
-  const { fields, blank, ...others } = options;
-  for (const other in others) mistake(`split has no option ${other}`, didYouMean(other, ['fields', 'blank']));
+function readOptions(options: unknown, names: readonly string[]): JsonObject {
+  if (options === undefined) return {};
+  if (!isObject(options)) mistake(`the options must be an object, with ${names.join(' or ')}`);
+  const unknown = Object.keys(options).find((name) => !names.includes(name));
+  return unknown === undefined ? options : mistake(`there is no option ${unknown}`, didYouMean(unknown, names));
+}
+
+/** What stands in for text that cannot be read, if anything does. */
+export function readTextOptions(options: unknown): Json | undefined {
+  const { otherwise } = readOptions(options, ['otherwise']);
+  if (otherwise === undefined) return undefined;
+  return isObject(otherwise) || isList(otherwise)
+    ? readJson(otherwise)
+    : mistake('otherwise must be an object or a list');
+}
+
+export function readSplitOptions(options: unknown): SplitOptions {
+  const { fields, blank } = readOptions(options, ['fields', 'blank']);
   if (blank !== undefined && typeof blank !== 'string') mistake('blank must be text');
   if (fields === undefined) return { blank };
   if (!isList(fields) || !fields.length || repeated(fields)) mistake('fields must be a list of distinct names');

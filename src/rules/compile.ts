@@ -1,7 +1,7 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../values/field.js';
-import { covers, selects } from '../values/path.js';
+import { covers, selects, type Path } from '../values/path.js';
 import { buildEdge } from './build.js';
 import { checkClaims } from './claims.js';
 import type { EdgeRule } from './site.js';
@@ -13,7 +13,7 @@ export interface Direction {
   readonly run: Transform;
   /** Whether the result may break the target's constraints at this field. */
   tolerates(path: FieldPath): boolean;
-  /** Whether a rule names this field of the input, or something that holds it. A pair on the whole object names none. */
+  /** Whether a rule reads or writes this field, or something that holds it. A pair on the whole object names none. */
   declares(path: FieldPath): boolean;
 }
 
@@ -48,18 +48,20 @@ function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
 export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule) => void): CompiledSteps {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
-  const direction = (way: Way, input: 'from' | 'to', output: 'from' | 'to'): Direction => {
-    const tolerated = edge.rules.filter(({ rule }) => rule === 'tolerate').map((rule) => rule[output] ?? []);
-    const declared = edge.rules.filter(({ rule }) => rule !== 'tolerate').map((rule) => rule[input] ?? []);
-    return {
-      run: edge[way],
-      tolerates: (field) => tolerated.some((path) => selects(path, field)),
-      declares: (field) => declared.some((path) => path.length > 0 && covers(path, field)),
-    };
-  };
+  const pathsOf = (rules: readonly EdgeRule[], ...sides: ('from' | 'to')[]): Path[] =>
+    rules.flatMap((rule) => sides.map((side) => rule[side] ?? [])).filter((path) => path.length > 0);
+  const tolerating = edge.rules.filter(({ rule }) => rule === 'tolerate');
+  const acting = edge.rules.filter(({ rule }) => rule !== 'tolerate');
+  // Both ends count either way: the first version may have a move's destination too.
+  const declared = pathsOf(acting, 'from', 'to');
+  const direction = (way: Way, tolerated: readonly Path[]): Direction => ({
+    run: edge[way],
+    tolerates: (field) => tolerated.some((path) => selects(path, field)),
+    declares: (field) => declared.some((path) => covers(path, field)),
+  });
   return {
-    forward: direction('forward', 'from', 'to'),
-    backward: direction('backward', 'to', 'from'),
+    forward: direction('forward', pathsOf(tolerating, 'to')),
+    backward: direction('backward', pathsOf(tolerating, 'from')),
     rules: edge.rules,
   };
 }

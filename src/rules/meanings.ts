@@ -1,10 +1,10 @@
 import { stringifyJson } from '../values/json.js';
 import { formatPath, type Path } from '../values/path.js';
 import type { Json } from '../values/value.js';
-import { mistake, readJson, readPath, readSplitOptions, readTable, readText } from './arguments.js';
+import { mistake, readJson, readPath, readSplitOptions, readTable, readText, readTextOptions } from './arguments.js';
 import * as reshapes from './reshapes.js';
 import { bothWays, descend, record, reversed, type Site } from './site.js';
-import type { TwoWay } from './step.js';
+import type { Transform, TwoWay } from './step.js';
 import { drop, filling, inSequence, keep, moving, renaming, replacing, under } from './transforms.js';
 
 /** Builds the steps that a rule holds. */
@@ -45,24 +45,8 @@ export const meanings: Readonly<Record<string, Meaning>> = {
     build: (paths, site) => flip(dropping(paths, reversed(site))),
   },
   removed: { parameters: ['path', '...paths'], build: dropping },
-  mapValues: {
-    parameters: ['path?', 'table'],
-    build(args, site) {
-      const path = args.length > 1 ? readPath(args[0]) : [];
-      const table = readTable(args.at(-1), site.runs.backward);
-      const inner = path.length ? descend(site, path, path, 'either') : needField(site);
-      return below(path, byTable(inner, 'values', table, replacing));
-    },
-  },
-  renameKeys: {
-    parameters: ['path', 'table'],
-    build([text, rows], site) {
-      const path = readPath(text);
-      const readKeys = ([from, to]: [Json, Json]): [string, string] => [readText(from, 'key'), readText(to, 'key')];
-      const table = readTable(rows, site.runs.backward).map(readKeys);
-      return below(path, byTable(descend(site, path, path, 'either'), 'keys', table, renaming));
-    },
-  },
+  mapValues: tableRule('values', (cell) => cell, replacing),
+  renameKeys: tableRule('keys', (cell) => readText(cell, 'key'), renaming),
   fill: {
     parameters: ['path', 'value'],
     build([text, given], site) {
@@ -101,8 +85,8 @@ export const meanings: Readonly<Record<string, Meaning>> = {
   duration: valueStep(['unit'], (unit) =>
     unit === 's' || unit === 'ms' ? reshapes.timing(unit) : mistake('the unit must be s or ms'),
   ),
-  jsonText: valueStep([], () => reshapes.embeddingJson),
-  yamlText: valueStep([], () => reshapes.embeddingYaml),
+  jsonText: valueStep(['options?'], (options) => reshapes.embeddingJson(readTextOptions(options))),
+  yamlText: valueStep(['options?'], (options) => reshapes.embeddingYaml(readTextOptions(options))),
 };
 
 export function meaningOf(rule: unknown): Meaning | undefined {
@@ -162,15 +146,23 @@ function dropping(paths: readonly unknown[], site: Site): TwoWay {
   return forEach(paths, (path) => below(path, record(descend(site, path, path, 'source'), effect, drops, 'source')));
 }
 
-function byTable<T extends Json>(
-  site: Site,
+function tableRule<T extends Json>(
   noun: string,
-  table: readonly (readonly [T, T])[],
-  apply: (table: readonly (readonly [T, T])[]) => TwoWay['forward'],
-): TwoWay {
-  const inverse = table.map(([from, to]) => [to, from] as const);
-  const rows = (site.reversed ? inverse : table).map((row) => row.map(stringifyJson).join(' -> '));
-  return record(site, `${noun} ${rows.join(', ')}`, { forward: apply(table), backward: apply(inverse) });
+  readCell: (cell: Json) => T,
+  apply: (table: readonly (readonly [T, T])[]) => Transform,
+): Meaning {
+  return {
+    parameters: ['path?', 'table'],
+    build(args, site) {
+      const path = args.length > 1 ? readPath(args[0]) : [];
+      const table = readTable(args.at(-1), site.runs.backward).map(([a, b]) => [readCell(a), readCell(b)] as const);
+      const inverse = table.map(([from, to]) => [to, from] as const);
+      const rows = (site.reversed ? inverse : table).map((row) => row.map(stringifyJson).join(' -> '));
+      const inner = path.length ? descend(site, path, path, 'either') : needField(site);
+      const transforms = { forward: apply(table), backward: apply(inverse) };
+      return below(path, record(inner, `${noun} ${rows.join(', ')}`, transforms));
+    },
+  };
 }
 
 function valueStep(parameters: readonly string[], make: (...args: unknown[]) => reshapes.Reshape): Meaning {

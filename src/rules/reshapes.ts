@@ -1,6 +1,7 @@
 // What the value steps do. A value of the wrong kind passes; text that cannot be read is refused, and never quoted.
 import { canonicalJson, parseJson } from '../values/json.js';
-import { get, isList, isObject, narrowInteger, put, withMember, type Json, type Members } from '../values/value.js';
+import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../values/value.js';
+import type { Json, Members } from '../values/value.js';
 import { parseYaml, stringifyYaml } from '../values/yaml.js';
 import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from './duration.js';
 import { adopt } from './pair.js';
@@ -102,19 +103,24 @@ export function timing(unit: 's' | 'ms'): Reshape {
   };
 }
 
-function embedding(format: string, parse: (text: string) => unknown, print: Transform): Reshape {
-  return {
+function embedding(format: string, parse: (text: string) => Json, print: Transform): (otherwise?: Json) => Reshape {
+  const read = (text: string): Json | undefined => {
+    try {
+      return adopt(parse(text), undefined, []);
+    } catch {
+      return undefined; // A parser's message may quote the text, which may be a secret.
+    }
+  };
+  return (otherwise) => ({
     forms: [`${format} text`, 'the value that it spells'],
     forward: onText((text) => {
-      try {
-        return adopt(parse(text), undefined, []);
-      } catch {
-        // Parsers quote the text, which may be a secret.
-        return refuse(`the text is not one valid ${format} document`);
-      }
+      const value = read(text);
+      if (otherwise !== undefined) return typeOf(value ?? null) === typeOf(otherwise) ? value : otherwise;
+      // Empty text spells null, which is no value.
+      return value === undefined ? refuse(`the text is not one valid ${format} document`) : (value ?? undefined);
     }),
     backward: print,
-  };
+  });
 }
 
 // Both print keys in sorted order, so that equal values give equal text.

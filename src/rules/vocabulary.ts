@@ -7,6 +7,13 @@ type Scalar = string | number | bigint | boolean;
 /** Old values and their new spellings. An object's keys are text, so booleans and numbers need the list form. */
 export type Table = Readonly<Record<string, Scalar>> | readonly (readonly [from: Scalar, to: Scalar])[];
 
+type KeyTable = Readonly<Record<string, string>>;
+
+export interface TextOptions {
+  /** Stands in for text that is unreadable, or spells another kind of value. That text rides in the remainder. */
+  readonly otherwise?: object;
+}
+
 export interface SplitOptions {
   /** Names for the parts, which then make an object. The text must have exactly this many. */
   readonly fields?: readonly string[];
@@ -48,12 +55,11 @@ export function mapValues(...args: unknown[]): Rule {
   return { rule: 'mapValues', args };
 }
 
-/** Renames the listed keys of a map. A value already at the new key wins. */
-export function renameKeys<A = any, B = any>(
-  path: NoInfer<EitherPath<A, B>>,
-  table: Readonly<Record<string, string>>,
-): Rule<A, B> {
-  return { rule: 'renameKeys', args: [path, table] };
+/** Renames the listed keys of a map, at a path or the scope itself. A value already at the new key wins. */
+export function renameKeys<A = any, B = any>(path: NoInfer<EitherPath<A, B>>, table: KeyTable): Rule<A, B>;
+export function renameKeys(table: KeyTable): Rule;
+export function renameKeys(...args: unknown[]): Rule {
+  return { rule: 'renameKeys', args };
 }
 
 /** Going forward, sets a missing field whose parent exists. Prefer a schema `default`, which apply can delete. */
@@ -95,8 +101,8 @@ export function entries(key: string): Rule {
 }
 
 /** Text becomes the list of its parts or, with `fields`, an object. */
-export function split(separator: string, options: SplitOptions = {}): Rule {
-  return { rule: 'split', args: [separator, options] };
+export function split(separator: string, options?: SplitOptions): Rule {
+  return { rule: 'split', args: options ? [separator, options] : [separator] };
 }
 
 /** A Go duration such as `1h30m` becomes whole seconds or milliseconds. */
@@ -105,11 +111,11 @@ export function duration(unit: 's' | 'ms'): Rule {
 }
 
 /** JSON text becomes the value that it spells. */
-export function jsonText(): Rule {
-  return { rule: 'jsonText', args: [] };
+export function jsonText(options?: TextOptions): Rule {
+  return { rule: 'jsonText', args: options ? [options] : [] };
 }
 
 /** YAML text becomes the value that it spells. */
-export function yamlText(): Rule {
-  return { rule: 'yamlText', args: [] };
+export function yamlText(options?: TextOptions): Rule {
+  return { rule: 'yamlText', args: options ? [options] : [] };
 }
