@@ -30,7 +30,17 @@ export type ConversionCode =
   | 'remainder-too-large';
 
 /** Why a request was not taken up. */
-export type RequestCode = 'invalid-review' | 'too-large' | 'too-deep' | 'too-slow' | 'overloaded';
+export type RequestCode =
+  | 'wrong-path'
+  | 'wrong-method'
+  | 'wrong-media-type'
+  | 'unknown-client'
+  | 'invalid-request'
+  | 'invalid-review'
+  | 'too-large'
+  | 'too-deep'
+  | 'too-slow'
+  | 'overloaded';
 
 /** Why a job failed. */
 type JobCode =

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { CrdshiftError, explain } from '../errors.js';
+
+type Loader = () => Promise<{ default: (command: Command) => void }>;
+
+/** Only the command that runs is imported, so that `serve` loads nothing it does not need. */
+const COMMANDS: Record<string, readonly [summary: string, load: Loader]> = {
+  types: ['Print TypeScript types for the versions of a CRD', () => import('./types.js')],
+};
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+const program = new Command('crdshift')
+  .description('Convert between the versions of a Kubernetes CRD, and lose nothing.')
+  .version(version)
+  .enablePositionalOptions()
+  .showHelpAfterError('(add --help for usage)')
+  .exitOverride();
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  const chosen = process.argv.slice(2).find((word) => Object.hasOwn(COMMANDS, word));
+  for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
+    const command = program.command(name).summary(summary).description(summary);
+    if (name === chosen) (await load()).default(command);
+  }
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CrdshiftError) console.error(explain(error));
+  else if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error instanceof CommanderError ? error.exitCode && 2 : error.exitCode;
+}

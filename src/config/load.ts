@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { dirname, extname, resolve } from 'node:path';
+import { isConversion, type Conversion } from '../convert/define.js';
+import { CrdshiftError, messageOf } from '../errors.js';
+import { readText } from '../manifests/text.js';
+
+const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
+
+/** The conversions of a config file: by default, the one in the current folder. `prepareKinds` checks them. */
+export async function loadConfig(file: string = findConfig()): Promise<Conversion[]> {
+  // Read first in either case, so that a missing file is not mistaken for a missing import.
+  await readText(file);
+  const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());
+  const conversions = await importConfig(file);
+  return conversions.map((conversion) => {
+    // A conversion from another module may name its CRD relative to that module instead.
+    const { crd } = conversion.options ?? {};
+    const isElsewhere = !isYaml && typeof crd === 'string' && !existsSync(resolve(dirname(file), crd));
+    return isElsewhere && conversion.file ? conversion : { ...conversion, file: resolve(file) };
+  });
+}
+
+function findConfig(): string {
+  const found = DEFAULT_FILES.filter((name) => existsSync(name));
+  if (found.length === 1) return found[0]!;
+  const [message, help] = found.length
+    ? [`there are several configs: ${found.join(', ')}`, 'choose one with --config FILE']
+    : ['there is no crdshift.config.{ts,mts,js,mjs,yaml}', 'pass --config FILE, or draft one with `crdshift init`'];
+  throw new CrdshiftError('invalid-config', message, { where: process.cwd(), help });
+}
+
+async function importConfig(file: string): Promise<Conversion[]> {
+  const exported = await importModule(file);
+  const conversions = [exported.default ?? []].flat();
+  if (conversions.length > 0 && conversions.every(isConversion)) return conversions;
+  const message =
+    exported.default === undefined
+      ? 'the config has no default export'
+      : 'the default export is not a conversion or a list of conversions';
+  throw new CrdshiftError('invalid-config', message, {
+    where: file,
+    help: 'end the file with: export default defineConversion({ … }).between(…)',
+  });
+}
+
+async function importModule(file: string): Promise<{ default?: unknown }> {
+  const [{ createJiti }, crdshift] = await Promise.all([import('jiti'), import('../index.js')]);
+  const jiti = createJiti(import.meta.url, {
+    // So that a config needs no node_modules, and never gets a second copy of crdshift.
+    virtualModules: { crdshift },
+    interopDefault: false,
+    // A cache in a shared temporary folder would let another user's code run here.
+    fsCache: false,
+    moduleCache: false,
+  });
+  try {
+    return await jiti.import<{ default?: unknown }>(resolve(file));
+  } catch (cause) {
+    const place = /^\s+at .*?([^\s(]+:\d+:\d+)\)?$/m.exec((cause as Error | undefined)?.stack ?? '')?.[1];
+    const message = messageOf(cause).replace(/\nRequire stack:.*/s, '');
+    throw new CrdshiftError('invalid-config', `the config cannot be loaded: ${message.replace(/\s+/g, ' ').trim()}`, {
+      where: place?.startsWith(resolve(file)) ? place : file,
+      cause,
+    });
+  }
+}

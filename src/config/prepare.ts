@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
+import { isConversion, type Conversion } from '../convert/define.js';
+import { Kind } from '../convert/kind.js';
+import { findMismatches, findWiringMistakes } from '../convert/wiring.js';
+import { CrdshiftError, throwIfAny } from '../errors.js';
+import { checkCrd } from '../manifests/check-crd.js';
+import type { Crd } from '../schema/crd.js';
+import { shapesOf } from '../schema/shape.js';
+import type { Json } from '../values/value.js';
+
+/** One conversion or a list, whatever their types. */
+export type Conversions = Conversion<any> | readonly Conversion<any>[];
+
+export interface Prepared {
+  /** Every conversion, by the name of its CRD. */
+  readonly conversions: ReadonlyMap<string, Conversion>;
+  /** Those whose CRD was read. */
+  readonly kinds: readonly Kind[];
+  readonly warnings: readonly CrdshiftError[];
+}
+
+/**
+ * Reads the CRDs, checks the conversions against them, and throws all mistakes together.
+ * With `live`, the CRDs are to come from a cluster, and a file is read only to learn a name.
+ */
+export async function prepareKinds(given: Conversions, { live = false } = {}): Promise<Prepared> {
+  const conversions = new Map<string, Conversion>();
+  const kinds: Kind[] = [];
+  const mistakes: CrdshiftError[] = [];
+  const warnings: CrdshiftError[] = [];
+  const files = new Map<string, Crd[]>();
+
+  for (const conversion of listOf(given)) {
+    const found = findWiringMistakes(conversion);
+    const isSound = found.length === 0;
+    let name = conversion.options?.name;
+    try {
+      const crd = live && name ? undefined : await crdOf(conversion, files);
+      name = crd?.metadata.name ?? name;
+      if (crd && !live) {
+        const mismatches = findMismatches(conversion, shapesOf(crd));
+        found.push(...mismatches.mistakes);
+        warnings.push(...mismatches.warnings.map((warning) => warning.within(placeOf(conversion, name))));
+        if (isSound) kinds.push(new Kind(conversion, crd));
+      }
+    } catch (error) {
+      if (!(error instanceof CrdshiftError)) throw error;
+      mistakes.push(error.where ? error : error.within(placeOf(conversion, name)));
+    }
+    if (name && conversions.has(name)) {
+      const help = 'put all the edges of one CRD in one defineConversion';
+      found.push(new CrdshiftError('invalid-wiring', `the CRD ${name} is repeated: it has two conversions`, { help }));
+    }
+    if (name) conversions.set(name, conversion);
+    // A version may be unreachable both among the edges and in the CRD.
+    const distinct = new Map(found.map((mistake) => [`${mistake.where} ${mistake.message}`, mistake]));
+    mistakes.push(...[...distinct.values()].map((mistake) => mistake.within(placeOf(conversion, name))));
+  }
+  throwIfAny(mistakes);
+  return { conversions, kinds, warnings };
+}
+
+function listOf(given: Conversions): Conversion[] {
+  const list: unknown[] = [given].flat();
+  if (list.length > 0 && list.every(isConversion)) return list;
+  throw new CrdshiftError('invalid-config', 'expected a conversion or a list of conversions', {
+    help: 'pass what defineConversion({ … }).between(…) returns',
+  });
+}
+
+async function crdOf({ options, file }: Conversion, files: Map<string, Crd[]>): Promise<Crd> {
+  const { name, crd } = options ?? {};
+  if (!crd) {
+    throw new CrdshiftError('invalid-config', 'the conversion has no CRD to take its schemas from', {
+      help: "add crd: './crd.yaml'; only with a cluster at hand, as under `serve --attach`, is `name` enough",
+    });
+  }
+  if (typeof crd !== 'string') return pick([checkCrd(crd as Json, 'the crd option')], name, 'the crd option');
+
+  const besideConfig = resolve(dirname(file ?? '.'), crd);
+  const path = existsSync(besideConfig) || !existsSync(crd) ? besideConfig : resolve(crd);
+  if (!files.has(path)) files.set(path, await (await import('../manifests/crds.js')).readCrds(path));
+  return pick(files.get(path)!, name, path);
+}
+
+function pick(crds: readonly Crd[], name: string | undefined, where: string): Crd {
+  const matches = crds.filter((crd) => name === undefined || crd.metadata.name === name);
+  if (matches.length === 1) return matches[0]!;
+  throw new CrdshiftError('unusable-crd', name ? `there is no CRD named ${name}` : 'there are several CRDs', {
+    where,
+    help: `set name to one of: ${crds.map((crd) => crd.metadata.name).join(', ')}`,
+  });
+}
+
+function placeOf({ file }: Conversion, name: string | undefined): string {
+  const nearby = file && relative('.', file);
+  return [nearby?.startsWith('..') ? file : nearby, name].filter(Boolean).join(', ') || 'a conversion';
+}

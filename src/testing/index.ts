@@ -1,0 +1,1 @@
+export { startControlPlane, type ApiServer, type ControlPlane, type ControlPlaneOptions } from './control-plane.js';
