@@ -7,6 +7,7 @@ type Loader = () => Promise<{ default: (command: Command) => void }>;
 
 /** Only the command that runs is imported, so that `serve` loads nothing it does not need. */
 const COMMANDS: Record<string, readonly [summary: string, load: Loader]> = {
+  serve: ['Run the conversion webhook', () => import('./serve.js')],
   types: ['Print TypeScript types for the versions of a CRD', () => import('./types.js')],
 };
 

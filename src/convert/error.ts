@@ -29,9 +29,9 @@ export class ConversionError extends CrdshiftError {
     const [, to] = splitApiVersion(version);
     const field = formatField(refusal.path);
     const reason = oneLine(refusal.message, 1000);
-    const parts = [describe(object, version), oneLine(field, 500), reason].filter(Boolean);
+    const place = [describe(object, version), oneLine(field, 500)].filter(Boolean).join(': ');
     const note = [refusal.code, refusal.step].filter(Boolean).join(' in ');
-    super(refusal.code, `${parts.join(': ')} [${note}]`, { cause: refusal.cause });
+    super(refusal.code, `${place}: ${reason} [${note}]`, { cause: refusal.cause });
     this.object = { group, ...identityOf(object) };
     [this.from, this.to, this.field, this.reason, this.step] = [from, to, field, reason, refusal.step];
   }

@@ -11,7 +11,9 @@ export interface Envelope {
 }
 
 const MAGIC = Buffer.from('k8s\0');
+const LENGTH_DELIMITED = 2;
 
+let loaded: typeof protobuf | undefined;
 let root: protobuf.Root | undefined;
 const types = new Map<string, protobuf.Type>();
 
@@ -21,8 +23,12 @@ export function messageType(name: string): protobuf.Type {
   return types.get(name)!;
 }
 
+function library(): typeof protobuf {
+  return (loaded ??= createRequire(import.meta.url)('protobufjs') as typeof protobuf);
+}
+
 function loadRoot(): protobuf.Root {
-  const { Root } = createRequire(import.meta.url)('protobufjs') as typeof protobuf;
+  const { Root } = library();
   const files = ['conversion', 'crd'].map((name) =>
     fileURLToPath(new URL(`../../proto/${name}.proto`, import.meta.url)),
   );
@@ -39,8 +45,36 @@ export function decodeMessage(name: string, bytes: Uint8Array): object {
   try {
     return type.decode(bytes);
   } catch (cause) {
-    throw new CrdshiftError('invalid-protobuf', `the protobuf is damaged or cut short: ${messageOf(cause)}`, { cause });
+    throw damaged(cause);
   }
+}
+
+/** The strings, bytes and messages in a message, by name, undecoded. Fields that proto/ lacks are passed over. */
+export function* fieldsOf(name: string, bytes: Uint8Array): Generator<[name: string, bytes: Buffer]> {
+  const { fieldsById } = messageType(name);
+  const reader = library().Reader.create(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+  try {
+    while (reader.pos < reader.len) {
+      const tag = reader.uint32();
+      const [field, wireType] = [fieldsById[tag >>> 3], tag & 7];
+      if (tag >>> 3 === 0) throw new Error(`${name} has a field numbered 0`);
+      if (!field) reader.skipType(wireType);
+      else if (wireType === LENGTH_DELIMITED) yield [field.name, reader.bytes() as Buffer];
+      else throw new Error(`${name}.${field.name} has the wrong wire type`);
+    }
+  } catch (cause) {
+    throw damaged(cause);
+  }
+}
+
+/** What goes before the content of a field that holds bytes or a message. */
+export function fieldHead(message: string, field: string, length: number): Uint8Array {
+  const tag = (messageType(message).fields[field]!.id << 3) | LENGTH_DELIMITED;
+  return library().Writer.create().uint32(tag).uint32(length).finish();
+}
+
+function damaged(cause: unknown): CrdshiftError {
+  return new CrdshiftError('invalid-protobuf', `the protobuf is damaged or cut short: ${messageOf(cause)}`, { cause });
 }
 
 export function openEnvelope(bytes: Uint8Array): Envelope {
@@ -64,8 +98,15 @@ export function openEnvelope(bytes: Uint8Array): Envelope {
   };
 }
 
-export function sealEnvelope({ apiVersion, kind, raw }: Envelope): Buffer {
+/** What goes before and after a message of this length. */
+export function envelopeAround(typeMeta: Omit<Envelope, 'raw'>, length: number): [Uint8Array, Uint8Array] {
+  const encode = (fields: object): Uint8Array => messageType('Unknown').encode(fields).finish();
+  const opening = Buffer.concat([MAGIC, encode({ typeMeta }), fieldHead('Unknown', 'raw', length)]);
   // Go writes the two empty fields too.
-  const unknown = { typeMeta: { apiVersion, kind }, raw, contentEncoding: '', contentType: '' };
-  return Buffer.concat([MAGIC, messageType('Unknown').encode(unknown).finish()]);
+  return [opening, encode({ contentEncoding: '', contentType: '' })];
+}
+
+export function sealEnvelope({ raw, ...typeMeta }: Envelope): Buffer {
+  const [opening, closing] = envelopeAround(typeMeta, raw.length);
+  return Buffer.concat([opening, raw, closing]);
 }

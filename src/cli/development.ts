@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { splitApiVersion } from '../convert/error.js';
+import type { Kind } from '../convert/kind.js';
+import { CrdshiftError } from '../errors.js';
+import { readText } from '../manifests/text.js';
+import { writeDevelopmentCertificate } from '../pki/development.js';
+import { stringifyJson } from '../values/json.js';
+import { get, type Json } from '../values/value.js';
+import { parseYamlDocuments } from '../values/yaml.js';
+
+/** Gets `serve --dev` ready. Returns how to print a curl line that converts the manifest's object, or a bare one. */
+export async function prepare(
+  kinds: readonly Kind[],
+  certDir: string,
+  manifest: string | true,
+): Promise<(port: number, path: string) => void> {
+  const objects = manifest === true || /^(1|true)$/.test(manifest) ? kinds.map(bareObject) : await readObjects(manifest);
+  const [request] = objects.flatMap((object) => kinds.flatMap((kind) => requestFor(object, kind) ?? []));
+  if (!request) {
+    throw new CrdshiftError('bad-usage', 'the manifest has no object of a kind that the config converts', {
+      where: String(manifest),
+    });
+  }
+  const review = stringifyJson({ apiVersion: 'apiextensions.k8s.io/v1', kind: 'ConversionReview', request });
+  await writeDevelopmentCertificate(certDir);
+
+  return (port, path) => {
+    const target = `--cacert ${quote(join(certDir, 'ca.crt'))} https://127.0.0.1:${port}${path}`;
+    console.log(`\nConvert an object:\n\ncurl -sS ${target} -H 'Content-Type: application/json' -d ${quote(review)}\n`);
+  };
+}
+
+async function readObjects(file: string): Promise<Json[]> {
+  const text = await readText(file);
+  try {
+    return parseYamlDocuments(text);
+  } catch (error) {
+    throw error instanceof CrdshiftError ? error.within(file) : error;
+  }
+}
+
+function bareObject({ crd: { spec } }: Kind): Json {
+  return { apiVersion: `${spec.group}/${spec.versions[0]!.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
+}
+
+function requestFor(object: Json, { crd: { spec } }: Kind): Json | undefined {
+  const apiVersion = get(object, 'apiVersion');
+  const [group, from] = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');
+  if (group !== spec.group || get(object, 'kind') !== spec.names.kind) return undefined;
+  const to = spec.versions.find(({ name }) => name !== from)?.name ?? from;
+  return { uid: '1', desiredAPIVersion: `${group}/${to}`, objects: [object] };
+}
+
+function quote(word: string): string {
+  return /^[-\w./]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

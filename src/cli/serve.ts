@@ -1,0 +1,99 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { loadConfig } from '../config/load.js';
+import { prepareKinds } from '../config/prepare.js';
+import { CrdshiftError } from '../errors.js';
+import { DEFAULT_LIMITS } from '../server/limits.js';
+import { LOG_LEVELS } from '../server/log.js';
+import { DEFAULTS, startServer, type ServeOptions } from '../server/serve.js';
+import { addAttachFlags, attachOptionsFrom, runSelfTest, type AttachFlags } from './attach-flags.js';
+
+type Flags = Omit<ServeOptions, 'conversions'> &
+  AttachFlags & { readonly config?: string; readonly attach?: boolean; readonly dev?: true | string };
+
+export default function (command: Command): void {
+  const limit = (name: keyof typeof DEFAULT_LIMITS): string => `(default: ${DEFAULT_LIMITS[name]})`;
+  command
+    .option('--config <file>', 'the conversions (default: crdshift.config.{ts,mts,js,mjs,yaml})')
+    .option('--host <address>', 'the address to listen on (default: all)')
+    .option('--port <port>', 'for reviews, over HTTPS', parsePort, DEFAULTS.port)
+    .option('--path <path>', 'where reviews are posted', parsePath, DEFAULTS.path)
+    .option('--cert-dir <dir>', `holds tls.crt and tls.key, which may change (default: ${DEFAULTS.certDir})`)
+    .option('--metrics-port <port>', 'for /healthz, /readyz and /metrics, over HTTP', parsePort, DEFAULTS.metricsPort)
+    .option('--client-ca <file>', 'accept only clients with a certificate from this CA')
+    .option('--client-name <name>', 'and with this name')
+    .option('--drain-seconds <n>', 'how long to go on serving after SIGTERM', parseNumber, DEFAULTS.drainSeconds)
+    .addOption(new Option('--log-level <level>', 'debug adds a line per review').choices(LOG_LEVELS).default('info'))
+    .option('--dev [manifest]', 'listen on loopback with a development certificate, and print a curl line to try')
+    .option('--attach', 'point the CRDs at this server, and take their schemas from the cluster')
+    .optionsGroup('Limits:')
+    .option('--max-body-bytes <n>', 'of one request (default: 128Mi)', parseBytes)
+    .option('--max-in-flight-bytes <n>', 'of all requests in progress (default: 144Mi)', parseBytes)
+    .option('--max-depth <n>', `how deeply an object may nest ${limit('maxDepth')}`, parseNumber)
+    .option('--header-timeout-seconds <n>', `for the headers to arrive ${limit('headerTimeoutSeconds')}`, parseNumber)
+    .option('--body-timeout-seconds <n>', `for the body to arrive ${limit('bodyTimeoutSeconds')}`, parseNumber)
+    .option('--step-timeout-seconds <n>', `exit if a step is stuck this long ${limit('stepTimeoutSeconds')}`, parseNumber);
+  for (const option of command.options) option.env(`CRDSHIFT_${option.name().toUpperCase().replaceAll('-', '_')}`);
+
+  addAttachFlags(command)
+    .addHelpText(
+      'after',
+      `
+Examples:
+  crdshift serve --dev objects/sample.yaml
+  crdshift serve --cert-dir /etc/tls
+  crdshift serve --attach --url https://127.0.0.1:9443`,
+    )
+    .action(run);
+}
+
+async function run(given: Flags, command: Command): Promise<void> {
+  const flags = { ...given, attach: isOn(command, 'attach'), dev: isOn(command, 'dev') ? given.dev : undefined };
+  if (flags.selfTest) return runSelfTest(flags);
+  const stray = (['crds', 'service', 'url', 'takeOver', 'secret', 'existingSecret'] as const).find((key) => flags[key]);
+  if (stray && !flags.attach) {
+    const { long } = command.options.find((option) => option.attributeName() === stray)!;
+    throw new CrdshiftError('bad-usage', `${long} has no effect without --attach`, { help: 'add --attach' });
+  }
+
+  const prepared = await prepareKinds(await loadConfig(flags.config), { live: flags.attach });
+  const attachment = flags.attach ? attachOptionsFrom(flags, [...prepared.conversions.keys()]) : undefined;
+  const development = flags.dev && !attachment ? await import('./development.js') : undefined;
+  const showCurl = await development?.prepare(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev!);
+  const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
+  const server = await startServer(prepared, { ...flags, host }, attachment);
+  showCurl?.(server.port, flags.path);
+
+  // Exits by itself, since a config may have left a timer running.
+  process.on('SIGTERM', () => void server.close().then(() => process.exit(0)));
+  process.on('SIGINT', () => process.exit(130));
+}
+
+/** Commander takes a switch as on if its variable is set at all, even to `false`. */
+function isOn(command: Command, name: 'attach' | 'dev'): boolean {
+  const variable = process.env[`CRDSHIFT_${name.toUpperCase()}`] ?? '';
+  if (command.getOptionValueSource(name) === 'env') return !/^(0|false|no|off|)$/i.test(variable);
+  return command.getOptionValue(name) !== undefined;
+}
+
+function parseNumber(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Write a number, 0 or more.');
+}
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  // Kubernetes sets CRDSHIFT_PORT for a Service of that name.
+  const hint = text.startsWith('tcp://') ? ' Set enableServiceLinks: false in the pod.' : '';
+  throw new InvalidArgumentError(`Write a port from 0 to 65535.${hint}`);
+}
+
+function parsePath(text: string): string {
+  if (/^\/[-\w.~/]*$/.test(text)) return text;
+  throw new InvalidArgumentError('Write a path such as /convert, of letters, digits and - _ . ~ /');
+}
+
+function parseBytes(text: string): number {
+  const [, digits, unit] = /^(\d+)(Ki|Mi|Gi)?$/.exec(text) ?? [];
+  if (digits) return Number(digits) * 1024 ** [undefined, 'Ki', 'Mi', 'Gi'].indexOf(unit);
+  throw new InvalidArgumentError('Write a number of bytes, or one with Ki, Mi or Gi.');
+}

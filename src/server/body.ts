@@ -1,0 +1,78 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { CrdshiftError } from '../errors.js';
+import type { Budget } from './budget.js';
+import type { Limits } from './limits.js';
+
+/** Reads a request's body within the limits. Its share of the budget is held until the reply has gone. */
+export function readBody(
+  request: IncomingMessage,
+  response: ServerResponse,
+  budget: Budget,
+  { maxBodyBytes, bodyTimeoutSeconds }: Limits,
+): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const declared = Number(request.headers['content-length'] ?? 0);
+    let held = 0;
+    let body: Buffer | undefined;
+    let length = 0;
+
+    const hold = (bytes: number): void => {
+      if (bytes > maxBodyBytes) {
+        const help = 'send fewer objects, or raise --max-body-bytes';
+        throw new CrdshiftError('too-large', `the body is over the limit of ${maxBodyBytes} bytes`, { help });
+      }
+      budget.grow(held, bytes);
+      held = bytes;
+    };
+
+    const take = (chunk: Buffer): void => {
+      const needed = length + chunk.length;
+      try {
+        // With no Content-Length, the room doubles as it runs out.
+        if (needed > held) hold(Math.max(needed, Math.min(held * 2, maxBodyBytes)));
+      } catch (error) {
+        return refuse(error);
+      }
+      if (!body) body = chunk;
+      else {
+        if (needed > body.length) body = enlarge(body, length, held);
+        body.set(chunk, length);
+      }
+      length = needed;
+    };
+
+    const refuse = (error: unknown): void => {
+      clearTimeout(timer);
+      body = undefined;
+      // The rest is read and dropped: a client that is cut off while it sends never sees the reply.
+      request.off('data', take).resume();
+      reject(error as Error);
+    };
+
+    hold(declared);
+    const timer = setTimeout(() => {
+      response.setHeader('connection', 'close');
+      const message = `the body did not arrive within ${bodyTimeoutSeconds} s`;
+      refuse(new CrdshiftError('too-slow', message, { help: 'the limit is --body-timeout-seconds' }));
+    }, bodyTimeoutSeconds * 1000);
+
+    response.once('close', () => {
+      budget.release(held);
+      if (!request.readableEnded) refuse(new CallerGone());
+    });
+    request.on('data', take).once('end', () => {
+      clearTimeout(timer);
+      resolve(body?.subarray(0, length) ?? Buffer.alloc(0));
+      body = undefined;
+    });
+  });
+}
+
+/** There is nobody left to answer. */
+export class CallerGone extends Error {}
+
+function enlarge(buffer: Buffer, used: number, size: number): Buffer {
+  const larger = Buffer.allocUnsafe(size);
+  buffer.copy(larger, 0, 0, used);
+  return larger;
+}

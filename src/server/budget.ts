@@ -1,0 +1,51 @@
+import { CrdshiftError } from '../errors.js';
+
+/** A request up to this size may use the room that larger ones must leave. */
+const SMALL = 1 << 20;
+const RESERVED_SHARE = 1 / 9;
+/** A modest guess at how fast reviews are worked off, in bytes per millisecond. */
+const PACE = 40_000;
+/** The apiserver gives a call 30 s, retries included. */
+const LONGEST_WAIT = 20_000;
+
+export class Overloaded extends CrdshiftError {
+  readonly retryAfterSeconds: number;
+
+  constructor(limit: number, retryAfterSeconds: number) {
+    super('overloaded', `the requests in progress leave no room for this one within ${limit} bytes`, {
+      help: 'try again; if this lasts, add replicas or raise --max-in-flight-bytes',
+    });
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** Bounds memory by bounding the bytes of the requests in progress. */
+export class Budget {
+  readonly #limit: number;
+  #used = 0;
+  #bookedUntil = 0;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  /** Grows a request's share from `held` to `wanted` bytes, or throws Overloaded. */
+  grow(held: number, wanted: number): void {
+    const others = this.#used - held;
+    const room = wanted <= SMALL || others === 0 ? this.#limit : this.#limit * (1 - RESERVED_SHARE);
+    if (others + wanted > room) throw new Overloaded(this.#limit, this.#book(wanted));
+    this.#used = others + wanted;
+  }
+
+  release(bytes: number): void {
+    this.#used -= bytes;
+  }
+
+  /** Gives each refused request its own time to return. Told the same, they would collide until their retries ran out. */
+  #book(bytes: number): number {
+    if (bytes <= SMALL) return 1;
+    const now = performance.now();
+    this.#bookedUntil = Math.min(Math.max(this.#bookedUntil, now) + bytes / PACE, now + LONGEST_WAIT);
+    return Math.ceil((this.#bookedUntil - now) / 1000);
+  }
+}

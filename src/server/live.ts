@@ -1,0 +1,32 @@
+import type { Conversion } from '../convert/define.js';
+import { Kind } from '../convert/kind.js';
+import type { Registry } from '../convert/registry.js';
+import { findMismatches, findUnroutable } from '../convert/wiring.js';
+import { messageOf } from '../errors.js';
+import type { Crd } from '../schema/crd.js';
+import type { Log } from './log.js';
+import type { Metrics } from './metrics.js';
+
+/** Serves a conversion with its CRD as the cluster has it now. A mismatch fails only the routes that it affects. */
+export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry, log: Log, metrics: Metrics): void {
+  const { name } = crd.metadata;
+  try {
+    const kind = new Kind(conversion, crd, { live: true });
+    const versions = [...kind.shapes.keys()];
+    const labelled = (version: string): { kind: string; version: string } => ({ kind: crd.spec.names.kind, version });
+
+    const before = registry.find(crd.spec.group, crd.spec.names.kind);
+    for (const version of before?.shapes.keys() ?? []) metrics.unroutable.remove(labelled(version));
+    const unroutable = findUnroutable(conversion.edges, versions);
+    for (const version of versions) metrics.unroutable.set(labelled(version), unroutable.includes(version) ? 1 : 0);
+    registry.set(kind);
+
+    log.info({ crd: name, versions }, 'using the schemas of the live CRD');
+    const { mistakes, warnings } = findMismatches(conversion, kind.shapes);
+    for (const { code, where, help, message } of mistakes) log.error({ crd: name, code, where, help }, message);
+    for (const { message } of warnings) log.info({ crd: name }, message);
+  } catch (error) {
+    metrics.attachErrors.inc();
+    log.error({ crd: name, code: 'invalid-schema' }, `cannot use the live CRD's schemas: ${messageOf(error)}`);
+  }
+}

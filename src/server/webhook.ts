@@ -1,0 +1,57 @@
+import { ConversionError } from '../convert/error.js';
+import type { Registry } from '../convert/registry.js';
+import type { Json } from '../values/value.js';
+import type { Task } from '../wire/format.js';
+import { decodeObject, encodeObject } from '../wire/object.js';
+import { lengthOf, Output } from '../wire/output.js';
+import { failure, SUCCESS } from '../wire/status.js';
+import type { Limits } from './limits.js';
+import type { Formats } from './negotiate.js';
+import type { Reporter } from './reporter.js';
+
+/** Answers reviews, from bytes to bytes. */
+export class Webhook {
+  readonly registry: Registry;
+  readonly reporter: Reporter;
+  readonly limits: Limits;
+  /** What is being converted at this moment, for the watchdog. */
+  current: { readonly object: Json; readonly version: string } | undefined;
+
+  constructor(registry: Registry, reporter: Reporter, limits: Limits) {
+    this.registry = registry;
+    this.reporter = reporter;
+    this.limits = limits;
+  }
+
+  /** Throws if the body is no review. `started` is when the request came, by `performance.now()`. */
+  *answer(body: Buffer, formats: Formats, started: number): Task<Buffer[]> {
+    const request = yield* formats.request.read(body, this.limits.maxDepth);
+    const { uid, desiredAPIVersion: version } = request;
+    let output = new Output();
+    let result = SUCCESS;
+    let kind: string | undefined;
+
+    for (const [index, raw] of request.objects.entries()) {
+      if (index > 0) yield;
+      const object = decodeObject(raw);
+      this.current = { object, version };
+      try {
+        const outcome = this.registry.convert(object, version);
+        const parts = outcome.object === object ? [raw.bytes] : encodeObject(outcome.object, raw);
+        const length = lengthOf(parts);
+        output.add([formats.reply.beforeObject(index, length)]);
+        output.add(parts, length);
+        kind = this.reporter.converted(outcome, object, version);
+      } catch (error) {
+        if (!(error instanceof ConversionError)) throw error;
+        kind = this.reporter.failed(error, object, uid);
+        [output, result] = [new Output(), failure(error)];
+        break;
+      } finally {
+        this.current = undefined;
+      }
+    }
+    this.reporter.reviewed(request, kind, result, performance.now() - started);
+    return output.enclose(...formats.reply.around(request, result, output.length));
+  }
+}
