@@ -1,6 +1,9 @@
 import { X509Certificate, createPrivateKey } from 'node:crypto';
 import { isIP } from 'node:net';
 
+/** Our certificates start this long before they are issued, for a peer whose clock is behind. */
+export const BACKDATING = 3_600_000;
+
 /** A certificate and its private key, both PEM. */
 export interface KeyPair {
   readonly cert: string;

@@ -3,12 +3,10 @@ import 'reflect-metadata';
 import { KeyObject, createPrivateKey, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
-import type { KeyPair } from './inspect.js';
+import { BACKDATING, type KeyPair } from './inspect.js';
 
 const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const DAY = 86_400_000;
-/** Certificates start this long before they are issued, for a peer whose clock is behind. */
-export const BACKDATING = 3_600_000;
 
 export interface Validity {
   /** In milliseconds. */

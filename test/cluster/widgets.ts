@@ -39,3 +39,15 @@ export const widget = (group: string, version: string, name: string, amount: num
   metadata: { name },
   spec: { [FIELDS[version]!]: amount },
 });
+
+/** The text of a config for `widgetCrd(group, versions)`, as a user would hand it to the chart. */
+export function widgetConfig(group: string, versions: 2 | 3 = 2) {
+  return `import { added, defineConversion, move } from 'crdshift';
+
+const name: string = 'widgets.${group}';
+
+export default defineConversion({ name })
+  .between('v1', 'v2', move('spec.size', 'spec.replicas'), added('spec.colour'))
+  ${versions === 3 ? ".between('v2', 'v3', move('spec.replicas', 'spec.count'))" : ''};
+`;
+}

@@ -1,0 +1,26 @@
+# Use the image as it is, with a config mounted in /config, or extend it:
+#   FROM crdshift
+#   COPY crdshift.config.ts /config/
+ARG BUILD_IMAGE=node:24-slim
+ARG RUNTIME_IMAGE=node:24-slim
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY tsconfig.json ./
+COPY src src
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM ${RUNTIME_IMAGE}
+LABEL org.opencontainers.image.title=crdshift org.opencontainers.image.licenses=MIT
+ENV NODE_ENV=production
+COPY --from=build /app/node_modules /app/node_modules
+COPY package.json LICENSE /app/
+COPY proto /app/proto
+COPY --from=build /app/dist /app/dist
+WORKDIR /config
+USER 65532:65532
+EXPOSE 9443 8080
+ENTRYPOINT ["node", "/app/dist/cli/main.js"]
+CMD ["serve"]

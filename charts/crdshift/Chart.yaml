@@ -1,0 +1,7 @@
+apiVersion: v2
+name: crdshift
+description: A CRD conversion webhook that issues its own certificates and attaches itself to your CRDs
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [conversion-webhook, crd]

@@ -1,0 +1,73 @@
+{{/* For objects that have no namespace, where two releases of one name would meet. */}}
+{{- define "crdshift.clusterName" -}}
+crdshift.{{ .Release.Namespace }}.{{ .Release.Name }}
+{{- end }}
+
+{{- define "crdshift.secretName" -}}
+{{ .Values.tls.secretName | default (printf "%s-tls" .Release.Name) }}
+{{- end }}
+
+{{- define "crdshift.selector" -}}
+app.kubernetes.io/name: crdshift
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "crdshift.labels" -}}
+{{ include "crdshift.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "crdshift.metadata" -}}
+name: {{ .Release.Name | quote }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "crdshift.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* The files of the ConfigMap, as JSON. */}}
+{{- define "crdshift.files" -}}
+{{- $files := dict }}
+{{- with .Values.config.typescript }}{{ $_ := set $files "crdshift.config.ts" . }}{{ end }}
+{{- with .Values.config.yaml }}{{ $_ := set $files "crdshift.config.yaml" . }}{{ end }}
+{{- if gt (len $files) 1 }}{{ fail "set config.typescript or config.yaml, not both" }}{{ end }}
+{{- with .Values.clientAuth.ca }}{{ $_ := set $files "client-ca.crt" . }}{{ end }}
+{{- toJson $files }}
+{{- end }}
+
+{{/* Named after its content: a change rolls the pods, and never reaches the old ones. Empty if there are no files. */}}
+{{- define "crdshift.configMapName" -}}
+{{- $files := include "crdshift.files" . }}
+{{- if ne $files "{}" }}{{ .Release.Name }}-{{ sha256sum $files | trunc 10 }}{{ end }}
+{{- end }}
+
+{{/* What the webhook's pods and the test's pod share. */}}
+{{- define "crdshift.pod" -}}
+serviceAccountName: {{ .Release.Name | quote }}
+securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
+{{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+{{- with get $.Values $key }}
+{{ $key }}: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "crdshift.container" -}}
+{{- with .Values.image -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
+resources: {{- toYaml .Values.resources | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{- define "crdshift.args" -}}
+{{- if not .Values.crds }}{{ fail "name the CRDs to convert: --set 'crds={widgets.example.com}'" }}{{ end -}}
+- serve
+- --attach
+- --crds={{ join "," .Values.crds }}
+- --service={{ .Release.Namespace }}/{{ .Release.Name }}:{{ .Values.ports.service }}
+- --port={{ .Values.ports.webhook }}
+- --metrics-port={{ .Values.ports.metrics }}
+{{- end }}

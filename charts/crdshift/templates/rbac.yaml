@@ -1,0 +1,40 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "crdshift.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "crdshift.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [{{ include "crdshift.secretName" . | quote }}]
+    # `create` works under resourceNames because the Secret is made by server-side apply.
+    verbs: [get, list, watch{{ if eq .Values.tls.source "self" }}, create, patch{{ end }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "crdshift.metadata" . | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name | quote }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }} }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "crdshift.clusterName" . }}
+  labels: {{- include "crdshift.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: {{ toJson .Values.crds }}
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "crdshift.clusterName" . }}
+  labels: {{- include "crdshift.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "crdshift.clusterName" . }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }} }

@@ -1,0 +1,115 @@
+# The CRDs to attach, by name. RBAC allows these and no others.
+crds: []
+
+# Take those CRDs from another webhook, or from a CA injector, once these pods are ready.
+takeOver: false
+
+# The config's text, in one of the two forms: --set-file config.typescript=crdshift.config.ts
+# It may import only crdshift, and types. With neither, the image brings its own.
+config:
+  typescript: ''
+  yaml: ''
+
+# No image is published: build the Dockerfile and push it.
+image:
+  repository: crdshift
+  # The default is the chart's appVersion.
+  tag: ''
+  # sha256:…, which wins over the tag.
+  digest: ''
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+tls:
+  # self: the replicas issue and renew a CA and a certificate.
+  # cert-manager: the chart creates a Certificate.
+  # secret: you keep tls.crt, tls.key and ca.crt in the Secret.
+  source: self
+  # The default is RELEASE-tls.
+  secretName: ''
+  # For self and cert-manager. Each is renewed after two thirds of its life.
+  certificateLifetime: 8760h
+  caLifetime: 87600h
+  # For cert-manager: an Issuer or ClusterIssuer, as { name, kind }. Without one the chart makes a private CA.
+  issuerRef: {}
+
+# Refuse callers that have no client certificate. The apiserver must be configured to present one.
+clientAuth:
+  # The PEM CA that signs it. Setting this turns the check on.
+  ca: ''
+  # The name that the certificate must have, if any.
+  name: ''
+  # A TLS Secret with such a certificate, for `helm test`. Without one there is no test.
+  testSecretName: ''
+
+# Refuse writes that forge or strip remainder annotations. Needs Kubernetes 1.30.
+admissionPolicy:
+  enabled: false
+  # Deny, or Warn and Audit for a trial.
+  actions: [Deny]
+  # Who may write them freely, such as system:serviceaccount:velero:velero.
+  exemptUsers: []
+  exemptGroups: []
+
+replicas: 2
+resources:
+  requests: { cpu: 100m, memory: 160Mi }
+  limits: { memory: 512Mi }
+
+# Replaces `replicas`.
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 6
+  # Of the CPU request. A replica can use one core.
+  targetCPUUtilizationPercentage: 500
+
+# Made only for two or more replicas.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers. An empty list means anyone: an apiserver's address depends on the cluster.
+  webhookFrom: []
+  metricsFrom: []
+  apiServerTo: []
+  apiServerPorts: [443, 6443]
+
+# Both need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+logLevel: info
+# How long a terminating pod goes on serving while the Service forgets it.
+drainSeconds: 5
+# The pods' two ports, and the Service's port for the webhook.
+ports: { webhook: 9443, metrics: 8080, service: 443 }
+# More variables, such as the CRDSHIFT_* form of any flag of `crdshift serve`.
+env: []
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ''
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# The default spreads the pods over nodes and zones, as far as there are any.
+topologySpreadConstraints: []
+
+# These meet the restricted Pod Security profile. On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }

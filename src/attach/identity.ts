@@ -1,0 +1,82 @@
+import type { X509Certificate } from 'node:crypto';
+import { CrdshiftError } from '../errors.js';
+import {
+  BACKDATING,
+  certificateOf,
+  coversHost,
+  expiryOf,
+  isSignedBy,
+  readCertificates,
+  type KeyPair,
+} from '../pki/inspect.js';
+
+/** The PEM files of a TLS Secret or folder. */
+export type TlsFiles = Readonly<Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt' | 'ca.key', string>>>;
+
+/** What the server presents, and the CAs that a caller must trust for it. */
+export interface Identity {
+  readonly pair: KeyPair;
+  readonly expiry: number;
+  readonly authorities: readonly X509Certificate[];
+}
+
+/** In milliseconds. */
+export interface Lifetimes {
+  readonly certificate: number;
+  readonly authority: number;
+}
+
+/** The identity in the files, provided that an apiserver which dials `host` would accept it. */
+export function readIdentity(files: TlsFiles, host: string, where: string): Identity {
+  const refusal = (message: string): CrdshiftError =>
+    new CrdshiftError('invalid-certificate', message, {
+      where,
+      help: `supply tls.crt and tls.key for ${host}, with their CA in ca.crt`,
+    });
+  const pair = pairIn(files, 'tls');
+  const certificate = certificateOf(pair);
+  if (!certificate) throw refusal('tls.crt and tls.key are not a certificate and its key');
+  if (!coversHost(certificate, host)) throw refusal(`tls.crt is not valid for ${host}`);
+  if (expiryOf(certificate) <= Date.now()) throw refusal(`tls.crt expired on ${certificate.validTo}`);
+
+  const chain = readCertificates(pair.cert);
+  const named = readCertificates(files['ca.crt'] ?? '');
+  const vouches = (authority: X509Certificate): boolean =>
+    chain.some((link) => link.raw.equals(authority.raw) || isSignedBy(link, authority));
+  if (named.length > 0 && !named.some(vouches)) throw refusal('tls.crt was not signed by a CA in ca.crt');
+  // Some issuers give no ca.crt. Go takes any certificate of a chain as its root.
+  return { pair, expiry: expiryOf(certificate), authorities: named.length > 0 ? named : chain.slice(-1) };
+}
+
+/** The files with whatever is missing, unfit or due issued anew. The same object if all is well. */
+export async function renew(
+  files: TlsFiles,
+  host: string,
+  lifetimes: Lifetimes,
+  now: number = Date.now(),
+): Promise<TlsFiles> {
+  const [authority, certificate] = [certificateOf(pairIn(files, 'ca')), certificateOf(pairIn(files, 'tls'))];
+  const keepsAuthority = authority?.ca === true && !isDue(authority, now);
+  const keepsCertificate =
+    keepsAuthority &&
+    certificate &&
+    !isDue(certificate, now) &&
+    coversHost(certificate, host) &&
+    isSignedBy(certificate, authority);
+  if (keepsCertificate) return files;
+
+  const { issueAuthority, issueCertificate } = await import('../pki/issue.js');
+  const ca = keepsAuthority ? pairIn(files, 'ca') : await issueAuthority(host, { lifetime: lifetimes.authority, now });
+  const tls = await issueCertificate(ca, [host], { lifetime: lifetimes.certificate, now });
+  return { 'ca.crt': ca.cert, 'ca.key': ca.key, 'tls.crt': tls.cert, 'tls.key': tls.key };
+}
+
+/** After two thirds of the certificate's own life, so that replicas with different settings agree. */
+function isDue(certificate: X509Certificate, now: number): boolean {
+  const issued = Date.parse(certificate.validFrom) + BACKDATING;
+  return now >= expiryOf(certificate) - Math.max(0, expiryOf(certificate) - issued) / 3;
+}
+
+function pairIn(files: TlsFiles, name: 'ca' | 'tls'): KeyPair {
+  return { cert: files[`${name}.crt`] ?? '', key: files[`${name}.key`] ?? '' };
+}

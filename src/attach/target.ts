@@ -1,0 +1,88 @@
+import type { X509Certificate } from 'node:crypto';
+import { CrdshiftError } from '../errors.js';
+import { readCertificates } from '../pki/inspect.js';
+import type { Crd } from '../schema/crd.js';
+
+export interface ServiceTarget {
+  readonly namespace: string;
+  readonly name: string;
+  readonly port: number;
+  readonly path: string;
+}
+
+/** Where the apiserver finds this webhook, as a CRD's `clientConfig` says it. */
+export type Target =
+  | { readonly service: ServiceTarget; readonly url?: undefined }
+  | { readonly url: string; readonly service?: undefined };
+
+const INJECTION_ANNOTATIONS = [
+  'cert-manager.io/inject-ca-from',
+  'cert-manager.io/inject-ca-from-secret',
+  'cert-manager.io/inject-apiserver-ca',
+  'service.beta.openshift.io/inject-cabundle',
+];
+
+/** The name that the apiserver expects in the certificate. */
+export function hostOf({ service, url }: Target): string {
+  return service ? `${service.name}.${service.namespace}.svc` : new URL(url).hostname.replace(/^\[|\]$/g, '');
+}
+
+export function caBundleOf(crd: Crd): string {
+  return crd.spec.conversion?.webhook?.clientConfig?.caBundle ?? '';
+}
+
+export function trustedBy(crd: Crd): X509Certificate[] {
+  return readCertificates(Buffer.from(caBundleOf(crd), 'base64').toString());
+}
+
+/** Whether the CRD sends its reviews to exactly this target, and trusts all of these CAs. */
+export function isAttached(crd: Crd, target: Target, authorities: readonly X509Certificate[]): boolean {
+  const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  const trusted = new Set(trustedBy(crd).map((each) => each.fingerprint256));
+  return (
+    url === target.url &&
+    (['namespace', 'name', 'port', 'path'] as const).every((key) => service?.[key] === target.service?.[key]) &&
+    authorities.every((each) => trusted.has(each.fingerprint256))
+  );
+}
+
+/** Why the CRD is not ours to change, if another party has a hand in its conversion. */
+export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined {
+  const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  const isOurs =
+    url === target.url && service?.name === target.service?.name && service?.namespace === target.service?.namespace;
+  const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
+  const refusal = (message: string, remedy: string): CrdshiftError =>
+    new CrdshiftError('attach-refused', message, {
+      where: crd.metadata.name,
+      help: `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
+    });
+
+  if ((url ?? service) && !isOurs) {
+    const rival = url ?? `Service ${service?.namespace}/${service?.name}`;
+    return refusal(`the CRD is converted by another webhook, ${rival}`, "name this webhook in the CRD's manifest");
+  }
+  return injection
+    ? refusal(`${injection} has another controller write the caBundle`, 'remove that annotation')
+    : undefined;
+}
+
+/** A merge patch that attaches the CRD as it was read. It fails with 409 if the CRD has changed since. */
+export function attachingPatch(crd: Crd, { url, service }: Target, authorities: readonly X509Certificate[]): object {
+  const pems = new Set(authorities.map((each) => each.toString()));
+  return {
+    metadata: {
+      resourceVersion: crd.metadata.resourceVersion,
+      annotations: Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null])),
+    },
+    spec: {
+      conversion: {
+        strategy: 'Webhook',
+        webhook: {
+          conversionReviewVersions: crd.spec.conversion?.webhook?.conversionReviewVersions ?? ['v1'],
+          clientConfig: { url: url ?? null, service: service ?? null, caBundle: btoa([...pems].join('')) },
+        },
+      },
+    },
+  };
+}

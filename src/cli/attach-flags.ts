@@ -1,0 +1,134 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { AttachOptions } from '../attach/attach.js';
+import type { CertificateChoice } from '../attach/sources.js';
+import type { Target } from '../attach/target.js';
+import { CrdshiftError } from '../errors.js';
+import type { ClusterOptions } from '../kube/kubeconfig.js';
+import { addClusterFlags } from './cluster-flags.js';
+
+export interface AttachFlags extends ClusterOptions {
+  readonly crds?: readonly string[];
+  readonly service?: { readonly namespace: string; readonly name: string; readonly port: number };
+  readonly url?: string;
+  readonly takeOver?: readonly string[];
+  readonly secret?: string;
+  readonly existingSecret?: string;
+  readonly certLifetime: number;
+  readonly caLifetime: number;
+  readonly selfTest?: boolean;
+  /** These two are `serve`'s own. */
+  readonly path: string;
+  readonly certDir?: string | undefined;
+}
+
+const UNITS = { h: 3_600_000, m: 60_000, s: 1000 };
+const SHORTEST = 30 * UNITS.s;
+const LONGEST = 876_000 * UNITS.h;
+
+/** The flags of `serve` that go with `--attach`. */
+export function addAttachFlags(command: Command): Command {
+  const first = command.options.length;
+  const lifetime = (flags: string, description: string, fallback: string): Option =>
+    new Option(flags, description).argParser(parseLifetime).default(parseLifetime(fallback), fallback);
+
+  command
+    .optionsGroup('With --attach:')
+    .option('--crds <names>', 'the CRDs to attach, with commas between (default: all in the config)', parseNames)
+    .option('--service <namespace/name[:port]>', 'the Service in front of this server', parseService)
+    .option('--url <url>', 'instead of a Service, the URL at which the apiserver reaches this process', parseUrl)
+    .option('--take-over <names>', 'the CRDs that may be taken from another webhook', parseNames)
+    .option('--secret <name>', 'the Secret to issue certificates into (default: SERVICE-tls)', parseName)
+    .option('--existing-secret <name>', 'a Secret whose certificate someone else keeps', parseName)
+    .addOption(lifetime('--cert-lifetime <duration>', 'of the certificates that it issues', '8760h'))
+    .addOption(lifetime('--ca-lifetime <duration>', 'of the CAs that it issues', '87600h'));
+  addClusterFlags(command);
+  for (const option of command.options.slice(first))
+    option.env(`CRDSHIFT_${option.name().toUpperCase().replaceAll('-', '_')}`);
+  // What `helm test` runs: no serving, but a check that the webhook which these flags describe converts.
+  return command.addOption(new Option('--self-test').hideHelp());
+}
+
+/** `configured` names the CRDs that the config has conversions for. */
+export function attachOptionsFrom(flags: AttachFlags, configured: readonly string[]): AttachOptions {
+  const { crds = configured, takeOver = [], kubeconfig, context } = flags;
+  const unknown = crds.filter((name) => !configured.includes(name));
+  if (unknown.length > 0) {
+    throw new CrdshiftError('invalid-wiring', `the config has no conversion for ${unknown.join(', ')}`, {
+      where: '--crds',
+      help: `attaching would break that CRD; the config converts ${configured.join(', ')}`,
+    });
+  }
+  const stray = takeOver.find((name) => !crds.includes(name));
+  if (stray)
+    throw badUsage(
+      `--take-over names ${stray}, which is not among the CRDs to attach`,
+      `name any of ${crds.join(', ')}`,
+    );
+  const lifetimes = { certificate: flags.certLifetime, authority: flags.caLifetime };
+  return { crds, takeOver, kubeconfig, context, lifetimes, target: targetOf(flags), certificate: certificateOf(flags) };
+}
+
+/** Prints each conversion that worked. `--cert-dir` holds the client certificate, if the webhook asks for one. */
+export async function runSelfTest(flags: AttachFlags): Promise<void> {
+  if (!flags.crds) throw badUsage('--self-test needs --crds', 'name the CRDs to test');
+  const { selfTest } = await import('../attach/self-test.js');
+  for await (const line of selfTest(attachOptionsFrom(flags, flags.crds))) console.log(line);
+}
+
+function targetOf({ service, url, path }: AttachFlags): Target {
+  if (service && !url) return { service: { ...service, path } };
+  if (!url || service) {
+    throw badUsage(
+      '--attach needs either --service or --url',
+      'in a pod, --service NAMESPACE/NAME; on your machine, --url https://HOST:9443',
+    );
+  }
+  const { origin, pathname } = new URL(url);
+  // With a path of its own, the URL may be a tunnel's or a proxy's.
+  return { url: origin + (pathname === '/' ? path : pathname) };
+}
+
+function certificateOf({ secret, existingSecret, certDir, service }: AttachFlags): CertificateChoice {
+  if ([secret, existingSecret, certDir].filter(Boolean).length > 1) {
+    throw badUsage(
+      'the certificate can come from only one place',
+      'pass one of --secret, --existing-secret and --cert-dir',
+    );
+  }
+  if (certDir) return { from: 'folder', path: certDir };
+  if (existingSecret) return { from: 'existing-secret', name: existingSecret };
+  const name = secret ?? (service && `${service.name}-tls`);
+  return name ? { from: 'own-secret', name } : { from: 'memory' };
+}
+
+function parseName(text: string): string {
+  if (/^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/.test(text)) return text;
+  throw new InvalidArgumentError(`"${text}" is not the name of a Kubernetes object.`);
+}
+
+function parseNames(text: string, earlier: readonly string[] = []): string[] {
+  return [...new Set([...earlier, ...text.split(',').map((name) => parseName(name.trim()))])];
+}
+
+function parseService(text: string): AttachFlags['service'] {
+  const [, namespace, name, port = '443'] = /^([-a-z0-9]{1,63})\/([-a-z0-9]{1,63})(?::([1-9]\d*))?$/.exec(text) ?? [];
+  if (namespace && name && Number(port) <= 65_535) return { namespace, name, port: Number(port) };
+  throw new InvalidArgumentError('Write NAMESPACE/NAME or NAMESPACE/NAME:PORT.');
+}
+
+function parseUrl(text: string): string {
+  if (/^https:\/\/[^@?#]+$/.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError('The apiserver takes only an https URL with no user, query or fragment.');
+}
+
+/** Go's notation, which cert-manager shares. */
+function parseLifetime(text: string): number {
+  const parts = /^(\d+[hms])+$/.test(text) ? text.match(/\d+[hms]/g)! : [];
+  const total = parts.reduce((sum, part) => sum + parseInt(part) * UNITS[part.at(-1) as keyof typeof UNITS], 0);
+  if (total >= SHORTEST && total <= LONGEST) return total;
+  throw new InvalidArgumentError('Write a duration from 30s to 876000h, such as 2160h or 1h30m.');
+}
+
+function badUsage(message: string, help: string): CrdshiftError {
+  return new CrdshiftError('bad-usage', message, { help });
+}

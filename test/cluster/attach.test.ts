@@ -1,0 +1,124 @@
+import { describe, it, type TestContext } from 'vitest';
+import { attach, type AttachOptions } from '../../src/attach/attach.js';
+import { renew } from '../../src/attach/identity.js';
+import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
+import { readCertificates } from '../../src/pki/inspect.js';
+import { describeCluster, until, useCluster } from './support.js';
+import { widgetCrd } from './widgets.js';
+
+describeCluster('attaching', () => {
+  const cluster = useCluster();
+  const lifetimes = { certificate: 3_600_000, authority: 36_000_000 };
+  const secrets = '/api/v1/namespaces/default/secrets';
+  const encode = (files: object) => Object.fromEntries(Object.entries(files).map(([name, pem]) => [name, btoa(pem)]));
+  const pointingAt = (clientConfig: object) => ({ strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1beta1'], clientConfig } });
+
+  /** A CRD, a Service name and a Secret name of the test's own. Replicas record what they are asked to do. */
+  function site(name: string, { onTestFinished }: TestContext) {
+    const crd = `widgets.${name}.example.com`;
+    const service = { namespace: 'default', name, port: 443, path: '/convert' };
+    const conversion = async () => (await cluster.request('GET', crdPath(crd))).body.spec.conversion;
+    const bundle = async () => atob((await conversion()).webhook?.clientConfig.caBundle ?? '');
+    const createCrd = (stanza?: object, annotations = {}) =>
+      cluster.request('POST', CRDS_PATH, { ...widgetCrd(`${name}.example.com`, ['v1', 'v2'], stanza), metadata: { name: crd, annotations } });
+
+    async function replica(options: Partial<AttachOptions> = {}) {
+      const seen = { certificates: [] as string[], versions: [] as number[], lines: [] as string[], errors: 0, ready: false };
+      const write = (fields: unknown, message?: string) => void seen.lines.push(`${message} ${JSON.stringify(fields)}`);
+      const defaults = { crds: [crd], takeOver: [], target: { service }, lifetimes, kubeconfig: cluster.kubeconfig };
+      const attachment = await attach(
+        { ...defaults, certificate: { from: 'own-secret', name }, ...options },
+        {
+          log: { info: write, warn: write, error: write },
+          useKeyPair: ({ cert }) => seen.certificates.push(cert),
+          useCrd: ({ spec }) => seen.versions.push(spec.versions.length),
+          countError: () => seen.errors++,
+          markReady: () => (seen.ready = true),
+        },
+      );
+      onTestFinished(() => attachment.stop());
+      return Object.assign(seen, { said: (words: string) => until(() => seen.lines.find((line) => line.includes(words))) });
+    }
+    return { crd, service, host: `${name}.default.svc`, conversion, bundle, createCrd, replica };
+  }
+
+  describe.concurrent('replicas', () => {
+    it('agree on one CA and certificate when eight race', async (context) => {
+      const { createCrd, replica, bundle, conversion, service } = site('race', context);
+      await createCrd();
+      const replicas = await Promise.all(Array.from({ length: 8 }, () => replica()));
+      await until(() => replicas.every((each) => each.ready));
+      const { data } = (await cluster.request('GET', `${secrets}/race`)).body;
+      for (const each of replicas) context.expect(each).toMatchObject({ certificates: [atob(data['tls.crt'])], errors: 0 });
+      context.expect(await bundle()).toBe(atob(data['ca.crt']));
+      context.expect(await conversion()).toMatchObject({ strategy: 'Webhook', webhook: { clientConfig: { service } } });
+      context.expect(replicas.flatMap((each) => each.lines).join()).toContain('strategy was None');
+    });
+
+    it('are ready without the CRD, then follow its schemas and not its caBundle', async (context) => {
+      const { crd, createCrd, replica, bundle } = site('late', context);
+      const one = await replica();
+      await until(() => one.ready);
+      await createCrd();
+      await until(bundle);
+      await cluster.request('PATCH', crdPath(crd), { spec: { versions: widgetCrd('', ['v1', 'v2', 'v3']).spec.versions } });
+      await until(() => one.versions.includes(3));
+      context.expect(one.versions).toEqual([2, 3]);
+    });
+
+    it("leave another webhook's CRD alone unless told, and take it only once they are ready", async (context) => {
+      const { crd, createCrd, replica, conversion } = site('rival', context);
+      const theirs = pointingAt({ service: { namespace: 'system', name: 'old', port: 443 } });
+      await createCrd(theirs, { 'cert-manager.io/inject-ca-from': 'system/old' });
+      const polite = await replica();
+      context.expect(await polite.said('another webhook, Service system/old')).toContain(`--take-over ${crd}`);
+      await until(() => polite.ready && polite.errors > 1);
+      context.expect(polite.lines).toHaveLength(1);
+      context.expect(await conversion()).toEqual(theirs);
+
+      const told = await replica({ takeOver: [crd], target: { url: 'https://127.0.0.1:1/convert' }, certificate: { from: 'memory' } });
+      await told.said('took the CRD over');
+      context.expect(told.ready).toBe(true);
+      context.expect(await conversion()).toEqual(pointingAt({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
+      context.expect((await cluster.request('GET', crdPath(crd))).body.metadata.annotations).toBeUndefined();
+    });
+
+    it('leave a detached CRD alone until the mark is removed', async (context) => {
+      const { crd, createCrd, replica, conversion, bundle } = site('detached', context);
+      await createCrd(undefined, { [DETACHED_ANNOTATION]: 'true' });
+      const one = await replica({ takeOver: [crd] });
+      await until(() => one.ready);
+      context.expect(await conversion()).toEqual({ strategy: 'None' });
+      await cluster.request('PATCH', crdPath(crd), { metadata: { annotations: null } });
+      await until(bundle);
+    });
+
+    it("never overwrite someone else's Secret", async (context) => {
+      const data = { 'tls.crt': btoa('theirs') };
+      await cluster.request('POST', secrets, { metadata: { name: 'foreign' }, data });
+      const one = await site('foreign', context).replica();
+      await one.said('holds data that crdshift did not write');
+      context.expect((await cluster.request('GET', `${secrets}/foreign`)).body.data).toEqual(data);
+      context.expect(one.ready).toBe(false);
+    });
+
+    it("publish an existing Secret's new CA beside the old before using it, drop the old later, and ignore a bad pair", async (context) => {
+      const { createCrd, replica, bundle, host } = site('existing', context);
+      const [old, next] = [await renew({}, host, lifetimes), await renew({}, host, lifetimes)];
+      const store = (files: object) => cluster.request('PATCH', `${secrets}/existing`, { data: encode(files) });
+      await createCrd();
+      const one = await replica({ certificate: { from: 'existing-secret', name: 'existing' }, lifetimes: { ...lifetimes, authority: 24_000 } });
+      await one.said('the Secret does not exist');
+      await cluster.request('POST', secrets, { metadata: { name: 'existing' }, data: encode(old) });
+      await until(() => one.ready);
+
+      await store({ 'tls.key': next['tls.key'] });
+      await one.said('not a certificate and its key');
+      await store(next);
+      await until(async () => readCertificates(await bundle()).length === 2);
+      context.expect(one.certificates).toEqual([old['tls.crt']]);
+      await until(async () => (await bundle()) === next['ca.crt']);
+      context.expect(one.certificates).toEqual([old['tls.crt'], next['tls.crt']]);
+    });
+  });
+});

@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fromRoot } from '../support/shared.js';
+import { freePort, until, type Cluster } from './support.js';
+
+export type Pod = Awaited<ReturnType<typeof runPod>>;
+
+/** Stands in for the kubelet: runs a pod's container as a process, with its own arguments, volumes and ServiceAccount. */
+export async function runPod(cluster: Cluster, namespace: string, spec: any, env: Record<string, string> = {}) {
+  const [container] = spec.containers;
+  const base = `/api/v1/namespaces/${namespace}`;
+  const root = mkdtempSync(join(tmpdir(), 'crdshift-pod-'));
+
+  const kubeconfig = JSON.parse(readFileSync(cluster.kubeconfig, 'utf8'));
+  const granted = await cluster.request('POST', `${base}/serviceaccounts/${spec.serviceAccountName}/token`, {});
+  kubeconfig.users[0].user.token = granted.body.status.token;
+  writeFileSync(join(root, 'kubeconfig'), JSON.stringify(kubeconfig));
+
+  let args: string[] = container.args;
+  for (const { name, mountPath } of container.volumeMounts ?? []) {
+    const { configMap, secret } = spec.volumes.find((volume: any) => volume.name === name);
+    const { body } = await cluster.request(
+      'GET',
+      configMap ? `${base}/configmaps/${configMap.name}` : `${base}/secrets/${secret.secretName}`,
+    );
+    mkdirSync(root + mountPath, { recursive: true });
+    for (const [file, data] of Object.entries<string>(body.data))
+      writeFileSync(join(root, mountPath, file), data, configMap ? 'utf8' : 'base64');
+    args = args.map((arg) => arg.replace(mountPath, root + mountPath));
+  }
+
+  // Pods share loopback here, so each needs ports of its own.
+  const [port, metricsPort] = [await freePort(), await freePort()];
+  const child = spawn(
+    process.execPath,
+    [fromRoot('dist/cli/main.js'), ...args, '--host=127.0.0.1', `--port=${port}`, `--metrics-port=${metricsPort}`],
+    {
+      cwd: root,
+      env: { ...env, KUBECONFIG: join(root, 'kubeconfig') },
+    },
+  );
+  const get = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
+  const pod = {
+    port,
+    log: '',
+    inService: false,
+    exit: once(child, 'close').then(([code]) => (rmSync(root, { recursive: true }), code as number | null)),
+    isReady: () =>
+      get('/readyz').then(
+        (response) => response.ok,
+        () => false,
+      ),
+    metrics: async () => (await get('/metrics')).text(),
+    async untilReady() {
+      await until(pod.isReady).catch((cause) =>
+        Promise.reject(new Error(`The pod is not ready:\n${pod.log}`, { cause })),
+      );
+      pod.inService = true;
+    },
+    stop(signal: NodeJS.Signals = 'SIGTERM') {
+      pod.inService = false;
+      child.kill(signal);
+      return pod.exit;
+    },
+  };
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (pod.log += chunk));
+  return pod;
+}
+
+/** Stands in for kube-proxy: hands each connection to a Service's address to the next pod that is in service. */
+export async function runService(address: string, port: number, pods: Pod[]) {
+  let turn = 0;
+  const server = createServer({ noDelay: true }, (caller) => {
+    const endpoints = pods.filter((pod) => pod.inService);
+    if (endpoints.length === 0) return void caller.destroy();
+    const callee = connect({ host: '127.0.0.1', port: endpoints[turn++ % endpoints.length]!.port, noDelay: true });
+    caller.on('error', () => callee.destroy()).pipe(callee);
+    callee.on('error', () => caller.destroy()).pipe(caller);
+  });
+  await once(server.listen(port, address), 'listening');
+  return server;
+}

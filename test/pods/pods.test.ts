@@ -1,0 +1,221 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { crdPath } from '../../src/kube/names.js';
+import { readCertificates } from '../../src/pki/inspect.js';
+import { Cluster, until } from '../cluster/support.js';
+import { startTraffic } from '../cluster/traffic.js';
+import { widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
+import { fromRoot } from '../support/shared.js';
+
+// One story, in order. test/pods/run starts the cluster that it needs.
+describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 600_000 }, () => {
+  const cluster = new Cluster();
+  const group = 'example.com';
+  const crd = `widgets.${group}`;
+  const service = { namespace: 'hooks', name: 'crdshift', path: '/convert' };
+  const stanza = (more = {}) => ({
+    strategy: 'Webhook',
+    webhook: { conversionReviewVersions: ['v1'], clientConfig: { service, ...more } },
+  });
+
+  beforeAll(async () => {
+    const kubeconfig = process.env.KUBECONFIG!;
+    const { clusters, users } = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+    const { server: url, 'certificate-authority': caFile } = clusters[0].cluster;
+    cluster.plane = { url, kubeconfig, ca: readFileSync(caFile, 'utf8'), token: users[0].user.token } as any;
+    await kubectl('create', 'namespace', 'hooks');
+    await kubectl('label', 'namespace', 'hooks', 'pod-security.kubernetes.io/enforce=restricted');
+  });
+
+  async function succeed(run: ReturnType<Cluster['helm']>) {
+    const { code, stdout, stderr } = await run;
+    if (code !== 0) {
+      const logs = await cluster.kubectl(
+        '-n',
+        'hooks',
+        'logs',
+        '-l',
+        'app.kubernetes.io/instance',
+        '--prefix',
+        '--tail=20',
+      );
+      throw new Error(`${stderr}${stdout}\n${logs.stdout}`);
+    }
+    return stdout;
+  }
+  const kubectl = (...args: any[]) => succeed(cluster.kubectl('-n', 'hooks', ...args));
+  const helm = (...args: any[]) => succeed(cluster.helm('-n', 'hooks', ...args));
+  const release = (typescript: string, ...more: string[]) => {
+    const values = { crds: [crd], config: { typescript }, image: { repository: 'localhost/crdshift', tag: 'test' } };
+    return ['crdshift', fromRoot('charts/crdshift'), '--wait', '--values=-', { input: JSON.stringify(values) }, ...more];
+  };
+  const applyCrd = (manifest: object, verb = 'apply') => kubectl(verb, '-f', '-', { input: JSON.stringify(manifest) });
+  const pods = async (): Promise<any[]> =>
+    JSON.parse(await kubectl('get', 'pods', '-l', 'app.kubernetes.io/name=crdshift', '-o', 'json')).items;
+  const lives = async () =>
+    (await pods()).map((pod) => [pod.metadata.name, pod.status.containerStatuses?.[0].restartCount]);
+  const settled = () =>
+    until(
+      async () => {
+        const all = await pods();
+        return (
+          all.length === 2 &&
+          all.every((pod) => !pod.metadata.deletionTimestamp && pod.status.containerStatuses?.[0].ready)
+        );
+      },
+      { timeout: 180_000, interval: 500 },
+    );
+  const secretPath = '/api/v1/namespaces/hooks/secrets/crdshift-tls';
+  const secret = async () => (await cluster.request('GET', secretPath)).body.data;
+  const bundle = async () =>
+    atob((await cluster.request('GET', crdPath(crd))).body.spec.conversion.webhook.clientConfig.caBundle ?? '');
+  const converts = async () =>
+    (await cluster.request('GET', `${widgetsPath(group, 'v2')}/kept`)).body.spec?.replicas === 7;
+  const seed = () => cluster.request('POST', widgetsPath(group, 'v1'), widget(group, 'v1', 'kept', 7));
+
+  /** When each pod's certificate expires, by its own metrics. */
+  const expiries = async () =>
+    Promise.all(
+      (await pods()).map(async (pod) => {
+        const metrics = await (await fetch(`http://${pod.status.podIP}:8080/metrics`)).text();
+        return Number(/^crdshift_certificate_expiry_timestamp_seconds (\S+)/m.exec(metrics)![1]);
+      }),
+    );
+  async function untilEveryPodChangesCertificate() {
+    const before = Math.max(...(await expiries()));
+    return () => until(async () => (await expiries()).every((expiry) => expiry > before), { interval: 500 });
+  }
+
+  async function underTraffic(what: string, action: () => Promise<unknown>, versions = ['v1', 'v2']) {
+    const traffic = startTraffic(cluster.request, group, versions);
+    await until(() => traffic.tally.requests > 20);
+    await action().finally(() => sleep(2000).then(traffic.stop));
+    console.log(`${what}: ${traffic.tally.failures.length} of ${traffic.tally.requests} requests failed`);
+    expect(traffic.tally.failures).toEqual([]);
+  }
+
+  async function expectToHeal(what: string, healed: () => Promise<unknown>) {
+    const start = performance.now();
+    await until(healed, { timeout: 10_000 });
+    console.log(`${what}: healed in ${Math.round(performance.now() - start)} ms`);
+  }
+
+  it('installs before the CRD exists, and attaches it when it comes', async () => {
+    await helm('install', ...release(widgetConfig(group)));
+    await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()));
+    await until(async () => (await seed()).code === 201);
+    await until(converts);
+    expect(await helm('test', 'crdshift', '--logs')).toContain(`${crd}: converted v2 -> v1`);
+  });
+
+  it('runs on Node 24, not as root, with a read-only root and no development packages', async () => {
+    const script = `const fs = require('fs'); let error; try { fs.writeFileSync('/tmp/x', '') } catch ({ code }) { error = code }
+      console.log(process.version.split('.')[0], process.getuid(), error, fs.existsSync('/app/node_modules/vitest'),
+        /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/1/status', 'utf8'))[1] >> 10)`;
+    const report = await kubectl('exec', 'deployment/crdshift', '--', 'node', '-e', script);
+    expect(report).toMatch(/^v24 65532 EROFS false/);
+    console.log(`peak resident memory: ${report.trim().split(' ').at(-1)} MiB`);
+  });
+
+  it('fails no request across a rolling upgrade and a rollback', async () => {
+    const before = await lives();
+    await underTraffic('upgrade', () => helm('upgrade', ...release(`${widgetConfig(group)}// changed`)).then(settled));
+    expect((await lives()).filter(([name]) => before.some(([old]) => old === name))).toEqual([]);
+    await underTraffic('rollback', () => helm('rollback', 'crdshift', '1', '--wait').then(settled));
+  });
+
+  it('fails no request when a pod is deleted', async () => {
+    await underTraffic('pod deletion', async () =>
+      kubectl('delete', 'pod', (await pods())[0].metadata.name).then(settled),
+    );
+  });
+
+  it('keeps working pods, and can replace them, while a broken config is rolled out', async () => {
+    const working = await lives();
+    await underTraffic('broken config', async () => {
+      const upgrade = await cluster.helm('-n', 'hooks', 'upgrade', ...release('export default 42;', '--timeout=20s'));
+      expect(upgrade.code).toBe(1);
+      expect(await lives()).toEqual(expect.arrayContaining(working));
+      await kubectl('delete', 'pod', working[0]![0]);
+      await until(async () => (await pods()).filter((pod) => pod.status.containerStatuses?.[0].ready).length === 2, {
+        interval: 500,
+      });
+      await helm('rollback', 'crdshift', '1', '--wait').then(settled);
+    });
+  });
+
+  it('heals a wiped caBundle, and a stanza that was replaced by None', async () => {
+    for (const conversion of [stanza(), undefined]) {
+      await applyCrd(widgetCrd(group, ['v1', 'v2'], conversion), 'replace');
+      await expectToHeal(conversion ? 'wiped caBundle' : 'strategy None', async () => (await bundle()) && converts());
+    }
+  });
+
+  it('heals a deleted Secret with a new CA, and fails no request', async () => {
+    const [old, changed] = [await secret(), await untilEveryPodChangesCertificate()];
+    await underTraffic('deleted Secret', async () => {
+      await cluster.request('DELETE', secretPath);
+      await expectToHeal('deleted Secret', async () => {
+        const ca = (await secret())['ca.crt'];
+        return ca !== old['ca.crt'] && (await bundle()).includes(atob(ca));
+      });
+      await changed();
+    });
+  });
+
+  it('fails no request while certificates and the CA expire and are renewed', async () => {
+    await helm('upgrade', ...release(widgetConfig(group), '--set=tls.certificateLifetime=30s,tls.caLifetime=75s')).then(
+      settled,
+    );
+    await cluster.request('DELETE', secretPath);
+    const first = await until(async () => ((await secret())?.['ca.crt'] ? secret() : undefined));
+    await underTraffic('renewal and CA rotation', async () => {
+      const renewed = await until(async () => (await secret())['tls.crt'] !== first['tls.crt'] && secret(), {
+        interval: 500,
+      });
+      expect(renewed['ca.crt']).toBe(first['ca.crt']);
+      await until(async () => (await secret())['ca.crt'] !== first['ca.crt'], { interval: 500 });
+      await until(
+        async () => readCertificates(await bundle()).length === 1 && !(await bundle()).includes(atob(first['ca.crt'])),
+        { interval: 500 },
+      );
+    });
+  });
+
+  it('adds a third version and removes the middle one, with no failed request and no restart', async () => {
+    await underTraffic('upgrade to three versions', () =>
+      helm('upgrade', ...release(widgetConfig(group, 3))).then(settled),
+    );
+    const before = await lives();
+    await underTraffic('adding v3', async () => {
+      await cluster.installCrd(widgetCrd(group, ['v1', 'v2', 'v3'], stanza({ caBundle: btoa(await bundle()) })));
+      await underTraffic('v3 at once', async () => {}, ['v1', 'v3']);
+    });
+    await underTraffic(
+      'removing v2',
+      () => applyCrd(widgetCrd(group, ['v1', 'v3'], stanza())).then(() => sleep(3000)),
+      ['v1', 'v3'],
+    );
+    expect((await cluster.request('GET', widgetsPath(group, 'v2'))).code).toBe(404);
+    expect(await lives()).toEqual(before);
+    await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()));
+  });
+
+  it('leaves the CRD, its objects and the Secret on uninstall, and converts again after a reinstall', async () => {
+    await helm('uninstall', 'crdshift', '--wait');
+    await until(async () => (await pods()).length === 0, { interval: 500 });
+    expect(await secret()).toHaveProperty(['ca.key']);
+    expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/kept`)).body.spec).toEqual({ size: 7 });
+    expect(await converts()).toBe(false);
+    await helm('install', ...release(widgetConfig(group)));
+    expect(await helm('test', 'crdshift', '--logs')).toContain('converted v1 -> v2');
+    await until(converts);
+  });
+
+  it('heals a CRD that is created with a placeholder caBundle', async () => {
+    await kubectl('delete', 'crd', crd);
+    await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza({ caBundle: 'Cg==' })));
+    await expectToHeal('placeholder caBundle', async () => (await seed()) && converts());
+  });
+});
