@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
@@ -25,7 +24,7 @@ export interface AttachOptions extends ClusterOptions {
 
 /** What attaching needs of the server. */
 export interface AttachHost {
-  readonly log: Pick<Logger, 'info' | 'warn' | 'error'>;
+  readonly log: Readonly<Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>>;
   useKeyPair(pair: KeyPair): void;
   useCrd(crd: Crd): void;
   countError(): void;

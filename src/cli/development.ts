@@ -14,7 +14,8 @@ export async function prepare(
   certDir: string,
   manifest: string | true,
 ): Promise<(port: number, path: string) => void> {
-  const objects = manifest === true || /^(1|true)$/.test(manifest) ? kinds.map(bareObject) : await readObjects(manifest);
+  const objects =
+    manifest === true || /^(1|true)$/.test(manifest) ? kinds.map(bareObject) : await readObjects(manifest);
   const [request] = objects.flatMap((object) => kinds.flatMap((kind) => requestFor(object, kind) ?? []));
   if (!request) {
     throw new CrdshiftError('bad-usage', 'the manifest has no object of a kind that the config converts', {

@@ -31,7 +31,11 @@ export default function (command: Command): void {
     .option('--max-depth <n>', `how deeply an object may nest ${limit('maxDepth')}`, parseNumber)
     .option('--header-timeout-seconds <n>', `for the headers to arrive ${limit('headerTimeoutSeconds')}`, parseNumber)
     .option('--body-timeout-seconds <n>', `for the body to arrive ${limit('bodyTimeoutSeconds')}`, parseNumber)
-    .option('--step-timeout-seconds <n>', `exit if a step is stuck this long ${limit('stepTimeoutSeconds')}`, parseNumber);
+    .option(
+      '--step-timeout-seconds <n>',
+      `exit if a step is stuck this long ${limit('stepTimeoutSeconds')}`,
+      parseNumber,
+    );
   for (const option of command.options) option.env(`CRDSHIFT_${option.name().toUpperCase().replaceAll('-', '_')}`);
 
   addAttachFlags(command)

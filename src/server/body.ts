@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { CrdshiftError } from '../errors.js';
 import type { Budget } from './budget.js';
+import { discard, WORTH_DISCARDING } from './discard.js';
 import type { Limits } from './limits.js';
 
 /** Reads a request's body within the limits. Its share of the budget is held until the reply has gone. */
@@ -33,9 +34,10 @@ export function readBody(
       } catch (error) {
         return refuse(error);
       }
-      if (!body) body = chunk;
+      // A small chunk can serve as it is. A large body is ours alone, so that it can be discarded.
+      if (!body && needed < WORTH_DISCARDING) body = chunk;
       else {
-        if (needed > body.length) body = enlarge(body, length, held);
+        if (!body || needed > body.length) body = enlarge(body, length, held);
         body.set(chunk, length);
       }
       length = needed;
@@ -43,6 +45,7 @@ export function readBody(
 
     const refuse = (error: unknown): void => {
       clearTimeout(timer);
+      if (body) discard(body);
       body = undefined;
       // The rest is read and dropped: a client that is cut off while it sends never sees the reply.
       request.off('data', take).resume();
@@ -71,8 +74,9 @@ export function readBody(
 /** There is nobody left to answer. */
 export class CallerGone extends Error {}
 
-function enlarge(buffer: Buffer, used: number, size: number): Buffer {
+function enlarge(buffer: Buffer | undefined, used: number, size: number): Buffer {
   const larger = Buffer.allocUnsafe(size);
-  buffer.copy(larger, 0, 0, used);
+  buffer?.copy(larger, 0, 0, used);
+  if (buffer) discard(buffer);
   return larger;
 }

@@ -1,6 +1,6 @@
 import { MessageChannel } from 'node:worker_threads';
 
-const WORTH_IT = 128 << 10;
+export const WORTH_DISCARDING = 128 << 10;
 
 const { port1: nowhere } = new MessageChannel();
 nowhere.close();
@@ -10,5 +10,5 @@ nowhere.close();
  * review would need as much again. The buffer must own its memory, and is empty afterwards.
  */
 export function discard({ buffer, length }: Buffer): void {
-  if (length >= WORTH_IT) nowhere.postMessage(undefined, [buffer as ArrayBuffer]);
+  if (length >= WORTH_DISCARDING) nowhere.postMessage(undefined, [buffer as ArrayBuffer]);
 }

@@ -112,9 +112,13 @@ export class HttpsServer {
     if (hasLeft || !socket.writable) return void socket.destroy();
 
     const error = isLate
-      ? new CrdshiftError('too-slow', `the headers did not arrive within ${this.#webhook.limits.headerTimeoutSeconds} s`, {
-          help: 'the limit is --header-timeout-seconds',
-        })
+      ? new CrdshiftError(
+          'too-slow',
+          `the headers did not arrive within ${this.#webhook.limits.headerTimeoutSeconds} s`,
+          {
+            help: 'the limit is --header-timeout-seconds',
+          },
+        )
       : new CrdshiftError('invalid-request', `not a valid HTTP/1.1 request (${code})`);
     this.#webhook.reporter.rejected(error);
     const status = rejection(error);

@@ -1,5 +1,7 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
 
+type Naming<Label> = { name: string; help: string; labelNames: Label[]; registers: Registry[] };
+
 /** Label values come from the config and the CRDs, never from a request. */
 export class Metrics {
   readonly registry: Registry;
@@ -16,7 +18,7 @@ export class Metrics {
   readonly attachErrors: Counter;
 
   constructor(registry: Registry = new Registry()) {
-    const named = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => ({
+    const named = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Naming<Label> => ({
       name: `crdshift_${name}`,
       help,
       labelNames,
@@ -46,7 +48,9 @@ export class Metrics {
     this.certificateExpiry = new Gauge(
       named('certificate_expiry_timestamp_seconds', 'When the serving certificate expires.'),
     );
-    this.reloadErrors = new Counter(named('certificate_reload_errors_total', 'Unusable pairs in the certificate folder.'));
+    this.reloadErrors = new Counter(
+      named('certificate_reload_errors_total', 'Unusable pairs in the certificate folder.'),
+    );
     this.attachErrors = new Counter(named('attach_errors_total', 'Failed attempts to read or update the cluster.'));
   }
 }

@@ -86,7 +86,8 @@ export class Reporter {
     const code = error instanceof CrdshiftError ? error.code : 'internal';
     this.#metrics.refused.inc({ reason: code });
     if (!this.#throttle.admits(code)) return;
-    if (error instanceof CrdshiftError) this.#log.warn({ code, help: error.help }, `refused a request: ${error.message}`);
+    if (error instanceof CrdshiftError)
+      this.#log.warn({ code, help: error.help }, `refused a request: ${error.message}`);
     else this.#log.error({ code, err: error }, 'crdshift failed on a request');
   }
 }

@@ -54,7 +54,7 @@ function discardOnceSent({ raw }: FastifyReply): (block: Buffer) => void {
 }
 
 async function takeTurns<Result>(task: Task<Result>, afterPause: () => void): Promise<Result> {
-  for (let sliceStart = performance.now(); ; ) {
+  for (let sliceStart = performance.now(); ;) {
     const step = task.next();
     if (step.done) return step.value;
     if (performance.now() - sliceStart < SLICE) continue;
@@ -79,8 +79,14 @@ export function reject({ reporter }: Webhook, thrown: unknown, reply: FastifyRep
   if (thrown instanceof CallerGone || reply.raw.destroyed) return void reply.hijack();
   const error = (thrown as { statusCode?: number }).statusCode === 415 ? wrongMediaType() : thrown;
   const retryAfter = error instanceof Overloaded ? error.retryAfterSeconds : undefined;
-  const status = rejection(error instanceof CrdshiftError ? error : { message: 'crdshift failed; see its log' }, retryAfter);
+  const status = rejection(
+    error instanceof CrdshiftError ? error : { message: 'crdshift failed; see its log' },
+    retryAfter,
+  );
   reporter.rejected(error);
   if (retryAfter) void reply.header('retry-after', retryAfter);
-  void reply.code(status.code).type('application/json').send(`${JSON.stringify(status)}\n`);
+  void reply
+    .code(status.code)
+    .type('application/json')
+    .send(`${JSON.stringify(status)}\n`);
 }

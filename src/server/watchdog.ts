@@ -58,5 +58,8 @@ function foreignFrames(): string[] {
   const own = new URL('..', import.meta.url).href;
   const frames = new Error().stack!.split('\n').slice(1);
   const isForeign = (frame: string): boolean => !frame.includes(own) && !/<anonymous>(:\d+:\d+)?\)?$|node:/.test(frame);
-  return frames.filter(isForeign).slice(0, 5).map((frame) => frame.trim());
+  return frames
+    .filter(isForeign)
+    .slice(0, 5)
+    .map((frame) => frame.trim());
 }

@@ -16,7 +16,7 @@ export const json: Format = {
       scanner.skip();
       throw invalidReview('the body is not a JSON object');
     }
-    for (let key; (key = scanner.nextKey()) !== undefined; ) {
+    for (let key; (key = scanner.nextKey()) !== undefined;) {
       if (key === 'request') review.request = yield* readRequest(scanner);
       else if (key === 'apiVersion' || key === 'kind') review[key] = scanner.readText();
       else scanner.skip();
@@ -35,9 +35,12 @@ export const json: Format = {
 };
 
 function* readRequest(scanner: Scanner): Task<object | undefined> {
-  if (!scanner.openObject()) return void scanner.skip();
+  if (!scanner.openObject()) {
+    scanner.skip();
+    return undefined;
+  }
   const request: Record<string, unknown> = {};
-  for (let key; (key = scanner.nextKey()) !== undefined; ) {
+  for (let key; (key = scanner.nextKey()) !== undefined;) {
     if (key === 'objects') request.objects = yield* readObjects(scanner);
     else if (key === 'uid' || key === 'desiredAPIVersion') request[key] = scanner.readText();
     else scanner.skip();

@@ -30,7 +30,7 @@ export function scanObject(scanner: Scanner, index: number): RawObject {
   }
   // Of a repeated key, the last counts.
   let managed: RawObject['managed'];
-  for (let key; (key = scanner.nextKey()) !== undefined; ) {
+  for (let key; (key = scanner.nextKey()) !== undefined;) {
     if (key === 'metadata') managed = scanMetadata(scanner, start);
     else scanner.skip();
   }
@@ -44,9 +44,12 @@ export function scanObject(scanner: Scanner, index: number): RawObject {
 }
 
 function scanMetadata(scanner: Scanner, origin: number): RawObject['managed'] {
-  if (!scanner.openObject()) return void scanner.skip();
+  if (!scanner.openObject()) {
+    scanner.skip();
+    return undefined;
+  }
   let managed: RawObject['managed'];
-  for (let key; (key = scanner.nextKey()) !== undefined; ) {
+  for (let key; (key = scanner.nextKey()) !== undefined;) {
     const start = scanner.at;
     scanner.skip();
     if (key === 'managedFields') managed = [start - origin, scanner.at - origin];

@@ -3,7 +3,7 @@ import { envelopeAround, fieldHead, fieldsOf, messageType, openEnvelope } from '
 import type { Format } from './format.js';
 import { scanObject, type RawObject } from './object.js';
 import { checkReview } from './review.js';
-import { Scanner } from './scanner.js';
+import { MAX_TEXT, Scanner } from './scanner.js';
 
 /** Objects are read and written one field at a time, since whole messages would be copied at every level. */
 export const protobuf: Format = {
@@ -18,7 +18,7 @@ export const protobuf: Format = {
       request ??= { objects };
       for (const [field, bytes] of fieldsOf('ConversionRequest', message)) {
         if (field === 'objects') objects.push(readObject(bytes, objects.length, maxDepth));
-        else request[field] = bytes.toString();
+        else request[field] = bytes.length <= MAX_TEXT ? bytes.toString() : undefined;
         yield;
       }
     }

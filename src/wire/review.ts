@@ -36,8 +36,8 @@ export function checkReview<Item>(review: unknown): ReviewRequest<Item> {
   if (typeof request !== 'object' || request === null) throw invalidReview('request is missing');
 
   const { uid, desiredAPIVersion, objects } = request as Record<string, unknown>;
-  if (!isText(uid)) throw invalidReview('request.uid is missing');
-  if (!isText(desiredAPIVersion)) throw invalidReview('request.desiredAPIVersion is missing');
+  if (!isText(uid)) throw invalidReview('request.uid is missing, or is no short string');
+  if (!isText(desiredAPIVersion)) throw invalidReview('request.desiredAPIVersion is missing, or is no short string');
   // Go writes an empty list as null.
   if (objects != null && !Array.isArray(objects)) throw invalidReview('request.objects must be a list');
   return { apiVersion: apiVersion as string, uid, desiredAPIVersion, objects: (objects ?? []) as Item[] };

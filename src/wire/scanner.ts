@@ -14,6 +14,8 @@ const CLOSE_OBJECT = 0x7d;
 const OPEN_LIST = 0x5b;
 const CLOSE_LIST = 0x5d;
 
+/** Ample for a uid or an apiVersion. */
+export const MAX_TEXT = 4096;
 const LITERALS = ['true', 'false', 'null'];
 const ESCAPE = /^(["\\/bfnrt]|u[0-9a-fA-F]{4})/;
 
@@ -39,7 +41,7 @@ export class Scanner {
   seek(): number {
     const { bytes } = this;
     let { at } = this;
-    for (let byte = bytes[at]; byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09; ) byte = bytes[++at];
+    for (let byte = bytes[at]; byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;) byte = bytes[++at];
     return (this.at = at);
   }
 
@@ -58,7 +60,8 @@ export class Scanner {
     if (!this.#next(CLOSE_OBJECT)) return undefined;
     const start = this.seek();
     const end = this.#skipKey();
-    // Keys are matched against ASCII names, so Latin-1 will do.
+    // Keys are matched against short ASCII names, so Latin-1 will do.
+    if (end - start > MAX_TEXT) return '';
     const key = this.bytes.toString('latin1', start + 1, end - 1);
     return key.includes('\\') ? (JSON.parse(`"${key}"`) as string) : key;
   }
@@ -73,7 +76,7 @@ export class Scanner {
     if (byte === OPEN_OBJECT) {
       for (this.#open(byte); this.#next(CLOSE_OBJECT); this.skip()) this.#skipKey();
     } else if (byte === OPEN_LIST) {
-      for (this.#open(byte); this.#next(CLOSE_LIST); ) this.skip();
+      for (this.#open(byte); this.#next(CLOSE_LIST);) this.skip();
     } else {
       this.values++;
       if (byte === QUOTE) this.#skipString();
@@ -82,11 +85,13 @@ export class Scanner {
     }
   }
 
-  /** Passes one whole value, and returns it if it is a string. */
+  /** Passes one whole value, and returns it if it is a short string. */
   readText(): string | undefined {
     const start = this.seek();
     this.skip();
-    return this.bytes[start] === QUOTE ? (JSON.parse(this.bytes.toString('utf8', start, this.at)) as string) : undefined;
+    return this.bytes[start] === QUOTE && this.at - start <= MAX_TEXT
+      ? (JSON.parse(this.bytes.toString('utf8', start, this.at)) as string)
+      : undefined;
   }
 
   /** Checks that nothing follows. */

@@ -49,7 +49,9 @@ describe('reading an identity', async () => {
     ['expired on', await renew({}, host, lifetimes, now - 31 * DAY)],
     ['was not signed by a CA in ca.crt', { ...files, 'ca.crt': other['ca.crt'] }],
   ])('refuses files that the apiserver would: %s', (message, bad) => {
-    expect(() => readIdentity(bad, host, 'Secret a/b')).toThrow(expect.objectContaining({ where: 'Secret a/b', message: expect.stringContaining(message) }));
+    expect(() => readIdentity(bad, host, 'Secret a/b')).toThrow(
+      expect.objectContaining({ where: 'Secret a/b', message: expect.stringContaining(message) }),
+    );
   });
 
   it("publishes the chain's last certificate when there is no ca.crt", () => {
@@ -58,7 +60,9 @@ describe('reading an identity', async () => {
   });
 
   it('reads PEM with Windows line ends and text around it', () => {
-    const saved = Object.fromEntries(Object.entries(files).map(([name, pem]) => [name, `Bag Attributes\n${pem}`.replaceAll('\n', '\r\n')]));
+    const saved = Object.fromEntries(
+      Object.entries(files).map(([name, pem]) => [name, `Bag Attributes\n${pem}`.replaceAll('\n', '\r\n')]),
+    );
     expect(readIdentity(saved, host, '').authorities.join()).toBe(files['ca.crt']);
   });
 });

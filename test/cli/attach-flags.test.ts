@@ -5,7 +5,11 @@ import { addAttachFlags, attachOptionsFrom } from '../../src/cli/attach-flags.js
 afterEach(() => void vi.unstubAllEnvs());
 
 function parse(line: string) {
-  const command = new Command().exitOverride().configureOutput({ writeErr() {} }).option('--path <path>', '', '/convert').option('--cert-dir <dir>');
+  const command = new Command()
+    .exitOverride()
+    .configureOutput({ writeErr() {} })
+    .option('--path <path>', '', '/convert')
+    .option('--cert-dir <dir>');
   const flags = addAttachFlags(command).parse(line.split(' ').filter(Boolean), { from: 'user' }).opts<any>();
   return attachOptionsFrom(flags, ['as.example.com', 'bs.example.com']);
 }
@@ -21,7 +25,10 @@ it("attaches all of the config's CRDs to a Service, with a Secret named after it
 });
 
 it('needs no Secret for a URL, and adds the path unless the URL has one', () => {
-  expect(parse('--url https://localhost:9443')).toMatchObject({ target: { url: 'https://localhost:9443/convert' }, certificate: { from: 'memory' } });
+  expect(parse('--url https://localhost:9443')).toMatchObject({
+    target: { url: 'https://localhost:9443/convert' },
+    certificate: { from: 'memory' },
+  });
   expect(parse('--url https://localhost/tunnel --cert-dir certs')).toMatchObject({
     target: { url: 'https://localhost/tunnel' },
     certificate: { from: 'folder', path: 'certs' },
@@ -29,8 +36,16 @@ it('needs no Secret for a URL, and adds the path unless the URL has one', () => 
 });
 
 it('reads variables', () => {
-  vi.stubEnv('CRDSHIFT_SERVICE', 'a/b:8443').stubEnv('CRDSHIFT_CRDS', 'bs.example.com').stubEnv('CRDSHIFT_CA_LIFETIME', '1h30m').stubEnv('CRDSHIFT_CONTEXT', 'staging');
-  expect(parse('')).toMatchObject({ crds: ['bs.example.com'], context: 'staging', target: { service: { port: 8443 } }, lifetimes: { authority: 5_400_000 } });
+  vi.stubEnv('CRDSHIFT_SERVICE', 'a/b:8443')
+    .stubEnv('CRDSHIFT_CRDS', 'bs.example.com')
+    .stubEnv('CRDSHIFT_CA_LIFETIME', '1h30m')
+    .stubEnv('CRDSHIFT_CONTEXT', 'staging');
+  expect(parse('')).toMatchObject({
+    crds: ['bs.example.com'],
+    context: 'staging',
+    target: { service: { port: 8443 } },
+    lifetimes: { authority: 5_400_000 },
+  });
 });
 
 it.each([

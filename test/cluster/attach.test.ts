@@ -11,7 +11,10 @@ describeCluster('attaching', () => {
   const lifetimes = { certificate: 3_600_000, authority: 36_000_000 };
   const secrets = '/api/v1/namespaces/default/secrets';
   const encode = (files: object) => Object.fromEntries(Object.entries(files).map(([name, pem]) => [name, btoa(pem)]));
-  const pointingAt = (clientConfig: object) => ({ strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1beta1'], clientConfig } });
+  const pointingAt = (clientConfig: object) => ({
+    strategy: 'Webhook',
+    webhook: { conversionReviewVersions: ['v1beta1'], clientConfig },
+  });
 
   /** A CRD, a Service name and a Secret name of the test's own. Replicas record what they are asked to do. */
   function site(name: string, { onTestFinished }: TestContext) {
@@ -20,10 +23,19 @@ describeCluster('attaching', () => {
     const conversion = async () => (await cluster.request('GET', crdPath(crd))).body.spec.conversion;
     const bundle = async () => atob((await conversion()).webhook?.clientConfig.caBundle ?? '');
     const createCrd = (stanza?: object, annotations = {}) =>
-      cluster.request('POST', CRDS_PATH, { ...widgetCrd(`${name}.example.com`, ['v1', 'v2'], stanza), metadata: { name: crd, annotations } });
+      cluster.request('POST', CRDS_PATH, {
+        ...widgetCrd(`${name}.example.com`, ['v1', 'v2'], stanza),
+        metadata: { name: crd, annotations },
+      });
 
     async function replica(options: Partial<AttachOptions> = {}) {
-      const seen = { certificates: [] as string[], versions: [] as number[], lines: [] as string[], errors: 0, ready: false };
+      const seen = {
+        certificates: [] as string[],
+        versions: [] as number[],
+        lines: [] as string[],
+        errors: 0,
+        ready: false,
+      };
       const write = (fields: unknown, message?: string) => void seen.lines.push(`${message} ${JSON.stringify(fields)}`);
       const defaults = { crds: [crd], takeOver: [], target: { service }, lifetimes, kubeconfig: cluster.kubeconfig };
       const attachment = await attach(
@@ -37,7 +49,9 @@ describeCluster('attaching', () => {
         },
       );
       onTestFinished(() => attachment.stop());
-      return Object.assign(seen, { said: (words: string) => until(() => seen.lines.find((line) => line.includes(words))) });
+      return Object.assign(seen, {
+        said: (words: string) => until(() => seen.lines.find((line) => line.includes(words))),
+      });
     }
     return { crd, service, host: `${name}.default.svc`, conversion, bundle, createCrd, replica };
   }
@@ -49,7 +63,8 @@ describeCluster('attaching', () => {
       const replicas = await Promise.all(Array.from({ length: 8 }, () => replica()));
       await until(() => replicas.every((each) => each.ready));
       const { data } = (await cluster.request('GET', `${secrets}/race`)).body;
-      for (const each of replicas) context.expect(each).toMatchObject({ certificates: [atob(data['tls.crt'])], errors: 0 });
+      for (const each of replicas)
+        context.expect(each).toMatchObject({ certificates: [atob(data['tls.crt'])], errors: 0 });
       context.expect(await bundle()).toBe(atob(data['ca.crt']));
       context.expect(await conversion()).toMatchObject({ strategy: 'Webhook', webhook: { clientConfig: { service } } });
       context.expect(replicas.flatMap((each) => each.lines).join()).toContain('strategy was None');
@@ -61,7 +76,9 @@ describeCluster('attaching', () => {
       await until(() => one.ready);
       await createCrd();
       await until(bundle);
-      await cluster.request('PATCH', crdPath(crd), { spec: { versions: widgetCrd('', ['v1', 'v2', 'v3']).spec.versions } });
+      await cluster.request('PATCH', crdPath(crd), {
+        spec: { versions: widgetCrd('', ['v1', 'v2', 'v3']).spec.versions },
+      });
       await until(() => one.versions.includes(3));
       context.expect(one.versions).toEqual([2, 3]);
     });
@@ -76,10 +93,16 @@ describeCluster('attaching', () => {
       context.expect(polite.lines).toHaveLength(1);
       context.expect(await conversion()).toEqual(theirs);
 
-      const told = await replica({ takeOver: [crd], target: { url: 'https://127.0.0.1:1/convert' }, certificate: { from: 'memory' } });
+      const told = await replica({
+        takeOver: [crd],
+        target: { url: 'https://127.0.0.1:1/convert' },
+        certificate: { from: 'memory' },
+      });
       await told.said('took the CRD over');
       context.expect(told.ready).toBe(true);
-      context.expect(await conversion()).toEqual(pointingAt({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
+      context
+        .expect(await conversion())
+        .toEqual(pointingAt({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
       context.expect((await cluster.request('GET', crdPath(crd))).body.metadata.annotations).toBeUndefined();
     });
 
@@ -107,7 +130,10 @@ describeCluster('attaching', () => {
       const [old, next] = [await renew({}, host, lifetimes), await renew({}, host, lifetimes)];
       const store = (files: object) => cluster.request('PATCH', `${secrets}/existing`, { data: encode(files) });
       await createCrd();
-      const one = await replica({ certificate: { from: 'existing-secret', name: 'existing' }, lifetimes: { ...lifetimes, authority: 24_000 } });
+      const one = await replica({
+        certificate: { from: 'existing-secret', name: 'existing' },
+        lifetimes: { ...lifetimes, authority: 24_000 },
+      });
       await one.said('the Secret does not exist');
       await cluster.request('POST', secrets, { metadata: { name: 'existing' }, data: encode(old) });
       await until(() => one.ready);

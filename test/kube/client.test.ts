@@ -32,7 +32,9 @@ const kubeconfigText = (name: string, server: string, user = {}) =>
 /** Faults that a real apiserver does not show on demand. Each request gets the next reply, and the last one repeats. */
 async function scripted(replies: RequestListener[], user = {}) {
   const seen = { requests: 0, connections: 0 };
-  const server = createServer((request, response) => replies[Math.min(seen.requests++, replies.length - 1)]!(request, response));
+  const server = createServer((request, response) =>
+    replies[Math.min(seen.requests++, replies.length - 1)]!(request, response),
+  );
   await once(server.on('connection', () => seen.connections++).listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const client = await connect({ kubeconfig: write(kubeconfigText('a', url, user)) });
@@ -44,7 +46,10 @@ const reset: RequestListener = (request) => request.socket.destroy();
 
 describe('requests', () => {
   it('share a connection, and wait out a 429', async () => {
-    const { client, seen } = await scripted([(_, response) => response.writeHead(429, { 'retry-after': '1' }).end(), ok]);
+    const { client, seen } = await scripted([
+      (_, response) => response.writeHead(429, { 'retry-after': '1' }).end(),
+      ok,
+    ]);
     expect(await client.create('/x', {})).toEqual({ ok: true });
     await client.get('/x');
     expect(seen).toEqual({ requests: 3, connections: 1 });
@@ -73,12 +78,19 @@ describe('requests', () => {
 });
 
 it('a watch starts afresh after 410 without a complaint, and after a cut with one', async () => {
-  const list = (item: number): RequestListener => (_, response) => response.end(`{"metadata":{},"items":[${item}]}`);
+  const list =
+    (item: number): RequestListener =>
+    (_, response) =>
+      response.end(`{"metadata":{},"items":[${item}]}`);
   const gone: RequestListener = (_, response) => response.end('{"type":"ERROR","object":{"code":410}}\n');
   const cut: RequestListener = (request, response) => response.write('{"type":"MODI', () => request.socket.destroy());
   const { client } = await scripted([list(1), gone, list(2), cut, list(3), () => {}]);
   const [seen, stop] = [[] as unknown[], new AbortController()];
-  const watching = watchObject(client, '/x', 'y', { onChange: (item) => seen.push(item), onError: () => seen.push('error'), signal: stop.signal });
+  const watching = watchObject(client, '/x', 'y', {
+    onChange: (item) => seen.push(item),
+    onError: () => seen.push('error'),
+    signal: stop.signal,
+  });
   await until(() => seen.includes(3));
   stop.abort();
   await watching;
@@ -97,7 +109,9 @@ describe('kubeconfigs', () => {
   });
 
   it('may be UTF-16, as PowerShell writes them', async () => {
-    expect(await connect({ kubeconfig: write(Buffer.from(`\ufeff${a}`, 'utf16le')) })).toMatchObject({ namespace: 'a-space' });
+    expect(await connect({ kubeconfig: write(Buffer.from(`\ufeff${a}`, 'utf16le')) })).toMatchObject({
+      namespace: 'a-space',
+    });
   });
 
   it('may keep the token in a file beside them', async () => {
@@ -112,10 +126,13 @@ describe('kubeconfigs', () => {
     await expect(connect()).rejects.toMatchObject({ code: 'invalid-kubeconfig', message: 'found no kubeconfig' });
   });
 
-  it.each(['', '[]', 'users: [{ token: hunter2', kubeconfigText('a', 'nowhere')])('are refused by name, with no secret quoted: %j', async (text) => {
-    const kubeconfig = write(text);
-    const error = await connect({ kubeconfig }).catch((thrown) => thrown);
-    expect(error).toMatchObject({ code: 'invalid-kubeconfig', where: kubeconfig });
-    expect(error.message).not.toContain('hunter2');
-  });
+  it.each(['', '[]', 'users: [{ token: hunter2', kubeconfigText('a', 'nowhere')])(
+    'are refused by name, with no secret quoted: %j',
+    async (text) => {
+      const kubeconfig = write(text);
+      const error = await connect({ kubeconfig }).catch((thrown) => thrown);
+      expect(error).toMatchObject({ code: 'invalid-kubeconfig', where: kubeconfig });
+      expect(error.message).not.toContain('hunter2');
+    },
+  );
 });

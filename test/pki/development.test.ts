@@ -17,7 +17,12 @@ it('writes a pair that TLS accepts for loopback and for nothing else', async () 
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   const handshake = async (servername?: string) => {
-    const socket = connect({ host: '127.0.0.1', port: (server.address() as AddressInfo).port, ca: read('new', 'ca.crt'), servername });
+    const socket = connect({
+      host: '127.0.0.1',
+      port: (server.address() as AddressInfo).port,
+      ca: read('new', 'ca.crt'),
+      servername,
+    });
     await once(socket, 'secureConnect').finally(() => socket.end());
   };
   await handshake();
@@ -38,5 +43,8 @@ it('keeps a valid pair, and replaces a broken one', async () => {
 
 it('names a folder that it cannot write', async () => {
   writeFileSync(join(root, 'file'), '');
-  await expect(writeDevelopmentCertificate(join(root, 'file'))).rejects.toMatchObject({ code: 'invalid-certificate', where: join(root, 'file') });
+  await expect(writeDevelopmentCertificate(join(root, 'file'))).rejects.toMatchObject({
+    code: 'invalid-certificate',
+    where: join(root, 'file'),
+  });
 });

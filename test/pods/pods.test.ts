@@ -48,7 +48,14 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
   const helm = (...args: any[]) => succeed(cluster.helm('-n', 'hooks', ...args));
   const release = (typescript: string, ...more: string[]) => {
     const values = { crds: [crd], config: { typescript }, image: { repository: 'localhost/crdshift', tag: 'test' } };
-    return ['crdshift', fromRoot('charts/crdshift'), '--wait', '--values=-', { input: JSON.stringify(values) }, ...more];
+    return [
+      'crdshift',
+      fromRoot('charts/crdshift'),
+      '--wait',
+      '--values=-',
+      { input: JSON.stringify(values) },
+      ...more,
+    ];
   };
   const applyCrd = (manifest: object, verb = 'apply') => kubectl(verb, '-f', '-', { input: JSON.stringify(manifest) });
   const pods = async (): Promise<any[]> =>
