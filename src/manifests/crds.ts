@@ -61,7 +61,8 @@ async function readDocuments(file: string): Promise<Json[]> {
 function parseDocuments(text: string): Json[] {
   if (!/^\s*[{[]/.test(text)) return parseYamlDocuments(text);
   try {
-    return [parseJson(text)];
+    // kubectl also takes objects one after another, as jq prints them. No one JSON value has `}` before `{`.
+    return text.split(/(?<=\})\s*\n(?=\{)/).map(parseJson);
   } catch (jsonError) {
     try {
       return parseYamlDocuments(text);

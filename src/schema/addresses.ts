@@ -48,9 +48,10 @@ export function parseRequestUri(text: string): UrlParts | undefined {
 }
 
 function isHost(host: string): boolean {
-  if (!HOST.test(host)) return false;
-  if (!host.includes('[')) return !host.includes(':') || /:\d*$/.test(host);
-  return ipFamily(/^\[([^%]*)(?:%25.+)?\](?::\d*)?$/.exec(host)?.[1] ?? '') === 6;
+  if (!host.includes('[')) return HOST.test(host) && (!host.includes(':') || /:\d*$/.test(host));
+  // Go does not look at what comes before the last bracket.
+  const literal = host.slice(host.lastIndexOf('['));
+  return HOST.test(literal) && ipFamily(/^\[([^%]*)(?:%25.+)?\](?::\d*)?$/.exec(literal)?.[1] ?? '') === 6;
 }
 
 const ATOM = String.raw`[^\x00- \x7f()<>\[\]:;@\\,".]+`;

@@ -1,6 +1,8 @@
 import { CrdshiftError } from '../errors.js';
 import { get, isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
 import type { JSONSchemaProps } from './crd.js';
+import { pruneValue } from './prune.js';
+import { ANY } from './shape.js';
 
 const TYPES: readonly Json[] = ['object', 'array', 'string', 'integer', 'number', 'boolean', ''];
 
@@ -70,6 +72,7 @@ export function checkSchema(value: unknown, where?: string): JSONSchemaProps {
       if (expected && !expected.holds(held)) fail(`${path}.${keyword}`, expected.what);
       if (keyword === 'items' || (keyword === 'additionalProperties' && typeof held !== 'boolean'))
         return child(held, keyword);
+      if (keyword === 'enum' || keyword === 'default') return pruneValue(held, ANY); // Rounds as the apiserver does.
       if (keyword === 'not') return child(held, keyword, true);
       if (keyword === 'properties' && isObject(held))
         return mapMembers(held, (field, name) => child(field, `properties[${name}]`));

@@ -64,14 +64,15 @@ export function* metadataFaults(metadata: Json | undefined, embedded: boolean): 
   if (metadata === undefined || metadata === null) return;
   if (!isObject(metadata)) return yield [['metadata'], 'must be of type object'];
   for (const [key, wellFormed] of FIELDS) {
-    const value = metadata[key] ?? '';
-    const message =
-      value === '' && !(metadata[key] === '' && wellFormed !== isText)
-        ? undefined
-        : wellFormed(value)
-          ? fieldFault(key, value, embedded)
-          : 'has the wrong type';
+    const value = metadata[key] ?? null;
+    if (value === null || (value === '' && wellFormed === isText)) continue;
+    const message = wellFormed(value) ? fieldFault(key, value, embedded) : 'has the wrong type';
     if (message) yield [['metadata', key], message];
+  }
+  const owners = metadata.ownerReferences;
+  for (const name of isList(owners) ? OWNER_FIELDS.slice(0, 4) : []) {
+    const isGiven = (owner: Json): boolean => isText(get(owner, name)) && Boolean(get(owner, name));
+    if (!(owners as Json[]).every(isGiven)) yield [['metadata', 'ownerReferences', name], 'must not be empty'];
   }
 }
 
@@ -110,13 +111,10 @@ function fieldFault(key: string, value: Json, embedded: boolean): string | false
         'must not hold both orphan and foregroundDeletion'
       );
     }
-    case 'ownerReferences': {
-      const owners = value as JsonObject[];
-      const isWhole = (owner: JsonObject): boolean =>
-        OWNER_FIELDS.slice(0, 4).every((name) => get(owner, name) && isText(owner[name]));
-      if (!owners.every(isWhole)) return 'must each have an apiVersion, a kind, a name and a uid';
-      return owners.filter((owner) => owner.controller).length > 1 && 'must name at most one controller';
-    }
+    case 'ownerReferences':
+      return (
+        (value as JsonObject[]).filter((owner) => owner.controller).length > 1 && 'must name at most one controller'
+      );
     default:
       return false;
   }

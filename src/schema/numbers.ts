@@ -13,9 +13,10 @@ export function isInt64(value: Json | undefined): value is Numeric {
   return typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value);
 }
 
-/** An integer past int64 is rounded to a float. */
-export function asDecoded(integer: bigint): Json {
-  return isInt64(integer) || !Number.isFinite(Number(integer)) ? integer : parseJson(String(Number(integer)));
+/** An integer past int64 is rounded to a float, and `-0` is the integer 0. */
+export function asDecoded(number: Numeric): Json {
+  if (typeof number === 'number') return number || 0;
+  return isInt64(number) || !Number.isFinite(Number(number)) ? number : parseJson(String(Number(number)));
 }
 
 /** What `type: integer` accepts. */

@@ -1,4 +1,4 @@
-import { isList, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
+import { isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
 import { coerceMetadata } from './metadata.js';
 import { asDecoded } from './numbers.js';
 import { ANY, BARE, itemShape, memberShape, type Shape } from './shape.js';
@@ -11,7 +11,7 @@ export function prune(object: Json, shape: Shape): Json {
 /** The same for a part of an object. A value of the wrong type stays: that is for validation to find. */
 export function pruneValue(value: Json, shape: Shape): Json {
   if (isList(value)) return mapItems(value, (item) => pruneValue(item, itemShape(shape)));
-  if (!isObject(value)) return typeof value === 'bigint' ? asDecoded(value) : value;
+  if (!isObject(value)) return isNumeric(value) ? asDecoded(value) : value;
   return mapMembers(value, (member, key) => {
     const declared = shape.fields.get(key) ?? shape.values;
     // A `null` that has a default is left for the default to replace.

@@ -40,6 +40,8 @@ export function findNewViolations(
 class Walk {
   readonly violations: Violation[] = [];
   blocksRules = false;
+  /** About how many checks the apiserver would have run. Of branches that all fail, it reports the one with most. */
+  checks = 0;
 
   constructor(
     private readonly root: Shape,
@@ -51,6 +53,7 @@ class Walk {
     if (value === before && shape === beforeShape) return;
     const whole = this.strictness === 'whole';
     if (!whole && !fits(value, shape)) return;
+    if (whole) this.checks += countChecks(value, shape);
     if (whole && !hasType(value, shape)) {
       const expected =
         shape.type === 'int-or-string' ? 'integer or string' : shape.type === 'any' ? 'string' : shape.type;
@@ -130,6 +133,7 @@ class Walk {
     const adopt = (walk: Walk): void => {
       this.violations.push(...walk.violations);
       this.blocksRules ||= walk.blocksRules;
+      this.checks += walk.checks;
     };
     allOf?.map(attempt).forEach(adopt);
     for (const [keyword, branches] of [
@@ -137,17 +141,24 @@ class Walk {
       ['oneOf', oneOf],
     ] as const) {
       if (!branches?.length) continue;
-      const attempts = branches.map(attempt).sort((a, b) => a.violations.length - b.violations.length);
-      const matches = attempts.filter((walk) => !walk.violations.length).length;
-      if (matches === 1 || (matches > 1 && keyword === 'anyOf')) continue;
-      this.report(
-        keyword,
-        `must match ${keyword === 'anyOf' ? 'at least' : 'exactly'} one schema of ${keyword}, and matches ${matches || 'none'}`,
-      );
-      adopt(attempts[0]!); // The nearest miss says what to mend.
+      const attempts = branches.map(attempt);
+      const matching = attempts.filter((walk) => !walk.violations.length);
+      if (matching.length === 1 || (matching.length && keyword === 'anyOf')) {
+        adopt(matching[0]!);
+        continue;
+      }
+      const count = keyword === 'anyOf' ? 'at least' : 'exactly';
+      this.report(keyword, `must match ${count} one schema of ${keyword}, and matches ${matching.length || 'none'}`);
+      if (!matching.length) adopt(attempts.sort((a, b) => b.checks - a.checks)[0]!);
     }
     if (not && !attempt(not).violations.length) this.report('not', 'must not match the schema of not');
   }
+}
+
+function countChecks(value: Json, { keywords }: Shape): number {
+  if (value === null) return 1;
+  if (typeof value === 'string') return enforcedFormat(keywords.format) ? 8 : 5;
+  return typeof value === 'boolean' ? 4 : isObject(value) ? 5 : 6;
 }
 
 const branchShapes = new WeakMap<JSONSchemaProps, Shape>();

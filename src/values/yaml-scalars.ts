@@ -2,9 +2,9 @@ import type { ScalarTag } from 'yaml';
 import { parseJson } from './json.js';
 import { isNumeric, narrowInteger } from './value.js';
 
-// Go drops every underscore before it reads a number.
+// Go drops every underscore before it reads a number, except in one that begins with a dot.
 const INTEGER = /^(?!_)[-+]?_*(?:\d[\d_]*|0_*(?:x_*[\da-f][\da-f_]*|o_*[0-7][0-7_]*|b_*[01][01_]*))$/i;
-const FLOAT = /^(?!_)[-+]?_*(?:\._*\d[\d_]*|\d[\d_]*(?:\.[\d_]*)?)(?:e_*[-+]?_*\d[\d_]*)?$/i;
+const FLOAT = /^(?!_|\._|\..*_(?!\d))[-+]?_*(?:\._*\d[\d_]*|\d[\d_]*(?:\.[\d_]*)?)(?:e_*[-+]?_*\d[\d_]*)?$/i;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 const TRUE = /^(?:[yY]|[yY]es|YES|[tT]rue|TRUE|[oO]n|ON)$/;
 const FALSE = /^(?:[nN]|[nN]o|NO|[fF]alse|FALSE|[oO]ff|OFF)$/;

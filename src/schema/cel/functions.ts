@@ -11,7 +11,19 @@ interface Overload {
   readonly run: Library[string];
 }
 
-const sum = (list: List): Value => (list.length ? list.reduce((total, item) => findFunction('+')!([total, item])) : 0n);
+/** The sum of an empty list, which takes its type from the value that it meets. */
+const ZERO = new Tagged('zero', 0n);
+
+function zeroLike(other: Value = 0n): Value {
+  return other instanceof Tagged
+    ? new Tagged(other.type === 'uint' ? 'uint' : 'duration', 0n)
+    : typeof other === 'number'
+      ? 0
+      : 0n;
+}
+
+const sum = (list: List): Value =>
+  list.length ? list.reduce((total, item) => findFunction('+')!([total, item])) : ZERO;
 const library: Library = { ...standard, ...strings, ...lists, ...time, ...network, ...kubernetes, 'list.sum()': sum };
 
 /** These are functions with a dot in their names. Any other dotted signature is a method, whose receiver comes first. */
@@ -29,7 +41,8 @@ for (const [signature, run] of Object.entries(library)) {
 export function findFunction(name: string): ((args: List) => Value) | undefined {
   const candidates = overloads.get(name);
   if (!candidates) return undefined;
-  return (args) => {
+  return (operands) => {
+    const args = operands.map((arg) => (arg === ZERO ? zeroLike(operands.find((other) => other !== ZERO)) : arg));
     const given = args.map(typeName);
     const { types, run } =
       candidates.find(

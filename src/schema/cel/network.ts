@@ -1,5 +1,4 @@
 /** Kubernetes' functions for URLs, IP addresses and CIDR ranges. */
-import { SocketAddress } from 'node:net';
 import { unescape } from 'node:querystring';
 import { ipFamily, parseRequestUri, type UrlParts } from '../addresses.js';
 import { fail, Tagged, type Library, type Value } from './values.js';
@@ -41,7 +40,7 @@ function parseCidr(text: string): Range | undefined {
 function printIp({ bits, width }: Range): string {
   const hex = bits.toString(16).padStart(Number(width) / 4, '0');
   if (width === 32n) return Buffer.from(hex, 'hex').join('.');
-  return new SocketAddress({ address: hex.match(/..../g)!.join(':'), family: 'ipv6' }).address;
+  return new URL(`x://[${hex.match(/..../g)!.join(':')}]`).host.slice(1, -1);
 }
 
 const ip = (text: string): Range => parseIp(text) ?? fail('not an IP address');

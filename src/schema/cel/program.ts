@@ -103,6 +103,14 @@ function compile(node: ASTNode, names: Names): Run {
     case '[]':
     case '[?]': {
       const [target, member] = node.args;
+      if (
+        target.op === '.' &&
+        target.args[1] === 'protobuf' &&
+        typeof member === 'string' &&
+        isGoogle(target.args[0])
+      ) {
+        return () => new Tagged('type', member.toLowerCase());
+      }
       const [holder, key] = [
         compile(target, names),
         typeof member === 'string' ? () => member : compile(member, names),
@@ -150,6 +158,9 @@ function compile(node: ASTNode, names: Names): Run {
       return call(node.op, each(node.args));
   }
 }
+
+/** The first name in `google.protobuf.Duration` and `google.protobuf.Timestamp`. */
+const isGoogle = (node: ASTNode): boolean => node.op === 'id' && node.args === 'google';
 
 function checked<T extends Value | undefined>(value: T): T {
   if (value instanceof Failure) throw value;

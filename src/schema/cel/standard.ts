@@ -102,7 +102,7 @@ export const standard: Library = {
     /^(1|t|T|true|TRUE|True)$/.test(text) || (!/^(0|f|F|false|FALSE|False)$/.test(text) && fail('not a bool')),
   'int(int)': same,
   'int(uint)': int,
-  'int(double)': (double: number) => int(truncate(double)),
+  'int(double)': (double: number) => (Math.abs(double) < 2 ** 63 ? truncate(double) : fail('integer overflow')),
   'int(string)': (text: string) => int(/^[-+]?\d+$/.test(text) ? BigInt(text) : fail('not an int')),
   'uint(int)': uint,
   'uint(uint)': uint,

@@ -33,7 +33,8 @@ function substring(text: string, start: bigint, end?: bigint): string {
 
 function search(method: 'indexOf' | 'lastIndexOf'): (text: string, part: string, from?: bigint) => bigint {
   return (text, part, from) => {
-    if (from !== undefined && from >= Array.from(text).length && part) return -1n;
+    if (from !== undefined && !part) return from;
+    if (from !== undefined && from >= Array.from(text).length) return -1n;
     const index = text[method](part, from === undefined ? undefined : substring(text, 0n, from).length);
     return BigInt(index < 0 ? -1 : Array.from(text.slice(0, index)).length);
   };
@@ -65,9 +66,15 @@ function format(template: string, values: List): string {
     if (verb === 's' && typeof value !== 'object' && typeof value !== 'number') return String(value);
     if (radix && typeof value === 'bigint') return value.toString(radix);
     if (verb === 'f' && typeof value === 'number' && Math.abs(value) < 1000)
-      return value.toFixed(Number(precision ?? 6));
+      return fixed(value, Number(precision ?? 6));
     throw new Unsupported(`crdshift cannot format a ${typeName(given)} with %${verb}`);
   });
+}
+
+/** Go rounds an exact half to the even digit. */
+function fixed(value: number, digits: number): string {
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
 }
 
 const QUOTED: Readonly<Record<string, string>> = {

@@ -69,6 +69,9 @@ export function equals(a: Value, b: Value): boolean {
   if (typeName(a) !== typeName(b)) return false;
   if (isList(a) && isList(b)) {
     if (a.length !== b.length) return false;
+    const isSet = unordered.has(a) && !unordered.get(a);
+    if (isSet && a.some((item) => isList(item) || isMapping(item)))
+      fail('the apiserver cannot compare sets of objects');
     return b.every((item, index) => (unordered.has(a) ? includes(a, item) : equals(a[index]!, item)));
   }
   if (isMapping(a) && isMapping(b))
