@@ -1,4 +1,4 @@
-import { defineConversion } from 'crdshift';
+import { added, defineConversion, move } from 'crdshift';
 import type { CronJob } from './cronjob.types.js';
 
 const FIELDS = ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'] as const;
@@ -16,13 +16,21 @@ function printSchedule(schedule: Schedule): string {
 }
 
 // Server-side apply sends fragments, so any field may be absent, and must then stay so.
-export default defineConversion<CronJob>({ crd: './crd.yaml' }).between('v1', 'v2', {
-  forward: ({ spec, ...job }) => ({
-    ...job,
-    spec: spec && { ...spec, schedule: spec.schedule === undefined ? undefined : parseSchedule(spec.schedule) },
-  }),
-  backward: ({ spec, ...job }) => ({
-    ...job,
-    spec: spec && { ...spec, schedule: spec.schedule && printSchedule(spec.schedule) },
-  }),
-});
+export default defineConversion<CronJob>({ crd: './crd.yaml' })
+  .between('v1', 'v2', {
+    forward: ({ spec, ...job }) => ({
+      ...job,
+      spec: spec && { ...spec, schedule: spec.schedule === undefined ? undefined : parseSchedule(spec.schedule) },
+    }),
+    backward: ({ spec, ...job }) => ({
+      ...job,
+      spec: spec && { ...spec, schedule: spec.schedule && printSchedule(spec.schedule) },
+    }),
+  })
+  .between(
+    'v2',
+    'v3',
+    move('spec.suspend', 'spec.policy.paused'),
+    move('spec.startingDeadlineSeconds', 'spec.policy.deadlineSeconds'),
+    added('spec.timeZone'),
+  );

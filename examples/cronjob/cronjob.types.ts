@@ -4,6 +4,7 @@
 export interface CronJob {
   v1: V1;
   v2: V2;
+  v3: V3;
 }
 
 /** Runs a container on a schedule. */
@@ -24,6 +25,15 @@ export interface V2 {
   status?: Status;
 }
 
+/** Runs a container on a schedule. */
+export interface V3 {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: Metadata;
+  spec: V3Spec;
+  status?: Status;
+}
+
 export interface Metadata {
   name?: string;
   namespace?: string;
@@ -40,6 +50,10 @@ export interface V1Spec {
   suspend?: boolean;
   /** How late a run may start. */
   startingDeadlineSeconds?: number | bigint;
+  /** Not in this version. It belongs to v3. */
+  timeZone?: never;
+  /** Not in this version. It belongs to v3. */
+  policy?: never;
 }
 
 export interface V2Spec {
@@ -51,6 +65,24 @@ export interface V2Spec {
   suspend?: boolean;
   /** How late a run may start. */
   startingDeadlineSeconds?: number | bigint;
+  /** Not in this version. It belongs to v3. */
+  timeZone?: never;
+  /** Not in this version. It belongs to v3. */
+  policy?: never;
+}
+
+export interface V3Spec {
+  /** When to run. A field that is left out means "every". */
+  schedule: V2Schedule;
+  /** The zone of the schedule, such as `Europe/Lisbon`. */
+  timeZone?: string;
+  image: string;
+  command?: string[];
+  policy?: V3Policy;
+  /** Not in this version. It belongs to v1, v2. */
+  suspend?: never;
+  /** Not in this version. It belongs to v1, v2. */
+  startingDeadlineSeconds?: never;
 }
 
 export interface Status {
@@ -63,4 +95,11 @@ export interface V2Schedule {
   dayOfMonth?: string;
   month?: string;
   dayOfWeek?: string;
+}
+
+export interface V3Policy {
+  /** Starts no new runs while true. */
+  paused?: boolean;
+  /** How late a run may start. */
+  deadlineSeconds?: number | bigint;
 }

@@ -9,9 +9,9 @@ const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crd
 /** The conversions of a config file: by default, the one in the current folder. `prepareKinds` checks them. */
 export async function loadConfig(file: string = findConfig()): Promise<Conversion[]> {
   // Read first in either case, so that a missing file is not mistaken for a missing import.
-  await readText(file);
+  const text = await readText(file);
   const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());
-  const conversions = await importConfig(file);
+  const conversions = isYaml ? (await import('./yaml.js')).readYamlConfig(text, file) : await importConfig(file);
   return conversions.map((conversion) => {
     // A conversion from another module may name its CRD relative to that module instead.
     const { crd } = conversion.options ?? {};

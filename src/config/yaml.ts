@@ -9,7 +9,7 @@ import type { FieldPath } from '../values/field.js';
 import { isList, isObject, type Json } from '../values/value.js';
 import { documentToJson, yamlOptions } from '../values/yaml.js';
 
-const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'remainder', 'samples', 'between'];
+export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'remainder', 'samples', 'between'];
 const EDGE_KEYS = ['from', 'to', 'steps'];
 
 /** One conversion for each document. Its edges and rules know their place, so later errors can name it too. */
