@@ -29,18 +29,18 @@ export interface Metadata {
 
 export interface V1alpha1Spec {
   resourceName?: string;
-  devices?: V1alpha1Devices[];
+  devices?: V1alpha1Device[];
   /** Each is HOST_PATH:CONTAINER_PATH:MODE. */
   mounts?: string[];
 }
 
 export interface V1beta1Spec {
   resourceName?: string;
-  devices?: V1beta1Devices[];
-  mounts?: V1beta1Mounts[];
+  devices?: V1beta1Device[];
+  mounts?: V1beta1Mount[];
 }
 
-export interface V1alpha1Devices {
+export interface V1alpha1Device {
   id: string;
   healthy?: boolean;
   numaNode?: number | bigint;
@@ -53,11 +53,11 @@ export interface V1alpha1Devices {
   deviceSpecs?: never;
 }
 
-export interface V1beta1Devices {
+export interface V1beta1Device {
   id: string;
   health?: 'Healthy' | 'Unhealthy';
   topology?: V1beta1Topology;
-  deviceSpecs?: V1beta1DeviceSpecs[];
+  deviceSpecs?: V1beta1DeviceSpec[];
   /** Not in this version. It belongs to v1alpha1. */
   healthy?: never;
   /** Not in this version. It belongs to v1alpha1. */
@@ -66,22 +66,22 @@ export interface V1beta1Devices {
   paths?: never;
 }
 
-export interface V1beta1Mounts {
+export interface V1beta1Mount {
   hostPath: string;
   containerPath: string;
   readOnly: boolean;
 }
 
 export interface V1beta1Topology {
-  nodes: V1beta1Nodes[];
+  nodes: V1beta1Node[];
 }
 
-export interface V1beta1DeviceSpecs {
+export interface V1beta1DeviceSpec {
   hostPath: string;
   containerPath?: string;
   permissions?: string;
 }
 
-export interface V1beta1Nodes {
+export interface V1beta1Node {
   id: number | bigint;
 }

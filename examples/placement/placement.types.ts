@@ -47,14 +47,14 @@ export interface PlacementMetadata {
 export interface PlacementV1alpha1Spec {
   clusterSets?: string[];
   numberOfClusters?: number;
-  predicates?: PlacementV1alpha1Predicates[];
+  predicates?: PlacementV1alpha1Predicate[];
   prioritizerPolicy?: PlacementV1alpha1PrioritizerPolicy;
 }
 
 export interface PlacementV1beta1Spec {
   clusterSets?: string[];
   numberOfClusters?: number;
-  predicates?: PlacementV1beta1Predicates[];
+  predicates?: PlacementV1beta1Predicate[];
   prioritizerPolicy?: PlacementV1beta1PrioritizerPolicy;
   decisionStrategy?: PlacementV1beta1DecisionStrategy;
   spreadPolicy?: PlacementV1beta1SpreadPolicy;
@@ -70,31 +70,31 @@ export interface PlacementV1alpha1Status {
 export interface PlacementV1beta1Status {
   numberOfSelectedClusters?: number;
   lastScoreUpdateTime?: string;
-  decisionGroups?: PlacementV1beta1DecisionGroups[];
+  decisionGroups?: PlacementV1beta1DecisionGroup[];
 }
 
 export interface PlacementDecisionStatus {
-  decisions?: PlacementDecisionDecisions[];
+  decisions?: PlacementDecisionDecision[];
 }
 
-export interface PlacementV1alpha1Predicates {
+export interface PlacementV1alpha1Predicate {
   requiredClusterSelector?: PlacementV1alpha1RequiredClusterSelector;
 }
 
-export interface PlacementV1beta1Predicates {
+export interface PlacementV1beta1Predicate {
   requiredClusterSelector?: PlacementV1beta1RequiredClusterSelector;
 }
 
 export interface PlacementV1alpha1PrioritizerPolicy {
   /** @default "Additive" */
   mode?: string;
-  configurations?: PlacementV1alpha1Configurations[];
+  configurations?: PlacementV1alpha1Configuration[];
 }
 
 export interface PlacementV1beta1PrioritizerPolicy {
   /** @default "Additive" */
   mode?: string;
-  configurations?: PlacementV1beta1Configurations[];
+  configurations?: PlacementV1beta1Configuration[];
 }
 
 export interface PlacementV1beta1DecisionStrategy {
@@ -102,15 +102,15 @@ export interface PlacementV1beta1DecisionStrategy {
 }
 
 export interface PlacementV1beta1SpreadPolicy {
-  spreadConstraints?: PlacementV1beta1SpreadConstraints[];
+  spreadConstraints?: PlacementV1beta1SpreadConstraint[];
 }
 
-export interface PlacementV1beta1DecisionGroups {
+export interface PlacementV1beta1DecisionGroup {
   decisionGroupIndex?: number;
   decisions?: string[];
 }
 
-export interface PlacementDecisionDecisions {
+export interface PlacementDecisionDecision {
   clusterName: string;
   reason?: string;
 }
@@ -124,14 +124,14 @@ export interface PlacementV1beta1RequiredClusterSelector {
   celSelector?: PlacementV1beta1CelSelector;
 }
 
-export interface PlacementV1alpha1Configurations {
+export interface PlacementV1alpha1Configuration {
   name?: string;
   /** @default 1 */
   weight?: number;
   scoreCoordinate?: PlacementScoreCoordinate;
 }
 
-export interface PlacementV1beta1Configurations {
+export interface PlacementV1beta1Configuration {
   /** @default 1 */
   weight?: number;
   scoreCoordinate: PlacementScoreCoordinate;
@@ -141,7 +141,7 @@ export interface PlacementV1beta1GroupStrategy {
   clustersPerDecisionGroup?: string | number | bigint;
 }
 
-export interface PlacementV1beta1SpreadConstraints {
+export interface PlacementV1beta1SpreadConstraint {
   topologyKey?: string;
   maxSkew?: number;
 }

@@ -2,7 +2,7 @@
 import type { Crd, JSONSchemaProps } from '../schema/crd.js';
 import { stringifyJson } from '../values/json.js';
 import { isNumeric, type Json } from '../values/value.js';
-import { literal } from './types-text.js';
+import { literal, singular } from './types-text.js';
 
 export interface Interface {
   readonly id: number;
@@ -10,7 +10,7 @@ export interface Interface {
   /** Undeclared fields are kept. */
   readonly open: boolean;
   readonly crd: Crd;
-  /** The fields that lead to its shallowest use. */
+  /** The fields that lead to its shallowest use, with lists and maps in the singular. */
   path: readonly string[];
   readonly versions: Set<string>;
 }
@@ -44,8 +44,9 @@ export function modelVersions(crd: Crd, pool: InterfacePool): Map<string, Interf
   function typesAt(place: Place, path: readonly string[]): Map<string, Type> {
     if (!place.size) return new Map();
     const interfaces = interfacesAt(place, path);
-    const items = typesAt(narrow(place, itemsOf), path);
-    const values = typesAt(narrow(place, valuesOf), path);
+    const one = path.with(-1, singular(path.at(-1)!));
+    const items = typesAt(narrow(place, itemsOf), one);
+    const values = typesAt(narrow(place, valuesOf), one);
     const bare = (schema: JSONSchemaProps, version: string): Type => {
       const [target, item, value] = [interfaces.get(version), items.get(version), values.get(version)];
       if (target) return (nameOf) => nameOf(target);

@@ -16,6 +16,11 @@ export function pascalCase(text: string): string {
   return (text.match(/[a-z\d]+/gi) ?? []).map((word) => word[0]!.toUpperCase() + word.slice(1)).join('');
 }
 
+/** Right for nearly all the plurals of Kubernetes APIs. It only names types. */
+export function singular(name: string): string {
+  return name.replace(/ies$/, 'y').replace(/(?<=ss|us|lias|x|ch)es$|(?<=[a-z]{2}[^siu])s$/, '');
+}
+
 /** The lines of a doc comment, or none. The text can neither end it nor be read as a tag such as `@ts-ignore`. */
 export function docComment(text = '', tags: Readonly<Record<string, string | undefined>> = {}): string[] {
   const tagged = Object.entries(tags).flatMap(([tag, note]) => (note === undefined ? [] : `@${tag} ${inert(note)}`));

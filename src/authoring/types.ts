@@ -30,13 +30,16 @@ export function printTypes(...crds: Crd[]): string {
     return { crd, mapName, versions };
   });
 
-  // The shallowest choose first, so that `Spec` is the object's own and not that of a pod template in it.
+  // The shallowest get the shortest names.
   const parts = [...pool.values()].filter((part) => !names.has(part)).sort((a, b) => a.path.length - b.path.length);
   for (const part of parts) {
     const [first = ''] = part.versions;
     const inAll = part.crd.spec.versions.every(({ name }) => part.versions.has(name));
     const prefix = scopeOf(part.crd) + (inAll ? '' : pascalCase(first));
-    names.set(part, claim(part.path.map((_, index) => prefix + pascalCase(part.path.slice(-index - 1).join(' ')))));
+    const tails = part.path.map((_, index) => pascalCase(part.path.slice(-index - 1).join(' ')));
+    // `Spec` is the object's own, never that of a pod template in it.
+    const isVague = tails.length > 1 && /^(Spec|Status|Metadata)$/.test(tails[0]!);
+    names.set(part, claim(tails.slice(isVague ? 1 : 0).map((tail) => prefix + tail)));
   }
 
   const blocks = heads.flatMap(({ crd, mapName, versions }) => [

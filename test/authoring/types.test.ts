@@ -126,6 +126,15 @@ describe('the printed types', () => {
     [{ 'x-kubernetes-preserve-unknown-fields': true }, 'unknown'],
   ])('%o is %s', (schema, type) => expect(typeOf(schema)).toBe(type));
 
+  test('name an item in the singular, and a nested spec after its parent', () => {
+    const lists = ['ports', 'policies', 'addresses', 'hostAliases', 'ingress', 'tls', 'matches'];
+    const items = lists.map((name) => [name, { type: 'array', items: object({ [name]: text }) }]);
+    const printed = printTypes(crdOf({ v1: object({ ...Object.fromEntries(items), pod: object({ spec: owner }) }) }));
+    expect(printed.match(/(?<=interface )\w+/g)?.join(' ')).toBe(
+      'Widget V1 Metadata Port Policy Address HostAlias Ingress Tls Match Pod PodSpec',
+    );
+  });
+
   test('keep apart two fields of one shape whose descriptions differ', () => {
     const ref = (description: string) => object({ name: { ...text, description } });
     const printed = printTypes(crdOf({ v1: object({ secret: ref('A Secret.'), map: ref('A ConfigMap.') }) }));
