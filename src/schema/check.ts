@@ -1,4 +1,5 @@
 import { CrdshiftError } from '../errors.js';
+import { closest } from '../values/suggest.js';
 import { get, isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
 import type { JSONSchemaProps } from './crd.js';
 import { pruneValue } from './prune.js';
@@ -53,6 +54,17 @@ const EXPECTED = new Map(
   EXPECTATIONS.flatMap(([keywords, what, holds]) => keywords.split(' ').map((keyword) => [keyword, { what, holds }])),
 );
 
+/** A slip in one of these changes what is kept or valid, without a word. */
+const WEIGHTY = 'properties additionalProperties items required default enum nullable pattern minimum maximum'.split(
+  ' ',
+);
+
+/** The slip that YAML invites: `default: on` for text, or `default: "1"` for a number. */
+function isMisquoted(value: Json, type: Json | undefined): boolean {
+  if (type === 'string') return typeof value === 'boolean' || isNumeric(value);
+  return isText(value) && (type === 'integer' || type === 'number' || type === 'boolean');
+}
+
 /** The value as a schema, without the keywords that are `null`. Throws if it is malformed. */
 export function checkSchema(value: unknown, where?: string): JSONSchemaProps {
   const fail = (path: string, message: string): never => {
@@ -70,6 +82,10 @@ export function checkSchema(value: unknown, where?: string): JSONSchemaProps {
       if (held === null) return undefined;
       const expected = EXPECTED.get(keyword);
       if (expected && !expected.holds(held)) fail(`${path}.${keyword}`, expected.what);
+      const meant = !expected && !WEIGHTY.includes(keyword) && closest(keyword, WEIGHTY);
+      if (meant) fail(`${path}.${keyword}`, `be spelled ${meant}`);
+      if (keyword === 'default' && isMisquoted(held, node.type))
+        fail(`${path}.default`, `be of type ${node.type as string}; check its quotes`);
       if (keyword === 'items' || (keyword === 'additionalProperties' && typeof held !== 'boolean'))
         return child(held, keyword);
       if (keyword === 'enum' || keyword === 'default') return pruneValue(held, ANY); // Rounds as the apiserver does.

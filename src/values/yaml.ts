@@ -36,6 +36,13 @@ const MAX_ALIASED_VALUES = 1_000_000;
 /** Go's parser refuses these characters, or takes them for line ends. */
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
+/** What pasting leaves behind, which the parser's own messages do not name. */
+const PASTE_SLIPS: readonly (readonly [sign: RegExp, help: string])[] = [
+  [/^```/m, 'remove the Markdown fence (```)'],
+  [/^\/\//m, 'remove the // comment, which neither YAML nor JSON has'],
+  [/^ *\u00a0|:\u00a0/m, 'replace the no-break spaces (U+00A0) with plain ones'],
+];
+
 /** Reads one document. Text that holds none is `null`. */
 export function parseYaml(text: string): Json {
   const [first = null, ...rest] = parseYamlDocuments(text);
@@ -46,9 +53,15 @@ export function parseYaml(text: string): Json {
 /** Reads every document that is not empty. */
 export function parseYamlDocuments(text: string): Json[] {
   const lineCounter = new LineCounter();
-  return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter })
-    .map((document) => documentToJson(document, lineCounter))
-    .filter((value) => value !== null);
+  try {
+    return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter })
+      .map((document) => documentToJson(document, lineCounter))
+      .filter((value) => value !== null);
+  } catch (error) {
+    const help = PASTE_SLIPS.find(([sign]) => sign.test(text))?.[1];
+    if (!help || !(error instanceof CrdshiftError)) throw error;
+    throw new CrdshiftError(error.code, error.message, { where: error.where, help });
+  }
 }
 
 /** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */

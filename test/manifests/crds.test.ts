@@ -74,6 +74,12 @@ test.each([
   ['protobuf cut short', 'k8s\0\n\x7fa', /damaged or cut short/],
   ['a quoted number', yaml.replace('minimum: 1', "minimum: '1'"), /properties\[size\].minimum must be a number/],
   ['a misspelt type', yaml.replace('integer', 'int'), /properties\[size\].type must be one of/],
+  ['a misspelt keyword', yaml.replace('properties', 'propreties'), /propreties must be spelled properties/],
+  ['a quoted default', yaml.replace('minimum: 1', "default: '1'"), /default must be of type integer/],
+  ['a scope in lower case', yaml.replace('Cluster', 'cluster'), /must be Namespaced or Cluster/],
+  ['a Markdown fence', `\`\`\`yaml\n${yaml}\`\`\``, /Markdown fence/],
+  ['a no-break space', yaml.replace(': ', ':\u00a0'), /no-break spaces/],
+  ['a comment in JSON', `// A note.\n${JSON.stringify(widget, null, 2)}`, /remove the \/\/ comment/],
   ['two definitions', `${yaml}---\n${yaml.replace('minimum', 'maximum')}`, /defined twice/],
 ])('refuses %s, and says why', async (_name, content, why) => expect(await refusal(fileWith(content))).toMatch(why));
 
