@@ -1,5 +1,5 @@
 import type { Json } from '../values/value.js';
-import type { Loose } from './typing.js';
+import type { Halfway, Loose } from './typing.js';
 
 export interface Metadata {
   readonly name?: string;
@@ -19,20 +19,27 @@ export interface Pair<A = any, B = any> {
   readonly backward: (value: Loose<B>, context: Context) => Loose<A> | undefined;
 }
 
+/** Inside `oneWay`. It mostly normalises an object for the rules around it, so it may leave their fields alone. */
+export interface ForwardOnly<A, B> {
+  readonly forward: (value: Loose<A>, context: Context) => Loose<B> | Halfway<A, B> | undefined;
+}
+
 declare const types: unique symbol;
 
 /** A ready-made step, as plain data. */
-export interface Rule<A = any, B = any> {
+export interface Rule<A = any, B = any, OneWay = false> {
   readonly rule: string;
   readonly args: readonly unknown[];
   /** Where a YAML config has it, as in `line 4, column 9`. */
   readonly position?: string;
-  /** Never set. It lets a rule take its two types from the place where it is used. */
-  readonly [types]?: [A, B];
+  /** Never set. It lets a rule learn its types, and whether it is inside `oneWay`, from the place where it is used. */
+  readonly [types]?: [A, B, OneWay];
 }
 
 export type Step<A = any, B = any> = Rule<A, B> | Pair<A, B>;
 export type Steps<A, B> = NoInfer<Step<A, B>>[];
+export type OneWayStep<A, B> = Rule<A, B, boolean> | Pair<A, B> | ForwardOnly<A, B>;
+export type InnerSteps<A, B, OneWay> = NoInfer<true extends OneWay ? OneWayStep<A, B> : Step<A, B>>[];
 
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */
 export type Transform = (value: Json, context: Context) => Json | undefined;

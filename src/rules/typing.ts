@@ -13,6 +13,11 @@ export type Loose<T> = unknown extends T
 
 export type Draft<T> = { readonly [K in keyof T]?: Loose<T[K]> | undefined };
 
+/** An object on its way from `A` to `B`: each field is that of either. */
+export type Halfway<A, B> = A extends object
+  ? { readonly [K in keyof A | keyof B]?: Loose<A[K & keyof A]> | Loose<B[K & keyof B]> | undefined }
+  : never;
+
 /** Every path into `T`. It is a union at its top level so that the compiler prints its name, not its members. */
 export type Path<T> = WithoutDot<Tails<T>> | (unknown extends T ? string : never);
 

@@ -1,5 +1,5 @@
 // These only record their arguments, so that start-up can report all mistakes together. meanings.ts says what they do.
-import type { Pair, Rule, Step, Steps } from './step.js';
+import type { InnerSteps, OneWayStep, Rule, Steps } from './step.js';
 import type { At, EitherPath, Loose, Path } from './typing.js';
 
 type Scalar = string | number | bigint | boolean;
@@ -22,19 +22,19 @@ export interface SplitOptions {
 }
 
 /** Renames or moves a field, and runs `steps` on its value on the way. A value already at `to` wins. */
-export function move<A = any, B = any, const F extends Path<A> = Path<A>, const T extends Path<B> = Path<B>>(
+export function move<A = any, B = any, const F extends Path<A> = Path<A>, const T extends Path<B> = Path<B>, W = false>(
   from: F,
   to: T,
-  ...steps: Steps<At<A, F>, At<B, T>>
-): Rule<A, B> {
+  ...steps: InnerSteps<At<A, F>, At<B, T>, W>
+): Rule<A, B, W> {
   return { rule: 'move', args: [from, to, ...steps] };
 }
 
 /** Runs `steps` on each value that the path, or each of several paths, selects. */
-export function at<A = any, B = any, const P extends EitherPath<A, B> = EitherPath<A, B>>(
+export function at<A = any, B = any, const P extends EitherPath<A, B> = EitherPath<A, B>, W = false>(
   path: P | readonly P[],
-  ...steps: Steps<At<A, P>, At<B, P>>
-): Rule<A, B> {
+  ...steps: InnerSteps<At<A, P>, At<B, P>, W>
+): Rule<A, B, W> {
   return { rule: 'at', args: [path, ...steps] };
 }
 
@@ -71,7 +71,7 @@ export function fill<A = any, B = any, const P extends Path<B> = Path<B>>(
 }
 
 /** Runs `steps` going forward only: for a first version that accepts the new spelling too. */
-export function oneWay<A = any, B = any>(...steps: NoInfer<Step<A, B> | Pick<Pair<A, B>, 'forward'>>[]): Rule<A, B> {
+export function oneWay<A = any, B = any>(...steps: NoInfer<OneWayStep<A, B>>[]): Rule<A, B> {
   return { rule: 'oneWay', args: steps };
 }
 

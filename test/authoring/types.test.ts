@@ -1,10 +1,7 @@
-import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { printTypes } from '../../src/authoring/types.js';
 import { stringifyJson } from '../../src/values/json.js';
+import { compile } from '../support/compile.js';
 import { corpusCrd, corpusNames } from '../support/corpus.js';
 import { crdOf, object } from '../support/crds.js';
 import { fromRoot, hasShared } from '../support/shared.js';
@@ -17,29 +14,6 @@ const widget = crdOf({
   v3: object({ spec: object({ replicas: int32, owner, mode: text, wait: int32 }) }),
   v4: object({ spec: object({ replicas: int32, owner, mode: text, wait: int32, zone: text }) }),
 });
-
-/** The compiler's errors under `strict`, each with its follow-up lines. */
-function compile(files: Record<string, string>) {
-  const folder = mkdtempSync(join(tmpdir(), 'crdshift-types-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const compilerOptions = {
-    strict: true,
-    noEmit: true,
-    skipLibCheck: true,
-    target: 'es2023',
-    lib: ['es2023'],
-    module: 'preserve',
-    types: ['node'],
-    typeRoots: [fromRoot('node_modules/@types')],
-  };
-  const all = { ...files, 'tsconfig.json': JSON.stringify({ compilerOptions }) };
-  for (const [name, content] of Object.entries(all)) writeFileSync(join(folder, name), content);
-  const tsc = fromRoot('node_modules/.bin/tsc');
-  const { stdout, stderr, status } = spawnSync(tsc, ['--pretty', 'false'], { cwd: folder, encoding: 'utf8' });
-  const errors = stdout.split(/\n(?! )/).filter(Boolean);
-  expect([stderr, status === 0]).toEqual(['', !errors.length]);
-  return errors;
-}
 
 const config = (edge: string) => `import { defineConversion } from ${JSON.stringify(fromRoot('src/convert/define.js'))};
 import { added, at, move } from ${JSON.stringify(fromRoot('src/rules/index.js'))};
