@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createConverter } from 'crdshift';
 import { describe, expect, test } from 'vitest';
+import certificate from '../../examples/certificate/crdshift.config.js';
 import { printTypes } from '../../src/authoring/types.js';
 import { loadConfig } from '../../src/config/load.js';
 import { prepareKinds } from '../../src/config/prepare.js';
@@ -24,8 +26,8 @@ describe.each(folders)('examples/%s', async (name) => {
   });
 
   const types = find(/\.types\.ts$/);
-  test.runIf(types)('has the types that its CRDs give (vitest -u writes them)', async () => {
-    await expect(printTypes(...kinds.map(({ crd }) => crd))).toMatchFileSnapshot(path(types));
+  test.each(types ? [types] : [])('%s is what its CRDs give (vitest -u writes it)', async (file) => {
+    await expect(printTypes(...kinds.map(({ crd }) => crd))).toMatchFileSnapshot(path(file));
   });
 
   test.each(objects)('$file is valid in every version, and loses nothing', async ({ object }) => {
@@ -55,4 +57,20 @@ describe.each(folders)('examples/%s', async (name) => {
     }
     expect(compared).toBeGreaterThan(0);
   });
+});
+
+test("tolerate lets Ed25519 reach every version under enforce: 'constraints'", async () => {
+  const strictly = (edges) =>
+    createConverter({ ...certificate, edges, options: { ...certificate.options, enforce: 'constraints' } });
+  const spec = { privateKey: { algorithm: 'Ed25519' } };
+  const object = { apiVersion: 'cert-manager.example.com/v1', kind: 'Certificate', spec };
+  const tolerant = await strictly(certificate.edges);
+  expect(tolerant.convert(object, 'v1beta1').spec).toEqual(spec);
+  expect(tolerant.convert(object, 'v1alpha2').spec).toEqual({ keyAlgorithm: 'Ed25519' });
+
+  const intolerant = await strictly(
+    certificate.edges.map((edge) => ({ ...edge, steps: edge.steps.filter((step: any) => step.rule !== 'tolerate') })),
+  );
+  for (const version of ['v1beta1', 'v1alpha2'])
+    expect(() => intolerant.convert(object, version)).toThrow('broken-constraint');
 });
