@@ -13,6 +13,7 @@ export default defineConfig({
   // Time-outs only catch hangs: speed is measured in bench/.
   test: {
     globalSetup: 'test/cluster/global-setup.ts',
+    setupFiles: 'test/support/setup.ts',
     include: ['test/**/*.test.ts'],
     exclude: ['**/fixtures/**'],
     testTimeout: 120_000,

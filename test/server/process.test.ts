@@ -1,0 +1,109 @@
+import { execSync } from 'node:child_process';
+import { Agent } from 'node:https';
+import { expect, onTestFinished, test } from 'vitest';
+import { until } from '../cluster/support.js';
+import { crdshift, folder, reviewOf, spawnWebhook } from '../support/server.js';
+import { fromRoot } from '../support/shared.js';
+import { widget, widgetCrd } from '../support/widgets.js';
+
+const V2 = 'example.com/v2';
+const CONFIG = `import { defineConversion } from 'crdshift';
+function spin(): void {
+  for (;;);
+}
+export default defineConversion({ crd: ${JSON.stringify(widgetCrd)} }).between('v1', 'v2', {
+  forward(object) {
+    if (object.spec.size === 13) throw new Error('cannot parse "' + object.spec.note.slice(2) + '" at all');
+    if (object.spec.size === 14) spin();
+    if (object.spec.size === 15) /^(a+)+$/.test('a'.repeat(99) + '!');
+    return object;
+  },
+  backward: (object) => object,
+});`;
+
+async function start(args: string[] = [], env = {}) {
+  const webhook = await spawnWebhook(args, { cwd: folder({ 'crdshift.config.ts': CONFIG }), env });
+  onTestFinished(async () => void (await webhook.stop()));
+  return webhook;
+}
+
+test('on SIGTERM it turns unready, serves on while asking callers to reconnect, and exits with 0', async () => {
+  const webhook = await start([], { CRDSHIFT_DRAIN_SECONDS: '3', CRDSHIFT_ATTACH: 'false' });
+  const agent = new Agent({ keepAlive: true });
+  const call = () => webhook.post(reviewOf([widget('v1', {})], V2), { agent });
+  expect((await call()).headers).toMatchObject({ connection: 'keep-alive', 'keep-alive': 'timeout=120' });
+  // This one stays idle to the end.
+  await webhook.post(reviewOf([], V2), { agent: new Agent({ keepAlive: true }) });
+
+  const exit = webhook.stop('SIGTERM');
+  await until(async () => (await webhook.probe('/readyz')).status === 503);
+  expect((await webhook.probe('/healthz')).status).toBe(200);
+  for (const reply of [await call(), await call()]) {
+    expect(reply).toMatchObject({ code: 200, headers: { connection: 'close' } });
+  }
+  expect(await exit).toBe(0);
+});
+
+test('the log has no line for a success, one for a failure, no field values, and no flood', async () => {
+  const webhook = await start();
+  const before = webhook.logs().length;
+  await webhook.review([widget('v1', { size: 1 })], V2);
+  const failing = (name: string) => webhook.review([widget('v1', { size: 13, note: 'xxhunter2secret' }, name)], V2);
+  expect((await failing('once')).result.message).toContain('"hunter2secret"');
+  for (let retry = 0; retry < 50; retry++) await failing('often');
+  await webhook.stop();
+
+  const often = expect.stringContaining('default/often');
+  expect(webhook.logs().slice(before)).toMatchObject([
+    { level: 'error', code: 'step-failed', msg: /^Widget default\/once, v1 -> v2: cannot parse "▒" at all/ },
+    ...Array.from({ length: 3 }, () => ({ msg: often })),
+  ]);
+  expect(webhook.output.stderr).not.toContain('hunter');
+});
+
+test('metrics take no label value from a request', async () => {
+  const webhook = await start();
+  await webhook.review([widget('v1', { size: 1 }), widget('v2', {})], V2);
+  await webhook.review([widget('v7', {})], V2);
+  await webhook.review([{ ...widget('v1', {}), kind: 'Forged' }], V2);
+  await webhook.post('{');
+  expect((await webhook.metrics()).match(/^crdshift_(objects|reviews|refused_requests)_total.*/gm)).toEqual([
+    'crdshift_reviews_total{kind="Widget",result="success"} 1',
+    'crdshift_reviews_total{kind="Widget",result="failure"} 1',
+    'crdshift_reviews_total{kind="unknown",result="failure"} 1',
+    'crdshift_objects_total{kind="Widget",from="v1",to="v2",result="success"} 1',
+    'crdshift_objects_total{kind="Widget",from="v2",to="v2",result="success"} 1',
+    'crdshift_objects_total{kind="Widget",from="unknown",to="v2",result="failure"} 1',
+    'crdshift_objects_total{kind="unknown",from="unknown",to="unknown",result="failure"} 1',
+    'crdshift_refused_requests_total{reason="invalid-json"} 1',
+  ]);
+});
+
+test.each([
+  [14, /at spin \(.*crdshift.config.ts:\d/],
+  [15, /forward \(.*crdshift.config.ts:9/],
+])('a step that never returns ends the process, and the log names step and object (%i)', async (size, frame) => {
+  const webhook = await start(['--step-timeout-seconds=1']);
+  await expect(webhook.review([widget('v1', { size }, 'stuck')], V2)).rejects.toThrow(/hang up|reset/i);
+  expect(await webhook.exit).toBe(1);
+  expect(webhook.logs().at(-1)).toMatchObject({
+    msg: /^Widget default\/stuck, v1 -> v2: a step has not returned/,
+    stack: expect.arrayContaining([expect.stringMatching(frame)]),
+  });
+});
+
+test('a port in use is named', async () => {
+  const { port, certDir } = await start();
+  const args = ['serve', '--host=127.0.0.1', '--port=0', `--metrics-port=${port}`, `--cert-dir=${certDir}`];
+  const { code, stderr } = await crdshift(args, { cwd: folder({ 'crdshift.config.ts': CONFIG }) });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(`cannot listen on port ${port}.*\n.*--metrics-port`)]);
+});
+
+test('npm start prints a curl line that converts an object', async () => {
+  const { default: manifest } = await import('../../package.json');
+  const webhook = await spawnWebhook(manifest.scripts.start.split(' ').slice(3), { cwd: fromRoot() });
+  onTestFinished(async () => void (await webhook.stop()));
+  const line = await until(() => /^curl .*(?=\n)/m.exec(webhook.output.stdout)?.[0]);
+  const { response } = JSON.parse(execSync(line, { encoding: 'utf8', env: { PATH: process.env.PATH } }));
+  expect(response.convertedObjects[0].spec.schedule).toEqual({ minute: '30', hour: '2' });
+});

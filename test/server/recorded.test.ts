@@ -1,0 +1,62 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { defineConversion, move, parseJson, stringifyJson } from 'crdshift';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { protobuf } from '../../src/wire/protobuf.js';
+import { decodeReview, encodeReview } from '../support/protobuf.js';
+import { crdOf, free, integer, struct, text } from '../support/schemas.js';
+import { startWebhook, type Webhook } from '../support/server.js';
+import { hasShared, shared } from '../support/shared.js';
+
+describe.skipIf(!hasShared)('requests recorded from an apiserver', () => {
+  const fields = { a: text, b: text, replicas: integer, big: integer, free };
+  const parts = { spec: struct(fields), status: struct({ replicas: integer, s: text }), Alpha: text, aaa: text };
+  const { a: _a, ...renamed } = { ...fields, alpha: text };
+  const conversions = ['Widget', 'Gizmo', 'Gadget', 'Subrich', 'Blobrich', 'Blobpoor'].map((kind) =>
+    defineConversion({ crd: crdOf(kind, { v1: parts, v2: parts, v3: { ...parts, spec: struct(renamed) } }) })
+      .between('v1', 'v2')
+      .between('v2', 'v3', move('spec.a', 'spec.alpha')),
+  );
+  let webhook: Webhook;
+  beforeAll(async () => void (webhook = await startWebhook(conversions)));
+  afterAll(() => webhook.close());
+
+  const files = hasShared ? readdirSync(shared('reviews')).filter((file) => file.endsWith('.json')) : [];
+  test.each(files)('%s', async (file) => {
+    const bytes = readFileSync(shared(`reviews/${file}`));
+    const { apiVersion, request } = parseJson(bytes.toString()) as any;
+    const expected = request.objects.map((object: any) => {
+      const { a, ...rest } = object.spec ?? {};
+      const moved = request.desiredAPIVersion.endsWith('v3') && { spec: { ...rest, alpha: a } };
+      return { ...object, apiVersion: request.desiredAPIVersion, ...moved };
+    });
+    const { body } = await webhook.post(bytes);
+    expect(body).toMatchObject({ apiVersion, response: { uid: request.uid, result: { status: 'Success' } } });
+    expect(body.response.convertedObjects).toEqual(expected);
+    expect(stringifyJson(body.response.convertedObjects[0].spec?.free)).toBe(stringifyJson(expected[0].spec?.free));
+  });
+});
+
+describe.skipIf(!hasShared).each(['v1', 'v1beta1'])('the %s review that Go encoded', (version) => {
+  const read = (extension: string) =>
+    readFileSync(shared(`protobuf/apiextensions.k8s.io.${version}.ConversionReview.${extension}`));
+
+  test('decodes to its JSON twin, and encodes back to the same bytes', () => {
+    const twin = JSON.parse(read('json').toString());
+    expect(decodeReview(read('pb'))).toEqual(twin);
+    expect(encodeReview(twin)).toEqual(read('pb'));
+  });
+
+  test("is read, and its response written, the same by the server's codec", () => {
+    const { request, ...twin } = JSON.parse(read('json').toString());
+    const task = protobuf.read(read('pb'), 10);
+    let step = task.next();
+    while (!step.done) step = task.next();
+    const objects = step.value.objects.map(({ bytes }) => JSON.parse(bytes.toString()));
+    expect({ ...step.value, objects }).toEqual({ apiVersion: twin.apiVersion, ...request });
+
+    const object = Buffer.from(JSON.stringify(twin.response.convertedObjects[0]));
+    const framed = Buffer.concat([protobuf.beforeObject(0, object.length) as Buffer, object]);
+    const [head, tail] = protobuf.around(step.value, twin.response.result, framed.length) as Buffer[];
+    expect(Buffer.concat([head!, framed, tail!])).toEqual(encodeReview(twin));
+  });
+});

@@ -1,0 +1,93 @@
+import { once } from 'node:events';
+import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { connect, type ConnectionOptions } from 'node:tls';
+import { expect, onTestFinished, test } from 'vitest';
+import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
+import { until } from '../cluster/support.js';
+import { certificateFolder, folder, reviewOf, startWebhook } from '../support/server.js';
+import { widgets } from '../support/widgets.js';
+
+const FILES = ['tls.crt', 'tls.key'];
+
+async function start(options = {}) {
+  const webhook = await startWebhook(widgets, options);
+  onTestFinished(() => webhook.close());
+  return webhook;
+}
+
+async function handshake(port: number, options: ConnectionOptions) {
+  const socket = connect({ host: '127.0.0.1', port, ...options });
+  await once(socket, 'secureConnect');
+  const protocol = socket.getProtocol();
+  socket.end();
+  return protocol;
+}
+
+function swapLink(target: string, link: string) {
+  symlinkSync(target, `${link}.new`);
+  renameSync(`${link}.new`, link);
+}
+
+test('TLS 1.2 is the oldest version, also after a reload', async () => {
+  const { port, certDir } = await start();
+  const next = await certificateFolder();
+  for (const file of FILES) copyFileSync(join(next.certDir, file), join(certDir, file));
+  expect(await until(() => handshake(port, { ca: next.ca, maxVersion: 'TLSv1.2' }))).toBe('TLSv1.2');
+  const old = { ca: next.ca, minVersion: 'TLSv1', maxVersion: 'TLSv1.1', ciphers: 'DEFAULT@SECLEVEL=0' } as const;
+  await expect(handshake(port, old)).rejects.toThrow(/protocol version/);
+});
+
+test.each([
+  [
+    'overwritten',
+    (from: string, to: string) => FILES.forEach((file) => copyFileSync(join(from, file), join(to, file))),
+  ],
+  ['renamed', (from: string, to: string) => FILES.forEach((file) => renameSync(join(from, file), join(to, file)))],
+  ['replaced with their folder', (from: string, to: string) => (rmSync(to, { recursive: true }), renameSync(from, to))],
+])('files that are %s are loaded, time after time', async (_how, replace) => {
+  const { port, certDir } = await start();
+  for (const next of [await certificateFolder(), await certificateFolder()]) {
+    replace(next.certDir, certDir);
+    expect(await until(() => handshake(port, { ca: next.ca }))).toBe('TLSv1.3');
+  }
+});
+
+test('files that are swapped by symlink, as in a mounted Secret, are loaded', async () => {
+  const certDir = folder();
+  swapLink((await certificateFolder()).certDir, join(certDir, '..data'));
+  for (const file of FILES) symlinkSync(`..data/${file}`, join(certDir, file));
+  const { port } = await start({ certDir });
+  const next = await certificateFolder();
+  swapLink(next.certDir, join(certDir, '..data'));
+  expect(await until(() => handshake(port, { ca: next.ca }))).toBe('TLSv1.3');
+});
+
+test('a bad pair keeps the old one, and is logged and counted', async () => {
+  const { port, certDir, ca, logs, metrics, probe } = await start();
+  const next = await certificateFolder();
+  copyFileSync(join(next.certDir, 'tls.crt'), join(certDir, 'tls.crt'));
+  await until(() => logs.some(({ msg }) => /keeping the old certificate: .* do not belong together/.test(msg)));
+  expect(await handshake(port, { ca })).toBe('TLSv1.3');
+  expect(await metrics()).toContain('crdshift_certificate_reload_errors_total 1\n');
+  expect((await probe('/readyz')).status).toBe(200);
+
+  writeFileSync(join(certDir, 'tls.key'), readFileSync(join(next.certDir, 'tls.key')));
+  expect(await until(() => handshake(port, { ca: next.ca }))).toBe('TLSv1.3');
+});
+
+test('with a client CA, only its certificates of the right name get through', async () => {
+  const [authority, stranger] = [await issueAuthority('clients'), await issueAuthority('others')];
+  const clientCa = join(folder({ 'ca.crt': authority.cert }), 'ca.crt');
+  const { post } = await start({ clientCa, clientName: 'apiserver' });
+  const call = (client: object) => post(reviewOf([], 'example.com/v2'), { ...client, agent: false });
+
+  expect((await call(await issueCertificate(authority, ['apiserver'], { usage: 'clientAuth' }))).code).toBe(200);
+  expect((await call(await issueCertificate(authority, ['other'], { usage: 'clientAuth' }))).body).toMatchObject({
+    code: 403,
+  });
+  await expect(call(await issueCertificate(stranger, ['apiserver'], { usage: 'clientAuth' }))).rejects.toThrow(
+    /hang up|reset|alert/i,
+  );
+  await expect(call({})).rejects.toThrow(/hang up|reset|alert/i);
+});
