@@ -24,7 +24,8 @@ const FIELDS = new Map<string, (value: Json) => boolean>([
   ['finalizers', (value) => isList(value) && value.every(isText)],
   ['managedFields', isObjectList],
 ]);
-const OWNER_FIELDS = ['apiVersion', 'kind', 'name', 'uid', 'controller', 'blockOwnerDeletion'];
+const OWNER_IDENTITY = ['apiVersion', 'kind', 'name', 'uid'];
+const OWNER_FIELDS = [...OWNER_IDENTITY, 'controller', 'blockOwnerDeletion'];
 
 /** Metadata after a trip through ObjectMeta: unknown and empty fields go. Malformed ones stay, to be reported. */
 export function coerceMetadata(metadata: Json): Json {
@@ -42,7 +43,9 @@ export function coerceMetadata(metadata: Json): Json {
 }
 
 function coerceOwner(owner: JsonObject): JsonObject {
-  return mapMembers(owner, (value, key) => (OWNER_FIELDS.includes(key) ? (value ?? undefined) : undefined));
+  const known = mapMembers(owner, (value, key) => (OWNER_FIELDS.includes(key) ? (value ?? undefined) : undefined));
+  const missing = OWNER_IDENTITY.filter((key) => known[key] === undefined);
+  return missing.length ? { ...known, ...Object.fromEntries(missing.map((key) => [key, ''])) } : known;
 }
 
 export type Fault = readonly [path: FieldPath, message: string];
@@ -70,7 +73,7 @@ export function* metadataFaults(metadata: Json | undefined, embedded: boolean): 
     if (message) yield [['metadata', key], message];
   }
   const owners = metadata.ownerReferences;
-  for (const name of isList(owners) ? OWNER_FIELDS.slice(0, 4) : []) {
+  for (const name of isList(owners) ? OWNER_IDENTITY : []) {
     const isGiven = (owner: Json): boolean => isText(get(owner, name)) && Boolean(get(owner, name));
     if (!(owners as Json[]).every(isGiven)) yield [['metadata', 'ownerReferences', name], 'must not be empty'];
   }
