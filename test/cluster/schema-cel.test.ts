@@ -43,6 +43,10 @@ const fields: Record<string, [schema: object, value: unknown]> = {
     { ...object({ k: text }), 'x-kubernetes-preserve-unknown-fields': true },
     { k: 'a', unknown: 1 },
   ],
+  loose: [
+    list({ ...object({ k: { ...text, nullable: true } }), 'x-kubernetes-preserve-unknown-fields': true }),
+    [{ a: 1 }, { b: 2 }, { a: 2 }, { k: null }, {}],
+  ],
   'a-b.c/d__e': [text, 'escaped'],
   namespace: [text, 'reserved'],
 };

@@ -1,12 +1,13 @@
-import { isList, isNumeric, isObject, type Json } from '../../values/value.js';
+import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../values/value.js';
 import { parseDuration } from '../formats.js';
 import { isInt64 } from '../numbers.js';
 import { ANY, type Shape } from '../shape.js';
 import { duration, parseTimestamp } from './time.js';
-import { Failure, unordered, type Value } from './values.js';
+import { Failure, objects, unordered, type Mapping, type Value } from './values.js';
 
 const RESERVED =
   /^(?:true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while)$/;
+const RESOURCE_FIELDS = ['apiVersion', 'kind', 'metadata'];
 const ESCAPES: Readonly<Record<string, string>> = { __: 'underscores', '.': 'dot', '-': 'dash', '/': 'slash' };
 
 /** A field's value as a rule sees it. What cannot be converted fails only the rules that reach it. */
@@ -16,22 +17,24 @@ export function bind(value: Json, shape: Shape): Value {
     if (shape.type === 'array' && !shape.atomic) unordered.set(list, shape.listKeys?.flatMap(spellings));
     return list;
   }
-  if (isObject(value)) {
-    const members = new Map<Value, Value>();
-    for (const [key, member] of Object.entries(value)) {
-      if (member === undefined) continue;
-      if (shape.values) members.set(key, bind(member, shape.values));
-      else if (member !== null) {
-        const bound = bind(member, shape.fields.get(key) ?? ANY);
-        for (const name of spellings(key)) members.set(name, bound);
-      }
-    }
-    return members;
-  }
+  if (isObject(value)) return bindObject(value, shape);
   if (typeof value === 'string') return bindText(value, shape.type === 'string' ? shape.keywords.format : undefined);
   if (!isNumeric(value)) return value;
   if (shape.type !== 'number' && isInt64(value)) return BigInt(value);
   return shape.type === 'number' || shape.type === 'any' ? Number(value) : new Failure('invalid data, expected int');
+}
+
+function bindObject(object: JsonObject, shape: Shape): Mapping {
+  const members = new Map<string, Value>();
+  for (const [key, member] of Object.entries(object)) {
+    if (member !== undefined) members.set(key, bind(member, shape.fields.get(key) ?? shape.values ?? ANY));
+  }
+  if (shape.values) return members;
+  const present = [...members].filter(([, member]) => member !== null);
+  const visible = new Map(present.flatMap(([key, member]) => spellings(key).map((name) => [name, member] as const)));
+  const declares = (key: string): boolean => shape.fields.has(key) || (shape.embedded && RESOURCE_FIELDS.includes(key));
+  objects.set(visible, { members, declares });
+  return visible;
 }
 
 /** How a rule may write a field's name. */

@@ -39,6 +39,15 @@ export const isMapping = (value: Value): value is Mapping => value instanceof Ma
 /** The lists of type set or map, whose order does not count, with the keys of those that are maps. */
 export const unordered = new WeakMap<List, readonly string[] | undefined>();
 
+interface Fields {
+  /** By their real names, `null`s included. */
+  readonly members: ReadonlyMap<string, Value>;
+  readonly declares: (name: string) => boolean;
+}
+
+/** The mappings that stand for objects. */
+export const objects = new WeakMap<Mapping, Fields>();
+
 export function typeName(value: Value): string {
   if (value === null) return 'null_type';
   if (value instanceof Tagged) return value.type;
@@ -74,11 +83,19 @@ export function equals(a: Value, b: Value): boolean {
       fail('the apiserver cannot compare sets of objects');
     return b.every((item, index) => (unordered.has(a) ? includes(a, item) : equals(a[index]!, item)));
   }
-  if (isMapping(a) && isMapping(b))
-    return a.size === b.size && [...a].every(([key, held]) => b.has(key) && equals(held, b.get(key)!));
+  if (isMapping(a) && isMapping(b)) return equalMappings(a, b);
   if (isOptional(a) && isOptional(b) && a.value !== undefined && b.value !== undefined) return equals(a.value, b.value);
   if (a instanceof Tagged && b instanceof Tagged) return identityOf(a) === identityOf(b);
   return a instanceof Uint8Array ? Buffer.compare(a, b as Uint8Array) === 0 : a === b;
+}
+
+/** Of two objects, the apiserver counts the fields, and then passes over an undeclared one that the second lacks. */
+function equalMappings(a: Mapping, b: Mapping): boolean {
+  const [x, y] = [objects.get(a), objects.get(b)];
+  if (!x || !y) return a.size === b.size && [...a].every(([key, held]) => b.has(key) && equals(held, b.get(key)!));
+  const agrees = ([name, held]: [string, Value]): boolean =>
+    (!x.declares(name) && !y.members.has(name)) || equals(held, y.members.get(name) ?? null);
+  return x.members.size === y.members.size && [...x.members].every(agrees);
 }
 
 /** A tagged value is a primitive, or an object that names what makes it equal to another. */
