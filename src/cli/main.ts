@@ -9,6 +9,10 @@ type Loader = () => Promise<{ default: (command: Command) => void }>;
 const COMMANDS: Record<string, readonly [summary: string, load: Loader]> = {
   serve: ['Run the conversion webhook', () => import('./serve.js')],
   types: ['Print TypeScript types for the versions of a CRD', () => import('./types.js')],
+  doctor: ['Find what is wrong with the versions and the conversion of CRDs', () => import('./doctor.js')],
+  migrate: ['Rewrite every object in the storage version', () => import('./migrate.js')],
+  retire: ['Remove an old version from a CRD, safely', () => import('./retire.js')],
+  detach: ['Take a CRD off its webhook, once that loses nothing', () => import('./detach.js')],
 };
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };

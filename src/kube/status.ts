@@ -6,7 +6,11 @@ export interface Status {
   readonly reason?: string;
   readonly message?: string;
   readonly metadata?: { readonly continue?: string };
-  readonly details?: { readonly causes?: readonly { reason?: string; message?: string; field?: string }[] };
+  readonly details?: {
+    readonly name?: string;
+    readonly kind?: string;
+    readonly causes?: readonly { reason?: string; message?: string; field?: string }[];
+  };
 }
 
 /** The apiserver answered, and said no. */

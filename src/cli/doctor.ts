@@ -1,0 +1,68 @@
+import type { Command } from 'commander';
+import { connect } from '../kube/client.js';
+import type { ClusterOptions } from '../kube/kubeconfig.js';
+import { CRDS_PATH } from '../kube/names.js';
+import { readCrd } from '../lifecycle/crd.js';
+import { examine, type Diagnosis, type VersionReport } from '../lifecycle/doctor/examine.js';
+import { counted } from '../lifecycle/job.js';
+import type { Crd } from '../schema/crd.js';
+import { addClusterFlags } from './cluster-flags.js';
+
+const EXAMPLES = `
+It only reads. It exits with 1 if there is an error or a warning.
+
+Examples:
+  crdshift doctor
+  crdshift doctor widgets.example.com --json`;
+
+export default function (command: Command): void {
+  addClusterFlags(command)
+    .argument('[crd]', "the CRD's name (default: every CRD)")
+    .option('--json', 'print the report as JSON')
+    .addHelpText('after', EXAMPLES)
+    .action(async (name: string | undefined, flags: ClusterOptions & { json?: boolean }) => {
+      const client = await connect(flags);
+      const diagnoses: Diagnosis[] = [];
+      try {
+        // A CRD can take a megabyte.
+        const crds =
+          name === undefined ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } }) : [await readCrd(client, name)];
+        for await (const crd of crds) {
+          const diagnosis = await examine(client, crd);
+          diagnoses.push(diagnosis);
+          const isOfInterest = name || diagnosis.versions.length > 1 || diagnosis.findings.length > 0;
+          if (!flags.json && isOfInterest) console.log(`${format(diagnosis)}\n`);
+        }
+      } finally {
+        client.close();
+      }
+      const faults = diagnoses.flatMap(({ findings }) => findings).filter(({ severity }) => severity !== 'note');
+      const summary = `${faults.length ? counted(faults.length, 'fault') : 'No faults'} in ${counted(diagnoses.length, 'CRD')}.`;
+      console.log(flags.json ? JSON.stringify({ crds: diagnoses }, null, 2) : summary);
+      if (faults.length > 0) process.exitCode = 1;
+    });
+}
+
+function format({ crd, strategy, objects, versions, findings }: Diagnosis): string {
+  const width = Math.max(...versions.map(({ name }) => name.length));
+  return [
+    `${crd}: conversion ${strategy}${objects === undefined ? '' : `, ${counted(objects, 'object')}`}`,
+    ...versions.map((version) => `  ${version.name.padEnd(width)}  ${describe(version)}`),
+    ...findings.flatMap(({ severity, check, message, objects = [], help }) => [
+      `${severity}[${check}]: ${message}`,
+      ...objects.map((line) => `    ${line}`),
+      `  help: ${help}`,
+    ]),
+  ].join('\n');
+}
+
+function describe({ served, storage, stored, deprecated, listable }: VersionReport): string {
+  return [
+    served ? 'served' : 'not served',
+    storage ? 'storage' : stored && 'stored',
+    deprecated && 'deprecated',
+    listable !== undefined && (listable ? 'can be listed' : 'CANNOT be listed'),
+  ]
+    .filter(Boolean)
+    .join(', ');
+}

@@ -1,0 +1,125 @@
+import { createInterface } from 'node:readline';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { CrdshiftError } from '../errors.js';
+import { connect } from '../kube/client.js';
+import type { ClusterOptions } from '../kube/kubeconfig.js';
+import { readCrd } from '../lifecycle/crd.js';
+import { paceOf, type Job, type Progress } from '../lifecycle/job.js';
+import { ObjectsError } from '../lifecycle/tally.js';
+import { parseDuration } from '../rules/duration.js';
+import type { Crd } from '../schema/crd.js';
+import { addClusterFlags } from './cluster-flags.js';
+
+export interface JobFlags extends ClusterOptions {
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+  readonly json?: boolean;
+  readonly rate: number;
+  readonly concurrency: number;
+  readonly settle?: number;
+  readonly patience: number;
+}
+
+/** What a command has to say when it is done, for programs and for people. */
+export interface Report {
+  readonly json: object;
+  readonly text: readonly string[];
+}
+
+/** The argument and the flags of every command that writes to a cluster. */
+export function addJobFlags(command: Command): Command {
+  command
+    .argument('<crd>', "the CRD's name, such as widgets.example.com")
+    .option('--dry-run', 'check everything and change nothing')
+    .option('-y, --yes', 'do not ask')
+    .option('--json', 'print the result as JSON')
+    .option('--rate <n>', 'objects a second, at most', positiveInteger, 100)
+    .option('--concurrency <n>', 'objects under way at once, at most', positiveInteger, 8)
+    .addOption(
+      new Option('--patience <duration>', 'how long to wait out an outage')
+        .argParser(milliseconds)
+        .default(120_000, '2m'),
+    );
+  return addClusterFlags(command);
+}
+
+export function settleOption(): Option {
+  const description = 'how long other apiservers get to follow a change to the CRD';
+  return new Option('--settle <duration>', description).argParser(milliseconds).default(10_000, '10s');
+}
+
+export async function runJob(
+  name: string,
+  flags: JobFlags,
+  work: (job: Job, crd: Crd) => Promise<Report>,
+): Promise<void> {
+  const { rate, concurrency, settle = 0, patience, dryRun = false } = flags;
+  const client = await connect(flags);
+  const progress = new StatusLine();
+  const print = (json: object): void => console.log(JSON.stringify({ crd: name, dryRun, ...json }, null, 2));
+  try {
+    const job = { client, pace: paceOf(rate), concurrency, settle, patience, progress };
+    const { json, text } = await work(job, await readCrd(client, name)).finally(() => progress.end());
+    if (flags.json) print(json);
+    else console.log(text.join('\n'));
+  } catch (error) {
+    if (flags.json && error instanceof ObjectsError) print({ error: error.code, failed: error.tally });
+    throw error;
+  } finally {
+    client.close();
+  }
+}
+
+/** Shows what is about to happen and, without --yes, waits for a yes. */
+export async function confirm({ progress, client }: Job, flags: JobFlags, plan: string): Promise<void> {
+  progress.say(plan);
+  if (flags.yes) return;
+  process.stderr.write(`Go ahead on ${client.server}? [y/N] `);
+  let answer: string | undefined;
+  const lines = createInterface({ input: process.stdin });
+  for await (answer of lines) break;
+  lines.close();
+  if (!process.stdin.isTTY || answer === undefined) process.stderr.write('\n');
+  if (answer === undefined) {
+    throw new CrdshiftError('bad-usage', 'there is nobody to ask; nothing was changed', { help: 'pass --yes' });
+  }
+  if (!/^y(es)?$/i.test(answer.trim()))
+    throw new CrdshiftError('unsafe-operation', 'not confirmed; nothing was changed');
+}
+
+/** Progress on stderr: one line that is redrawn on a terminal, and a line now and then in a log. */
+class StatusLine implements Progress {
+  #said = '';
+  #count = '';
+  #shownAt = 0;
+
+  say(text: string): void {
+    if (text === this.#said) return;
+    this.end();
+    console.error((this.#said = text));
+    this.#shownAt = performance.now();
+  }
+
+  count(done: number, total: number | undefined): void {
+    this.#count = `  ${done}${total === undefined ? '' : ` of ${total}`} done`;
+    if (performance.now() - this.#shownAt < (process.stderr.isTTY ? 100 : 5000)) return;
+    this.#shownAt = performance.now();
+    process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K` : `${this.#count}\n`);
+  }
+
+  end(): void {
+    if (this.#count) process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K\n` : `${this.#count}\n`);
+    this.#count = '';
+  }
+}
+
+function positiveInteger(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number, 1 or more.');
+}
+
+function milliseconds(text: string): number {
+  const time = Number(parseDuration(text) ?? -1n) / 1e6;
+  if (time >= 0 && time <= 24 * 3_600_000) return time;
+  throw new InvalidArgumentError('It must be a duration such as 10s or 2m, and at most 24h.');
+}

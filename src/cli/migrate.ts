@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { storageOf } from '../lifecycle/crd.js';
+import { counted } from '../lifecycle/job.js';
+import { checkMigration, migrate } from '../lifecycle/migrate.js';
+import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
+
+const EXAMPLES = `
+Examples:
+  crdshift migrate widgets.example.com --dry-run
+  crdshift migrate widgets.example.com --rate 500 --yes`;
+
+export default function (command: Command): void {
+  addJobFlags(command)
+    .addOption(settleOption())
+    .option('--drop-data', 'go on even though strategy None prunes fields that the storage version lacks')
+    .addHelpText('after', EXAMPLES)
+    .action((name: string, flags: JobFlags & { dropData?: boolean }) =>
+      runJob(name, flags, async (job, crd) => {
+        const { dryRun = false, dropData = false } = flags;
+        await checkMigration(job, crd, dropData);
+        // A migration changes no value, so a script need not vouch for it.
+        if (!dryRun && process.stdin.isTTY) {
+          await confirm(job, flags, `This rewrites every object of ${name} as ${storageOf(crd)}.`);
+        }
+        const migration = await migrate(job, crd, dryRun);
+        const { objects, storageVersion, trimmed } = migration;
+        const rewrite = `${dryRun ? 'Would rewrite' : 'Rewrote'} ${counted(objects, 'object')} as ${storageVersion}`;
+        const trim = trimmed.length
+          ? `and ${dryRun ? 'remove' : 'removed'} ${trimmed.join(', ')} from status.storedVersions`
+          : 'which is the only version in status.storedVersions';
+        return { json: migration, text: [`${rewrite}, ${trim}.`] };
+      }),
+    );
+}

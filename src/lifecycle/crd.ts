@@ -1,0 +1,86 @@
+import { CrdshiftError } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import { crdPath, resourcePath } from '../kube/names.js';
+import { hasStatus } from '../kube/status.js';
+import type { Crd } from '../schema/crd.js';
+import type { Job } from './job.js';
+import { patiently } from './outage.js';
+
+export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
+  const crd = name ? await client.find<Crd>(crdPath(name)) : undefined;
+  if (crd) return crd;
+  throw new CrdshiftError('bad-usage', `the cluster has no CRD ${name}`, {
+    where: client.server,
+    help: 'give its full name, such as widgets.example.com; `kubectl get crds` lists them',
+  });
+}
+
+/** Merge-patches the CRD as it is now. `patchFor` may throw, or give nothing, and runs again if the CRD changes first. */
+export async function updateCrd(
+  job: Job,
+  name: string,
+  patchFor: (crd: Crd) => { metadata?: object; spec?: object; status?: object } | undefined,
+): Promise<Crd> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await patiently(job, async () => {
+        const crd = await readCrd(job.client, name);
+        const patch = patchFor(crd);
+        if (!patch) return crd;
+        const metadata = { ...patch.metadata, resourceVersion: crd.metadata.resourceVersion };
+        return job.client.patch<Crd>(crdPath(name) + (patch.status ? '/status' : ''), 'merge', { ...patch, metadata });
+      });
+    } catch (error) {
+      if (!hasStatus(error, 409) || attempt === 10) throw error;
+    }
+  }
+}
+
+export function storageOf(crd: Crd): string {
+  return crd.spec.versions.find((version) => version.storage)!.name;
+}
+
+/** The versions, other than the storage version, that etcd may still hold. */
+export function oldStoredOf(crd: Crd): string[] {
+  return (crd.status?.storedVersions ?? []).filter((version) => version !== storageOf(crd));
+}
+
+/** The storage version comes first, since it needs no conversion. */
+export function servedOf(crd: Crd): string[] {
+  const served = crd.spec.versions.filter((version) => version.served);
+  return served.sort((a, b) => Number(!a.storage) - Number(!b.storage)).map((version) => version.name);
+}
+
+export function hasWebhook(crd: Crd): boolean {
+  return crd.spec.conversion?.strategy === 'Webhook';
+}
+
+export function apiVersionOf(crd: Crd, version: string): string {
+  return `${crd.spec.group}/${version}`;
+}
+
+/** The path of one object, or of all of them. */
+export function pathOf({ spec }: Crd, version: string, object?: { name: string; namespace?: string }): string {
+  const { name, namespace } = object ?? {};
+  return resourcePath({ group: spec.group, version, plural: spec.names.plural, namespace, name });
+}
+
+/** What discovery says of the resource in this version. `undefined` if the apiserver does not serve it. */
+export async function discover(
+  client: KubeClient,
+  crd: Crd,
+  version: string,
+): Promise<{ storageVersionHash?: string } | undefined> {
+  type Listing = { resources: { name: string; storageVersionHash?: string }[] };
+  const listing = await client.find<Listing>(`/apis/${apiVersionOf(crd, version)}`);
+  return listing?.resources.find(({ name }) => name === crd.spec.names.plural);
+}
+
+/** By major version, then alpha before beta before stable. Other names have no age. */
+export function isOlder(version: string, than: string): boolean {
+  const ageOf = (name: string): number => {
+    const [, major, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(name) ?? [];
+    return Number(major) * 1e6 + (stage === 'alpha' ? 0 : stage === 'beta' ? 1e3 : 2e3) + Number(minor);
+  };
+  return ageOf(version) < ageOf(than);
+}

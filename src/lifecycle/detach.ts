@@ -1,0 +1,91 @@
+import { CrdshiftError } from '../errors.js';
+import { DETACHED_ANNOTATION } from '../kube/names.js';
+import { ApiError } from '../kube/status.js';
+import type { Crd } from '../schema/crd.js';
+import { shapesOf } from '../schema/shape.js';
+import { stringifyJson } from '../values/json.js';
+import { equal } from '../values/value.js';
+import { hasWebhook, oldStoredOf, servedOf, storageOf, updateCrd } from './crd.js';
+import { fieldsNotIn, some } from './differences.js';
+import type { Job } from './job.js';
+import { readObject, type Item } from './objects.js';
+import { requirePermissions } from './permissions.js';
+import { sweep } from './sweep.js';
+
+/** A merge patch, unlike an apply, removes the whole stanza whoever owns its parts. */
+export const DETACHING = {
+  metadata: { annotations: { [DETACHED_ANNOTATION]: 'true' } },
+  spec: { conversion: { strategy: 'None', webhook: null } },
+};
+
+export function isDetached(crd: Crd): boolean {
+  return !hasWebhook(crd) && crd.metadata.annotations?.[DETACHED_ANNOTATION] === 'true';
+}
+
+/** Refuses unless every object would read the same without the webhook. Writes nothing. */
+export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
+  const { name } = crd.metadata;
+  const [through, ...others] = hasWebhook(crd) ? servedOf(crd) : [];
+  await requirePermissions(job.client, crd, { crd: ['patch'], objects: others.length > 0 ? ['get', 'list'] : [] });
+  const refusal = (message: string, help: string): CrdshiftError =>
+    new CrdshiftError('unsafe-operation', message, { where: name, help: `${help}; nothing was changed` });
+  const retire = `keep one version, and end the others with \`crdshift retire ${name} VERSION\``;
+
+  const difference = findSchemaDifference(crd);
+  if (difference) throw refusal(`the versions differ, so they need the webhook: ${difference}`, retire);
+  if (hasWebhook(crd) && oldStoredOf(crd).length > 0) {
+    const stored = oldStoredOf(crd).join(' or ');
+    throw refusal(`objects may still be stored as ${stored}`, `run \`crdshift migrate ${name}\` first`);
+  }
+  if (!through || others.length === 0) return;
+
+  // Equal schemas can still give a value different meanings.
+  job.progress.say('Checking that every object reads the same in every version');
+  const { failed } = await sweep(job, crd, {
+    through,
+    async visit(item) {
+      await job.pace();
+      for (const version of others) await requireSame(job, crd, item, through, version);
+    },
+  });
+  failed.refuse('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${retire}; nothing was changed`);
+}
+
+/** Returns the CRD to strategy None, provided that its versions are still those that were checked. */
+export async function detach(job: Job, checked: Crd): Promise<void> {
+  const facts = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
+  await updateCrd(job, checked.metadata.name, (crd) => {
+    if (facts(crd) === facts(checked)) return isDetached(crd) ? undefined : DETACHING;
+    throw new CrdshiftError('unsafe-operation', "the CRD's versions changed after they were checked", {
+      where: crd.metadata.name,
+      help: 'run this again; nothing was changed',
+    });
+  });
+}
+
+/** The first way in which a version's fields are not those of the storage version, in words. */
+export function findSchemaDifference(crd: Crd): string | undefined {
+  const shapes = shapesOf(crd);
+  const storage = storageOf(crd);
+  for (const version of shapes.keys()) {
+    for (const [rich, poor] of [
+      [version, storage],
+      [storage, version],
+    ] as const) {
+      const fields = fieldsNotIn(shapes.get(rich)!, shapes.get(poor));
+      if (fields.length > 0) return `${poor} cannot hold ${some(fields)} of ${rich}`;
+    }
+  }
+  return undefined;
+}
+
+async function requireSame(job: Job, crd: Crd, item: Item, through: string, version: string): Promise<void> {
+  const other = await readObject(job.client, crd, version, item);
+  if (!other) return;
+  if (other.metadata.resourceVersion !== item.metadata.resourceVersion) {
+    throw new ApiError({ code: 409, message: 'it keeps changing while it is compared' }, item.metadata.name);
+  }
+  if (!equal({ ...other, apiVersion: item.apiVersion }, item)) {
+    throw new CrdshiftError('unsafe-operation', `it reads differently as ${through} and as ${version}`);
+  }
+}

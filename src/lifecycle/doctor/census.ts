@@ -1,0 +1,97 @@
+import { splitApiVersion } from '../../convert/error.js';
+import { MAX_ANNOTATION_BYTES, RemainderAnnotations, sizeOf } from '../../remainder/annotations.js';
+import { largestFields } from '../../remainder/largest.js';
+import type { Crd } from '../../schema/crd.js';
+import { isOlder, storageOf } from '../crd.js';
+import { some } from '../differences.js';
+import { counted } from '../job.js';
+import { nameOf, type Item } from '../objects.js';
+import { Tally } from '../tally.js';
+import { finding, type Finding } from './finding.js';
+
+const LARGE_REMAINDER = MAX_ANNOTATION_BYTES / 2;
+
+interface Activity {
+  objects: number;
+  last: string;
+}
+
+/** What the objects' metadata shows, as they are listed through one version. */
+export class Census {
+  objects = 0;
+  readonly #crd: Crd;
+  readonly #version: string;
+  readonly #annotations: RemainderAnnotations;
+  readonly #large = new Tally();
+  /** By version, then by manager. */
+  readonly #writers = new Map<string, Map<string, Activity>>();
+
+  constructor(crd: Crd, version: string) {
+    this.#crd = crd;
+    this.#version = version;
+    this.#annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+  }
+
+  add(item: Item): void {
+    const { annotations = {}, managedFields = [] } = item.metadata;
+    this.objects++;
+    const seen = new Set<Activity>();
+    for (const { apiVersion = '', manager = '', time = '' } of managedFields) {
+      const [, version] = splitApiVersion(apiVersion);
+      const managers = this.#writers.get(version) ?? new Map<string, Activity>();
+      const activity = managers.get(manager) ?? { objects: 0, last: '' };
+      this.#writers.set(version, managers.set(manager, activity));
+      if (!seen.has(activity)) activity.objects++;
+      if (time > activity.last) activity.last = time;
+      seen.add(activity);
+    }
+
+    const { own, remainder } = this.#annotations.take(annotations);
+    const bytes = sizeOf(annotations) - sizeOf(own);
+    // Entries are packed only once they no longer fit as they are.
+    const isPacked = [...remainder.values()].some((texts) => texts.has('packed-0'));
+    if (bytes > LARGE_REMAINDER || isPacked) {
+      const size = `${Math.ceil(bytes / 1024)} KiB${isPacked ? ', packed' : ''}`;
+      this.#large.add(nameOf(item), `${size}; ${largestFields(remainder).join(', ')}`);
+    }
+  }
+
+  *remainders(): Generator<Finding> {
+    if (this.#large.count === 0) return;
+    const message = `as ${this.#version}, the remainder of ${counted(this.#large.count, 'object')} is near the 256 KiB limit of annotations`;
+    const help = `shrink these fields, add them to ${this.#version}, or retire ${this.#version}: past the limit it cannot be listed`;
+    yield finding('warning', 'large-remainder', message, help, this.#large.lines());
+  }
+
+  *managers(): Generator<Finding> {
+    const { metadata, spec } = this.#crd;
+    for (const [name, managers] of this.#writers) {
+      const list = [...managers].map(
+        ([manager, { objects, last }]) =>
+          `${JSON.stringify(manager)} (${counted(objects, 'object')}${last && `, last ${last}`})`,
+      );
+      const [who, retire] = [some(list.sort(), 10), `\`crdshift retire ${metadata.name} ${name}\``];
+      const version = spec.versions.find((each) => each.name === name);
+      if (!version) {
+        const message = `managedFields still name ${name}, which the CRD has lost, so server-side apply fails: ${who}`;
+        yield finding(
+          'error',
+          'removed-version-manager',
+          message,
+          `run ${retire} soon: the next patch erases all owners`,
+        );
+      } else if (!version.served) {
+        yield finding(
+          'warning',
+          'old-version-manager',
+          `managedFields name ${name}, which is not served: ${who}`,
+          `remove it only with ${retire}`,
+        );
+      } else if (version.deprecated || isOlder(name, storageOf(this.#crd))) {
+        const message = `these managers wrote through ${version.deprecated ? 'the deprecated' : 'the older'} ${name}: ${who}`;
+        const help = `move them to a newer version, then run ${retire}`;
+        yield finding(version.deprecated ? 'warning' : 'note', 'old-version-manager', message, help);
+      }
+    }
+  }
+}

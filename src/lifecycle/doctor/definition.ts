@@ -1,0 +1,81 @@
+import type { X509Certificate } from 'node:crypto';
+import { expiryOf, readCertificates } from '../../pki/inspect.js';
+import type { Crd } from '../../schema/crd.js';
+import { hasWebhook, oldStoredOf, storageOf } from '../crd.js';
+import { findSchemaDifference } from '../detach.js';
+import { finding, type Finding } from './finding.js';
+
+const EXPIRY_NOTICE = 30 * 24 * 3_600_000;
+const RENEW =
+  "`serve --attach` keeps it right; otherwise set it to the base64 of the PEM CA that signs the webhook's certificate";
+
+/** What the CRD shows by itself. */
+export function* examineDefinition(crd: Crd, now: number = Date.now()): Generator<Finding> {
+  const { name } = crd.metadata;
+  const established = crd.status?.conditions?.find(({ type }) => type === 'Established');
+  if (established?.status === 'False') {
+    const message = `the CRD is not established: ${established.reason}: ${established.message}`;
+    yield finding('error', 'not-established', message, `\`kubectl describe crd ${name}\` shows all its conditions`);
+  }
+
+  const difference = !hasWebhook(crd) && findSchemaDifference(crd);
+  if (difference) {
+    const message = `the conversion strategy is None, but ${difference}`;
+    yield finding(
+      'warning',
+      'strategy-none',
+      message,
+      'attach a conversion webhook, or a write through one version prunes the fields of another',
+    );
+  }
+
+  if (oldStoredOf(crd).length > 0) {
+    const message = `objects may still be stored as ${oldStoredOf(crd).join(' or ')}, which cannot be removed until they are ${storageOf(crd)}`;
+    yield finding('warning', 'old-stored-version', message, `run \`crdshift migrate ${name}\``);
+  }
+
+  if (!hasWebhook(crd)) return;
+  if (crd.spec.versions.length === 1) {
+    const help = `unless another version is about to be added, run \`crdshift detach ${name}\`, which removes the stanza whoever owns it`;
+    yield finding('note', 'needless-webhook', 'the CRD has one version, and still names a webhook', help);
+  }
+  yield* examineCaBundle(crd, now);
+}
+
+function* examineCaBundle(crd: Crd, now: number): Generator<Finding> {
+  const { caBundle, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  if (!caBundle) {
+    // A URL may well have a certificate that the apiserver's own roots vouch for. A Service's name cannot.
+    if (service) yield finding('error', 'ca-bundle', 'there is no caBundle, as after a CRD is applied anew', RENEW);
+    return;
+  }
+  const authorities = readCertificates(Buffer.from(caBundle, 'base64').toString());
+  if (authorities.length === 0) {
+    return yield finding(
+      'error',
+      'ca-bundle',
+      'the caBundle holds no certificate: it is a placeholder, or not PEM',
+      RENEW,
+    );
+  }
+
+  const startOf = (authority: X509Certificate): number => Date.parse(authority.validFrom);
+  const begun = authorities.filter((authority) => startOf(authority) <= now);
+  if (begun.length === 0) {
+    return yield finding(
+      'error',
+      'ca-expiry',
+      'no certificate of the caBundle is valid yet',
+      'check the clock of the machine that issued it',
+    );
+  }
+  // An old CA beside its successor is how a renewal should look.
+  const last = begun.reduce((a, b) => (expiryOf(b) > expiryOf(a) ? b : a));
+  const date = new Date(expiryOf(last)).toISOString();
+  const help = 'issue a new CA, and keep both in the caBundle until the webhook serves a certificate from the new one';
+  // A short-lived CA is not overdue before the last quarter of its life.
+  const notice = Math.min(EXPIRY_NOTICE, (expiryOf(last) - startOf(last)) / 4);
+  if (expiryOf(last) <= now) yield finding('error', 'ca-expiry', `the caBundle expired on ${date}`, help);
+  else if (expiryOf(last) - now < notice)
+    yield finding('warning', 'ca-expiry', `the caBundle expires on ${date}`, help);
+}

@@ -1,0 +1,85 @@
+import { CrdshiftError } from '../../errors.js';
+import type { KubeClient } from '../../kube/client.js';
+import { ApiError, hasStatus } from '../../kube/status.js';
+import type { Crd } from '../../schema/crd.js';
+import { servedOf } from '../crd.js';
+import { counted } from '../job.js';
+import { listObjects, nameOf, readObject, type Item } from '../objects.js';
+import { isWebhookDown } from '../outage.js';
+import { forEachAtOnce } from '../sweep.js';
+import { Tally } from '../tally.js';
+import { finding, type Finding } from './finding.js';
+
+/** Each object that fails costs a request of its own, so the search ends after about this many. */
+const ENOUGH = 100;
+
+/** What the apiserver's account of a failed call means. The first match holds. */
+const REMEDIES: readonly (readonly [RegExp, string])[] = [
+  [
+    /expired or is not yet valid/,
+    "the webhook's certificate or its CA has expired: renew it, and restart a webhook that does not reload it",
+  ],
+  [
+    /unknown authority|root certificates/,
+    "the caBundle does not hold the CA of the webhook's certificate: add it, and keep old and new CA together during a change",
+  ],
+  [/x509: /, "issue the webhook's certificate for the name that spec.conversion uses"],
+  [
+    /tls: |HTTP response to HTTPS|EOF|reset/,
+    'the webhook does not finish a TLS handshake: check its port, and that it is ready only once it has a certificate',
+  ],
+  [/deadline|[Tt]imeout/, "the webhook is too slow, or a firewall or NetworkPolicy drops the apiserver's calls"],
+  [/./, 'start the webhook, or correct its address in spec.conversion'],
+];
+
+/** Lists one version, and finds out which objects stand in the way. Throws what is not a failed conversion. */
+export async function examineListing(
+  client: KubeClient,
+  crd: Crd,
+  version: string,
+  see: (item: Item) => void,
+): Promise<Finding | undefined> {
+  const versions = [...new Set([version, ...servedOf(crd)])];
+  const failed = new Tally();
+  const probe = async (item: Item): Promise<void> => {
+    try {
+      see((await readObject(client, crd, version, item)) ?? item);
+    } catch (error) {
+      if (!hasStatus(error, 500) || isWebhookDown(error)) throw error;
+      failed.add(nameOf(item), error.message);
+      see(item);
+    }
+  };
+
+  let more = false;
+  try {
+    for await (const page of listObjects(client, crd, { versions, brief: true })) {
+      if (page.version === version) page.items.forEach(see);
+      else await forEachAtOnce(page.items, 8, probe);
+      more = failed.count >= ENOUGH && Boolean(page.metadata.continue);
+      if (more) break;
+    }
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.code === 'missing-permission') throw error;
+    return explainFailure(error, version);
+  }
+  if (failed.count === 0) return undefined;
+
+  const objects = `${more ? 'at least ' : ''}${counted(failed.count, 'object')}`;
+  const message = `${version} cannot be listed or watched, because ${objects} cannot be converted to it`;
+  const help =
+    'edit or delete them through a version that reads them, or mend the converter and try it with `crdshift check --cluster`';
+  return finding('error', 'unconvertible', message, help, failed.lines());
+}
+
+function explainFailure(error: CrdshiftError, version: string): Finding {
+  const message = `${version} cannot be listed: ${error.message.replace(/\p{Cc}+/gu, ' ')}`;
+  if (isWebhookDown(error)) {
+    // Only what follows the URL, which has `timeout` in it.
+    const cause = error.message.replace(/^.*?Post "[^"]*"/s, '');
+    return finding('error', 'webhook-unreachable', message, REMEDIES.find(([sign]) => sign.test(cause))![1]);
+  }
+  const help =
+    'if objects are stored in a version that the CRD has lost, add it back with served: false and run `crdshift retire`';
+  return finding('error', 'unlistable', message, `${help}; otherwise see the logs of the webhook and the apiserver`);
+}

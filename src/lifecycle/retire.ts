@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CrdshiftError } from '../errors.js';
+import { DETACHED_ANNOTATION } from '../kube/names.js';
+import type { Crd } from '../schema/crd.js';
+import { stringifyJson } from '../values/json.js';
+import { discover, hasWebhook, readCrd, servedOf, storageOf, updateCrd } from './crd.js';
+import { DETACHING } from './detach.js';
+import { some } from './differences.js';
+import { counted, type Job } from './job.js';
+import { migrate } from './migrate.js';
+import { patiently, waitUntil } from './outage.js';
+import { withoutVersion, type Retirement } from './retirement.js';
+import { rewrite } from './rewrite.js';
+import { hasVersion, type Survey } from './survey.js';
+import { sweep } from './sweep.js';
+
+const MAX_PASSES = 5;
+
+/** Carries out a survey's plan. Each step leaves a working CRD, and can be done again. */
+export async function retire(job: Job, { retirement }: Survey, dropData: boolean): Promise<void> {
+  const { crd, version } = retirement;
+  // The version was removed by hand, and left its managers behind.
+  if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
+
+  const current = await patiently(job, () => readCrd(job.client, crd.metadata.name));
+  requireUnchanged(current, retirement);
+  await migrate(job, current, false);
+  await stopServing(job, retirement);
+  await cleanObjects(job, retirement, dropData);
+
+  job.progress.say(`Removing ${version} from the CRD`);
+  await updateCrd(job, crd.metadata.name, (latest) => {
+    if (!hasVersion(latest, version)) return undefined;
+    requireUnchanged(latest, retirement);
+    if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
+    const { versions } = withoutVersion(latest, version).spec;
+    return endsWebhook(retirement) ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
+  });
+}
+
+/** The steps that `retire` will take, in words. */
+export function planOf({ retirement, objects, managers, annotated, lost }: Survey): string[] {
+  const { crd, version } = retirement;
+  const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
+  const exists = hasVersion(crd, version);
+  return [
+    exists && `rewrite ${counted(objects, 'object')} as ${storageOf(crd)}, and trim status.storedVersions`,
+    servedOf(crd).includes(version) && `stop serving ${version}`,
+    moves.length > 0 && `move the managedFields of ${some(moves.sort(), 10)} to a surviving version`,
+    annotated > 0 && `clear the remainder annotations of ${version} from ${counted(annotated, 'object')}`,
+    lost.count > 0 && [`drop the data that only ${version} holds:`, ...lost.lines()].join('\n       '),
+    exists && `remove ${version} from the CRD`,
+    endsWebhook(retirement) && 'return to conversion strategy None, since one version is left',
+  ].filter((step) => step !== false);
+}
+
+/** What the user's own files must say afterwards, or the next deploy brings the version back. */
+export function followUpOf(retirement: Retirement): string[] {
+  const { crd, version, isWaypoint } = retirement;
+  const manifest = `In the CRD's manifest, delete the item "name: ${version}" from spec.versions.`;
+  if (endsWebhook(retirement)) {
+    return [
+      manifest,
+      `Delete spec.conversion there too. Before the CRD gains another version, remove its annotation ${DETACHED_ANNOTATION}.`,
+    ];
+  }
+  if (!hasWebhook(crd)) return [manifest];
+  const edges = isWaypoint
+    ? `Keep the edges of ${version} in the config: the other versions convert through it.`
+    : `The config no longer needs its edge to ${version}.`;
+  return [manifest, edges];
+}
+
+function endsWebhook({ crd, version, survivors }: Retirement): boolean {
+  return hasWebhook(crd) && hasVersion(crd, version) && survivors.length === 1;
+}
+
+async function stopServing(job: Job, retirement: Retirement): Promise<void> {
+  const { crd, version } = retirement;
+  job.progress.say(`No longer serving ${version}`);
+  await updateCrd(job, crd.metadata.name, (latest) => {
+    requireUnchanged(latest, retirement);
+    const versions = latest.spec.versions.map((each) => (each.name === version ? { ...each, served: false } : each));
+    return servedOf(latest).includes(version) ? { spec: { versions } } : undefined;
+  });
+  const isGone = async (): Promise<boolean> => !(await discover(job.client, crd, version));
+  await waitUntil(job, isGone, interference(crd, `${version} is still being served`));
+  await sleep(job.settle);
+}
+
+/** Goes over the objects until a pass finds nothing to change, since a write through the version may land late. */
+async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
+  const { crd, version, through } = retirement;
+  for (let pass = 1; pass <= MAX_PASSES; pass++) {
+    job.progress.say(pass === 1 ? `Clearing ${version} from every object` : `Checking that no object needs ${version}`);
+    let changed = false;
+    const { failed } = await sweep(job, crd, {
+      through,
+      async visit(item) {
+        const { change, lost } = retirement.plan(item);
+        if (lost.length > 0 && !dropData) {
+          throw new CrdshiftError(
+            'data-loss',
+            `${some(lost)} was set after the plan was made, and only ${version} holds it`,
+          );
+        }
+        // Annotations alone do not hold a removal up: a write through a survivor can bring a waypoint's back.
+        changed ||= change?.managedFields !== undefined;
+        if (change) await rewrite(job, crd, item, { through, change });
+      },
+    });
+    failed.refuse(
+      'migration-incomplete',
+      (part) => `${part} could not be cleared of ${version}, so it was not removed:`,
+      `mend that and run this again; meanwhile every object works, but ${version} is not served`,
+    );
+    if (!changed) return;
+  }
+  throw interference(crd, `something keeps writing managedFields for ${version}`);
+}
+
+/** The survey holds only for the versions and the conversion that it saw. */
+function requireUnchanged(latest: Crd, { crd, version }: Retirement): void {
+  const facts = (each: Crd): string =>
+    stringifyJson([each.metadata.uid, hasWebhook(each), withoutVersion(each, version).spec.versions]);
+  if (facts(latest) !== facts(crd)) throw interference(latest, 'the CRD changed after the plan was made');
+}
+
+function interference({ metadata }: Crd, message: string): CrdshiftError {
+  return new CrdshiftError('migration-incomplete', `${message}, so the version was not removed`, {
+    where: metadata.name,
+    help: 'pause whatever applies the CRD, such as a GitOps sync, and run this again',
+  });
+}

@@ -1,0 +1,208 @@
+import { once } from 'node:events';
+import { createServer } from 'node:https';
+import { expect, it } from 'vitest';
+import { CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
+import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
+import { gadgetCrd } from '../lifecycle/gadgets.js';
+import { kubeconfigWith, ok, runHere, useGadgets, type Gadgets } from './lifecycle.js';
+import { APPLY, describeCluster, until, useCluster } from './support.js';
+
+const DAY = 24 * 3_600_000;
+const days = (from: number, to: number) => ({ now: Date.now() + from * DAY, lifetime: (to - from) * DAY });
+
+describeCluster('doctor and detach', () => {
+  const cluster = useCluster();
+  const install = useGadgets(cluster);
+  const doctor = (...args: string[]) => runHere('doctor', [`--kubeconfig=${cluster.kubeconfig}`, ...args]);
+  /** The apiserver takes a moment to follow a change to a CRD. */
+  const expectFinding = (name: string, pattern: RegExp) =>
+    expect
+      .poll(() => doctor(name), { timeout: 30_000 })
+      .toMatchObject({ code: 1, stdout: expect.stringMatching(pattern) });
+  const pointAt = (gadgets: Gadgets, clientConfig: object) =>
+    gadgets.patchCrd(() => ({ spec: { conversion: { webhook: { clientConfig } } } }));
+
+  async function installed(options?: Parameters<typeof install>[0]) {
+    const gadgets = await install(options);
+    await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
+    return gadgets;
+  }
+
+  it('is quiet on a healthy CRD, and writes nothing', async () => {
+    const gadgets = await installed();
+    const before = await gadgets.snapshot();
+    const stdout = [
+      `${gadgets.name}: conversion Webhook, 1 object`,
+      '  v1  served, storage, can be listed',
+      '  v2  served, can be listed',
+      '  v3  served, can be listed',
+      '\nNo faults in 1 CRD.\n',
+    ].join('\n');
+    expect(await doctor()).toEqual({ code: 0, stdout, stderr: '' });
+    const reader = await kubeconfigWith(cluster, 'reader', [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] },
+    ]);
+    expect(JSON.parse((await doctor(gadgets.name, '--json', reader)).stdout).crds).toMatchObject([
+      { objects: 1, findings: [] },
+    ]);
+    expect(await gadgets.snapshot()).toEqual(before);
+
+    const blind = await kubeconfigWith(cluster, 'blind', [
+      { apiGroups: ['apiextensions.k8s.io'], resources: ['*'], verbs: ['get'] },
+    ]);
+    expect((await doctor(gadgets.name, blind)).stdout).toMatch(/warning\[not-checked\]: the objects .* cannot list/);
+    expect(await doctor('gadgets.nowhere.io')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no CRD gadgets.nowhere.io'),
+    });
+  });
+
+  it('names the objects that do not convert, also where no version can be listed', async () => {
+    const step = "{ forward: (o) => o, backward: (o) => { if (o.spec?.big) throw new Error('too big'); return o; } }";
+    const gadgets = await installed({ edit: (text) => text.replace("'v1', 'v2',", `'v1', 'v2', ${step},`) });
+    await ok(gadgets.apply('alice', 'v1', 'bad', { spec: { timeout: 'soon' } }));
+    await expectFinding(
+      gadgets.name,
+      /v2 .*CANNOT be listed.*unconvertible\]: v2 .* 1 object .*\n +default\/bad: [^\n]*spec.timeout/s,
+    );
+
+    await gadgets.store('v2');
+    await until(async () => (await gadgets.apply('alice', 'v2', 'worse', { spec: { big: 1 } })).code < 300);
+    await expectFinding(
+      gadgets.name,
+      /unconvertible\]: v2 [^\n]*\n +default\/bad: .*unconvertible\]: v1 [^\n]*\n +default\/worse: [^\n]*too big/s,
+    );
+  });
+
+  it('names old stored versions, their managers, and large remainders', async () => {
+    const gadgets = await installed();
+    await ok(gadgets.apply('bob', 'v3', 'large', { spec: { extra: 'x'.repeat(200_000) } }));
+    await gadgets.store('v3');
+    await expectFinding(gadgets.name, /warning\[old-stored-version\]: .* v1.*\n +help: run `crdshift migrate/);
+    await expectFinding(gadgets.name, /warning\[large-remainder\]: as v1.*\n +default\/large: 196 KiB; v3 spec.extra/);
+    await expectFinding(gadgets.name, /note\[old-version-manager\]: .*older v1: "alice" \(1 object, last 2/);
+    await gadgets.patchVersions((version) => ({ ...version, deprecated: version.name === 'v1' }));
+    await expectFinding(gadgets.name, /v1  served, stored, deprecated.*warning\[old-version-manager\]/s);
+  });
+
+  it('tells apart the ways in which the webhook is out of reach', async () => {
+    const gadgets = await installed();
+    const stranger = await issueAuthority('stranger');
+    await pointAt(gadgets, { caBundle: btoa(stranger.cert) });
+    await expectFinding(
+      gadgets.name,
+      /webhook-unreachable.*unknown authority.*\n +help: the caBundle does not hold the CA/,
+    );
+
+    const serving = async (pair: object, pattern: RegExp) => {
+      const server = createServer(pair).listen(0, '127.0.0.1');
+      await once(server, 'listening');
+      await pointAt(gadgets, { url: `https://127.0.0.1:${(server.address() as any).port}/convert` });
+      await expectFinding(gadgets.name, pattern).finally(() => server.close());
+    };
+    await serving(
+      await issueCertificate(stranger, ['127.0.0.1'], days(-10, -1)),
+      /help: the webhook's certificate or its CA has expired/,
+    );
+    await serving(
+      await issueCertificate(stranger, ['elsewhere']),
+      /help: issue the webhook's certificate for the name/,
+    );
+    await serving({}, /help: the webhook does not finish a TLS handshake/);
+    await expectFinding(gadgets.name, /connection refused\n +help: start the webhook/);
+
+    await pointAt(gadgets, { caBundle: btoa((await issueAuthority('old', days(-10, -1))).cert) });
+    await expectFinding(gadgets.name, /error\[ca-expiry\]: the caBundle expired on/);
+    await pointAt(gadgets, { caBundle: btoa((await issueAuthority('ageing', days(-300, 5))).cert) });
+    await expectFinding(gadgets.name, /warning\[ca-expiry\]: the caBundle expires on/);
+  });
+
+  // With no objects, the apiserver has no cause to call this Service.
+  it('names a placeholder or reset caBundle, a missing Service and too few endpoints', async () => {
+    const crd = gadgetCrd('service.example.com', 'v1');
+    const { name } = crd.metadata;
+    const clientConfig = { caBundle: 'Cg==', service: { namespace: 'default', name: 'hook' } };
+    const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+    await ok(cluster.request('POST', CRDS_PATH, { ...crd, spec: { ...crd.spec, conversion } }));
+    await expectFinding(
+      name,
+      /not-established.*InvalidCABundle.*ca-bundle.*placeholder.*Service default\/hook, which does not exist.*Terminating/s,
+    );
+
+    const setBundle = (caBundle: string | null) =>
+      ok(
+        cluster.request('PATCH', `${CRDS_PATH}/${name}`, {
+          spec: { conversion: { webhook: { clientConfig: { caBundle } } } },
+        }),
+      );
+    const apply = (path: string, object: object) =>
+      ok(cluster.request('PATCH', `${path}/hook?fieldManager=test`, object, APPLY));
+    const setPort = (port: number) =>
+      apply('/api/v1/namespaces/default/services', {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata: { name: 'hook' },
+        spec: { ports: [{ port }] },
+      });
+    const setReady = (...ready: boolean[]) =>
+      apply('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices', {
+        apiVersion: 'discovery.k8s.io/v1',
+        kind: 'EndpointSlice',
+        metadata: { name: 'hook', labels: { 'kubernetes.io/service-name': 'hook' } },
+        addressType: 'IPv4',
+        endpoints: ready.map((each, index) => ({ addresses: [`192.0.2.${index + 1}`], conditions: { ready: each } })),
+      });
+    await Promise.all([setBundle(null), setPort(9443), setReady(false, false)]);
+    await expectFinding(name, /there is no caBundle.*has no port 443.*error\[endpoints\]: .*no ready endpoint/s);
+    await Promise.all([setBundle(btoa((await issueAuthority('ca')).cert)), setPort(443), setReady(true, false)]);
+    await expectFinding(name, /warning\[endpoints\]: .*only one ready endpoint/);
+    await setReady(true, true);
+    await expect.poll(() => doctor(name), { timeout: 30_000 }).toMatchObject({ code: 0 });
+  });
+
+  it('names strategy None over differing schemas, which detach refuses to bring about', async () => {
+    const gadgets = await installed();
+    expect((await gadgets.run('detach', ['--yes'])).stderr).toMatch(/the versions differ.*v1 cannot hold spec.colour/);
+    await gadgets.patchCrd(() => ({ spec: { conversion: { strategy: 'None', webhook: null } } }));
+    await expectFinding(gadgets.name, /warning\[strategy-none\]: .*v1 cannot hold spec.colour/);
+  });
+
+  it('detaches equal schemas only once every object reads the same and is migrated', async () => {
+    const edit = (text: string) =>
+      text.replace(/\.between.*/s, ".between('v1', 'v2', move('spec.legacy', 'spec.timeout'))");
+    const gadgets = await installed({ versions: ['v1'], edit });
+    const twins = gadgetCrd(gadgets.group, 'v1', ['v1']);
+    twins.spec.versions.push({ ...twins.spec.versions[0]!, name: 'v2', storage: false });
+    await gadgets.deploy(twins);
+    await ok(gadgets.apply('alice', 'v1', 'odd', { spec: { legacy: 'x' } }));
+    expect((await gadgets.run('detach', ['--yes'])).stderr).toContain(
+      'default/odd: it reads differently as v1 and as v2',
+    );
+
+    await ok(cluster.request('DELETE', gadgets.path('v1', 'odd')));
+    await gadgets.store('v2');
+    expect((await gadgets.run('detach', ['--yes'])).stderr).toContain('run `crdshift migrate');
+    await ok(gadgets.run('migrate'));
+    const before = await gadgets.snapshot();
+    await ok(gadgets.run('detach', ['--dry-run']));
+    expect(await gadgets.snapshot()).toEqual(before);
+
+    await ok(gadgets.run('detach', ['--yes']));
+    const { spec, metadata } = await gadgets.crd();
+    expect([spec.conversion, metadata.annotations[DETACHED_ANNOTATION]]).toEqual([{ strategy: 'None' }, 'true']);
+    expect((await ok(gadgets.run('detach'))).stdout).toContain('detached already');
+  });
+
+  it('notes a webhook that one version does not need, and removes a stanza that others own', async () => {
+    const gadgets = await installed({ versions: ['v1'] });
+    expect(await doctor(gadgets.name)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('note[needless-webhook]'),
+    });
+    const { apiVersion, kind, spec } = await gadgets.crd();
+    const part = { apiVersion, kind, metadata: { name: gadgets.name }, spec: { conversion: spec.conversion } };
+    await ok(cluster.request('PATCH', `${CRDS_PATH}/${gadgets.name}?fieldManager=injector`, part, APPLY));
+    await ok(gadgets.run('detach', ['--yes']));
+    expect((await gadgets.crd()).spec.conversion).toEqual({ strategy: 'None' });
+  });
+});

@@ -1,0 +1,264 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
+import { gadgetConfig, gadgetCrd, type Style } from '../lifecycle/gadgets.js';
+import { fromRoot } from '../support/shared.js';
+import { kubeconfigWith, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
+import { APPLY, describeCluster, until, useCluster } from './support.js';
+
+const BIG = 9007199254740993n;
+const SHARED = { big: BIG, limits: { cpu: '1' }, tags: ['a'], args: ['x', 'y'] };
+
+/** What two appliers and an updater write through the old version. */
+const WRITES: Record<string, { alice: object; bob: object; carol: object }> = {
+  v1: {
+    alice: { ...SHARED, size: 3, legacy: 'old', ports: [{ name: 'web', port: 80 }] },
+    bob: { size: 3, tags: ['b'], limits: { memory: '2' }, ports: [{ name: 'dns', port: 53 }] },
+    carol: { timeout: '30s' },
+  },
+  v2: {
+    alice: { ...SHARED, replicas: 3, shade: 'dark', colour: 'red', ports: [{ name: 'web', port: 80 }] },
+    bob: {
+      replicas: 3,
+      tags: ['b'],
+      ports: [
+        { name: 'web', weight: 5 },
+        { name: 'dns', port: 53 },
+      ],
+    },
+    carol: { seconds: 30 },
+  },
+};
+
+/** For each leaf, the least fragment that holds it, with `change` made to its value. */
+function fragments(value: any, change: (leaf: any) => any, key = ''): any[] {
+  if (key === 'args') return [value.map(change)];
+  if (Array.isArray(value)) {
+    return value.flatMap((item) => {
+      if (typeof item === 'string') return [[item]];
+      const { name, ...rest } = item;
+      return fragments(rest, change).map((part) => [{ name, ...part }]);
+    });
+  }
+  if (typeof value !== 'object') return [change(value)];
+  return Object.keys(value).flatMap((name) => fragments(value[name], change, name).map((part) => ({ [name]: part })));
+}
+
+describeCluster('retire', () => {
+  const cluster = useCluster();
+  const install = useGadgets(cluster);
+  const read = async (gadgets: Gadgets, version: string) =>
+    (await ok(cluster.request('GET', gadgets.path(version, 'a')))).body;
+
+  async function populate(gadgets: Gadgets, old: string) {
+    const { alice, bob, carol } = WRITES[old]!;
+    await ok(
+      gadgets.apply('alice', old, 'a', {
+        metadata: { labels: { team: 'x' }, finalizers: ['example.com/f'] },
+        spec: alice,
+      }),
+    );
+    await ok(gadgets.apply('bob', old, 'a', { metadata: { labels: { tier: 'y' } }, spec: bob }));
+    await ok(cluster.request('PATCH', `${gadgets.path(old, 'a')}?fieldManager=carol`, { spec: carol }));
+    await ok(gadgets.apply('operator', old, 'a/status', { status: { phase: 'Up' } }));
+    await ok(gadgets.apply('dave', 'v3', 'a', { spec: { extra: 'new', ...(old === 'v1' && { colour: 'blue' }) } }));
+    await ok(
+      cluster.request('PATCH', `${gadgets.path('v3', 'a')}?fieldManager=carol`, { spec: { limits: { disk: '3' } } }),
+    );
+  }
+
+  /** What the survivors show, whom each change would conflict with, and what each applier would remove. */
+  async function behaviour(gadgets: Gadgets, survivors: string[]) {
+    const seen: Record<string, unknown> = {};
+    const attempt = async (manager: string, version: string, body: object, object = 'a') => {
+      const reply = await gadgets.apply(manager, version, object, body, '&dryRun=All');
+      const { spec, status, metadata, details } = reply.body;
+      const rivals = details?.causes?.map((cause: any) => /"(\w+)"/.exec(cause.message)?.[1]);
+      expect([200, 409], reply.text).toContain(reply.code);
+      const label = `${manager} ${version} ${JSON.stringify(body, (_key, value) => (typeof value === 'bigint' ? 'big' : value))}`;
+      seen[label] = rivals ? [...new Set<string>(rivals)].sort() : [spec, status, metadata.labels, metadata.finalizers];
+    };
+    const other = (leaf: any) => (typeof leaf === 'string' ? `1${leaf}` : 7);
+    for (const version of survivors) {
+      const { spec, status } = await read(gadgets, version);
+      seen[version] = { spec, status };
+      await Promise.all(
+        fragments({ spec, metadata: { labels: { team: 'x' } } }, other).map((body) =>
+          attempt('intruder', version, body),
+        ),
+      );
+      await attempt('intruder', version, fragments({ status }, other)[0], 'a/status');
+    }
+    const { spec } = await read(gadgets, 'v3');
+    for (const manager of ['alice', 'bob', 'dave']) {
+      await Promise.all(fragments({ spec }, (leaf) => leaf).map((body) => attempt(manager, 'v3', body)));
+    }
+    return seen;
+  }
+
+  async function enforcePolicy({ name, path }: Gadgets) {
+    const values = ['--set', `crds={${name}}`, '--set', 'admissionPolicy.enabled=true'];
+    const release = name.split('.')[1]!;
+    const { stdout } = await ok(
+      cluster.helm('template', release, fromRoot('charts/crdshift'), ...values, '-s', 'templates/admissionpolicy.yaml'),
+    );
+    await ok(cluster.kubectl('apply', '-f', '-', { input: stdout }));
+    const strip = { metadata: { annotations: null } };
+    await until(async () => (await cluster.request('PATCH', `${path('v3', 'a')}?dryRun=All`, strip)).code === 403);
+  }
+
+  it.each<[old: string, style: Style, from: string, to: string]>([
+    ['v1', 'rules', 'v1', 'v3'],
+    ['v1', 'functions', 'v1', 'v2'],
+    ['v2', 'rules', 'v2', 'v1'],
+    ['v2', 'functions', 'v1', 'v3'],
+    ['v2', 'functions', 'v1', 'v1'],
+  ])('keeps data, conflicts and removals: %s with %s, stored as %s then %s', async (old, style, from, to) => {
+    const gadgets = await install({ style, storage: from });
+    const survivors = ['v1', 'v2', 'v3'].filter((version) => version !== old);
+    await populate(gadgets, old);
+    await gadgets.store(to);
+    const before = await behaviour(gadgets, survivors);
+    await enforcePolicy(gadgets);
+    expect(Object.values(before)).toContainEqual(['alice', 'bob']);
+
+    const { stdout } = await ok(gadgets.run('retire', [old, '--yes', '--drop-data']));
+    expect(stdout).toContain(`delete the item "name: ${old}" from spec.versions`);
+    expect(stdout).toContain(old === 'v2' ? 'Keep the edges of v2' : 'no longer needs its edge to v1');
+    const { spec, status } = await gadgets.crd();
+    expect([spec.versions.map(({ name }: any) => name), status.storedVersions]).toEqual([survivors, [to]]);
+    expect(await gadgets.stored()).toEqual([to]);
+    const [stored] = (await cluster.listEtcd(`/registry/${gadgets.group}/`)).values();
+    expect(stored).not.toMatch(new RegExp(`example.com/${old}|legacy|shade`));
+    expect(stored).toContain(String(BIG));
+
+    expect(await behaviour(gadgets, survivors)).toEqual(before);
+    // And once the webhook, too, has lost the version's schema.
+    await gadgets.deploy(gadgetCrd(gadgets.group, to, survivors));
+    expect(await behaviour(gadgets, survivors)).toEqual(before);
+  });
+
+  it('makes every refusal, and a dry run, before the first write', async () => {
+    const gadgets = await install();
+    await populate(gadgets, 'v1');
+    await ok(gadgets.apply('alice', 'v2', 'locked', { spec: { replicas: 1 } }));
+    await gadgets.store('v3');
+    const before = await gadgets.snapshot();
+    const refusal = async (args: string[], code: number, text: string | RegExp, input?: string) => {
+      const result = await gadgets.run('retire', args, input);
+      expect(result.stderr).toMatch(text);
+      expect(result.code).toBe(code);
+    };
+    const config = (change: (text: string) => string) => {
+      const file = join(gadgets.cwd, 'other.mjs');
+      writeFileSync(file, change(gadgetConfig(gadgets.group, 'rules')));
+      return `--config=${file}`;
+    };
+
+    await refusal(['v3', '--yes'], 1, 'v3 is the storage version');
+    await refusal(['v1', '--move-to=v1'], 2, '--move-to takes v3 or v2');
+    await refusal(['v9', '--yes'], 2, 'the CRD has no version v9');
+    await refusal(['v1', '--yes'], 1, /data-loss.*only v1 holds.*\n +default\/a: spec.legacy\n/);
+    await refusal(['v1', '--drop-data'], 2, /1\. rewrite 2 objects as v3.*nobody to ask/s, '');
+    await refusal(['v1', '--drop-data'], 1, 'not confirmed', 'n\n');
+    await refusal(
+      ['v2', '--yes', config((text) => text.replace("'v1', 'v2'", "'v0', 'v2'"))],
+      1,
+      'no edge of the config leads to v1',
+    );
+    await refusal(
+      ['v1', '--yes', config((text) => text.replace("duration('s')", "duration('ms')"))],
+      1,
+      'disagree on spec.timeout of v1',
+    );
+    const reader = await kubeconfigWith(cluster, 'reader', [
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] },
+    ]);
+    await refusal(
+      ['v1', '--yes', reader],
+      1,
+      /patch gadgets.* in all namespaces; patch customresourcedefinitions .*; patch customresourcedefinitions\/status/,
+    );
+
+    const { stdout } = await ok(gadgets.run('retire', ['v1', '--dry-run', '--drop-data', '--json']));
+    expect(JSON.parse(stdout)).toMatchObject({
+      dryRun: true,
+      managers: { alice: 1, bob: 1, carol: 1, operator: 1 },
+      dropped: { count: 1, objects: [{ object: 'default/a', reason: 'spec.legacy' }] },
+    });
+    await lockObjects(cluster, gadgets, 'locked');
+    await refusal(['v1', '--yes', '--drop-data'], 1, /default\/locked: .*it is locked/);
+    expect(await gadgets.snapshot()).toEqual(before);
+  });
+
+  it('takes nothing that a survivor needs for lost, and ends the webhook with the last but one version', async () => {
+    const gadgets = await install();
+    await ok(gadgets.apply('alice', 'v2', 'a', { spec: { replicas: 2, colour: 'red' } }));
+    await ok(gadgets.run('retire', ['v2'], 'y\n'));
+    expect((await read(gadgets, 'v3')).spec).toEqual({ scale: { count: 2 }, colour: 'red' });
+
+    await gadgets.store('v3');
+    const { apiVersion, kind, spec } = await gadgets.crd();
+    const part = { apiVersion, kind, metadata: { name: gadgets.name }, spec: { conversion: spec.conversion } };
+    await ok(cluster.request('PATCH', `${crdPath(gadgets.name)}?fieldManager=injector`, part, APPLY));
+    await ok(gadgets.run('retire', ['v1', '--yes']));
+    const crd = await gadgets.crd();
+    expect([crd.spec.conversion, crd.metadata.annotations[DETACHED_ANNOTATION]]).toEqual([
+      { strategy: 'None' },
+      'true',
+    ]);
+    await gadgets.webhook.close();
+    const { body } = await ok(gadgets.apply('alice', 'v3', 'a', { spec: { scale: { count: 2 } } }));
+    expect([body.spec, body.metadata.annotations]).toEqual([{ scale: { count: 2 } }, undefined]);
+  });
+
+  it('mends the managers of a version that was removed by hand', async () => {
+    const gadgets = await install({ storage: 'v3' });
+    await populate(gadgets, 'v1');
+    const before = await behaviour(gadgets, ['v2', 'v3']);
+    await gadgets.patchVersions((version) => (version.name === 'v1' ? [] : version));
+    await until(async () => (await gadgets.apply('alice', 'v3', 'a', {}, '&dryRun=All')).code === 500);
+    expect((await gadgets.run('doctor')).stdout).toMatch(/error\[removed-version-manager\].* v1.*"alice"/);
+    expect((await gadgets.run('migrate')).stderr).toContain('default/a: a write would erase its managedFields');
+
+    await ok(gadgets.run('retire', ['v1', '--yes', '--drop-data']));
+    expect(await behaviour(gadgets, ['v2', 'v3'])).toEqual(before);
+    expect((await ok(gadgets.run('retire', ['v1']))).stdout).toContain('has no trace of v1');
+  });
+
+  // The apiserver fails an apply that changes version if only that manager owns metadata, so the version must be right.
+  it.each([
+    ['v3', []],
+    ['v2', ['--move-to=v2']],
+  ])('lets the one owner of a label go on through %s', async (version, flags) => {
+    const gadgets = await install({ storage: 'v2' });
+    const manifest = { metadata: { labels: { team: 'x' } }, spec: { big: 1 } };
+    await ok(gadgets.apply('alice', 'v1', 'a', { ...manifest, spec: { big: 1, size: 2 } }));
+    await ok(gadgets.run('retire', ['v1', '--yes', ...flags]));
+    expect((await ok(gadgets.apply('alice', version, 'a', manifest))).body.spec).toEqual({ big: 1 });
+  });
+
+  it('looks into the stored objects where no remainder is kept', async () => {
+    const gadgets = await install({ edit: (text) => text.replace('{ name:', '{ remainder: false, name:') });
+    await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1, legacy: 'old' } }));
+    await gadgets.store('v2');
+    expect((await gadgets.run('retire', ['v1', '--yes'])).stderr).toMatch(/data-loss.*\n +default\/a: spec.legacy\n/);
+  });
+
+  it('needs no config under strategy None', async () => {
+    const gadgets = await install();
+    await gadgets.patchCrd(() => ({ spec: { conversion: { strategy: 'None', webhook: null } } }));
+    await gadgets.webhook.close();
+    await until(async () => (await gadgets.apply('alice', 'v2', 'b', { spec: { tags: ['a'] } })).code < 300);
+    await ok(gadgets.apply('bob', 'v1', 'a', { spec: { size: 1, big: 1 } }));
+    await gadgets.store('v3');
+    expect((await gadgets.run('migrate')).stderr).toMatch(/strategy None.*\n +default\/a: spec.size\n/);
+    expect((await gadgets.run('retire', ['v1', '--yes'])).stderr).toContain('default/a: spec.size');
+
+    await ok(gadgets.run('retire', ['v1', '--yes', '--drop-data', '--config=none.ts']));
+    expect((await gadgets.apply('intruder', 'v3', 'a', { spec: { big: 2 } })).text).toContain(
+      'conflict with \\"bob\\"',
+    );
+  });
+});
