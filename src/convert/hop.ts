@@ -28,6 +28,7 @@ export interface Hop {
 /** What an object takes along its route. */
 export interface Journey {
   readonly identity: Identity;
+  readonly route: readonly Hop[];
   /** `undefined` if the conversion keeps none. */
   readonly remainder: Remainder | undefined;
   readonly live: boolean;
@@ -47,7 +48,7 @@ export interface Leg {
 }
 
 /** Runs the steps, prunes, restores what the target left earlier, and saves what the source leaves now. */
-export function takeHop(hop: Hop, body: JsonObject, { identity, remainder, live }: Journey): Leg {
+export function takeHop(hop: Hop, body: JsonObject, { identity, route, remainder, live }: Journey): Leg {
   const { from, to } = hop;
   const { source, unknownFields, mistyped } = inspect(body, from);
   const stored = remainder?.get(to.name);
@@ -76,6 +77,7 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, remainder, live 
     live,
     there: new Way(to.shape, (input) => (input === source ? converted : run(hop.there, input, from, to))),
     back: new Way(from.shape, (input) => run(hop.back, input, to, from)),
+    home: from.isWaypoint ? wayHome() : undefined,
   };
 
   const { target, dropped } = stored?.size
@@ -90,6 +92,15 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, remainder, live 
   remainder.delete(to.name);
   remainder.set(from.name, encodeEntries(saved));
   return { hop, source, target, saved, dropped, unknownFields };
+
+  function wayHome(): Way | undefined {
+    const taken = route.slice(0, route.indexOf(hop) + 1);
+    const start = taken.findLastIndex((each) => !each.from.isWaypoint);
+    if (start < 0) return undefined;
+    const retrace = (input: JsonObject): JsonObject =>
+      taken.slice(start).reduceRight((result, each) => run(each.back, result, each.to, each.from), input);
+    return new Way(taken[start]!.from.shape, retrace);
+  }
 
   function isAcceptable(candidate: JsonObject): boolean {
     return !findBadLabel(candidate, source);

@@ -81,7 +81,7 @@ export class Kind {
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
-    const journey = { identity: identityOf(object), remainder, live: this.#live };
+    const journey = { identity: identityOf(object), route, remainder, live: this.#live };
     const legs = route.map((hop) => {
       const leg = takeHop(hop, body, journey);
       body = leg.target;

@@ -5,6 +5,8 @@ export interface Version {
   readonly apiVersion: string;
   /** The shape of a body: see body.ts. */
   readonly shape: Shape;
+  /** The CRD lacks it. */
+  readonly isWaypoint: boolean;
 }
 
 const TEXT_MAP = { type: 'object', additionalProperties: { type: 'string' } };
@@ -15,7 +17,12 @@ export function versionOf(group: string, name: string, shapes: ReadonlyMap<strin
   const root = shapes.get(name) ?? loosen([...shapes.values()]);
   const own = [...root.fields].filter(([key]) => key !== 'apiVersion' && key !== 'kind');
   const fields = new Map([...own, ['metadata', METADATA]]);
-  return { name, apiVersion: `${group}/${name}`, shape: { ...root, type: 'object', embedded: false, fields } };
+  return {
+    name,
+    apiVersion: `${group}/${name}`,
+    shape: { ...root, type: 'object', embedded: false, fields },
+    isWaypoint: !shapes.has(name),
+  };
 }
 
 /**

@@ -20,7 +20,7 @@ export interface Restored {
 
 /** Converts the source and puts back as much of the target version's saved data as does not contradict it. */
 export function restore(
-  { source, there, back, live }: Crossing,
+  { source, there, back, home, live }: Crossing,
   stored: Texts,
   isAcceptable: (target: JsonObject) => boolean,
 ): Restored {
@@ -28,12 +28,19 @@ export function restore(
   const converted = there.convert(source);
   const plan = new Plan(converted ?? { metadata: source.metadata }, there.shape, decodeEntries(texts), live);
 
+  // A retired version's schema no longer prunes what it did when the entries were saved. Nobody edits through it, so
+  // what counts is that the version before it shows no change.
+  const atHome = converted && home?.convert(converted);
+  const goesUnseen = (candidate: JsonObject): boolean => Boolean(home && atHome && leadsTo(candidate, atHome, home));
+
   let target = converted;
   const accepts = (changes: readonly Change[]): boolean => {
     const candidate = rebuild(plan.root, new Set(changes)) as JsonObject;
     if (!isAcceptable(candidate)) return false;
     // With no conversion to start from, the entries must be the whole object, and give exactly this source.
-    const passes = converted ? correspond(source, candidate, there, back) : leadsTo(candidate, source, back);
+    const passes = converted
+      ? correspond(source, candidate, there, back) || goesUnseen(candidate)
+      : leadsTo(candidate, source, back);
     if (passes) target = candidate;
     return passes;
   };

@@ -7,6 +7,8 @@ export interface Crossing {
   readonly source: JsonObject;
   readonly there: Way;
   readonly back: Way;
+  /** If the source is at a waypoint: the way from the target back to the last version that the CRD has. */
+  readonly home?: Way | undefined;
   /** Whether the schemas are the cluster's own, and not a copy that may be out of date. */
   readonly live: boolean;
 }
