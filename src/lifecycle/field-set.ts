@@ -32,6 +32,11 @@ export interface Treatment {
   readonly dropContainers?: boolean;
 }
 
+export function isListKey(path: SetPath): boolean {
+  const [item, field = ''] = path.slice(-2);
+  return Boolean(item?.startsWith('k:')) && get(parseJson(item!.slice(2)), field.slice(2)) !== undefined;
+}
+
 export function pathsOf(fields: JsonObject, path: SetPath = []): SetPath[] {
   const children = Object.keys(fields);
   if (children.length === 0) return path.length > 0 ? [path] : [];

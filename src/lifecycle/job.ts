@@ -8,6 +8,7 @@ export interface Job {
   readonly pace: () => Promise<void>;
   /** Objects under way at once. */
   readonly concurrency: number;
+  readonly pageSize?: number;
   /** How long the other apiservers get to follow a change to the CRD, in milliseconds. */
   readonly settle: number;
   /** How long an outage may last, in milliseconds. */

@@ -30,6 +30,7 @@ export interface Listing {
   readonly versions: readonly string[];
   /** Whether the metadata is enough. */
   readonly brief?: boolean;
+  readonly pageSize?: number | undefined;
   /** Wraps each request. */
   readonly send?: <T>(request: () => Promise<T>) => Promise<T>;
 }
@@ -39,7 +40,6 @@ export interface Batch extends Page<Item> {
   readonly version: string;
 }
 
-const PAGE_SIZE = 250;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export function nameOf({ metadata: { namespace, name } }: Item): string {
@@ -51,7 +51,7 @@ export function nameOf({ metadata: { namespace, name } }: Item): string {
  * in every version, and a page of one can always be read through the version that it is stored in.
  */
 export async function* listObjects(client: KubeClient, crd: Crd, listing: Listing): AsyncGenerator<Batch> {
-  const { versions, brief, send = (request) => request() } = listing;
+  const { versions, brief, pageSize = 250, send = (request) => request() } = listing;
   let token: string | undefined;
 
   async function read(limit: number, [version, ...others]: readonly string[]): Promise<Batch> {
@@ -74,7 +74,7 @@ export async function* listObjects(client: KubeClient, crd: Crd, listing: Listin
   }
 
   do {
-    const batch = await read(PAGE_SIZE, versions);
+    const batch = await read(pageSize, versions);
     token = batch.metadata.continue;
     yield batch;
   } while (token);

@@ -1,7 +1,7 @@
 import type { Shape } from '../schema/shape.js';
 import { valueAt } from '../values/field.js';
 import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../values/value.js';
-import { fieldsOf, nodesOf, pathsOf, treat, type Node, type SetPath, type Treatment } from './field-set.js';
+import { fieldsOf, isListKey, nodesOf, pathsOf, treat, type Node, type SetPath, type Treatment } from './field-set.js';
 import type { ManagedFields } from './objects.js';
 
 /** One object's body in one version. */
@@ -39,8 +39,8 @@ export function translateOwnership(
     // What the steps fill in by themselves is nobody's, and nor are the parents that only lead to its fields.
     const emptied = trial({ owned: remove, key: alter });
     const parents = nodesIn(trial({ owned: remove, dropContainers: true }));
-    for (const [id, { leaf, field, value, implied }] of nodesIn(fragment)) {
-      const isOwn = leaf ? !equal(valueAt(emptied, field), value) : !parents.has(id);
+    for (const [id, { leaf, path, field, value, implied }] of nodesIn(fragment)) {
+      const isOwn = leaf && !isListKey(path) ? !equal(valueAt(emptied, field), value) : !parents.has(id);
       if (isOwn && !(implied && entry.operation === 'Apply')) owned.add(id);
     }
   }

@@ -4,7 +4,7 @@ import { hasStatus } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
 import { servedOf } from './crd.js';
 import type { Job } from './job.js';
-import { listObjects, nameOf, readObject, type Item } from './objects.js';
+import { listObjects, nameOf, readObject, type Item, type Listing } from './objects.js';
 import { isOutage, patiently } from './outage.js';
 import { Tally } from './tally.js';
 
@@ -29,7 +29,7 @@ const ERROR_RETRIES = 2;
 
 /** Visits every object, within the job's limits. It holds one page at a time. */
 export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
-  const { client, concurrency, progress } = job;
+  const { client, concurrency, pageSize, progress } = job;
   const { through, brief = false } = task;
   const failed = new Tally();
   let objects = 0;
@@ -54,7 +54,8 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
   }
 
   const versions = [...new Set([through, ...servedOf(crd)])];
-  for await (const page of listObjects(client, crd, { versions, brief, send: (request) => patiently(job, request) })) {
+  const listing: Listing = { versions, brief, pageSize, send: (request) => patiently(job, request) };
+  for await (const page of listObjects(client, crd, listing)) {
     const { continue: more, remainingItemCount = more ? undefined : 0 } = page.metadata;
     const total = remainingItemCount === undefined ? undefined : objects + page.items.length + remainingItemCount;
     await forEachAtOnce(page.items, concurrency, async (item) => {

@@ -37,7 +37,7 @@ export function useGadgets(cluster: Cluster) {
         const other = definition.spec.versions.find((version: any) => !version.storage);
         if (!other) return true;
         const probe = { apiVersion: `${group}/${other.name}`, kind: 'Gadget', metadata: { name: 'probe' } };
-        await cluster.request('POST', `${path(other.name)}?dryRun=All`, probe);
+        await cluster.request('PATCH', `${path(other.name, 'probe')}?dryRun=All&fieldManager=test`, probe, APPLY);
         return /^crdshift_.*kind="Gadget".* [1-9]/m.test(await webhook.metrics());
       });
       return webhook;

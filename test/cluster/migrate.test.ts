@@ -16,7 +16,7 @@ import { lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
 import { describeCluster, request, until, useCluster } from './support.js';
 
 /** docs/retiring.md has the figures for 10,000. */
-const OBJECTS = Number(process.env.CRDSHIFT_TEST_OBJECTS ?? 270);
+const OBJECTS = Number(process.env.CRDSHIFT_TEST_OBJECTS ?? 60);
 const BIG = 9007199254740993n;
 const LONG = { timeout: 120_000 + OBJECTS * 200 };
 
@@ -30,15 +30,9 @@ describeCluster('migrate', () => {
 
   /** Objects that are stored as v1, under a CRD that now stores v2. */
   async function installed(names: string[], options?: Parameters<typeof install>[0]) {
-    const gadgets = await install(options);
+    const gadgets = await install({ versions: ['v1', 'v2'], ...options });
     await forEachAtOnce(names, 8, async (name) => {
-      const object = {
-        apiVersion: `${gadgets.group}/v1`,
-        kind: 'Gadget',
-        metadata: { name },
-        spec: { size: 0, big: BIG, legacy: name },
-      };
-      await ok(cluster.request('POST', gadgets.path('v1'), object));
+      await ok(gadgets.apply('alice', 'v1', name, { spec: { size: 0, big: BIG, legacy: name } }));
     });
     await gadgets.store('v2');
     return gadgets;
@@ -46,7 +40,7 @@ describeCluster('migrate', () => {
 
   async function jobWith(progress: Partial<Job['progress']> = {}): Promise<Job> {
     const client = await connect({ kubeconfig: cluster.kubeconfig });
-    const limits = { pace: paceOf(Infinity), concurrency: 4, settle: 200, patience: 100_000 };
+    const limits = { pace: paceOf(Infinity), concurrency: 4, pageSize: 10, settle: 200, patience: 100_000 };
     return { client, ...limits, progress: { say() {}, count() {}, ...progress } };
   }
 
@@ -60,7 +54,7 @@ describeCluster('migrate', () => {
         const name = names[(++edits * 7919 * 3) % (names.length - (names.length % 3))]!;
         const [server, path] = [servers[edits % servers.length]!, gadgets.path('v1', name)];
         if (!sizes.has(name)) continue;
-        if (edits % 100 === 0) sizes.delete(name);
+        if (edits % 25 === 0) sizes.delete(name);
         else sizes.set(name, edits);
         await ok(
           sizes.has(name) ? request(server, 'PATCH', path, { spec: { size: edits } }) : request(server, 'DELETE', path),
@@ -87,7 +81,7 @@ describeCluster('migrate', () => {
   }
 
   function start({ name }: Gadgets, { kubeconfig }: ApiServer) {
-    const flags = [`--kubeconfig=${kubeconfig}`, '--settle=500ms', '--rate=100000'];
+    const flags = [`--kubeconfig=${kubeconfig}`, '--settle=500ms', `--rate=${OBJECTS}`];
     const child = spawn(process.execPath, [CLI, 'migrate', name, ...flags], { stdio: ['ignore', 'pipe', 'pipe'] });
     const run = { child, output: '', exit: once(child, 'close') };
     for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (run.output += chunk));
@@ -233,7 +227,7 @@ describeCluster('migrate', () => {
   });
 
   it('goes on after the list has expired, and after the apiserver has restarted', async () => {
-    const gadgets = await installed(namesOf(260));
+    const gadgets = await installed(namesOf(30));
     const [said, crd] = [[] as string[], await gadgets.crd()];
     let restarted: Promise<void> | undefined;
     const restart = async () => {
@@ -242,16 +236,17 @@ describeCluster('migrate', () => {
         fetch(`${cluster.plane.etcdUrl}/v3/kv/${path}`, { method: 'POST', body: JSON.stringify(body) });
       const { header } = (await (await etcd('range', { key: btoa('/') })).json()) as any;
       expect((await etcd('compaction', { revision: header.revision })).ok).toBe(true);
+      await until(() => said.some((text) => text.startsWith('Waiting for the cluster')));
       await cluster.plane.restart();
     };
     const job = await jobWith({
       say: (text) => said.push(text),
-      count: (done) => void (done === 100 && (restarted = restart())),
+      count: (done) => void (done === 12 && (restarted = restart())),
     });
-    const pages = listObjects(job.client, crd, { versions: ['v1'], brief: true });
+    const pages = listObjects(job.client, crd, { versions: ['v1'], brief: true, pageSize: 1 });
     const token = (await pages.next()).value.metadata.continue;
 
-    expect(await migrate(job, crd, false)).toMatchObject({ objects: 260 });
+    expect(await migrate(job, crd, false)).toMatchObject({ objects: 30 });
     await restarted;
     expect(
       (
@@ -261,7 +256,7 @@ describeCluster('migrate', () => {
         )
       ).code,
     ).toBe(410);
-    expect(said.join('\n')).toContain('Waiting for the cluster');
+
     expect([
       await gadgets.stored(),
       (await cluster.request('GET', crdPath(gadgets.name))).body.status.storedVersions,

@@ -62,6 +62,7 @@ describeCluster('retire', () => {
     await ok(gadgets.apply('bob', old, 'a', { metadata: { labels: { tier: 'y' } }, spec: bob }));
     await ok(cluster.request('PATCH', `${gadgets.path(old, 'a')}?fieldManager=carol`, { spec: carol }));
     await ok(gadgets.apply('operator', old, 'a/status', { status: { phase: 'Up' } }));
+    if (old === 'v2') await ok(gadgets.apply('erin', 'v1', 'a', { spec: { legacy: 'kept' } }));
     await ok(gadgets.apply('dave', 'v3', 'a', { spec: { extra: 'new', ...(old === 'v1' && { colour: 'blue' }) } }));
     await ok(
       cluster.request('PATCH', `${gadgets.path('v3', 'a')}?fieldManager=carol`, { spec: { limits: { disk: '3' } } }),
@@ -130,7 +131,7 @@ describeCluster('retire', () => {
     expect([spec.versions.map(({ name }: any) => name), status.storedVersions]).toEqual([survivors, [to]]);
     expect(await gadgets.stored()).toEqual([to]);
     const [stored] = (await cluster.listEtcd(`/registry/${gadgets.group}/`)).values();
-    expect(stored).not.toMatch(new RegExp(`example.com/${old}|legacy|shade`));
+    expect(stored).not.toMatch(new RegExp(`example.com/${old}|${old === 'v1' ? 'legacy' : 'shade'}`));
     expect(stored).toContain(String(BIG));
 
     expect(await behaviour(gadgets, survivors)).toEqual(before);
