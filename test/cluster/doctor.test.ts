@@ -154,7 +154,8 @@ describeCluster('doctor and detach', () => {
       });
     await Promise.all([setBundle(null), setPort(9443), setReady(false, false)]);
     await expectFinding(name, /there is no caBundle.*has no port 443.*error\[endpoints\]: .*no ready endpoint/s);
-    await Promise.all([setBundle(btoa((await issueAuthority('ca')).cert)), setPort(443), setReady(true, false)]);
+    const { cert } = await issueAuthority('ca');
+    await Promise.all([setBundle(btoa(cert)), setPort(443), setReady(true, false)]);
     await expectFinding(name, /warning\[endpoints\]: .*only one ready endpoint/);
     await setReady(true, true);
     await expect.poll(() => doctor(name), { timeout: 30_000 }).toMatchObject({ code: 0 });

@@ -1,7 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { connect } from '../../src/kube/client.js';
 import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
+import { paceOf } from '../../src/lifecycle/job.js';
+import { retire } from '../../src/lifecycle/retire.js';
+import { surveyRetirement } from '../../src/lifecycle/survey.js';
 import { gadgetConfig, gadgetCrd, type Style } from '../lifecycle/gadgets.js';
 import { fromRoot } from '../support/shared.js';
 import { kubeconfigWith, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
@@ -212,6 +217,46 @@ describeCluster('retire', () => {
     await gadgets.webhook.close();
     const { body } = await ok(gadgets.apply('alice', 'v3', 'a', { spec: { scale: { count: 2 } } }));
     expect([body.spec, body.metadata.annotations]).toEqual([{ scale: { count: 2 } }, undefined]);
+  });
+
+  it('goes on from where it was stopped, beside a writer whose edits all stay', async () => {
+    const gadgets = await install();
+    await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
+    await gadgets.store('v3');
+    await gadgets.patchVersions((version) => ({ ...version, served: version.name !== 'v1' }));
+
+    let [writing, edits] = [true, 0];
+    const writer = (async () => {
+      while (writing) {
+        await ok(cluster.request('PATCH', gadgets.path('v3', 'a'), { spec: { limits: { [`k${++edits}`]: 'x' } } }));
+        await sleep(100);
+      }
+    })();
+    await ok(gadgets.run('retire', ['v1', '--yes'])).finally(() => (writing = false));
+    await writer;
+    const { spec } = (await ok(gadgets.apply('alice', 'v3', 'a', { spec: { colour: 'red' } }))).body;
+    expect([spec.scale, Object.keys(spec.limits).length]).toEqual([undefined, edits]);
+  });
+
+  it('stops short of the removal if data of the version appears after the plan', async () => {
+    const gadgets = await install({ storage: 'v3' });
+    const client = await connect({ kubeconfig: cluster.kubeconfig });
+    const job = {
+      client,
+      pace: paceOf(1000),
+      concurrency: 1,
+      settle: 0,
+      patience: 60_000,
+      progress: { say() {}, count() {} },
+    };
+    const survey = await surveyRetirement(job, await gadgets.crd(), 'v1', {
+      config: join(gadgets.cwd, 'crdshift.config.mjs'),
+    });
+    await ok(gadgets.apply('alice', 'v1', 'a', { spec: { legacy: 'late' } }));
+    await expect(retire(job, survey, false)).rejects.toThrow('default/a: spec.legacy was set after the plan was made');
+
+    await gadgets.patchVersions((version) => ({ ...version, served: true }));
+    expect((await until(() => read(gadgets, 'v1'))).spec).toEqual({ legacy: 'late' });
   });
 
   it('mends the managers of a version that was removed by hand', async () => {
