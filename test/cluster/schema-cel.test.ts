@@ -33,6 +33,7 @@ const fields: Record<string, [schema: object, value: unknown]> = {
   reals: [list({ type: 'number' }), []],
   waits: [list({ ...text, format: 'duration' }), ['1s', '2m']],
   set: [list(text, set), ['a', 'b']],
+  wholes: [list({ type: 'number' }, set), [1.5, 5]],
   tes: [list(text, set), ['b', 'a']],
   items: [list(item, keyed), [{ k: 'a', v: 1 }, { k: 'b' }]],
   map: [

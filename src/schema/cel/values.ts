@@ -81,6 +81,8 @@ export function equals(a: Value, b: Value): boolean {
     const isSet = unordered.has(a) && !unordered.get(a);
     if (isSet && a.some((item) => isList(item) || isMapping(item)))
       fail('the apiserver cannot compare sets of objects');
+    // The apiserver keeps a set's whole doubles as integers, and then does not find them.
+    if (isSet && b.some((item) => Number.isInteger(item) && Math.abs(item as number) <= 2 ** 63)) return false;
     return b.every((item, index) => (unordered.has(a) ? includes(a, item) : equals(a[index]!, item)));
   }
   if (isMapping(a) && isMapping(b)) return equalMappings(a, b);
