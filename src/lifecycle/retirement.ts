@@ -1,6 +1,6 @@
 import { bodyOf, mapOf, objectOf } from '../convert/body.js';
 import type { Conversion } from '../convert/define.js';
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, splitApiVersion } from '../convert/error.js';
 import { Kind } from '../convert/kind.js';
 import { Registry } from '../convert/registry.js';
 import { reachableFrom } from '../convert/routes.js';
@@ -44,6 +44,8 @@ export class Retirement {
   readonly isWaypoint: boolean;
   /** The versions that managers can move to. The newest is first, since their manifests are likely to go there. */
   readonly #heirs: readonly string[];
+  /** The versions whose managers move. */
+  readonly #leaving: readonly string[];
   readonly #before: Registry;
   readonly #after: Registry;
   readonly #shapes = new Map<string, Shape>();
@@ -61,7 +63,12 @@ export class Retirement {
     this.#kind = new Kind(conversion, crd, { live: true });
     this.#before = new Registry([this.#kind]);
     this.#after = new Registry([new Kind(conversion, rest, { live: true })]);
-    for (const name of [version, ...this.survivors]) {
+    // While one manager's version is missing no patch keeps any owner, so all that were removed by hand go together.
+    const missing = conversion.edges
+      .flatMap(({ from, to }) => [from, to])
+      .filter((name) => !this.#kind.shapes.has(name));
+    this.#leaving = missing.includes(version) ? missing : [version];
+    for (const name of new Set([...this.#leaving, ...this.survivors])) {
       this.#shapes.set(name, versionOf(crd.spec.group, name, this.#kind.shapes).shape);
     }
 
@@ -75,7 +82,7 @@ export class Retirement {
   /** Throws if the object would not come through unharmed. */
   plan(item: Item): Cleanup {
     const entries = item.metadata.managedFields ?? [];
-    const moving = entries.filter((entry) => entry.apiVersion === apiVersionOf(this.crd, this.version));
+    const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
     const saved = this.#savedIn(item);
     const stale = this.isWaypoint ? this.#findStale(item, saved) : saved;
     const lost = saved.length > 0 ? this.onlyHeld(this.#before.convert(item, this.version).object) : [];
@@ -148,9 +155,8 @@ export class Retirement {
 
   /** The entry for the survivor that shows most of the manager's fields. None if it owns nothing that survives. */
   #move(entry: ManagedFields, item: Item, cleaned: JsonObject): ManagedFields[] {
-    const old = this.view(item, this.version);
-    const shape = this.#shapes.get(this.version)!;
-    const from = { body: bodyOf(old), shape };
+    const old = this.view(item, versionOfEntry(entry));
+    const from = { body: bodyOf(old), shape: this.#shapes.get(versionOfEntry(entry))! };
     const isRemainder = ([, map, key]: SetPath): boolean =>
       map === 'f:annotations' && this.#kind.annotations.take({ [key?.slice(2) ?? '']: '' }).remainder.size > 0;
 
@@ -180,6 +186,10 @@ export class Retirement {
       throw error;
     }
   }
+}
+
+function versionOfEntry({ apiVersion = '' }: ManagedFields): string {
+  return splitApiVersion(apiVersion)[1];
 }
 
 function withoutAnnotations(object: JsonObject, keys: readonly string[]): JsonObject {

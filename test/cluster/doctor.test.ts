@@ -85,6 +85,14 @@ describeCluster('doctor and detach', () => {
     await expectFinding(gadgets.name, /v1  served, stored, deprecated.*warning\[old-version-manager\]/s);
   });
 
+  it('names a stored version that the CRD has lost', async () => {
+    const gadgets = await installed();
+    await gadgets.store('v2');
+    await ok(cluster.request('PATCH', `${CRDS_PATH}/${gadgets.name}/status`, { status: { storedVersions: ['v2'] } }));
+    await gadgets.patchVersions((version) => (version.name === 'v1' ? [] : version));
+    await expectFinding(gadgets.name, /error\[unlistable\]: v2 .*\/v1\n +help: .*add it back with served: false/);
+  });
+
   it('tells apart the ways in which the webhook is out of reach', async () => {
     const gadgets = await installed();
     const stranger = await issueAuthority('stranger');

@@ -273,6 +273,17 @@ describeCluster('retire', () => {
     expect((await ok(gadgets.run('retire', ['v1']))).stdout).toContain('has no trace of v1');
   });
 
+  it('mends two such versions at once', async () => {
+    const gadgets = await install({ storage: 'v3' });
+    await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
+    await ok(gadgets.apply('bob', 'v2', 'a', { spec: { colour: 'red' } }));
+    await gadgets.patchVersions((version) => (version.storage ? version : []));
+    await until(async () => (await gadgets.apply('alice', 'v3', 'a', {}, '&dryRun=All')).code === 500);
+    await ok(gadgets.run('retire', ['v1', '--yes']));
+    const { text } = await gadgets.apply('intruder', 'v3', 'a', { spec: { scale: { count: 2 }, colour: 'blue' } });
+    expect(text).toMatch(/alice.*spec.scale.count.*bob.*spec.colour/);
+  });
+
   // The apiserver fails an apply that changes version if only that manager owns metadata, so the version must be right.
   it.each([
     ['v3', []],
