@@ -11,9 +11,9 @@ import { prepareKinds, type Conversions } from './prepare.js';
 /** Converts as the webhook does, in this process. Arguments are left alone, and results share nothing with them. */
 export interface Converter {
   /** `version` is `v2` or `group/v2`. Throws a ConversionError. */
-  convert<Result = Record<string, any>>(object: object, version: string): Result;
+  readonly convert: <Result = Record<string, any>>(object: object, version: string) => Result;
   /** The answer to a ConversionReview. An object that does not convert gives a `Failure`; no review at all throws. */
-  review(review: object): Required<Pick<ConversionReview, 'apiVersion' | 'kind' | 'response'>>;
+  readonly review: (review: object) => Required<Pick<ConversionReview, 'apiVersion' | 'kind' | 'response'>>;
 }
 
 /** Reads the CRDs and checks the conversions against them. Rejects with every mistake that it finds. */

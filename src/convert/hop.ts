@@ -128,7 +128,7 @@ function typePolicy(mistyped: readonly string[], strict: boolean): Policy {
   return {
     keepMistyped(value, shape, path) {
       if ((inherited ??= new Set(mistyped)).has(canonicalJson(value))) return true;
-      if (strict)
+      if (strict && value !== null)
         throw new Refusal('wrong-type', `must be of type ${shape.type}, but the steps gave ${typeOf(value)}`, path);
       return false;
     },

@@ -27,6 +27,8 @@ export interface Site {
   readonly children: Map<string, Site>;
   set?: { readonly change: Change; readonly value: Json | undefined };
   create?: Change;
+  /** All under it was saved, visible or not, because the way back had refused the object. */
+  savedWhole?: boolean;
   /** The ids of a list's items as they were saved, and the change that puts the visible ones in that order. */
   order?: readonly string[];
   sort?: Change;
@@ -84,7 +86,8 @@ export class Plan {
     site.set = { value, change: this.#propose(scope, over !== overOf(site.current)) };
   }
 
-  #shape(site: Site, { create, order }: Entry, scope: Scope): void {
+  #shape(site: Site, { path, create, order }: Entry, scope: Scope): void {
+    if (create === true && path.length === 1) site.savedWhole = true;
     if (create === true && site.current === undefined) site.create ??= this.#propose(scope, false);
     if (!order) return;
     site.order = order.map(canonicalJson);

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../values/value.js';
 import { correspond, leadsTo } from './check.js';
 import { decodeEntries, type Texts } from './encoding.js';
+import { findOutgrown, onlyAdds } from './outgrown.js';
 import { unpack } from './packing.js';
 import { Plan, type Change } from './plan.js';
 import { rebuild } from './rebuild.js';
@@ -19,34 +20,46 @@ export interface Restored {
 }
 
 /** Converts the source and puts back as much of the target version's saved data as does not contradict it. */
-export function restore(
-  { source, there, back, home, live }: Crossing,
-  stored: Texts,
-  isAcceptable: (target: JsonObject) => boolean,
-): Restored {
+export function restore(crossing: Crossing, stored: Texts, isAcceptable: (target: JsonObject) => boolean): Restored {
+  const { source, there, back, home, live } = crossing;
   const texts = unpack(stored);
   const converted = there.convert(source);
-  const plan = new Plan(converted ?? { metadata: source.metadata }, there.shape, decodeEntries(texts), live);
+  const { root, changes } = new Plan(
+    converted ?? { metadata: source.metadata },
+    there.shape,
+    decodeEntries(texts),
+    live,
+  );
+  const build = (chosen: readonly Change[]): JsonObject => rebuild(root, new Set(chosen)) as JsonObject;
+  const restored = (target: JsonObject | undefined, kept: readonly Change[]): Restored => ({
+    target,
+    dropped: texts.size - new Set(kept.flatMap((change) => [...change.entries])).size,
+  });
+  if (changes.length === 0) return restored(converted, []);
+
+  const whole = build(changes);
+  // With no conversion to start from, the entries must be the whole object, and give exactly this source.
+  if (!converted)
+    return isAcceptable(whole) && leadsTo(whole, source, back) ? restored(whole, changes) : restored(undefined, []);
 
   // A retired version's schema no longer prunes what it did when the entries were saved. Nobody edits through it, so
   // what counts is that the version before it shows no change.
-  const atHome = converted && home?.convert(converted);
+  const atHome = home?.convert(converted);
   const goesUnseen = (candidate: JsonObject): boolean => Boolean(home && atHome && leadsTo(candidate, atHome, home));
+  const passes = (candidate: JsonObject): boolean =>
+    isAcceptable(candidate) && (correspond(source, candidate, there, back) || goesUnseen(candidate));
+  if (passes(whole)) return restored(whole, changes);
 
-  let target = converted;
-  const accepts = (changes: readonly Change[]): boolean => {
-    const candidate = rebuild(plan.root, new Set(changes)) as JsonObject;
-    if (!isAcceptable(candidate)) return false;
-    // With no conversion to start from, the entries must be the whole object, and give exactly this source.
-    const passes = converted
-      ? correspond(source, candidate, there, back) || goesUnseen(candidate)
-      : leadsTo(candidate, source, back);
-    if (passes) target = candidate;
-    return passes;
-  };
-
+  // Either an edit contradicts some of the changes, or the steps have changed since they were saved.
+  const outgrown = new Set(findOutgrown(root, crossing));
   const characters = [...texts.values()].reduce((sum, text) => sum + text.length + 64, 0);
-  const maxTries = converted ? Math.min(MAX_TRIES, Math.ceil(MAX_CHARACTERS_TRIED / characters)) : 1;
-  const kept = plan.changes.length ? search(plan.changes, accepts, maxTries) : [];
-  return { target, dropped: texts.size - new Set(kept.flatMap((change) => [...change.entries])).size };
+  const maxTries = Math.min(MAX_TRIES, Math.ceil(MAX_CHARACTERS_TRIED / characters));
+  const others = changes.filter((change) => !outgrown.has(change));
+  const kept = search(others, (chosen) => passes(build(chosen)), maxTries, outgrown.size === 0);
+  const target = build(kept);
+  if (outgrown.size === 0) return restored(target, kept);
+
+  const upgraded = build([...kept, ...outgrown]);
+  const isHarmless = isAcceptable(upgraded) && onlyAdds(back.convert(target) ?? source, back.convert(upgraded));
+  return isHarmless ? restored(upgraded, [...kept, ...outgrown]) : restored(target, kept);
 }

@@ -2,13 +2,14 @@
 const MAX_RETRIED = 8;
 
 /**
- * The changes that `accepts` lets stand together, as many as can be found in `maxTries`. Nearly always the first try
- * takes them all. Otherwise an edit contradicts some, and halving finds which.
+ * The changes that `accepts` lets stand together, as many as can be found in `maxTries`. Halving finds those that an edit
+ * contradicts.
  */
 export function search<Change extends { readonly suspect: boolean }>(
   changes: readonly Change[],
   accepts: (changes: readonly Change[]) => boolean,
   maxTries: number,
+  allKnownToFail: boolean,
 ): readonly Change[] {
   let kept: readonly Change[] = [];
   let rejected: readonly Change[] = [];
@@ -33,7 +34,7 @@ export function search<Change extends { readonly suspect: boolean }>(
     return false;
   };
 
-  if (keep(changes)) return kept;
+  if (changes.length === 0 || (!allKnownToFail && keep(changes))) return kept;
   const suspects = changes.filter((change) => change.suspect);
   const others = changes.filter((change) => !change.suspect);
   const othersPassed = sift(others, suspects.length === 0);

@@ -6,7 +6,7 @@ import { ANY, fits, itemShape, memberShape, type Shape } from './shape.js';
 export interface Policy {
   keepUnknown?(path: FieldPath): boolean;
   keepMistyped?(value: Json, shape: Shape, path: FieldPath): boolean;
-  /** Server-side apply leaves `null` where it has emptied an object or a list. */
+  /** Server-side apply leaves `null` where it has emptied a member that is an object or a list. */
   readonly nullIsEmpty?: boolean;
 }
 
@@ -26,7 +26,7 @@ export function conform(root: Json, rootShape: Shape, policy: Policy = {}, known
   function walk(value: Json, shape: Shape, twin: Json | undefined, twinShape: Shape | undefined): Json | undefined {
     if (shape === ANY || (value === twin && shape === twinShape)) return value;
     if (!fits(value, shape)) {
-      if (value === null) return policy.nullIsEmpty ? emptyOf(shape) : undefined;
+      if (value === null && typeof path.at(-1) !== 'number') return policy.nullIsEmpty ? emptyOf(shape) : undefined;
       return policy.keepMistyped?.(value, shape, path) ? value : undefined;
     }
     if (isList(value)) {

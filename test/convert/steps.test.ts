@@ -18,7 +18,7 @@ const withMetadata = (fields: object) => (object: any) => ({ ...object, metadata
 const throwing = (thrown: unknown) => () => {
   throw thrown;
 };
-const recurse = (object: unknown): unknown => [recurse(object)];
+const recurse = (): unknown => [recurse()];
 const cycle: any = {};
 cycle.self = cycle;
 const { proxy: revoked, revoke } = Proxy.revocable({}, {});

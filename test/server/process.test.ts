@@ -23,7 +23,7 @@ export default defineConversion({ crd: ${JSON.stringify(widgetCrd)} }).between('
 
 async function start(args: string[] = [], env = {}) {
   const webhook = await spawnWebhook(args, { cwd: folder({ 'crdshift.config.ts': CONFIG }), env });
-  onTestFinished(async () => void (await webhook.stop()));
+  onTestFinished(() => webhook.stop().then(() => {}));
   return webhook;
 }
 
@@ -102,7 +102,7 @@ test('a port in use is named', async () => {
 test('npm start prints a curl line that converts an object', async () => {
   const { default: manifest } = await import('../../package.json');
   const webhook = await spawnWebhook(manifest.scripts.start.split(' ').slice(3), { cwd: fromRoot() });
-  onTestFinished(async () => void (await webhook.stop()));
+  onTestFinished(() => webhook.stop().then(() => {}));
   const line = await until(() => /^curl .*(?=\n)/m.exec(webhook.output.stdout)?.[0]);
   const { response } = JSON.parse(execSync(line, { encoding: 'utf8', env: { PATH: process.env.PATH } }));
   expect(response.convertedObjects[0].spec.schedule).toEqual({ minute: '30', hour: '2' });

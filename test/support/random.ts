@@ -51,7 +51,8 @@ export class Random {
     if (!Array.isArray(value)) {
       const name = this.pick(schema.properties ? Object.keys(schema.properties) : NAMES);
       if (schema.required?.includes(name) || name === 'name') return value;
-      const { [name]: member, ...rest } = value;
+      const { [name]: _edited, ...rest } = value;
+      const member = Object.hasOwn(value, name) ? value[name] : undefined;
       return this.chance(0.2) ? rest : { ...rest, [name]: this.edit(member, memberOf(schema, name)) };
     }
     const at = this.below(value.length);

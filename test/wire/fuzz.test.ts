@@ -170,7 +170,9 @@ test('exact JSON reads back what it wrote', () => {
     ],
   });
   fc.assert(
-    fc.property(values, (value) => void expect(parseJson(stringifyJson(value))).toEqual(value)),
+    fc.property(values, (value) => {
+      expect(parseJson(stringifyJson(value))).toEqual(value);
+    }),
     runs(1000),
   );
 });

@@ -1,0 +1,155 @@
+import { compileSchema, ConversionError, createConverter, defineConversion, parseJson, stringifyJson } from 'crdshift';
+import { describe, expect, test } from 'vitest';
+import { canonicalJson } from '../../src/values/json.js';
+import { SCALE, SEED } from '../support/property.js';
+import { Random } from '../support/random.js';
+import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
+import { AWKWARD } from './awkward.js';
+import { entriesOf, withEntries } from './support.js';
+
+const CASES = 120 * SCALE;
+
+describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }) => {
+  const versions = specs.map((_, index) => `v${index + 1}`);
+  const parts = specs.map((fields, index) => ({
+    spec: struct({ ...fields, other: text }),
+    status: struct({ phase: text, conditions: listMap('type', { reason: text, seen: index > 0 && integer }) }),
+  }));
+  const crd = crdOf('Widget', Object.fromEntries(versions.map((version, index) => [version, parts[index]!])));
+  const conversion = versions
+    .slice(1)
+    .reduce(
+      (chain, to, index) => chain.between(versions[index]!, to, ...steps.slice(index, index + 1)),
+      defineConversion({ crd }),
+    );
+  const { convert } = await createConverter(conversion);
+
+  const schemas = parts.map((each) => compileSchema(struct(each)));
+  const indexOf = (object: any) => versions.indexOf(object.apiVersion.split('/')[1]);
+  const defaulted = (object: any) => schemas[indexOf(object)]!.applyDefaults(object);
+  /** What a client of the object's version makes of it. */
+  const seen = (object: any) => canonicalJson(defaulted(withEntries(object, {})));
+
+  /** Runs a law on objects that the steps accept, each with the version that it comes from and the one it went to. */
+  function forAll(
+    law: (trip: { random: Random; source: any; target: any; from: string; to: string }) => void,
+    { asApplied = false } = {},
+  ) {
+    const random = new Random(SEED);
+    let accepted = 0;
+    for (let count = 0; count < CASES; count++) {
+      const [from, to] = random.shuffle(versions) as [string, string];
+      const made = objectOf('Widget', from, random.value(struct(parts[versions.indexOf(from)]!)));
+      // Only server-side apply converts an object that has no defaults yet.
+      const source = asApplied && random.chance(0.3) ? made : defaulted(made);
+      const target = unlessRefused(() => convert(source, to));
+      if (!target) continue;
+      accepted++;
+      try {
+        law({ random, source, target: random.chance(0.7) ? defaulted(target) : target, from, to });
+      } catch (cause) {
+        throw new Error(`case ${count}: ${stringifyJson(source)} as ${stringifyJson(target)}`, { cause });
+      }
+    }
+    expect(accepted).toBeGreaterThan(CASES / 2);
+  }
+
+  test('there and back is the same object', () => {
+    forAll(
+      ({ source, target, from }) => {
+        expect(seen(convert(target, from))).toBe(seen(source));
+      },
+      { asApplied: true },
+    );
+  });
+
+  test('any walk over the versions ends at the same object', () => {
+    forAll(({ random, source, target, from }) => {
+      const walked = random
+        .shuffle([...versions, ...versions])
+        .reduce((object, version) => defaulted(convert(object, version)), target);
+      expect(seen(convert(walked, from))).toBe(seen(source));
+    });
+  });
+
+  test('equal input gives equal annotations, and more trips add none', () => {
+    forAll(({ source, from, to }) => {
+      const target = convert(defaulted(source), to);
+      const sorted = parseJson(canonicalJson(defaulted(source))) as object;
+      expect(entriesOf(convert(sorted, to))).toEqual(entriesOf(target));
+      expect(convert(defaulted(convert(target, from)), to)).toEqual(target);
+    });
+  });
+
+  test('an edit reads back exactly through its version', () => {
+    forAll(({ random, target, from, to }) => {
+      let edited = target;
+      for (let edits = 1 + random.below(3); edits > 0; edits--) {
+        const part = random.chance(0.8) ? 'spec' : 'status';
+        edited = { ...edited, [part]: random.edit(edited[part], parts[versions.indexOf(to)]![part]) };
+      }
+      const stored = unlessRefused(() => convert(defaulted(edited), from));
+      if (stored) expect(seen(convert(defaulted(stored), to)), stringifyJson(edited)).toBe(seen(edited));
+    });
+  });
+
+  test('saved data survives an edit to something else', () => {
+    const edit = (object: any) => ({ ...object, status: { ...object.status, phase: 'edited' } });
+    forAll(({ source, target, from }) => {
+      const back = unlessRefused(() => convert(edit(target), from));
+      if (back) expect(seen(back)).toBe(seen(edit(source)));
+    });
+  });
+
+  test('damaged entries fail nothing, change nothing that the writer sees, and give no wrong type', () => {
+    const junk = [
+      null,
+      0,
+      -1,
+      1e9,
+      'spec',
+      true,
+      [],
+      [[]],
+      {},
+      { name: 'a' },
+      ['spec', 'other'],
+      [{ from: 0, edits: [{ path: [], value: 1 }] }],
+      [{ value: [] }, 0, 0],
+    ];
+    const members = ['value', 'absent', 'create', 'order', 'edits', 'items', 'base', 'key', 'over', 'path'];
+    forAll(({ random, target, from, to }) => {
+      if (!unlessRefused(() => convert(withEntries(target, {}), from))) return;
+      const texts = Object.values(entriesOf(target));
+      const damage = (entry: string) =>
+        random.pick([
+          () => entry,
+          () => entry.slice(0, random.below(entry.length)),
+          () => random.pick(texts),
+          () => stringifyJson({ ...(parseJson(entry) as object), [random.pick(members)]: random.pick(junk) }),
+          () => stringifyJson({ path: (parseJson(entry) as any).path, [random.pick(members)]: random.pick(junk) }),
+        ])();
+      const forged = withEntries(
+        target,
+        Object.fromEntries(Object.entries(entriesOf(target)).map(([key, entry]) => [key, damage(entry)])),
+      );
+      const stored = convert(forged, from);
+      const schema = schemas[indexOf(stored)]!;
+      expect(schema.prune(stored)).toEqual(stored);
+      expect(
+        schema.validate(stored).filter(({ message }) => /type/.test(message)),
+        stringifyJson(forged),
+      ).toEqual([]);
+      expect(seen(convert(stored, to)), stringifyJson(forged)).toBe(seen(target));
+    });
+  });
+});
+
+function unlessRefused(convert: () => any) {
+  try {
+    return convert();
+  } catch (error) {
+    if (error instanceof ConversionError && error.code === 'step-failed') return undefined;
+    throw error;
+  }
+}

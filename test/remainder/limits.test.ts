@@ -1,0 +1,122 @@
+import { randomBytes } from 'node:crypto';
+import { deflateRawSync } from 'node:zlib';
+import { createConverter, defineConversion } from 'crdshift';
+import { expect, onTestFinished, test } from 'vitest';
+import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
+import { startWebhook } from '../support/server.js';
+import { entriesOf, withEntries } from './support.js';
+
+const PREFIX = 'widget.v2.a379a6.crdshift1/';
+const crd = crdOf('Widget', {
+  v1: { spec: struct({ a: text, ports: listMap('name', { port: integer }) }) },
+  v2: {
+    spec: struct({
+      a: text,
+      x: { ...text, maxLength: 500_000 },
+      mode: { ...text, enum: ['A'] },
+      ports: listMap('name', { port: integer, weight: integer }),
+    }),
+  },
+});
+let calls = 0;
+const counted = (object: any) => (calls++, object);
+const conversion = defineConversion({ crd }).between('v1', 'v2', { forward: counted, backward: counted });
+const { convert } = await createConverter(conversion);
+const widget = (version: string, spec: object, entries = {}) =>
+  withEntries(objectOf('Widget', version, { spec }), entries);
+const packed = (content: string) => JSON.stringify({ deflate: deflateRawSync(content).toString('base64') });
+const ports = (count: number) =>
+  Array.from({ length: count }, (_, index) => ({ name: `p${index}`, port: index, weight: index }));
+
+test('a lossless conversion adds no annotation, and calls the steps twice', () => {
+  calls = 0;
+  expect(convert(widget('v2', { a: 'a' }), 'v1')).toEqual(widget('v1', { a: 'a' }));
+  expect(calls).toBe(2);
+});
+
+test('entries of another kind, group, version or format pass through, and set nothing', () => {
+  const foreign = [
+    'gadget.v2.a379a6.crdshift1',
+    'widget.v2.000000.crdshift1',
+    'widget.v9.a379a6.crdshift1',
+    'widget.v2.a379a6.crdshift2',
+  ];
+  const annotations = Object.fromEntries(foreign.map((prefix) => [`${prefix}/spec.x`, '{"value":"x"}']));
+  const parts = { metadata: { name: 'a', annotations }, spec: {} };
+  expect(convert(objectOf('Widget', 'v1', parts), 'v2')).toEqual(objectOf('Widget', 'v2', parts));
+});
+
+test.each([
+  ['spec.x', ''],
+  ['spec.x', '[]'],
+  ['spec.x', `{"value":${'['.repeat(100_000)}${']'.repeat(100_000)}}`],
+  ['spec.x', '{"path":["spec","mode"],"value":"A"}'],
+  ['spec.nowhere', '{"value":"x"}'],
+  ['metadata.name', '{"value":"b"}'],
+  ['kind', '{"value":"Gadget"}'],
+  ['packed-0', '{"deflate":"not deflate"}'],
+  ['packed-0', packed(`{"spec.x":"${' '.repeat(100 << 20)}"}`)],
+  ['packed-0', packed(`[${'[],'.repeat(4 << 20)}[]]`)],
+  ['packed-0', packed(JSON.stringify({ 'packed-0': packed('{"spec.x":"{\\"value\\":\\"x\\"}"}') }))],
+])('an unusable entry is dropped (%#, %s)', (name, entry) => {
+  expect(convert(widget('v1', { a: 'a' }, { [PREFIX + name]: entry }), 'v2')).toEqual(widget('v2', { a: 'a' }));
+});
+
+test('entries that all contradict the object cause a bounded number of calls', () => {
+  const poor = convert(widget('v2', { ports: ports(500) }), 'v1');
+  const forged = Object.entries(entriesOf(poor)).map(([key, entry]) => [
+    key,
+    entry.replace(/"value":\d+/, '"value":-1'),
+  ]);
+  const spec = { ports: ports(500).map(({ name, port }) => ({ name, port })) };
+  const contradicting = defineConversion({ crd }).between('v1', 'v2', {
+    forward: counted,
+    backward: (object) =>
+      counted({
+        ...object,
+        spec: { ports: object.spec.ports.map(({ name, port, weight }: any) => ({ name, port: weight ?? port })) },
+      }),
+  });
+  return createConverter(contradicting).then((converter) => {
+    calls = 0;
+    expect(converter.convert(widget('v1', spec, Object.fromEntries(forged)), 'v2').spec).toEqual(spec);
+    expect(calls).toBeLessThan(300);
+  });
+});
+
+test('thousands of entries are packed, and come back after an edit', () => {
+  const poor = convert(widget('v2', { ports: ports(5000) }), 'v1');
+  expect(Object.keys(entriesOf(poor))).toEqual([`${PREFIX}packed-0`]);
+  poor.spec.ports.shift();
+  expect(convert(poor, 'v2')).toEqual(widget('v2', { ports: ports(5000).slice(1) }));
+});
+
+test("a restored value that breaks a constraint stays, but for enforce: 'constraints'", async () => {
+  const poor = widget('v1', {}, { [`${PREFIX}spec.mode`]: '{"value":"B"}' });
+  expect(convert(poor, 'v2').spec).toEqual({ mode: 'B' });
+  const strict = await createConverter(defineConversion({ crd, enforce: 'constraints' }).between('v1', 'v2'));
+  expect(() => strict.convert(poor, 'v2')).toThrow(/spec.mode.*broken-constraint/);
+});
+
+test('the server warns from half of the limit, and fails past it', async () => {
+  const webhook = await startWebhook(conversion);
+  onTestFinished(() => webhook.close());
+  const send = async (bytes: number) =>
+    (
+      await webhook.review(
+        [widget('v2', { mode: 'A', x: randomBytes(bytes * 0.75).toString('base64') })],
+        'example.com/v1',
+      )
+    ).result;
+  const warnings = () => webhook.logs.filter(({ level }) => level === 'warn');
+
+  expect([(await send(130_000)).status, warnings()]).toEqual(['Success', []]);
+  expect([(await send(132_000)).status, warnings()]).toMatchObject([
+    'Success',
+    [{ msg: /^Widget default\/a, v2 -> v1: the remainder takes 132/ }],
+  ]);
+  expect(await send(300_000)).toMatchObject({
+    code: 413,
+    message: /^Widget default\/a, v2 -> v1: .*: v2 spec\.x \(.*spec\.mode/,
+  });
+});
