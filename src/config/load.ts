@@ -3,15 +3,15 @@ import { dirname, extname, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { readText } from '../manifests/text.js';
+import { runModule, type Exports } from './module.js';
 
 const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
 
 /** The conversions of a config file: by default, the one in the current folder. `prepareKinds` checks them. */
 export async function loadConfig(file: string = findConfig()): Promise<Conversion[]> {
-  // Read first in either case, so that a missing file is not mistaken for a missing import.
   const text = await readText(file);
   const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());
-  const conversions = isYaml ? (await import('./yaml.js')).readYamlConfig(text, file) : await importConfig(file);
+  const conversions = isYaml ? (await import('./yaml.js')).readYamlConfig(text, file) : await importConfig(file, text);
   return conversions.map((conversion) => {
     // A conversion from another module may name its CRD relative to that module instead.
     const { crd } = conversion.options ?? {};
@@ -29,8 +29,8 @@ function findConfig(): string {
   throw new CrdshiftError('invalid-config', message, { where: process.cwd(), help });
 }
 
-async function importConfig(file: string): Promise<Conversion[]> {
-  const exported = await importModule(file);
+async function importConfig(file: string, text: string): Promise<Conversion[]> {
+  const exported = await importModule(file, text);
   const conversions = [exported.default ?? []].flat();
   if (conversions.length > 0 && conversions.every(isConversion)) return conversions;
   const message =
@@ -43,18 +43,9 @@ async function importConfig(file: string): Promise<Conversion[]> {
   });
 }
 
-async function importModule(file: string): Promise<{ default?: unknown }> {
-  const [{ createJiti }, crdshift] = await Promise.all([import('jiti'), import('../index.js')]);
-  const jiti = createJiti(import.meta.url, {
-    // So that a config needs no node_modules, and never gets a second copy of crdshift.
-    virtualModules: { crdshift },
-    interopDefault: false,
-    // A cache in a shared temporary folder would let another user's code run here.
-    fsCache: false,
-    moduleCache: false,
-  });
+async function importModule(file: string, text: string): Promise<Exports> {
   try {
-    return await jiti.import<{ default?: unknown }>(resolve(file));
+    return await runModule(resolve(file), text);
   } catch (cause) {
     const place = /^\s+at .*?([^\s(]+:\d+:\d+)\)?$/m.exec((cause as Error | undefined)?.stack ?? '')?.[1];
     const message = messageOf(cause).replace(/\nRequire stack:.*/s, '');

@@ -39,10 +39,11 @@ export async function prepareKinds(given: Conversions, { live = false } = {}): P
       const crd = live && name ? undefined : await crdOf(conversion, files);
       name = crd?.metadata.name ?? name;
       if (crd && !live) {
-        const mismatches = findMismatches(conversion, shapesOf(crd));
+        const kind = isSound ? new Kind(conversion, crd) : undefined;
+        const mismatches = findMismatches(conversion, kind?.shapes ?? shapesOf(crd));
         found.push(...mismatches.mistakes);
         warnings.push(...mismatches.warnings.map((warning) => warning.within(placeOf(conversion, name))));
-        if (isSound) kinds.push(new Kind(conversion, crd));
+        if (kind) kinds.push(kind);
       }
     } catch (error) {
       if (!(error instanceof CrdshiftError)) throw error;

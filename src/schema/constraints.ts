@@ -1,6 +1,7 @@
 /** The keywords that one schema node checks by itself, compiled by ajv when a value first reaches the node. */
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
+import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
 import { stringifyJson } from '../values/json.js';
+import { lazy } from '../values/lazy.js';
 import { equal, isNumeric, type Json } from '../values/value.js';
 import type { JSONSchemaProps } from './crd.js';
 import { enforcedFormat, FORMATS } from './formats.js';
@@ -31,7 +32,7 @@ const NUMERIC_KEYWORDS: Readonly<Record<string, [words: string, holds: (value: N
   };
 
 function createAjv(): Ajv {
-  const ajv = new Ajv({
+  const ajv = new (lazy<typeof Ajv>('ajv')())({
     allErrors: true,
     strict: false,
     meta: false,

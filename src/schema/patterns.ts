@@ -1,5 +1,7 @@
-import { RE2JS } from 're2js';
+import type { RE2JS } from 're2js';
+import { lazy } from '../values/lazy.js';
 
+const library = lazy<{ RE2JS: typeof RE2JS }>('re2js');
 const compiled = new Map<string, RE2JS>();
 
 /** CEL rules can take their patterns from objects, so the cache must not grow for ever. */
@@ -10,7 +12,7 @@ export function re2(pattern: string): RE2JS {
   let expression = compiled.get(pattern);
   if (!expression) {
     if (compiled.size >= MAX_CACHED) compiled.clear();
-    compiled.set(pattern, (expression = RE2JS.compile(pattern)));
+    compiled.set(pattern, (expression = library().RE2JS.compile(pattern)));
   }
   return expression;
 }

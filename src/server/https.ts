@@ -46,6 +46,8 @@ export class HttpsServer {
         headersTimeout,
         connectionsCheckingInterval: Math.min(headersTimeout / 2, 1000),
       },
+      // No route has a schema, and Fastify's own compilers would take a fifth of the start-up.
+      schemaController: { compilersFactory: { buildValidator: unused, buildSerializer: unused } },
       keepAliveTimeout: IDLE_TIMEOUT,
       connectionTimeout: IDLE_TIMEOUT,
       // Reading a body has its own, shorter limit. This one ends a refused body that never does.
@@ -127,6 +129,10 @@ export class HttpsServer {
     socket.write(`HTTP/1.1 ${status.code} ${STATUS_CODES[status.code]}\r\n${headers}\r\n\r\n${body}`);
     socket.destroySoon();
   }
+}
+
+function unused(): never {
+  throw new Error('no route has a schema');
 }
 
 function wrongPath(path: string): CrdshiftError {

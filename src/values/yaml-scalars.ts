@@ -1,6 +1,6 @@
 import type { ScalarTag } from 'yaml';
 import { parseJson } from './json.js';
-import { isNumeric, narrowInteger } from './value.js';
+import { isNumeric, narrowInteger, type Json } from './value.js';
 
 // Go drops every underscore before it reads a number, except in one that begins with a dot.
 const INTEGER = /^(?!_)[-+]?_*(?:\d[\d_]*|0_*(?:x_*[\da-f][\da-f_]*|o_*[0-7][0-7_]*|b_*[01][01_]*))$/i;
@@ -33,6 +33,11 @@ export const scalarTags: ScalarTag[] = [
   tag('float', FLOAT, isNumeric, readFloat),
   tag('float', NOT_FINITE, isNumeric, (text) => Number(text.replace(/\.inf/i, 'Infinity'))),
 ];
+
+export function readPlainScalar(text: string): Json {
+  const match = scalarTags.find(({ test }) => test!.test(text));
+  return match ? (match.resolve(text, () => {}, {}) as Json) : text;
+}
 
 function tag(
   name: string,

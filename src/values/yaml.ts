@@ -1,21 +1,12 @@
-import {
-  Document,
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-  type DocumentOptions,
-  type Node,
-  type ParseOptions,
-  type SchemaOptions,
-  type ToStringOptions,
-} from 'yaml';
+import type * as Yaml from 'yaml';
+import type { Document, DocumentOptions, LineCounter, Node, ParseOptions, SchemaOptions, ToStringOptions } from 'yaml';
 import { CrdshiftError } from '../errors.js';
+import { lazy } from './lazy.js';
 import { isList, isObject, put, type Json, type Members } from './value.js';
+import { parseGeneratedYaml } from './yaml-generated.js';
 import { scalarTags } from './yaml-scalars.js';
+
+const library = lazy<typeof Yaml>('yaml');
 
 /** Makes the `yaml` library read scalars as kubectl does, and write in its layout. Parsed scalars keep their spelling. */
 export const yamlOptions: ParseOptions & DocumentOptions & SchemaOptions & ToStringOptions = {
@@ -52,6 +43,11 @@ export function parseYaml(text: string): Json {
 
 /** Reads every document that is not empty. */
 export function parseYamlDocuments(text: string): Json[] {
+  return parseGeneratedYaml(text) ?? parseAnyYaml(text);
+}
+
+export function parseAnyYaml(text: string): Json[] {
+  const { LineCounter, parseAllDocuments } = library();
   const lineCounter = new LineCounter();
   try {
     return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter })
@@ -66,6 +62,7 @@ export function parseYamlDocuments(text: string): Json[] {
 
 /** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */
 export function documentToJson(document: Document, lines?: LineCounter): Json {
+  const { isAlias, isMap, isScalar, isSeq } = library();
   const fail = (reason: string, offset = 0): never => {
     const at = lines?.linePos(offset);
     const where = at && `line ${at.line}, column ${at.col}`;
@@ -124,6 +121,7 @@ export function documentToJson(document: Document, lines?: LineCounter): Json {
 
 /** Writes YAML that kubectl, and any YAML 1.1 reader, takes for the same value. */
 export function stringifyYaml(value: unknown): string {
+  const { Document, visit } = library();
   const options = { ...yamlOptions, merge: false, compat: 'yaml-1.1', aliasDuplicateObjects: false };
   const document = new Document(value, options);
   visit(document, {

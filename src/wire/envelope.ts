@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import type protobuf from 'protobufjs';
 import { CrdshiftError, messageOf } from '../errors.js';
+import { lazy } from '../values/lazy.js';
 
 /** A message, and the type that Kubernetes' protobuf keeps outside it. */
 export interface Envelope {
@@ -13,7 +13,7 @@ export interface Envelope {
 const MAGIC = Buffer.from('k8s\0');
 const LENGTH_DELIMITED = 2;
 
-let loaded: typeof protobuf | undefined;
+const library = lazy<typeof protobuf>('protobufjs');
 let root: protobuf.Root | undefined;
 const types = new Map<string, protobuf.Type>();
 
@@ -21,10 +21,6 @@ const types = new Map<string, protobuf.Type>();
 export function messageType(name: string): protobuf.Type {
   if (!types.has(name)) types.set(name, (root ??= loadRoot()).lookupType(name));
   return types.get(name)!;
-}
-
-function library(): typeof protobuf {
-  return (loaded ??= createRequire(import.meta.url)('protobufjs') as typeof protobuf);
 }
 
 function loadRoot(): protobuf.Root {

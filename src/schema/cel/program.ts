@@ -2,9 +2,9 @@
  * Runs CEL. cel-js parses it, but evaluates otherwise than Kubernetes where that cannot be changed from outside:
  * its patterns backtrack, its lists are always ordered, and its loops take one variable.
  */
-import { createRequire } from 'node:module';
 import type * as celJs from '@marcbachmann/cel-js';
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { lazy } from '../../values/lazy.js';
 import { messageOf } from '../../errors.js';
 import { findFunction } from './functions.js';
 import { asBool, decide, MACROS, type Turn } from './macros.js';
@@ -67,7 +67,7 @@ export function compileProgram(source: string): Program {
 }
 
 function parse(source: string): ASTNode {
-  parser ??= new (createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof celJs).Environment({
+  parser ??= new (lazy<typeof celJs>('@marcbachmann/cel-js')().Environment)({
     enableOptionalTypes: true,
   });
   try {
