@@ -1,0 +1,74 @@
+import { deepStrictEqual } from 'node:assert';
+import { drive, latencyDuring } from './load.js';
+import { bodyOf, cronJob } from './objects.js';
+import { Subject, using } from './process.js';
+import type { Samples } from './samples.js';
+import { SUBJECTS, type Name } from './subjects.js';
+
+const many = (count: number, kilobytes: number): object[] =>
+  Array.from({ length: count }, (_, n) => cronJob(n, kilobytes));
+export const singles = (kilobytes: number): Buffer[] => many(100, kilobytes).map((object) => bodyOf([object]));
+
+export async function convert(subject: Subject, objects: readonly object[], version: string): Promise<any[]> {
+  const { chunks } = await subject.post(bodyOf(objects, version));
+  return JSON.parse(Buffer.concat(chunks).toString()).response.convertedObjects;
+}
+
+/** Throws unless crdshift and the peer give the same objects, in both directions. */
+export async function checkAnswers(): Promise<void> {
+  const objects = [...many(50, 2), ...many(50, 10)];
+  // Go's types write an empty `resources`, whether it came or not.
+  const tidy = (list: object[]): unknown => JSON.parse(JSON.stringify(list).replaceAll(',"resources":{}', ''));
+  const expected = tidy(await using(SUBJECTS.peer, (peer) => convert(peer, objects, 'v2'))) as object[];
+  for (const name of ['peer', 'functions', 'rules'] as const) {
+    await using(SUBJECTS[name], async (subject) => {
+      deepStrictEqual(tidy(await convert(subject, objects, 'v2')), expected);
+      deepStrictEqual(tidy(await convert(subject, expected, 'v1')), objects);
+    });
+  }
+}
+
+/** Each round starts every server afresh, and gives each workload to all of them in turn. */
+export async function compare(samples: Samples, rounds: number): Promise<void> {
+  const small = { 2: singles(2), 10: singles(10) };
+  const large = { '1,500': bodyOf(many(1500, 10)), '10,000': bodyOf(many(10_000, 10)) };
+  const names = Object.keys(SUBJECTS) as Name[];
+
+  for (let round = 0; round < rounds; round++) {
+    const subjects = new Map<Name, Subject>();
+    const inTurn = async (
+      measure: (subject: Subject, note: (row: string, value: number) => void) => Promise<void>,
+    ): Promise<void> => {
+      for (const [name, subject] of subjects) await measure(subject, (row, value) => samples.add(row, name, value));
+    };
+    for (const name of round % 2 ? names.toReversed() : names) subjects.set(name, await Subject.start(SUBJECTS[name]));
+
+    await inTurn(async (subject, note) => {
+      note('Time to ready, ms', subject.readyMilliseconds);
+      note('Idle memory, MiB', subject.mebibytes('VmRSS'));
+      note('First 300 calls, 2 kB: CPU, ms', (await drive(subject, small[2], { calls: 300 })).cpu);
+    });
+    for (const [kilobytes, bodies] of Object.entries(small)) {
+      await inTurn(async (subject, note) => {
+        await drive(subject, bodies, { calls: kilobytes === '2' ? 8000 : 1500, connections: 4 });
+        const { cpu, p99 } = await drive(subject, bodies, { calls: kilobytes === '2' ? 8000 : 4000, connections: 4 });
+        note(`One ${kilobytes} kB object: CPU, ms`, cpu);
+        note(`One ${kilobytes} kB object: p99, ms`, p99);
+      });
+    }
+    for (const [count, body] of Object.entries(large)) {
+      await inTurn(async (subject, note) => {
+        note(
+          `${count} objects of 10 kB: CPU, ms`,
+          (await drive(subject, [body], { calls: count === '1,500' ? 3 : 1 })).cpu,
+        );
+      });
+    }
+    await inTurn(async (subject, note) => {
+      const busy = drive(subject, [large['10,000']], { calls: 1 });
+      note('Small calls during the 10,000: p99, ms', await latencyDuring(subject, small[2][0]!, busy));
+      note('Peak memory on the 10,000, MiB', subject.mebibytes('VmHWM'));
+      await subject.stop();
+    });
+  }
+}

@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Reply, Subject } from './process.js';
+
+export function quantile(values: readonly number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * share), values.length - 1)]!;
+}
+
+export const median = (values: readonly number[]): number => quantile(values, 0.5);
+
+function check({ code, chunks, milliseconds }: Reply): number {
+  const failed = chunks.length < 3 && chunks.some((chunk) => chunk.includes('"status":"Failure"'));
+  if (code !== 200 || failed) throw new Error(`${code}: ${Buffer.concat(chunks).toString().slice(0, 500)}`);
+  return milliseconds;
+}
+
+export interface Load {
+  readonly calls: number;
+  readonly connections?: number;
+  readonly type?: string;
+}
+
+/** Sends the bodies in turn, as fast as they are answered. Gives CPU per call and p99 latency, in milliseconds. */
+export async function drive(
+  subject: Subject,
+  bodies: readonly Buffer[],
+  { calls, connections = 1, type }: Load,
+): Promise<{ cpu: number; p99: number }> {
+  const before = subject.cpuMilliseconds;
+  const latencies: number[] = [];
+  let sent = 0;
+  const caller = async (): Promise<void> => {
+    while (sent < calls) latencies.push(check(await subject.post(bodies[sent++ % bodies.length]!, type)));
+  };
+  await Promise.all(Array.from({ length: connections }, caller));
+  return { cpu: (subject.cpuMilliseconds - before) / calls, p99: quantile(latencies, 0.99) };
+}
+
+/** The p99 of small calls, one every 10 ms, for as long as `busy` takes. */
+export async function latencyDuring(subject: Subject, small: Buffer, busy: Promise<unknown>): Promise<number> {
+  const calls: Promise<number>[] = [];
+  const done = busy.then(() => true);
+  while (!(await Promise.race([done, sleep(10)]))) calls.push(subject.post(small).then(check));
+  return quantile(await Promise.all(calls), 0.99);
+}
