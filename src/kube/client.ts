@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { parseJson, stringifyJson } from '../values/json.js';
 import type { JsonObject } from '../values/value.js';
-import { loadKubeConfig, type ClusterOptions } from './kubeconfig.js';
+import type { Access } from './access.js';
+import { findAccess, type ClusterOptions } from './kubeconfig.js';
 import { FIELD_MANAGER } from './names.js';
 import { ApiError, hasStatus, readStatus } from './status.js';
 import { Transport } from './transport.js';
@@ -42,8 +43,7 @@ const BROKEN_RETRIES = 4;
 
 /** Connects as kubectl would. Nothing is sent yet. */
 export async function connect(options: ClusterOptions = {}): Promise<KubeClient> {
-  const config = await loadKubeConfig(options);
-  return new KubeClient(new Transport(config), config.getContextObject(config.currentContext)?.namespace);
+  return new KubeClient(await findAccess(options));
 }
 
 /**
@@ -56,10 +56,10 @@ export class KubeClient {
   readonly server: string;
   readonly #transport: Transport;
 
-  constructor(transport: Transport, namespace: string = 'default') {
-    this.#transport = transport;
-    this.server = transport.server;
-    this.namespace = namespace;
+  constructor(access: Access) {
+    this.#transport = new Transport(access);
+    this.server = access.server;
+    this.namespace = access.namespace ?? 'default';
   }
 
   get<T = JsonObject>(path: string, options?: RequestOptions): Promise<T> {

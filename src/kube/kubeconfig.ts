@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import type { KubeConfig, User } from '@kubernetes/client-node';
 import { CrdshiftError, messageOf } from '../errors.js';
+import { podAccess, setToken, type Access } from './access.js';
 
 /** Which cluster to talk to. Both mean what they mean to kubectl. */
 export interface ClusterOptions {
@@ -10,36 +12,70 @@ export interface ClusterOptions {
   readonly context?: string | undefined;
 }
 
-/** Looks where kubectl does: the given file, the files in KUBECONFIG, ~/.kube/config, then a pod's ServiceAccount. */
-export async function loadKubeConfig({ kubeconfig, context }: ClusterOptions): Promise<KubeConfig> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const candidates = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
-  const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
-  const config = new KubeConfig();
+/** The library passes over kubectl's `tokenFile`. */
+type FileUser = User & { readonly tokenFile?: string };
 
-  if (files.length > 0) {
-    // The library's own merge refuses a repeated name. For kubectl the first one wins, as it does in a search of these lists.
-    const parts = files.map((file) => readInto(new KubeConfig(), file));
-    config.loadFromOptions({
-      clusters: parts.flatMap((part) => part.clusters),
-      users: parts.flatMap((part) => part.users),
-      contexts: parts.flatMap((part) => part.contexts),
-      currentContext: context ?? parts.find((part) => part.currentContext)?.currentContext ?? '',
-    });
-  } else if (process.env.KUBERNETES_SERVICE_HOST && !context) {
-    config.loadFromCluster();
-  } else {
-    throw new CrdshiftError('invalid-kubeconfig', 'found no kubeconfig', {
-      where: candidates.join(', '),
-      help: 'pass --kubeconfig FILE, or set KUBECONFIG',
-    });
-  }
-  return withUsableContext(config, files.join(', '));
+/** Looks where kubectl does: the given file, the files in KUBECONFIG, ~/.kube/config, then a pod's ServiceAccount. */
+export async function findAccess({ kubeconfig, context }: ClusterOptions): Promise<Access> {
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT } = process.env;
+  const candidates = (KUBECONFIG || join(home(), '.kube', 'config')).split(delimiter);
+  const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
+  if (files.length > 0) return kubeconfigAccess(files, context);
+  if (KUBERNETES_SERVICE_HOST && !context) return podAccess(KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT);
+  throw new CrdshiftError('invalid-kubeconfig', 'found no kubeconfig', {
+    where: candidates.join(', '),
+    help: 'pass --kubeconfig FILE, or set KUBECONFIG',
+  });
 }
 
-function readInto(config: KubeConfig, file: string): KubeConfig {
+/** A container's user may have neither HOME nor an entry in /etc/passwd. */
+function home(): string {
   try {
-    config.loadFromFile(file);
+    return homedir();
+  } catch {
+    return '/';
+  }
+}
+
+async function kubeconfigAccess(files: readonly string[], context: string | undefined): Promise<Access> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const parts = await Promise.all(files.map((file) => readInto(new KubeConfig(), file)));
+  const config = new KubeConfig();
+  // The library's own merge refuses a repeated name. For kubectl the first one wins, as it does in a search of these lists.
+  config.loadFromOptions({
+    clusters: parts.flatMap((part) => part.clusters),
+    users: parts.flatMap((part) => part.users),
+    contexts: parts.flatMap((part) => part.contexts),
+    currentContext: context ?? parts.find((part) => part.currentContext)?.currentContext ?? '',
+  });
+  narrowToContext(config, files.join(', '));
+
+  const { server, proxyUrl } = config.getCurrentCluster()!;
+  const { tokenFile }: FileUser = config.getCurrentUser()!;
+  return {
+    server,
+    namespace: config.getContextObject(config.currentContext)?.namespace,
+    origin: `context ${config.currentContext}`,
+    async authorize(options) {
+      await config.applyToHTTPSOptions(options);
+      if (!proxyUrl) delete options.agent;
+      if (tokenFile) setToken(options, (await readFile(tokenFile, 'utf8')).trim());
+    },
+  };
+}
+
+async function readInto(config: KubeConfig, file: string): Promise<KubeConfig> {
+  const { parse } = await import('yaml');
+  try {
+    const bytes = await readFile(file);
+    const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
+    config.loadFromString(text);
+    config.makePathsAbsolute(dirname(file));
+    const { users } = parse(text, { logLevel: 'error' }) as { users?: { user?: { tokenFile?: string } }[] };
+    config.users = config.users.map((user, index): FileUser => {
+      const tokenFile = users?.[index]?.user?.tokenFile;
+      return tokenFile ? { ...user, tokenFile: resolve(dirname(file), tokenFile) } : user;
+    });
     return config;
   } catch (error) {
     // A YAML error goes on to quote the lines around it, which may hold a token.
@@ -51,7 +87,7 @@ function readInto(config: KubeConfig, file: string): KubeConfig {
   }
 }
 
-function withUsableContext(config: KubeConfig, where: string): KubeConfig {
+function narrowToContext(config: KubeConfig, where: string): void {
   const name = config.currentContext;
   const [context, cluster] = [config.getContextObject(name), config.getCurrentCluster()];
   if (!context) {
@@ -75,5 +111,4 @@ function withUsableContext(config: KubeConfig, where: string): KubeConfig {
     contexts: [{ ...context, user: user.name }],
     currentContext: name,
   });
-  return config;
 }

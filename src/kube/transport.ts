@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { CrdshiftError, messageOf } from '../errors.js';
+import type { Access } from './access.js';
 
 export interface Exchange {
   readonly method: string;
@@ -17,13 +17,13 @@ export interface Exchange {
 /** Single HTTP exchanges with the apiserver, over kept-alive connections. The library makes a new one for each call. */
 export class Transport {
   readonly server: string;
-  readonly #config: KubeConfig;
+  readonly #access: Access;
   readonly #protocol: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(config: KubeConfig) {
-    this.#config = config;
-    this.server = config.getCurrentCluster()!.server;
+  constructor(access: Access) {
+    this.#access = access;
+    this.server = access.server;
     this.#protocol = this.server.startsWith('https:') ? https : http;
     this.#agent = new this.#protocol.Agent({ keepAlive: true });
   }
@@ -32,15 +32,15 @@ export class Transport {
   async open({ method, path, headers, body, signal, timeout }: Exchange): Promise<http.IncomingMessage> {
     const options: https.RequestOptions = { method, headers: { ...headers, 'User-Agent': 'crdshift' }, signal };
     try {
-      await this.#config.applyToHTTPSOptions(options);
+      await this.#access.authorize(options);
     } catch (cause) {
       throw new CrdshiftError('invalid-kubeconfig', `cannot get credentials: ${messageOf(cause).trim()}`, {
-        where: `context ${this.#config.currentContext}`,
-        help: 'check that kubectl works with this context',
+        where: this.#access.origin,
+        help: 'check that kubectl works with these credentials',
         cause,
       });
     }
-    if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
+    options.agent ??= this.#agent;
     return new Promise((resolve, reject) => {
       let response: http.IncomingMessage | undefined;
       const request = this.#protocol.request(this.server + path, options, (head) => resolve((response = head)));

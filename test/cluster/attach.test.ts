@@ -4,17 +4,14 @@ import { renew } from '../../src/attach/identity.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { readCertificates } from '../../src/pki/inspect.js';
 import { describeCluster, until, useCluster } from './support.js';
-import { widgetCrd } from './widgets.js';
+import { pointingAt, widgetCrd } from './widgets.js';
 
 describeCluster('attaching', () => {
   const cluster = useCluster();
   const lifetimes = { certificate: 3_600_000, authority: 36_000_000 };
   const secrets = '/api/v1/namespaces/default/secrets';
   const encode = (files: object) => Object.fromEntries(Object.entries(files).map(([name, pem]) => [name, btoa(pem)]));
-  const pointingAt = (clientConfig: object) => ({
-    strategy: 'Webhook',
-    webhook: { conversionReviewVersions: ['v1beta1'], clientConfig },
-  });
+  const legacy = (clientConfig: object) => pointingAt(clientConfig, ['v1beta1']);
 
   /** A CRD, a Service name and a Secret name of the test's own. Replicas record what they are asked to do. */
   function site(name: string, { onTestFinished }: TestContext) {
@@ -85,7 +82,7 @@ describeCluster('attaching', () => {
 
     it("leave another webhook's CRD alone unless told, and take it only once they are ready", async (context) => {
       const { crd, createCrd, replica, conversion } = site('rival', context);
-      const theirs = pointingAt({ service: { namespace: 'system', name: 'old', port: 443 } });
+      const theirs = legacy({ service: { namespace: 'system', name: 'old', port: 443 } });
       await createCrd(theirs, { 'cert-manager.io/inject-ca-from': 'system/old' });
       const polite = await replica();
       context.expect(await polite.said('another webhook, Service system/old')).toContain(`--take-over ${crd}`);
@@ -102,7 +99,7 @@ describeCluster('attaching', () => {
       context.expect(told.ready).toBe(true);
       context
         .expect(await conversion())
-        .toEqual(pointingAt({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
+        .toEqual(legacy({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
       context.expect((await cluster.request('GET', crdPath(crd))).body.metadata.annotations).toBeUndefined();
     });
 

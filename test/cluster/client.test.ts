@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { connect, type KubeClient } from '../../src/kube/client.js';
+import { podAccess } from '../../src/kube/access.js';
+import { connect, KubeClient } from '../../src/kube/client.js';
 import { watchObject } from '../../src/kube/watch.js';
+import { folder } from '../support/server.js';
 import { describeCluster, request, until, useCluster } from './support.js';
 import { widget, widgetCrd, widgetsPath } from './widgets.js';
 
@@ -31,6 +34,19 @@ describeCluster('the cluster client', () => {
     expect(await client.patch(path, 'merge', { spec: { size: 2 } })).toMatchObject({ spec: { size: 2 } });
     const patched = await client.patch<any>(path, 'json', [{ op: 'replace', path: '/spec/size', value: 3 }]);
     expect(patched).toMatchObject({ spec: { size: 3 }, metadata: { managedFields: [{ manager: 'crdshift' }] } });
+  });
+
+  it("reads a pod's ServiceAccount afresh for each request", async () => {
+    const { url, ca, token } = cluster.plane;
+    const dir = folder({ namespace: 'hooks', 'ca.crt': ca, token: 'expired' });
+    const own = new KubeClient(await podAccess('127.0.0.1', new URL(url).port, dir));
+    expect(own.namespace).toBe('hooks');
+    await expect(own.get('/api')).rejects.toMatchObject({ status: { code: 401 } });
+    writeFileSync(`${dir}/token`, `${token}\n`);
+    expect(await own.get('/api')).toMatchObject({ versions: ['v1'] });
+    own.close();
+    expect(await podAccess('::1', '443', dir)).toMatchObject({ server: 'https://[::1]:443' });
+    await expect(podAccess('::1', '443', folder())).rejects.toMatchObject({ code: 'invalid-kubeconfig' });
   });
 
   it('throws the Status of a refusal, and finds nothing without throwing', async () => {

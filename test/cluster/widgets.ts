@@ -1,44 +1,27 @@
-/** A small CRD for the tests of the cluster client and of attaching. Each version has its own name for one field. */
+import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
+
+/** Widgets in a group of the test's own. Each version has its own name for one field, and v1 has no colour. */
 export const FIELDS: Record<string, string> = { v1: 'size', v2: 'replicas', v3: 'count' };
 
 export function widgetCrd(group: string, versions = ['v1', 'v2'], conversion?: object) {
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: versions.map((name, index) => ({
-        name,
-        served: true,
-        storage: index === 0,
-        subresources: { status: {} },
-        schema: { openAPIV3Schema: schemaOf(name) },
-      })),
-      ...(conversion && { conversion }),
-    },
-  };
+  const partsOf = (version: string) => ({
+    spec: struct({ [FIELDS[version]!]: integer, colour: version !== 'v1' && text }),
+    status: struct({ phase: text }),
+  });
+  const crd = crdOf('Widget', Object.fromEntries(versions.map((name) => [name, partsOf(name)])), { group });
+  return { ...crd, spec: { ...crd.spec, ...(conversion && { conversion }) } };
 }
 
-function schemaOf(version: string) {
-  const spec = { [FIELDS[version]!]: { type: 'integer' }, ...(version !== 'v1' && { colour: { type: 'string' } }) };
-  const status = { phase: { type: 'string' } };
-  return {
-    type: 'object',
-    properties: { spec: { type: 'object', properties: spec }, status: { type: 'object', properties: status } },
-  };
-}
+/** The `spec.conversion` of a CRD that names its webhook. */
+export const pointingAt = (clientConfig: object, conversionReviewVersions = ['v1']) => ({
+  strategy: 'Webhook',
+  webhook: { conversionReviewVersions, clientConfig },
+});
 
 export const widgetsPath = (group: string, version: string) => `/apis/${group}/${version}/namespaces/default/widgets`;
 
-export const widget = (group: string, version: string, name: string, amount: number | bigint = 1) => ({
-  apiVersion: `${group}/${version}`,
-  kind: 'Widget',
-  metadata: { name },
-  spec: { [FIELDS[version]!]: amount },
-});
+export const widget = (group: string, version: string, name: string, amount: number | bigint = 1) =>
+  objectOf('Widget', version, { metadata: { name }, spec: { [FIELDS[version]!]: amount } }, group);
 
 /** The text of a config for `widgetCrd(group, versions)`, as a user would hand it to the chart. */
 export function widgetConfig(group: string, versions: 2 | 3 = 2) {
