@@ -27,9 +27,8 @@ const LONGEST = 876_000 * UNITS.h;
 
 /** The flags of `serve` that go with `--attach`. */
 export function addAttachFlags(command: Command): Command {
-  const first = command.options.length;
   const lifetime = (flags: string, description: string, fallback: string): Option =>
-    new Option(flags, description).argParser(parseLifetime).default(parseLifetime(fallback), fallback);
+    command.createOption(flags, description).argParser(parseLifetime).default(parseLifetime(fallback), fallback);
 
   command
     .optionsGroup('With --attach:')
@@ -42,8 +41,6 @@ export function addAttachFlags(command: Command): Command {
     .addOption(lifetime('--cert-lifetime <duration>', 'of the certificates that it issues', '8760h'))
     .addOption(lifetime('--ca-lifetime <duration>', 'of the CAs that it issues', '87600h'));
   addClusterFlags(command);
-  for (const option of command.options.slice(first))
-    option.env(`CRDSHIFT_${option.name().toUpperCase().replaceAll('-', '_')}`);
   // What `helm test` runs: no serving, but a check that the webhook which these flags describe converts.
   return command.addOption(new Option('--self-test').hideHelp());
 }

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import { loadConfig } from '../config/load.js';
 import { prepareKinds } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
@@ -6,13 +6,14 @@ import { DEFAULT_LIMITS } from '../server/limits.js';
 import { LOG_LEVELS } from '../server/log.js';
 import { DEFAULTS, startServer, type ServeOptions } from '../server/serve.js';
 import { addAttachFlags, attachOptionsFrom, runSelfTest, type AttachFlags } from './attach-flags.js';
+import { withVariables } from './variables.js';
 
 type Flags = Omit<ServeOptions, 'conversions'> &
   AttachFlags & { readonly config?: string; readonly attach?: boolean; readonly dev?: true | string };
 
 export default function (command: Command): void {
   const limit = (name: keyof typeof DEFAULT_LIMITS): string => `(default: ${DEFAULT_LIMITS[name]})`;
-  command
+  withVariables(command)
     .option('--config <file>', 'the conversions (default: crdshift.config.{ts,mts,js,mjs,yaml})')
     .option('--host <address>', 'the address to listen on (default: all)')
     .option('--port <port>', 'for reviews, over HTTPS', parsePort, DEFAULTS.port)
@@ -22,7 +23,9 @@ export default function (command: Command): void {
     .option('--client-ca <file>', 'accept only clients with a certificate from this CA')
     .option('--client-name <name>', 'and with this name')
     .option('--drain-seconds <n>', 'how long to go on serving after SIGTERM', parseNumber, DEFAULTS.drainSeconds)
-    .addOption(new Option('--log-level <level>', 'debug adds a line per review').choices(LOG_LEVELS).default('info'))
+    .addOption(
+      command.createOption('--log-level <level>', 'debug adds a line per review').choices(LOG_LEVELS).default('info'),
+    )
     .option('--dev [manifest]', 'listen on loopback with a development certificate, and print a curl line to try')
     .option('--attach', 'point the CRDs at this server, and take their schemas from the cluster')
     .optionsGroup('Limits:')
@@ -36,7 +39,6 @@ export default function (command: Command): void {
       `exit if a step is stuck this long ${limit('stepTimeoutSeconds')}`,
       parseNumber,
     );
-  for (const option of command.options) option.env(`CRDSHIFT_${option.name().toUpperCase().replaceAll('-', '_')}`);
 
   addAttachFlags(command)
     .addHelpText(

@@ -1,18 +1,19 @@
 import { Command } from 'commander';
 import { afterEach, expect, it, vi } from 'vitest';
-import { addAttachFlags, attachOptionsFrom } from '../../src/cli/attach-flags.js';
+import { attachOptionsFrom } from '../../src/cli/attach-flags.js';
+import addServe from '../../src/cli/serve.js';
 
 afterEach(() => void vi.unstubAllEnvs());
 
-function parse(line: string) {
-  const command = new Command()
-    .exitOverride()
-    .configureOutput({ writeErr() {} })
-    .option('--path <path>', '', '/convert')
-    .option('--cert-dir <dir>');
-  const flags = addAttachFlags(command).parse(line.split(' ').filter(Boolean), { from: 'user' }).opts<any>();
-  return attachOptionsFrom(flags, ['as.example.com', 'bs.example.com']);
+function flagsOf(line: string) {
+  const command = new Command().exitOverride().configureOutput({ writeErr() {} });
+  addServe(command);
+  return command
+    .action(() => {})
+    .parse(line.split(' ').filter(Boolean), { from: 'user' })
+    .opts<any>();
 }
+const parse = (line: string) => attachOptionsFrom(flagsOf(line), ['as.example.com', 'bs.example.com']);
 
 it("attaches all of the config's CRDs to a Service, with a Secret named after it", () => {
   expect(parse('--service hooks/widgets')).toEqual({
@@ -46,6 +47,13 @@ it('reads variables', () => {
     target: { service: { port: 8443 } },
     lifetimes: { authority: 5_400_000 },
   });
+});
+
+it("reads variables for serve's own flags too, and lets a flag win", () => {
+  vi.stubEnv('CRDSHIFT_MAX_BODY_BYTES', '1Mi')
+    .stubEnv('CRDSHIFT_LOG_LEVEL', 'warn')
+    .stubEnv('CRDSHIFT_PORT', 'tcp://a');
+  expect(flagsOf('--port 1')).toMatchObject({ maxBodyBytes: 1 << 20, logLevel: 'warn', port: 1 });
 });
 
 it.each([
