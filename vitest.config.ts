@@ -15,7 +15,8 @@ export default defineConfig({
     globalSetup: 'test/cluster/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
     include: ['test/**/*.test.ts'],
-    exclude: ['**/fixtures/**'],
+    // test/pods/run starts the cluster that its tests need.
+    exclude: ['**/fixtures/**', ...(process.env.REAL_PODS ? [] : ['test/pods/**'])],
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },

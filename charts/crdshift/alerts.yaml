@@ -45,9 +45,9 @@
     summary: 'The remainder of a {{ $labels.kind }} is nearing the 256 KiB that annotations can hold.'
 - alert: CrdshiftRemainderDropped
   expr: sum by (namespace, job, kind, version) (increase(crdshift_remainder_dropped_entries_total{OWN}[1h])) > 0
-  labels: { severity: warning }
+  labels: { severity: info }
   annotations:
-    summary: 'Saved {{ $labels.version }} fields of a {{ $labels.kind }} were unusable, and were dropped.'
+    summary: 'Saved {{ $labels.version }} fields of a {{ $labels.kind }} were dropped: an edit overruled them, or they were unusable.'
 - alert: CrdshiftCertificateExpiring
   expr: (crdshift_certificate_expiry_timestamp_seconds{OWN} > 0) - time() < 7 * 86400
   for: 15m

@@ -33,7 +33,8 @@ tls:
   # For cert-manager: an Issuer or ClusterIssuer, as { name, kind }. Without one the chart makes a private CA.
   issuerRef: {}
 
-# Refuse callers that have no client certificate. The apiserver must be configured to present one.
+# Refuse callers that have no client certificate. kube-apiserver presents none on conversion calls,
+# so this is only for a cluster in which a proxy between them does.
 clientAuth:
   # The PEM CA that signs it. Setting this turns the check on.
   ca: ''

@@ -2,22 +2,19 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { crdPath } from '../../src/kube/names.js';
-import { readCertificates } from '../../src/pki/inspect.js';
+import { expiryOf, readCertificates } from '../../src/pki/inspect.js';
 import { Cluster, until } from '../cluster/support.js';
 import { startTraffic } from '../cluster/traffic.js';
-import { widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
+import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
 import { fromRoot } from '../support/shared.js';
 
 // One story, in order. test/pods/run starts the cluster that it needs.
-describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 600_000 }, () => {
+describe('the chart, with real pods', { timeout: 600_000 }, () => {
   const cluster = new Cluster();
   const group = 'example.com';
   const crd = `widgets.${group}`;
   const service = { namespace: 'hooks', name: 'crdshift', path: '/convert' };
-  const stanza = (more = {}) => ({
-    strategy: 'Webhook',
-    webhook: { conversionReviewVersions: ['v1'], clientConfig: { service, ...more } },
-  });
+  const stanza = (more = {}) => pointingAt({ service, ...more });
 
   beforeAll(async () => {
     const kubeconfig = process.env.KUBECONFIG!;
@@ -52,6 +49,7 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
       'crdshift',
       fromRoot('charts/crdshift'),
       '--wait',
+      '--timeout=2m',
       '--values=-',
       { input: JSON.stringify(values) },
       ...more,
@@ -119,10 +117,10 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
   it('runs on Node 24, not as root, with a read-only root and no development packages', async () => {
     const script = `const fs = require('fs'); let error; try { fs.writeFileSync('/tmp/x', '') } catch ({ code }) { error = code }
       console.log(process.version.split('.')[0], process.getuid(), error, fs.existsSync('/app/node_modules/vitest'),
-        /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/1/status', 'utf8'))[1] >> 10)`;
+        fs.readFileSync('/proc/1/status', 'utf8').match(/Vm(HWM|RSS):.*/g).join(' '))`;
     const report = await kubectl('exec', 'deployment/crdshift', '--', 'node', '-e', script);
     expect(report).toMatch(/^v24 65532 EROFS false/);
-    console.log(`peak resident memory: ${report.trim().split(' ').at(-1)} MiB`);
+    console.log(`memory: ${report.slice(report.indexOf('Vm')).replace(/\s+/g, ' ')}`);
   });
 
   it('fails no request across a rolling upgrade and a rollback', async () => {
@@ -182,6 +180,8 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
         interval: 500,
       });
       expect(renewed['ca.crt']).toBe(first['ca.crt']);
+      const expiry = expiryOf(readCertificates(atob(renewed['tls.crt']))[0]!) / 1000;
+      await until(async () => (await expiries()).every((each) => each === expiry), { interval: 500 });
       await until(async () => (await secret())['ca.crt'] !== first['ca.crt'], { interval: 500 });
       await until(
         async () => readCertificates(await bundle()).length === 1 && !(await bundle()).includes(atob(first['ca.crt'])),
@@ -196,7 +196,8 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
     );
     const before = await lives();
     await underTraffic('adding v3', async () => {
-      await cluster.installCrd(widgetCrd(group, ['v1', 'v2', 'v3'], stanza({ caBundle: btoa(await bundle()) })));
+      await applyCrd(widgetCrd(group, ['v1', 'v2', 'v3'], stanza()));
+      await until(async () => (await cluster.request('GET', `${widgetsPath(group, 'v3')}/kept`)).code !== 404);
       await underTraffic('v3 at once', async () => {}, ['v1', 'v3']);
     });
     await underTraffic(
@@ -209,20 +210,41 @@ describe.runIf(process.env.REAL_PODS)('the chart, with real pods', { timeout: 60
     await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()));
   });
 
-  it('leaves the CRD, its objects and the Secret on uninstall, and converts again after a reinstall', async () => {
+  it('leaves the CRD, its objects and the Secret on uninstall, and a reinstall converts again and frees a hung namespace', async () => {
+    await kubectl('create', 'namespace', 'doomed');
+    await cluster.request('POST', widgetsPath(group, 'v1').replace('default', 'doomed'), widget(group, 'v1', 'a'));
     await helm('uninstall', 'crdshift', '--wait');
     await until(async () => (await pods()).length === 0, { interval: 500 });
     expect(await secret()).toHaveProperty(['ca.key']);
     expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/kept`)).body.spec).toEqual({ size: 7 });
     expect(await converts()).toBe(false);
+
+    const doomed = () => cluster.request('GET', '/api/v1/namespaces/doomed');
+    await cluster.request('DELETE', '/api/v1/namespaces/doomed');
+    await until(async () => (await doomed()).text.includes('conversion webhook for'), {
+      timeout: 120_000,
+      interval: 500,
+    });
     await helm('install', ...release(widgetConfig(group)));
     expect(await helm('test', 'crdshift', '--logs')).toContain('converted v1 -> v2');
     await until(converts);
+    await until(async () => (await doomed()).code === 404, { timeout: 120_000, interval: 500 });
   });
 
   it('heals a CRD that is created with a placeholder caBundle', async () => {
     await kubectl('delete', 'crd', crd);
     await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza({ caBundle: 'Cg==' })));
     await expectToHeal('placeholder caBundle', async () => (await seed()) && converts());
+  });
+
+  it('hands the CRD to a release that is told to take it over, with no failed request', async () => {
+    const [, ...rest] = release(widgetConfig(group), '--set=takeOver=true,replicas=1');
+    await underTraffic('take-over', async () => {
+      await helm('install', 'heir', ...rest);
+      await until(async () => (await cluster.request('GET', crdPath(crd))).text.includes('"name":"heir"'));
+      await sleep(3000);
+      await helm('uninstall', 'crdshift', '--wait');
+    });
+    expect(await helm('test', 'heir', '--logs')).toContain('converted v1 -> v2');
   });
 });

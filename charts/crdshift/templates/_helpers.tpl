@@ -54,7 +54,9 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 
 {{- define "crdshift.container" -}}
 {{- with .Values.image -}}
-image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}"
+{{- /* A values file gives a tag of digits as a float, which would print with an exponent. */}}
+{{- $tag := ternary (int64 .tag) .tag (kindIs "float64" .tag) -}}
+image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ $tag | default $.Chart.AppVersion }}{{ end }}"
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}

@@ -35,10 +35,22 @@ spec:
       expression: object.metadata.?annotations.orValue({})
     - name: before
       expression: 'oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})'
+    - name: manager
+      expression: request.?options.?fieldManager.orValue('')
+    - name: owners
+      expression: object.metadata.?managedFields.orValue([])
+    # To merge an apply, the apiserver converts the object there and back, so the webhook rewrites entries meanwhile.
+    # Admission is not told the verb. But it can see that the manager is one that applies, and that nobody owns an entry.
+    - name: applies
+      expression: >-
+        oldObject != null && size(variables.owners) > 0 && (variables.owners + oldObject.metadata.?managedFields.orValue([]))
+        .exists(owner, owner.operation == 'Apply' && owner.?manager.orValue('') == variables.manager)
     - name: forged
       expression: >-
         variables.after.filter(key, key.startsWith(variables.prefix) && key.contains(variables.suffix)
-        && !(key in variables.before && variables.before[key] == variables.after[key]))
+        && !(key in variables.before && variables.before[key] == variables.after[key])
+        && (!variables.applies
+        || variables.owners.exists(owner, owner.?fieldsV1[?'f:metadata'][?'f:annotations'][?('f:' + key)].hasValue())))
     - name: stripped
       expression: >-
         variables.before.filter(key, key.startsWith(variables.prefix) && key.contains(variables.suffix)
@@ -46,7 +58,7 @@ spec:
     # How `crdshift retire` clears a version's entries: under crdshift's field manager, as someone who may change the CRD.
     - name: deliberate
       expression: >-
-        request.?options.?fieldManager.orValue('').startsWith('crdshift')
+        variables.manager.startsWith('crdshift')
         && authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions')
         .name(request.resource.resource + '.' + request.resource.group).check('patch').allowed()
   validations:
@@ -55,7 +67,7 @@ spec:
       messageExpression: >-
         'annotation ' + variables.forged[0] + ' holds a field of another API version, and only the conversion webhook
         writes it: leave it out of manifests, and set the field through the version that has it'
-    - expression: size(variables.stripped) == 0 || variables.deliberate
+    - expression: size(variables.stripped) == 0 || variables.applies || variables.deliberate
       reason: Forbidden
       messageExpression: >-
         'annotation ' + variables.stripped[0] + ' holds a field of another API version, which this write would erase:

@@ -1,0 +1,123 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { describe, expect, it } from 'vitest';
+import addServe from '../../src/cli/serve.js';
+import { LOG_LEVELS } from '../../src/server/log.js';
+import { Metrics } from '../../src/server/metrics.js';
+import { parseYaml } from '../../src/values/yaml.js';
+import { fromRoot } from '../support/shared.js';
+import { BUILT_IN_OPTIONS, CHART, hasHelm, render } from './support.js';
+
+const read = (path: string) => readFileSync(path, 'utf8');
+const schema = JSON.parse(read(`${CHART}/values.schema.json`));
+const metrics = new Metrics().registry.getMetricsAsArray() as unknown as { name: string; labelNames: string[] }[];
+
+/** The container's arguments, as `serve` reads them. */
+function flagsOf({ args }: { args: string[] }) {
+  const command = new Command().exitOverride();
+  addServe(command);
+  return command
+    .action(() => {})
+    .parse(args.slice(1), { from: 'user' })
+    .opts();
+}
+
+describe.skipIf(!hasHelm)('the chart', () => {
+  it('runs two replicas with a budget, and needs no other operator', () => {
+    const { objects, find, container } = render();
+    expect(
+      objects
+        .map(({ kind }): string => kind)
+        .toSorted()
+        .join(' '),
+    ).toBe('ClusterRole ClusterRoleBinding Deployment Pod PodDisruptionBudget Role RoleBinding Service ServiceAccount');
+    expect(find('Deployment').spec).toMatchObject({ replicas: 2, strategy: { rollingUpdate: { maxUnavailable: 0 } } });
+    expect(flagsOf(container)).toMatchObject({
+      attach: true,
+      crds: ['widgets.example.com'],
+      service: { namespace: 'hooks', name: 'widgets', port: 443 },
+      secret: 'widgets-tls',
+    });
+  });
+
+  it('has no budget that would block every drain, and leaves the count to an autoscaler', () => {
+    expect(render({ replicas: 1 }).find('PodDisruptionBudget')).toBeUndefined();
+    expect(render({ autoscaling: { enabled: true } }).find('Deployment').spec).not.toHaveProperty('replicas');
+  });
+
+  it('passes its options as flags that serve has', () => {
+    const { container, find } = render({
+      ...BUILT_IN_OPTIONS,
+      takeOver: true,
+      tls: { source: 'secret', secretName: 'mine' },
+    });
+    expect(flagsOf(container)).toMatchObject({
+      takeOver: ['widgets.example.com'],
+      existingSecret: 'mine',
+      config: '/etc/crdshift/crdshift.config.yaml',
+      clientCa: '/etc/crdshift/client-ca.crt',
+      clientName: 'proxy',
+    });
+    expect(flagsOf(find('Pod').spec.containers[0])).toMatchObject({ selfTest: true, certDir: '/etc/crdshift' });
+    expect(find('Role').rules).toMatchObject([{ resourceNames: ['mine'], verbs: ['get', 'list', 'watch'] }]);
+    expect(schema.properties.logLevel.enum).toEqual(LOG_LEVELS);
+  });
+
+  it("keeps a config's text as it is, in a ConfigMap whose name rolls the pods", () => {
+    const typescript = '// {{ .Release.Name }} é\r\n\tconst a = `\n---\n`;  \n\n';
+    const [one, other] = [render({ config: { typescript } }), render({ config: { typescript: `${typescript};` } })];
+    expect(one.find('ConfigMap').data).toEqual({ 'crdshift.config.ts': typescript });
+    expect(one.pod.spec.volumes).toEqual([
+      { name: 'config', configMap: { name: one.find('ConfigMap').metadata.name } },
+    ]);
+    expect(other.pod.spec.volumes).not.toEqual(one.pod.spec.volumes);
+  });
+
+  it.each([
+    [{}, `crdshift:${JSON.parse(read(fromRoot('package.json'))).version}`],
+    [{ tag: 20260101 }, 'crdshift:20260101'],
+    [{ tag: '1.10', digest: `sha256:${'a'.repeat(64)}` }, `crdshift@sha256:${'a'.repeat(64)}`],
+  ])('names the image %j', (image, name) => {
+    expect(render({ image }).container.image).toBe(name);
+  });
+
+  it.each([
+    [{ crds: [] }, 'name the CRDs to convert'],
+    [{ crds: ['Widget'] }, 'crds'],
+    [{ replica: 3 }, 'replica'],
+    [{ tls: { source: 'acme' } }, 'source'],
+    [{ tls: { certificateLifetime: '90d' } }, 'certificateLifetime'],
+    [{ config: { typescript: 'a', yaml: 'b' } }, 'not both'],
+    [{ clientAuth: { name: 'a' } }, 'needs clientAuth.ca'],
+  ])('refuses %j', (values, words) => {
+    expect(() => render(values)).toThrow(words);
+  });
+
+  it('alerts only on metrics and labels that the server has, and only for its own release', () => {
+    const { find } = render({ alerts: { enabled: true, labels: { team: 'a' } }, serviceMonitor: { enabled: true } });
+    const { metadata, spec } = find('PrometheusRule');
+    expect(metadata.labels.team).toBe('a');
+    expect(find('Service').metadata.labels).toMatchObject(find('ServiceMonitor').spec.selector.matchLabels);
+    expect(spec.groups[0].rules.length).toBeGreaterThan(5);
+
+    const all = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, match]) => match!);
+    for (const { expr, annotations } of spec.groups[0].rules) {
+      expect(expr).toContain('{namespace="hooks", job="widgets"');
+      const used = all(expr, /(crdshift_\w+?)(?:_bucket)?\{/g).map((name) =>
+        metrics.find((each) => each.name === name),
+      );
+      expect(used, expr).not.toContain(undefined);
+      const labels = ['namespace', 'job', 'pod', 'le', ...used.flatMap((metric) => metric!.labelNames)];
+      const kept = all(expr, /by \((.*?)\)/g)[0]?.split(', ') ?? labels;
+      expect(labels, expr).toEqual(expect.arrayContaining(kept));
+      expect(kept, expr).toEqual(expect.arrayContaining(all(annotations.summary, /\$labels\.(\w+)/g)));
+    }
+  });
+});
+
+it('docs/deploying.md names every value and every metric', () => {
+  const page = read(fromRoot('docs/deploying.md'));
+  const values = Object.keys(parseYaml(read(`${CHART}/values.yaml`)) as object);
+  const names = [...values, ...metrics.map(({ name }) => name)];
+  expect(names.filter((name) => !new RegExp(`\`${name}[.\`]`).test(page))).toEqual([]);
+});

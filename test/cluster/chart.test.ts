@@ -1,0 +1,196 @@
+import type { Server } from 'node:net';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { crdPath, CRDS_PATH } from '../../src/kube/names.js';
+import { readCertificates } from '../../src/pki/inspect.js';
+import { CHART, hasHelm } from '../chart/support.js';
+import { parseYaml } from '../../src/values/yaml.js';
+import { crdshift, folder } from '../support/server.js';
+import { runPod, runService, type Pod } from './stand-in.js';
+import { freePort, hasCluster, until, useCluster } from './support.js';
+import { startTraffic } from './traffic.js';
+import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
+
+// One story, in order. test/pods tells it with a kubelet.
+describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', () => {
+  const cluster = useCluster();
+  const group = 'example.com';
+  const crd = `widgets.${group}`;
+  const service = { namespace: 'hooks', name: 'widgets', path: '/convert', port: 0 };
+  const secret = '/api/v1/namespaces/hooks/secrets/widgets-tls';
+  const pods: Pod[] = [];
+  let proxy: Server | undefined;
+  let address: string;
+
+  beforeAll(async () => void (service.port = await freePort()));
+  afterAll(async () => {
+    proxy?.close();
+    await Promise.all(pods.map((pod) => pod.stop('SIGKILL')));
+  });
+
+  const get = async (path: string) => (await cluster.request('GET', path)).body;
+  const bundle = async () => atob((await get(crdPath(crd))).spec.conversion.webhook?.clientConfig.caBundle ?? '');
+  const read = (version: string) => get(`${widgetsPath(group, version)}/kept`);
+  const converts = async () => (await read('v2')).spec?.replicas === 7;
+  const running = () => pods.filter((pod) => pod.inService);
+  const setVersions = (...versions: string[]) =>
+    cluster.request('PATCH', crdPath(crd), { spec: { versions: widgetCrd(group, versions).spec.versions } });
+
+  async function helm(...args: any[]) {
+    const { code, stdout, stderr } = await cluster.helm('--namespace=hooks', ...args);
+    if (code !== 0) throw new Error(stderr);
+    return stdout;
+  }
+  function release(verb: string, typescript: string) {
+    const values = { crds: [crd], config: { typescript }, ports: { service: service.port }, drainSeconds: 2 };
+    return helm(verb, 'widgets', CHART, '--create-namespace', '--values=-', { input: JSON.stringify(values) });
+  }
+  async function install() {
+    const notes = await release('install', widgetConfig(group));
+    proxy?.close();
+    address = (await get('/api/v1/namespaces/hooks/services/widgets')).spec.clusterIP;
+    proxy = await runService(address, service.port, pods);
+    return notes;
+  }
+  async function startPod() {
+    const { spec } = await get('/apis/apps/v1/namespaces/hooks/deployments/widgets');
+    pods.push(await runPod(cluster, 'hooks', spec.template.spec));
+    return pods.at(-1)!;
+  }
+  const addPod = async () => (await startPod()).untilReady();
+  const replacePod = (old: Pod) => addPod().then(async () => expect(await old.stop()).toBe(0));
+  async function helmTest() {
+    const { spec } = parseYaml(await helm('get', 'hooks', 'widgets')) as any;
+    const pod = await runPod(cluster, 'hooks', spec, { WIDGETS_SERVICE_HOST: address });
+    return { code: await pod.exit, log: pod.log };
+  }
+  async function underTraffic(action: () => Promise<unknown>, versions = ['v1', 'v2']) {
+    const { tally, stop } = startTraffic(cluster.request, group, versions, 50);
+    const requests = (count: number) => until(() => tally.requests > count);
+    try {
+      await requests(10);
+      await action();
+      await requests(tally.requests + 10);
+    } finally {
+      await stop();
+    }
+    expect(tally.failures).toEqual([]);
+  }
+
+  it('stores nothing unconverted if the CRD comes first, declared as the notes say', async () => {
+    const conversion = (parseYaml(/^ {2}conversion:\n(?: {4}.*\n)+/m.exec(await install())![0]) as any).conversion;
+    expect(conversion).toEqual(pointingAt({ service }));
+    await cluster.installCrd(widgetCrd(group, ['v1', 'v2'], conversion));
+    expect((await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'early'))).code).toBe(500);
+    expect((await cluster.request('POST', widgetsPath(group, 'v1'), widget(group, 'v1', 'kept', 7))).code).toBe(201);
+  });
+
+  it('converts as soon as a pod is ready, and passes helm test', async () => {
+    await Promise.all([addPod(), addPod()]);
+    expect(await converts()).toBe(true);
+    expect(await helmTest()).toEqual({ code: 0, log: `${crd}: converted v1 -> v2\n${crd}: converted v2 -> v1\n` });
+    for (const pod of pods) expect(await pod.metrics()).toContain('crdshift_attach_errors_total 0');
+  });
+
+  it('may touch only its own Secret and CRD, and no custom resource', async () => {
+    const as = { 'impersonate-user': 'system:serviceaccount:hooks:widgets' };
+    const code = async (method: string, path: string) =>
+      (await cluster.request(method, path, undefined, undefined, as)).code;
+    expect([await code('GET', secret), await code('GET', crdPath(crd))]).toEqual([200, 200]);
+    const others = [`${secret}-other`, '/api/v1/namespaces/hooks/secrets', CRDS_PATH, widgetsPath(group, 'v1')];
+    for (const path of others) expect(await code('GET', path), path).toBe(403);
+    expect(await code('DELETE', crdPath(crd))).toBe(403);
+  });
+
+  it('puts back a caBundle, and a whole stanza, that a re-apply took away', async () => {
+    for (const conversion of [pointingAt({ service }), undefined]) {
+      await cluster.installCrd(widgetCrd(group, ['v1', 'v2'], conversion));
+      await until(async () => (await bundle()) && converts());
+    }
+  });
+
+  it('fails no request when its Secret is deleted, because the old CA overlaps the new', async () => {
+    const old = await bundle();
+    await underTraffic(async () => {
+      await cluster.request('DELETE', secret);
+      await until(() => running().every((pod) => pod.log.match(/loaded a certificate/g)!.length === 2));
+    });
+    const published = readCertificates(await bundle()).map(String);
+    expect(published.toSorted()).toEqual([old, atob((await get(secret)).data['ca.crt'])].toSorted());
+  });
+
+  it('fails only the routes of a version that came before its edge, says so, and still starts', async () => {
+    await underTraffic(async () => {
+      await setVersions('v1', 'v2', 'v3');
+      await replacePod(running()[0]!);
+    });
+    expect((await read('v3')).message).toContain('give the webhook an edge for a version before the CRD gains it');
+    for (const pod of running()) {
+      expect(await pod.metrics()).toContain('crdshift_unroutable_versions{kind="Widget",version="v3"} 1');
+      expect(pod.log).toMatch(/"level":"error".*v3/);
+    }
+    await setVersions('v1', 'v2');
+  });
+
+  it('never starts a broken config, and fails no request across a rolling upgrade', async () => {
+    await release('upgrade', 'export default 42;');
+    const broken = await startPod();
+    expect([await broken.exit, broken.log]).toEqual([2, expect.stringContaining('not a conversion')]);
+    await release('upgrade', widgetConfig(group, 3));
+    await underTraffic(async () => {
+      for (const old of running()) await replacePod(old);
+    });
+  });
+
+  it('gains a third version and loses the middle one, with no failed request', async () => {
+    await underTraffic(() => setVersions('v1', 'v2', 'v3').then(() => until(async () => (await read('v3')).spec)));
+    const withoutMiddle = () => until(() => running().every((pod) => pod.log.includes('"versions":["v1","v3"]')));
+    await underTraffic(() => setVersions('v1', 'v3').then(withoutMiddle), ['v1', 'v3']);
+    await cluster.installCrd(widgetCrd(group, ['v1', 'v2'], pointingAt({ service })));
+  });
+
+  it('stays ready while the apiserver is down, and goes on attaching when it is back', async () => {
+    await cluster.plane.kill();
+    for (const pod of running()) {
+      await until(() => pod.log.includes('cannot reach'));
+      expect(await pod.isReady()).toBe(true);
+    }
+    await cluster.plane.restart();
+    await cluster.installCrd(widgetCrd(group, ['v1', 'v2'], pointingAt({ service })));
+    await until(converts);
+  });
+
+  it('leaves the CRD and the Secret on uninstall, and a reinstall heals a placeholder caBundle with the same CA', async () => {
+    const before = { crd: await get(crdPath(crd)), secret: await get(secret) };
+    await helm('uninstall', 'widgets');
+    await Promise.all(running().map((pod) => pod.stop('SIGKILL')));
+    expect({ crd: await get(crdPath(crd)), secret: await get(secret) }).toEqual(before);
+    expect((await read('v1')).spec).toEqual({ size: 7 });
+
+    await cluster.request('DELETE', `${widgetsPath(group, 'v1')}/kept`);
+    await cluster.request('PATCH', crdPath(crd), { spec: { conversion: { strategy: 'None', webhook: null } } });
+    await cluster.request('DELETE', crdPath(crd));
+    const placeholder = widgetCrd(group, ['v1', 'v2'], pointingAt({ service, caBundle: 'Cg==' }));
+    await until(async () => (await cluster.request('POST', CRDS_PATH, placeholder)).code === 201);
+    await install();
+    await addPod();
+    await until(
+      async () =>
+        (await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'kept', 7))).code === 201,
+    );
+    expect(readCertificates(await bundle()).join()).toBe(atob(before.secret.data['ca.crt']));
+  });
+
+  it('is not needed after the safe order: retire, then uninstall', async () => {
+    const cwd = folder({ 'crdshift.config.ts': widgetConfig(group) });
+    const retired = await crdshift(
+      ['retire', crd, 'v2', '--yes', '--settle=0s', `--kubeconfig=${cluster.kubeconfig}`],
+      { cwd },
+    );
+    expect(retired.code, retired.stderr).toBe(0);
+    await until(() => running()[0]!.log.includes('leaving the CRD alone'));
+    await helm('uninstall', 'widgets');
+    await running()[0]!.stop();
+    expect((await get(crdPath(crd))).spec.conversion).toEqual({ strategy: 'None' });
+    expect((await get(widgetsPath(group, 'v1'))).items).toMatchObject([{ spec: { size: 7 } }]);
+  });
+});
