@@ -67,11 +67,17 @@ export class Cluster {
 
   /** Every key with this prefix, and its text. */
   listEtcd = async (prefix: string) => {
-    const range = { key: btoa(prefix), range_end: btoa(`${prefix}\xff`) };
-    const reply = await fetch(`${this.plane.etcdUrl}/v3/kv/range`, { method: 'POST', body: JSON.stringify(range) });
-    if (!reply.ok) throw new Error(`etcd refused: ${await reply.text()}`);
-    const { kvs = [] } = (await reply.json()) as { kvs?: { key: string; value: string }[] };
-    return new Map(kvs.map(({ key, value }) => [atob(key), Buffer.from(value, 'base64').toString()]));
+    const texts = new Map<string, string>();
+    // In pages, since etcd's gateway refuses a reply over 4 MiB.
+    for (let from = prefix; ;) {
+      const range = { key: btoa(from), range_end: btoa(`${prefix}\xff`), limit: 500 };
+      const reply = await fetch(`${this.plane.etcdUrl}/v3/kv/range`, { method: 'POST', body: JSON.stringify(range) });
+      if (!reply.ok) throw new Error(`etcd refused: ${await reply.text()}`);
+      const { kvs = [], more } = (await reply.json()) as { kvs?: { key: string; value: string }[]; more?: boolean };
+      for (const { key, value } of kvs) texts.set(atob(key), Buffer.from(value, 'base64').toString());
+      if (!more) return texts;
+      from = `${atob(kvs.at(-1)!.key)}\0`;
+    }
   };
 
   #run(program: string, args: Argument[]) {
