@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { get } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster, until } from '../test/cluster/client.js';
+import findPrograms from '../test/cluster/global-setup.js';
 import { startControlPlane } from '../src/testing/control-plane.js';
 import { cronJob, GROUP, withoutManagedFields } from './objects.js';
 import { CA, Subject, using } from './process.js';
@@ -13,6 +14,7 @@ const jobs = (version: string): string => `/apis/${GROUP}/${version}/namespaces/
 
 /** What a user of a real apiserver waits for. It calls the webhook once for each object. */
 export async function measureCluster(samples: Samples, rounds: number): Promise<void> {
+  findPrograms();
   const cluster = new Cluster();
   const plane = (cluster.plane = await startControlPlane());
   const subjects = new Map<string, Subject>();

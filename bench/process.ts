@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,11 +15,17 @@ mkdirSync(WORK_DIR, { recursive: true });
 await writeDevelopmentCertificate(CERT_DIR);
 export const CA = readFileSync(join(CERT_DIR, 'ca.crt'), 'utf8');
 
+export function writeWorkFile(name: string, text: string): string {
+  writeFileSync(join(WORK_DIR, name), text);
+  return join(WORK_DIR, name);
+}
+
 /** The command line of a server that is to listen on this port. */
 export type Launch = (port: number) => { command: string[]; env?: Record<string, string> };
 
 export interface Reply {
   readonly code: number;
+  readonly retryAfter: number;
   readonly milliseconds: number;
   readonly chunks: Buffer[];
 }
@@ -35,7 +41,10 @@ export class Subject {
     readonly port: number,
   ) {}
 
-  static async start(launch: Launch): Promise<Subject> {
+  static async start(
+    launch: Launch,
+    isReady = (subject: Subject): Promise<unknown> => subject.post(Buffer.from('{}')),
+  ): Promise<Subject> {
     const port = await freePort();
     const { command, env } = launch(port);
     const started = performance.now();
@@ -47,7 +56,8 @@ export class Subject {
     process.once('exit', kill);
     child.once('exit', () => process.off('exit', kill));
     const subject = new Subject(child, port);
-    while (!(await subject.post(Buffer.from('{}')).catch(() => sleep(10)))) {
+    while (!(await isReady(subject).catch(() => false))) {
+      await sleep(10);
       if (child.exitCode !== null) throw new Error(`${command.join(' ')} exited with ${child.exitCode}`);
     }
     subject.readyMilliseconds = performance.now() - started;
@@ -66,7 +76,12 @@ export class Subject {
         const chunks: Buffer[] = [];
         response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
         response.on('end', () =>
-          resolve({ code: response.statusCode!, milliseconds: performance.now() - started, chunks }),
+          resolve({
+            code: response.statusCode!,
+            retryAfter: Number(response.headers['retry-after'] ?? 0),
+            milliseconds: performance.now() - started,
+            chunks,
+          }),
         );
       });
       call.on('error', reject).end(body);
@@ -86,9 +101,9 @@ export class Subject {
     return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)![1]) / 1024;
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
     this.agent.destroy();
-    if (this.child.kill('SIGKILL')) await once(this.child, 'exit');
+    if (this.child.kill(signal)) await once(this.child, 'exit');
   }
 }
 

@@ -2,8 +2,8 @@ import { crdOf, integer, listMap, listOf, struct, text } from '../test/support/s
 import { convert } from './compare.js';
 import { drive } from './load.js';
 import { bodyOf, cronJob, GROUP } from './objects.js';
-import { crdshift, using, type Launch } from './process.js';
-import { CRD, SUBJECTS, writeWorkFile } from './subjects.js';
+import { crdshift, using, writeWorkFile, type Launch } from './process.js';
+import { CRD, SUBJECTS } from './subjects.js';
 
 /** Time, and memory above the idle process's. */
 type Cost = readonly [milliseconds: number, mebibytes: number];

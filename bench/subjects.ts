@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readCrds } from '../src/manifests/crds.js';
 import { stringifyYaml } from '../src/values/yaml.js';
 import { GROUP } from './objects.js';
-import { CERT_DIR, crdshift, fromRoot, WORK_DIR, type Launch } from './process.js';
+import { CERT_DIR, crdshift, fromRoot, WORK_DIR, writeWorkFile, type Launch } from './process.js';
 
 const PEER = join(WORK_DIR, 'peer');
 execFileSync('go', ['build', '-o', PEER, '.'], { cwd: fromRoot('bench/peer'), stdio: 'inherit' });
@@ -30,11 +30,6 @@ function writeCrd(): string {
     spec,
   };
   return writeWorkFile('crd.yaml', stringifyYaml(crd));
-}
-
-export function writeWorkFile(name: string, text: string): string {
-  writeFileSync(join(WORK_DIR, name), text);
-  return join(WORK_DIR, name);
 }
 
 const EXAMPLE = readFileSync(fromRoot('examples/cronjob/crdshift.config.ts'), 'utf8');

@@ -2,9 +2,9 @@ import { encodeReview, PROTOBUF } from '../test/support/protobuf.js';
 import { convert, singles } from './compare.js';
 import { drive } from './load.js';
 import { bodyOf, cronJob, reviewOf, withoutManagedFields } from './objects.js';
-import { crdshift, using, type Launch } from './process.js';
+import { crdshift, using, writeWorkFile, type Launch } from './process.js';
 import type { Samples } from './samples.js';
-import { CRD, SUBJECTS, writeWorkFile } from './subjects.js';
+import { CRD, SUBJECTS } from './subjects.js';
 
 const objects = Array.from({ length: 100 }, (_, serial) => cronJob(serial, 10));
 

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fromRoot } from '../support/shared.js';
 import { freePort, until, type Cluster } from './support.js';
+
+export { runService } from './service.js';
 
 export type Pod = Awaited<ReturnType<typeof runPod>>;
 
@@ -69,18 +70,4 @@ export async function runPod(cluster: Cluster, namespace: string, spec: any, env
   };
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (pod.log += chunk));
   return pod;
-}
-
-/** Stands in for kube-proxy: hands each connection to a Service's address to the next pod that is in service. */
-export async function runService(address: string, port: number, pods: Pod[]) {
-  let turn = 0;
-  const server = createServer({ noDelay: true }, (caller) => {
-    const endpoints = pods.filter((pod) => pod.inService);
-    if (endpoints.length === 0) return void caller.destroy();
-    const callee = connect({ host: '127.0.0.1', port: endpoints[turn++ % endpoints.length]!.port, noDelay: true });
-    caller.on('error', () => callee.destroy()).pipe(callee);
-    callee.on('error', () => caller.destroy()).pipe(caller);
-  });
-  await once(server.listen(port, address), 'listening');
-  return server;
 }

@@ -1,0 +1,131 @@
+// npm run bench:overload: hostile mixes of requests against the default limits. It fails if one would end the pod.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect, type TLSSocket } from 'node:tls';
+import { parseYaml } from '../src/values/yaml.js';
+import { crdOf, free, integer, listOf, struct, text } from '../test/support/schemas.js';
+import { latencyDuring } from './load.js';
+import { bodyOf, cronJob, GROUP } from './objects.js';
+import { CA, crdshift, fromRoot, using, writeWorkFile, type Subject } from './process.js';
+
+const MiB = 1 << 20;
+const LIMIT = parseInt(
+  (parseYaml(readFileSync(fromRoot('charts/crdshift/values.yaml'), 'utf8')) as any).resources.limits.memory,
+);
+
+const parts = (more: object): Record<string, object> => ({
+  spec: struct({ schedule: text, jobTemplate: free, ...more }, free),
+  status: free,
+});
+const crd = crdOf(
+  'CronJob',
+  {
+    v1: parts({ rows: listOf(struct({ a: integer, hidden: integer })) }),
+    v2: parts({ rows: listOf(struct({ a: integer })) }),
+  },
+  { group: GROUP },
+);
+const config = `import { defineConversion } from 'crdshift';
+  const copy = (job) => ({ ...job, spec: { ...job.spec } });
+  export default defineConversion({ crd: ${JSON.stringify(crd)} }).between('v1', 'v2', { forward: copy, backward: copy });`;
+// Node gives its heap half of a container's memory.
+const launch = crdshift(writeWorkFile('overload.config.ts', config), {
+  NODE_OPTIONS: `--max-old-space-size=${LIMIT / 2}`,
+});
+
+const small = bodyOf([cronJob(1, 2)]);
+const withSpec = (json: string): Buffer =>
+  Buffer.from(
+    bodyOf([{ ...cronJob(1, 2), spec: 'SPEC' }])
+      .toString()
+      .replace('"SPEC"', () => json),
+  );
+const repeated = (item: string, count: number): string => `[${`${item},`.repeat(count - 1)}${item}]`;
+const jobs = (count: number): Buffer => bodyOf(Array.from({ length: count }, (_, serial) => cronJob(serial, 10)));
+
+/** As client-go does: eleven attempts, each after the Retry-After of the last. Gives the final status. */
+async function retrying(subject: Subject, body: Buffer): Promise<number> {
+  for (let attempt = 1; ; attempt++) {
+    const { code, retryAfter } = await subject.post(body);
+    if (!retryAfter || attempt === 11) return code;
+    await sleep(retryAfter * 1000);
+  }
+}
+
+const atOnce =
+  (count: number, body: () => Buffer) =>
+  (subject: Subject): Promise<number[]> => {
+    const bytes = body();
+    return Promise.all(Array.from({ length: count }, () => retrying(subject, bytes)));
+  };
+
+/** Callers that misbehave in some way for five seconds. Afterwards a large review must pass. */
+const misbehaving =
+  (count: number, act: (socket: TLSSocket) => unknown) =>
+  async (subject: Subject): Promise<number[]> => {
+    const sockets: TLSSocket[] = [];
+    while (sockets.length < count) {
+      const socket = connect({ host: '127.0.0.1', port: subject.port, ca: CA, allowHalfOpen: true }).on(
+        'error',
+        () => {},
+      );
+      await once(socket, 'secureConnect');
+      sockets.push(socket);
+      act(socket);
+    }
+    await sleep(5000);
+    for (const socket of sockets) socket.destroy();
+    return [await retrying(subject, medium)];
+  };
+const head = (length: number): string =>
+  `POST /convert HTTP/1.1\r\nhost: a\r\ncontent-type: application/json\r\ncontent-length: ${length}\r\n\r\n`;
+const medium = jobs(1500);
+
+const CASES: [name: string, expected: number, run: (subject: Subject) => Promise<number[]>][] = [
+  [
+    '20 objects of 3 MB that arrive as 18 MB',
+    200,
+    atOnce(20, () => withSpec(`{"schedule":"${'\\u003c'.repeat(3 * MiB)}"}`)),
+  ],
+  ['20 reviews of 10,000 objects', 200, atOnce(20, () => jobs(10_000))],
+  [
+    '20 objects of a million values',
+    200,
+    atOnce(20, () => withSpec(`{"jobTemplate":{"a":${repeated('{}', 999_000)}}}`)),
+  ],
+  [
+    '3 objects with 100,000 hidden fields',
+    200,
+    atOnce(3, () => withSpec(`{"rows":${repeated('{"a":1,"hidden":2}', 100_000)}}`)),
+  ],
+  ['200 reviews of 1 MB', 200, atOnce(200, () => jobs(100))],
+  ['3 bodies over the limit', 413, atOnce(3, () => Buffer.alloc(200 * MiB, ' '))],
+  ['3 objects with too many values', 413, atOnce(3, () => withSpec(repeated('[]', 6_000_000)))],
+  ['3 objects nested too deeply', 400, atOnce(3, () => withSpec('['.repeat(MiB) + ']'.repeat(MiB)))],
+  ['500 callers with unfinished headers', 200, misbehaving(500, (socket) => socket.write('POST /convert HT'))],
+  ['50 callers with unfinished bodies', 200, misbehaving(50, (socket) => socket.write(head(medium.length) + '{'))],
+  ['50 half-closed callers', 200, misbehaving(50, (socket) => socket.end(head(medium.length) + '{'))],
+  [
+    '20 callers that take no reply',
+    200,
+    misbehaving(20, (socket) => (socket.write(head(medium.length)), socket.write(medium))),
+  ],
+];
+
+await using(launch, async (subject) => {
+  console.log('| Load | Seconds | p99 of small calls, ms | Peak memory so far, MiB |\n| --- | --- | --- | --- |');
+  for (const [name, expected, run] of CASES) {
+    const running = run(subject);
+    const started = performance.now();
+    // This throws if a small call fails.
+    const p99 = await latencyDuring(subject, small, running);
+    const peak = subject.mebibytes('VmHWM');
+    console.log(
+      `| ${name} | ${((performance.now() - started) / 1000).toFixed(1)} | ${p99.toFixed(0)} | ${peak.toFixed(0)} |`,
+    );
+    const codes = await running;
+    if (codes.some((code) => code !== expected)) throw new Error(`expected ${expected}, got ${codes.join()}`);
+    if (peak > LIMIT) throw new Error(`over the chart's limit of ${LIMIT} MiB`);
+  }
+});
