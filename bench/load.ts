@@ -1,5 +1,6 @@
+import { Agent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reply, Subject } from './process.js';
+import { CA, type Reply, type Subject } from './process.js';
 
 export function quantile(values: readonly number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * share), values.length - 1)]!;
@@ -37,8 +38,10 @@ export async function drive(
 
 /** The p99 of small calls, one every 10 ms, for as long as `busy` takes. */
 export async function latencyDuring(subject: Subject, small: Buffer, busy: Promise<unknown>): Promise<number> {
+  // One connection of their own. More would turn each pause into a storm of handshakes.
+  const agent = new Agent({ keepAlive: true, maxSockets: 1, ca: CA });
   const calls: Promise<number>[] = [];
   const done = busy.then(() => true);
-  while (!(await Promise.race([done, sleep(10)]))) calls.push(subject.post(small).then(check));
+  while (!(await Promise.race([done, sleep(10)]))) calls.push(subject.post(small, undefined, agent).then(check));
   return quantile(await Promise.all(calls), 0.99);
 }

@@ -68,8 +68,8 @@ export class Subject {
     return `https://127.0.0.1:${this.port}/convert`;
   }
 
-  post(body: Buffer, type = 'application/json'): Promise<Reply> {
-    const options = { method: 'POST', agent: this.agent, headers: { 'content-type': type, accept: `${type}, */*` } };
+  post(body: Buffer, type = 'application/json', agent = this.agent): Promise<Reply> {
+    const options = { method: 'POST', agent, headers: { 'content-type': type, accept: `${type}, */*` } };
     const started = performance.now();
     return new Promise((resolve, reject) => {
       const call = request(`${this.url}?timeout=30s`, options, (response) => {

@@ -16,10 +16,8 @@ export const json: Format = {
       scanner.skip();
       throw invalidReview('the body is not a JSON object');
     }
-    for (let key; (key = scanner.nextKey()) !== undefined;) {
-      if (key === 'request') review.request = yield* readRequest(scanner);
-      else if (key === 'apiVersion' || key === 'kind') review[key] = scanner.readText();
-      else scanner.skip();
+    for (let key; (key = scanner.nextKey('apiVersion', 'kind', 'request')) !== undefined;) {
+      review[key] = key === 'request' ? yield* readRequest(scanner) : scanner.readText();
     }
     scanner.finish();
     return checkReview(review);
@@ -40,10 +38,8 @@ function* readRequest(scanner: Scanner): Task<object | undefined> {
     return undefined;
   }
   const request: Record<string, unknown> = {};
-  for (let key; (key = scanner.nextKey()) !== undefined;) {
-    if (key === 'objects') request.objects = yield* readObjects(scanner);
-    else if (key === 'uid' || key === 'desiredAPIVersion') request[key] = scanner.readText();
-    else scanner.skip();
+  for (let key; (key = scanner.nextKey('uid', 'desiredAPIVersion', 'objects')) !== undefined;) {
+    request[key] = key === 'objects' ? yield* readObjects(scanner) : scanner.readText();
   }
   return request;
 }

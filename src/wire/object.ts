@@ -30,10 +30,7 @@ export function scanObject(scanner: Scanner, index: number): RawObject {
   }
   // Of a repeated key, the last counts.
   let managed: RawObject['managed'];
-  for (let key; (key = scanner.nextKey()) !== undefined;) {
-    if (key === 'metadata') managed = scanMetadata(scanner, start);
-    else scanner.skip();
-  }
+  while (scanner.nextKey('metadata')) managed = scanMetadata(scanner, start);
   const bytes = scanner.bytes.subarray(start, scanner.at);
   if (bytes.length > MAX_OBJECT_BYTES || scanner.values - valuesBefore > MAX_OBJECT_VALUES) {
     const limit = `${MAX_OBJECT_BYTES >> 20} MiB or ${MAX_OBJECT_VALUES} values`;
@@ -49,10 +46,10 @@ function scanMetadata(scanner: Scanner, origin: number): RawObject['managed'] {
     return undefined;
   }
   let managed: RawObject['managed'];
-  for (let key; (key = scanner.nextKey()) !== undefined;) {
+  while (scanner.nextKey('managedFields')) {
     const start = scanner.at;
     scanner.skip();
-    if (key === 'managedFields') managed = [start - origin, scanner.at - origin];
+    managed = [start - origin, scanner.at - origin];
   }
   return managed;
 }

@@ -9,6 +9,8 @@ const PLUS = 0x2b;
 const DOT = 0x2e;
 const ZERO = 0x30;
 const NINE = 0x39;
+const LOWER_E = 0x65;
+const LOWER_U = 0x75;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 const OPEN_LIST = 0x5b;
@@ -17,7 +19,7 @@ const CLOSE_LIST = 0x5d;
 /** Ample for a uid or an apiVersion. */
 export const MAX_TEXT = 4096;
 const LITERALS = ['true', 'false', 'null'];
-const ESCAPE = /^(["\\/bfnrt]|u[0-9a-fA-F]{4})/;
+const ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 
 /** Walks JSON as bytes and checks its syntax as `JSON.parse` would, but builds nothing. It does not check UTF-8. */
 export class Scanner {
@@ -55,15 +57,14 @@ export class Scanner {
     return this.#open(OPEN_LIST);
   }
 
-  /** The next member's key, after which its value must be passed; or `undefined` at the end of the object. */
-  nextKey(): string | undefined {
-    if (!this.#next(CLOSE_OBJECT)) return undefined;
-    const start = this.seek();
-    const end = this.#skipKey();
-    // Keys are matched against short ASCII names, so Latin-1 will do.
-    if (end - start > MAX_TEXT) return '';
-    const key = this.bytes.toString('latin1', start + 1, end - 1);
-    return key.includes('\\') ? (JSON.parse(`"${key}"`) as string) : key;
+  /** Passes members until one has one of these keys, and stops at its value. `undefined` at the end of the object. */
+  nextKey<Key extends string>(...keys: Key[]): Key | undefined {
+    for (; this.#next(CLOSE_OBJECT); this.skip()) {
+      const start = this.seek();
+      const end = this.#skipKey();
+      for (const key of keys) if (this.#spells(key, start, end)) return key;
+    }
+    return undefined;
   }
 
   nextItem(): boolean {
@@ -89,14 +90,24 @@ export class Scanner {
   readText(): string | undefined {
     const start = this.seek();
     this.skip();
-    return this.bytes[start] === QUOTE && this.at - start <= MAX_TEXT
-      ? (JSON.parse(this.bytes.toString('utf8', start, this.at)) as string)
-      : undefined;
+    return this.bytes[start] === QUOTE ? this.#textOf(start, this.at) : undefined;
   }
 
   /** Checks that nothing follows. */
   finish(): void {
     if (this.seek() < this.bytes.length) this.#fail('nothing more');
+  }
+
+  #textOf(start: number, end: number): string | undefined {
+    return end - start > MAX_TEXT ? undefined : (JSON.parse(this.bytes.toString('utf8', start, end)) as string);
+  }
+
+  /** Whether the string between these places is this ASCII word. Unless it has an escape, the bytes tell. */
+  #spells(word: string, start: number, end: number): boolean {
+    let length = 0;
+    while (length < word.length && this.bytes[start + 1 + length] === word.charCodeAt(length)) length++;
+    if (this.bytes[start + 1 + length] === BACKSLASH) return this.#textOf(start, end) === word;
+    return length === word.length && start + length + 2 === end;
   }
 
   #open(bracket: number): boolean {
@@ -152,9 +163,10 @@ export class Scanner {
 
   #escapeLength(at: number): number {
     const { bytes } = this;
-    if (bytes[at] === QUOTE) return 1;
-    const text = String.fromCharCode(bytes[at]!, bytes[at + 1]!, bytes[at + 2]!, bytes[at + 3]!, bytes[at + 4]!);
-    if (ESCAPE.test(text)) return text[0] === 'u' ? 5 : 1;
+    if (ESCAPES.has(bytes[at]!)) return 1;
+    let length = 1;
+    while (length < 5 && isHex(bytes[at + length]!)) length++;
+    if (bytes[at] === LOWER_U && length === 5) return length;
     this.at = at;
     return this.#fail('a valid escape');
   }
@@ -165,7 +177,7 @@ export class Scanner {
     if (bytes[this.at] === ZERO) this.at++;
     else this.#skipDigits();
     if (bytes[this.at] === DOT) this.#skipDigits(1);
-    const hasExponent = (bytes[this.at]! | 0x20) === 0x65;
+    const hasExponent = (bytes[this.at]! | 0x20) === LOWER_E;
     if (hasExponent) this.#skipDigits(bytes[this.at + 1] === PLUS || bytes[this.at + 1] === MINUS ? 2 : 1);
     // JSON.parse would make it Infinity, and Go refuses it.
     if ((hasExponent || this.at - start > 300) && !Number.isFinite(Number(bytes.toString('latin1', start, this.at)))) {
@@ -197,4 +209,8 @@ export class Scanner {
 
 function isDigit(byte: number | undefined): boolean {
   return byte! >= ZERO && byte! <= NINE;
+}
+
+function isHex(byte: number): boolean {
+  return isDigit(byte) || ((byte | 0x20) >= 0x61 && (byte | 0x20) <= 0x66);
 }
