@@ -16,7 +16,11 @@ function printSchedule(schedule: Schedule): string {
 }
 
 // Server-side apply sends fragments, so any field may be absent, and must then stay so.
-export default defineConversion<CronJob>({ crd: './crd.yaml' })
+export default defineConversion<CronJob>({
+  crd: './crd.yaml',
+  // v1's schema allows any text, so `crdshift check` is told what a schedule looks like.
+  samples: { v1: { 'spec.schedule': ['* * * * *', '30 2 * * *', '*/5 0-6 1,15 JAN MON-FRI'] } },
+})
   .between('v1', 'v2', {
     forward: ({ spec, ...job }) => ({
       ...job,

@@ -5,6 +5,7 @@ import { CrdshiftError } from '../errors.js';
 import { readText } from '../manifests/text.js';
 import { writeDevelopmentCertificate } from '../pki/development.js';
 import { stringifyJson } from '../values/json.js';
+import { quote } from '../values/shell.js';
 import { get, type Json } from '../values/value.js';
 import { parseYamlDocuments } from '../values/yaml.js';
 
@@ -50,8 +51,4 @@ function requestFor(object: Json, { crd: { spec } }: Kind): Json | undefined {
   if (group !== spec.group || get(object, 'kind') !== spec.names.kind) return undefined;
   const to = spec.versions.find(({ name }) => name !== from)?.name ?? from;
   return { uid: '1', desiredAPIVersion: `${group}/${to}`, objects: [object] };
-}
-
-function quote(word: string): string {
-  return /^[-\w./]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -4,11 +4,12 @@ import { CrdshiftError } from '../errors.js';
 import { connect } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { readCrd } from '../lifecycle/crd.js';
-import { paceOf, type Job, type Progress } from '../lifecycle/job.js';
+import { paceOf, type Job } from '../lifecycle/job.js';
 import { ObjectsError } from '../lifecycle/tally.js';
 import { parseDuration } from '../rules/duration.js';
 import type { Crd } from '../schema/crd.js';
 import { addClusterFlags } from './cluster-flags.js';
+import { positiveInteger, StatusLine } from './terminal.js';
 
 export interface JobFlags extends ClusterOptions {
   readonly dryRun?: boolean;
@@ -85,37 +86,6 @@ export async function confirm({ progress, client }: Job, flags: JobFlags, plan: 
   }
   if (!/^y(es)?$/i.test(answer.trim()))
     throw new CrdshiftError('unsafe-operation', 'not confirmed; nothing was changed');
-}
-
-/** Progress on stderr: one line that is redrawn on a terminal, and a line now and then in a log. */
-class StatusLine implements Progress {
-  #said = '';
-  #count = '';
-  #shownAt = 0;
-
-  say(text: string): void {
-    if (text === this.#said) return;
-    this.end();
-    console.error((this.#said = text));
-    this.#shownAt = performance.now();
-  }
-
-  count(done: number, total: number | undefined): void {
-    this.#count = `  ${done}${total === undefined ? '' : ` of ${total}`} done`;
-    if (performance.now() - this.#shownAt < (process.stderr.isTTY ? 100 : 5000)) return;
-    this.#shownAt = performance.now();
-    process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K` : `${this.#count}\n`);
-  }
-
-  end(): void {
-    if (this.#count) process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K\n` : `${this.#count}\n`);
-    this.#count = '';
-  }
-}
-
-function positiveInteger(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number, 1 or more.');
 }
 
 function milliseconds(text: string): number {

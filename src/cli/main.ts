@@ -7,6 +7,9 @@ type Loader = () => Promise<{ default: (command: Command) => void }>;
 
 /** Only the command that runs is imported, so that `serve` loads nothing it does not need. */
 const COMMANDS: Record<string, readonly [summary: string, load: Loader]> = {
+  init: ['Draft a project from a CRD', () => import('./init.js')],
+  check: ['Try to break the conversions', () => import('./check.js')],
+  convert: ['Convert manifests to another version', () => import('./convert.js')],
   serve: ['Run the conversion webhook', () => import('./serve.js')],
   types: ['Print TypeScript types for the versions of a CRD', () => import('./types.js')],
   doctor: ['Find what is wrong with the versions and the conversion of CRDs', () => import('./doctor.js')],

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { printTypes } from '../authoring/types.js';
 import { CrdshiftError } from '../errors.js';
 import { readCrds } from '../manifests/crds.js';
+import type { Crd } from '../schema/crd.js';
 
 export default function (command: Command): void {
   command
@@ -9,12 +10,15 @@ export default function (command: Command): void {
     .option('--name <crd>', 'the one CRD to print, such as widgets.example.com (default: all that are there)')
     .addHelpText('after', '\nExample:\n  crdshift types cronjobs.yaml > cronjob.types.ts')
     .action(async (file: string, { name }: { name?: string }) => {
-      const crds = await readCrds(file);
-      const chosen = crds.filter(({ metadata }) => name === undefined || metadata.name === name);
-      if (!chosen.length) {
-        const help = `choose one of ${crds.map(({ metadata }) => metadata.name).join(', ')}`;
-        throw new CrdshiftError('bad-usage', `found no CRD named ${name}`, { where: file, help });
-      }
-      process.stdout.write(printTypes(...chosen));
+      process.stdout.write(printTypes(...(await chooseCrds(file, name))));
     });
+}
+
+/** The CRDs of a file or, with --name, that one. */
+export async function chooseCrds(file: string, name: string | undefined): Promise<Crd[]> {
+  const crds = await readCrds(file);
+  const chosen = crds.filter(({ metadata }) => name === undefined || metadata.name === name);
+  if (chosen.length) return chosen;
+  const help = `choose one of ${crds.map(({ metadata }) => metadata.name).join(', ')}`;
+  throw new CrdshiftError('bad-usage', `found no CRD named ${name}`, { where: file, help });
 }

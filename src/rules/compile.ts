@@ -45,7 +45,7 @@ function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
 }
 
 /** `onFire` gets a member of `rules` each time that rule changes a value, or that pair is called. */
-export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule) => void): CompiledSteps {
+export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule, way: Way) => void): CompiledSteps {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
   const pathsOf = (rules: readonly EdgeRule[], ...sides: ('from' | 'to')[]): Path[] =>

@@ -157,10 +157,11 @@ function tableRule<T extends Json>(
       const path = args.length > 1 ? readPath(args[0]) : [];
       const table = readTable(args.at(-1), site.runs.backward).map(([a, b]) => [readCell(a), readCell(b)] as const);
       const inverse = table.map(([from, to]) => [to, from] as const);
-      const rows = (site.reversed ? inverse : table).map((row) => row.map(stringifyJson).join(' -> '));
+      const rows = site.reversed ? inverse : table;
+      const effect = `${noun} ${rows.map((row) => row.map(stringifyJson).join(' -> ')).join(', ')}`;
       const inner = path.length ? descend(site, path, path, 'either') : needField(site);
       const transforms = { forward: apply(table), backward: apply(inverse) };
-      return below(path, record(inner, `${noun} ${rows.join(', ')}`, transforms));
+      return below(path, record(inner, effect, transforms, 'either', rows));
     },
   };
 }

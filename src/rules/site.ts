@@ -1,5 +1,6 @@
 import type { CrdshiftError } from '../errors.js';
 import { formatPath, type Path } from '../values/path.js';
+import type { Json } from '../values/value.js';
 import type { TwoWay, Way } from './step.js';
 import { keep } from './transforms.js';
 
@@ -16,6 +17,8 @@ export interface EdgeRule {
   readonly ways: readonly Way[];
   /** What became of the field, in one line. */
   readonly description: string;
+  /** The rows of `mapValues` and `renameKeys`, from the first version to the second. */
+  readonly table?: readonly (readonly [Json, Json])[] | undefined;
 }
 
 /** A path that must exist: in the first version, in the second or, given both, in either. */
@@ -32,7 +35,7 @@ export interface Findings {
   readonly rules: EdgeRule[];
   readonly claims: Claim[];
   readonly mistakes: CrdshiftError[];
-  readonly onFire: ((rule: EdgeRule) => void) | undefined;
+  readonly onFire: ((rule: EdgeRule, way: Way) => void) | undefined;
 }
 
 /** The scope in one version. Beside a value step it is `reshaped`: paths into it are not that version's. */
@@ -79,7 +82,13 @@ function onEdge(site: Site, sides: Sides, pathOf: (side: Side) => Path | undefin
 }
 
 /** Lists a rule, and gives back its transforms, watched if anyone wants to know what fires. */
-export function record(site: Site, effect: string, transforms: TwoWay, sides: Sides = 'either'): TwoWay {
+export function record(
+  site: Site,
+  effect: string,
+  transforms: TwoWay,
+  sides: Sides = 'either',
+  table?: EdgeRule['table'],
+): TwoWay {
   const { from, to } = onEdge(site, sides, (side) => side.path);
   const acts = (way: Way): boolean => site.runs[way] && transforms[way] !== keep;
   const [forward, backward] = site.reversed ? [acts('backward'), acts('forward')] : [acts('forward'), acts('backward')];
@@ -88,7 +97,7 @@ export function record(site: Site, effect: string, transforms: TwoWay, sides: Si
   const fields = new Set([from, to].flatMap((path) => (path ? formatPath(path) || 'the object' : [])));
   const only = ways.length === 1 && site.rule !== 'added' && site.rule !== 'removed' ? ` (${ways[0]} only)` : '';
   const description = `${[...fields].join(' -> ')}: ${effect}${only}`;
-  const rule: EdgeRule = { step: site.step, rule: site.rule, from, to, ways, description };
+  const rule: EdgeRule = { step: site.step, rule: site.rule, from, to, ways, description, ...(table && { table }) };
   site.findings.rules.push(rule);
 
   const { onFire } = site.findings;
@@ -96,7 +105,8 @@ export function record(site: Site, effect: string, transforms: TwoWay, sides: Si
   return bothWays((way) => (value, context) => {
     const result = transforms[way](value, context);
     // A pair may be there only to refuse, so being called is enough.
-    if (!Object.is(result, value) || (site.rule === 'pair' && value !== null)) onFire(rule);
+    if (!Object.is(result, value) || (site.rule === 'pair' && value !== null))
+      onFire(rule, site.reversed === (way === 'forward') ? 'backward' : 'forward');
     return result;
   });
 }

@@ -40,6 +40,16 @@ export function stringifyJson(value: unknown): string {
   return needsCare(value) ? write(value as Json, false) : JSON.stringify(value);
 }
 
+/** Exact JSON for people, with each member on a line of its own. */
+export function indentJson(value: unknown): string {
+  let margin = '\n';
+  return stringifyJson(value).replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
+    if (token === '{' || token === '[') return token + (margin += '  ');
+    if (token === '}' || token === ']') return (margin = margin.slice(0, -2)) + token;
+    return token === ',' ? `,${margin}` : token === ':' ? ': ' : token;
+  });
+}
+
 /** One text for equal values: RFC 8785, except that integers keep every digit. */
 export function canonicalJson(value: Json): string {
   return write(value, true);

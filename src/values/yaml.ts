@@ -47,12 +47,18 @@ export function parseYamlDocuments(text: string): Json[] {
 }
 
 export function parseAnyYaml(text: string): Json[] {
+  return readYaml(text.replace(/\r\n?/g, '\n')).flatMap(({ value }) => (value === null ? [] : [value]));
+}
+
+/** Every document, with its syntax. `values` gets the value of each node. */
+export function readYaml(text: string, values?: Map<unknown, Json>): { document: Document.Parsed; value: Json }[] {
   const { LineCounter, parseAllDocuments } = library();
   const lineCounter = new LineCounter();
   try {
-    return parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter })
-      .map((document) => documentToJson(document, lineCounter))
-      .filter((value) => value !== null);
+    return parseAllDocuments(text, { ...yamlOptions, lineCounter, keepSourceTokens: !!values }).map((document) => ({
+      document,
+      value: documentToJson(document, lineCounter, values),
+    }));
   } catch (error) {
     const help = PASTE_SLIPS.find(([sign]) => sign.test(text))?.[1];
     if (!help || !(error instanceof CrdshiftError)) throw error;
@@ -61,7 +67,7 @@ export function parseAnyYaml(text: string): Json[] {
 }
 
 /** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */
-export function documentToJson(document: Document, lines?: LineCounter): Json {
+export function documentToJson(document: Document, lines?: LineCounter, values?: Map<unknown, Json>): Json {
   const { isAlias, isMap, isScalar, isSeq } = library();
   const fail = (reason: string, offset = 0): never => {
     const at = lines?.linePos(offset);
@@ -78,10 +84,12 @@ export function documentToJson(document: Document, lines?: LineCounter): Json {
     if (isAlias(node)) {
       const { value, size } = anchors.get(node.source) ?? fail(`*${node.source} has no anchor`, node.range?.[0]);
       if ((aliased += size) > MAX_ALIASED_VALUES) fail('its aliases expand to over a million values', node.range?.[0]);
+      values?.set(node, value);
       return value;
     }
     const before = written++ + aliased;
     const value = readPlain(node);
+    values?.set(node, value);
     const anchor = (node as Node | null)?.anchor;
     if (anchor) anchors.set(anchor, { value, size: written + aliased - before });
     return value;

@@ -1,0 +1,150 @@
+import type { Shape } from '../../schema/shape.js';
+import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
+import { canonicalJson } from '../../values/json.js';
+import { covers, selects, type Path } from '../../values/path.js';
+import { get, isObject, put, type Json, type JsonObject, type Members } from '../../values/value.js';
+import { shapeAt } from '../shapes.js';
+import type { Dice } from './dice.js';
+import type { Side } from '../bench.js';
+import type { Sample } from './samples.js';
+import { allows, scalarsOf } from './scalars.js';
+
+const KEYS = ['a', 'b', 'tier', 'example.com/key'];
+const LABEL_VALUES = ['a', 'web', 'Blue', '7', ''];
+const FREE_FORM: Json[] = ['a', 'é', 1, 0.5, false, null, [], {}, [1, 'a'], { a: { b: 2n ** 63n - 1n } }];
+const MAX_REPAIRS = 10;
+
+export interface Bias {
+  /** The only values that these paths get. */
+  readonly samples: readonly Sample[];
+  /** Values that these paths get often. */
+  readonly hints: readonly Sample[];
+  /** Text that any field may get. */
+  readonly words: readonly string[];
+}
+
+/** Makes objects that one version's schema accepts, CEL rules included. */
+export class ObjectMaker {
+  readonly #side: Side;
+  readonly #dice: Dice;
+  readonly #bias: Bias;
+  readonly #scalars = new Map<Shape, Json[]>();
+  /** How many more fields the object being made may get that nobody asked for. */
+  #room = 0;
+
+  constructor(side: Side, dice: Dice, bias: Bias) {
+    [this.#side, this.#dice, this.#bias] = [side, dice, bias];
+  }
+
+  /** An object that has the `wanted` fields if it can, and others by chance. `undefined` if it came out invalid. */
+  object(wanted: readonly Path[]): JsonObject | undefined {
+    const { shape, blank } = this.#side;
+    this.#room = this.#dice.pick([0, 5, 20, 60])!;
+    const { metadata, ...body } = this.value(shape, [], wanted) as JsonObject;
+    const name = this.#given(this.#bias.samples, ['metadata', 'name']) ?? get(blank.metadata, 'name');
+    const maps = childrenOf(metadata).filter(([, map]) => childrenOf(map).length);
+    let object: JsonObject = {
+      ...blank,
+      metadata: { ...(blank.metadata as JsonObject), name, ...Object.fromEntries(maps) },
+      ...body,
+    };
+
+    for (let round = 0; round <= MAX_REPAIRS; round++) {
+      const violations = this.#side.validate(object);
+      if (violations.length === 0) return object;
+      // From the last, so that deleting an item leaves the other paths true.
+      for (const { path } of violations.toReversed()) object = this.#repair(object, path, round > MAX_REPAIRS / 2);
+    }
+    return undefined;
+  }
+
+  /** `undefined` if no value was found that the schema allows. */
+  value(shape: Shape, path: FieldPath, wanted: readonly Path[] = []): Json | undefined {
+    const dice = this.#dice;
+    const sample = this.#given(this.#bias.samples, path);
+    if (sample !== undefined) return sample;
+    const hint = dice.chance(0.5)
+      ? this.#given(this.#bias.hints, path)
+      : dice.chance(0.3)
+        ? dice.pick(this.#bias.words)
+        : undefined;
+    if (hint !== undefined && shape.type !== 'any' && allows(shape, hint)) return hint;
+    if (shape.nullable && path.length && dice.chance(0.15)) return null;
+    if (shape.type === 'any' && !shape.fields.size) return dice.pick(FREE_FORM.filter((value) => value !== null));
+    if (shape.type === 'array' && !shape.keywords.enum) return this.#list(shape, path, wanted);
+    if ((shape.type === 'object' || shape.type === 'any') && !shape.keywords.enum)
+      return this.#members(shape, path, wanted);
+    if (path[0] === 'metadata' && path[1] === 'labels') return dice.pick(LABEL_VALUES);
+    if (!this.#scalars.has(shape)) this.#scalars.set(shape, scalarsOf(shape, dice));
+    return dice.pick(this.#scalars.get(shape)!);
+  }
+
+  #given(samples: readonly Sample[], field: FieldPath): Json | undefined {
+    const values = samples.flatMap(({ path, values }) => (selects(path, field) ? values : []));
+    return values.length ? this.#dice.pick(values) : undefined;
+  }
+
+  #list(shape: Shape, path: FieldPath, wanted: readonly Path[]): Json[] {
+    const { minItems = 0, maxItems = Infinity } = shape.keywords;
+    const least = Math.max(minItems, wanted.some((each) => each.length > path.length) ? 1 : 0);
+    const length = Math.min(
+      maxItems,
+      Math.max(least, this.#dice.pick(path.length > 5 ? [0, 1, 1, 2] : [0, 1, 1, 2, 3])!),
+    );
+    const items = new Map<Json, Json>();
+    for (let tries = 0; items.size < length && tries < length * 3; tries++) {
+      const item = shape.items && this.value(shape.items, [...path, items.size], tries < 2 ? wanted : []);
+      if (item === undefined) continue;
+      items.set(
+        shape.atomic ? tries : canonicalJson(shape.listKeys?.map((key) => get(item, key) ?? null) ?? item),
+        item,
+      );
+    }
+    return [...items.values()];
+  }
+
+  #members(shape: Shape, path: FieldPath, wanted: readonly Path[]): JsonObject {
+    const dice = this.#dice;
+    const { required = [], minProperties = 0 } = shape.keywords;
+    const asked = wanted.flatMap((each) => each[path.length] ?? []);
+    const keys = new Set([...required, ...asked.map((key) => (typeof key === 'string' ? key : dice.pick(KEYS)!))]);
+    const optional = shape.values || (shape.open && !shape.fields.size) ? KEYS : [...shape.fields.keys()];
+    // Siblings of a wanted field are what a condition looks at.
+    const isNear = wanted.some((each) => each.length <= path.length + 1);
+    const odds = dice.pick([0, 0.3, 0.7])! * Math.min(1, 12 / optional.length);
+    const extra = isNear || this.#room > 0 ? optional.filter(() => dice.chance(odds)) : [];
+    this.#room -= extra.length;
+    for (const key of extra) keys.add(key);
+    for (const key of optional) if (keys.size < minProperties) keys.add(key);
+
+    const members: Members = shape.embedded ? { apiVersion: 'v1', kind: 'ConfigMap' } : {};
+    for (const key of [...new Set([...shape.fields.keys(), ...keys])].filter((each) => keys.has(each))) {
+      if (shape.embedded && /^(apiVersion|kind|metadata)$/.test(key)) continue;
+      const field = [...path, key];
+      const below = wanted.filter((each) => each.length >= field.length && covers(each.slice(0, field.length), field));
+      const child = shape.fields.get(key) ?? shape.values;
+      put(members, key, child ? this.value(child, field, below) : shape.open ? dice.pick(FREE_FORM) : undefined);
+    }
+    return members;
+  }
+
+  /** A guess at what would satisfy a rule: another value, a field fewer, or one more. In the end, the value goes. */
+  #repair(object: JsonObject, path: FieldPath, givesUp: boolean): JsonObject {
+    const dice = this.#dice;
+    const isOptional = (field: FieldPath): boolean =>
+      !shapeAt(this.#side.shape, field.slice(0, -1))?.keywords.required?.includes(field.at(-1) as string);
+    const [shape, value] = [shapeAt(this.#side.shape, path), valueAt(object, path)];
+    if (givesUp || !shape) {
+      const optional = path.map((_, index) => path.slice(0, index + 1)).findLast(isOptional);
+      if (optional) return withValueAt(object, optional, undefined);
+    }
+    const keys =
+      isObject(value) && shape ? [...shape.fields.keys()].filter((key) => path.length || key !== 'metadata') : [];
+    const present = keys.filter((key) => get(value, key) !== undefined);
+    const key = dice.pick(present.length && dice.chance(0.7) ? present : keys);
+    const field = key === undefined ? path : [...path, key];
+    if (key !== undefined && present.includes(key) && isOptional(field)) return withValueAt(object, field, undefined);
+    const fieldShape = shapeAt(this.#side.shape, field);
+    return fieldShape && field.length ? withValueAt(object, field, this.value(fieldShape, field)) : object;
+  }
+}

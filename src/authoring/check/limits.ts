@@ -1,0 +1,81 @@
+// What no conversion can make good, as far as the rules and the schemas show it.
+import type { Shape } from '../../schema/shape.js';
+import { EACH_ITEM, formatPath, type Path } from '../../values/path.js';
+import { equal } from '../../values/value.js';
+import { isScalar, shapeAt } from '../shapes.js';
+import { show } from '../differences.js';
+import type { Remark } from './finding.js';
+import type { Bench, Passage } from '../bench.js';
+import { invented } from './rides.js';
+
+export function findLimits({ kind }: Bench, { from, to, direct }: Passage, focus: readonly Path[]): Remark[] {
+  const rules = direct?.rules ?? [];
+  const limit = (paths: readonly Path[], message: string, help?: string): Remark[] => {
+    const [field, ...others] = new Set(paths.map(formatPath));
+    const more = others.length
+      ? ` (so too ${others.slice(0, 3).join(', ')}${others.length > 3 ? ` and ${others.length - 3} more` : ''})`
+      : '';
+    return field === undefined ? [] : [{ severity: 'warning', law: 'limit', field, message: message + more, help }];
+  };
+  const hidden = rules.flatMap(({ rule, here, runs }) => (runs && /^(added|removed)$/.test(rule.rule) ? [here!] : []));
+  const parentOf = (path: Path): Shape | undefined => shapeAt(from.shape, path.slice(0, -1));
+  const inAtomicList = (path: Path): boolean =>
+    path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
+  const isStored = kind.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
+
+  const twins = focus.flatMap((path) => {
+    const move = rules.findLast(
+      ({ rule, here }) => rule.rule === 'move' && here!.every((segment, index) => segment === path[index]),
+    );
+    const there = move ? [...move.there!, ...path.slice(move.here!.length)] : path;
+    const [here, twin] = [shapeAt(from.shape, path)!, shapeAt(to.shape, there)];
+    return twin ? { path, here, twin } : [];
+  });
+  const folded = twins.filter(
+    ({ here, twin }) =>
+      here.type === 'object' &&
+      here.fields.size !== 1 &&
+      !here.atomic &&
+      (isScalar(twin) || (twin.type === 'array' && twin.atomic)),
+  );
+  const redefaulted = twins.filter(
+    ({ here, twin }) => twin.default !== undefined && here.default === undefined && !equal(twin.default, {}),
+  );
+
+  return [
+    ...rules.flatMap(({ rule, there, runs }) => (rule.rule === 'fill' && runs ? invented(formatPath(there!)) : [])),
+    ...limit(
+      folded.map(({ path }) => path),
+      `its fields share one value in ${to.name}, so a field that an apply omits can stay`,
+      'a patch removes it',
+    ),
+    ...redefaulted.flatMap(({ path, twin }) =>
+      limit([path], `it has no default, but a client of ${to.name} sees ${show(twin.default)} where it is missing`),
+    ),
+    ...(kind.conversion.options.remainder
+      ? [
+          ...limit(
+            isStored ? hidden : [],
+            `the stored version, ${to.name}, lacks it, so it can return after its parent is deleted and made again`,
+            'store the richest version',
+          ),
+          ...limit(
+            hidden.filter(inAtomicList),
+            `${to.name} lacks it, and its list has no keys: if a client of ${to.name} edits items that look alike, it can go missing or move to another`,
+            'make the list an x-kubernetes-list-type: map',
+          ),
+          ...limit(
+            hidden.filter(
+              (path) =>
+                path.length > 2 &&
+                !inAtomicList(path) &&
+                typeof path.at(-2) === 'string' &&
+                parentOf(path)?.default === undefined,
+            ),
+            `${to.name} lacks it, so an apply through ${to.name} that empties its parent is refused or, if that is nullable, loses it`,
+            'give the parent default: {}',
+          ),
+        ]
+      : limit(hidden, `${to.name} lacks it and the remainder is off, so a write through ${to.name} loses it`)),
+  ];
+}

@@ -1,0 +1,60 @@
+import { stringifyYaml } from '../../values/yaml.js';
+import type { KindReport } from './check.js';
+import type { Finding } from './finding.js';
+
+export interface CheckReport {
+  /** Whether there is no error. */
+  readonly ok: boolean;
+  readonly seed: number;
+  readonly runs: number;
+  readonly crds: readonly KindReport[];
+}
+
+export type Paint = (style: 'red' | 'yellow' | 'green' | 'bold' | 'dim', text: string) => string;
+
+const COLOURS = { error: 'red', warning: 'yellow', note: 'dim' } as const;
+
+export function reportOf(crds: readonly KindReport[], seed: number, runs: number): CheckReport {
+  return { ok: !crds.some(({ findings }) => findings.some(({ severity }) => severity === 'error')), seed, runs, crds };
+}
+
+/** The report for people. Errors come last, where a terminal leaves the reader. */
+export function printReport({ ok, seed, runs, crds }: CheckReport, paint: Paint = (_, text) => text): string {
+  const blocks = crds.flatMap(({ crd, edges, findings }) => [
+    [
+      paint('bold', crd),
+      ...edges.flatMap(({ from, to, changes }) => [
+        `  ${from} -> ${to}`,
+        ...(changes.length ? changes : ['no steps']).map((line) => `    ${line}`),
+      ]),
+    ].join('\n'),
+    ...findings.toReversed().map((finding) => printFinding(finding, paint)),
+  ]);
+  const findings = crds.flatMap((each) => each.findings);
+  const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
+  const [generated, given] = (['generated', 'given'] as const).map((key) =>
+    crds.reduce((sum, each) => sum + each[key], 0),
+  );
+  const tally = ['error', 'warning'].map((noun) =>
+    count(findings.filter(({ severity }) => severity === noun).length, noun),
+  );
+  const tried = `${count(generated!, 'generated object')}${given ? ` and ${given} of yours` : ''}`;
+  const verdict = ok ? paint('green', 'Passed') : paint('red', 'Failed');
+  return [...blocks, `${verdict}: ${tally.join(', ')}, from ${tried} (--seed ${seed} --runs ${runs})`].join('\n\n');
+}
+
+function printFinding(
+  { severity, law, field, message, help, from, to, object, seenIn }: Finding,
+  paint: Paint,
+): string {
+  const others = seenIn && seenIn.count > seenIn.names.length ? ` and ${seenIn.count - seenIn.names.length} more` : '';
+  const yaml = object && stringifyYaml(object).trimEnd().replace(/^/gm, '    ');
+  return [
+    `${paint(COLOURS[severity], `${severity}[${law}]`)}: ${from} -> ${to}: ${field && `${paint('bold', field)}: `}${message}`,
+    seenIn && `  in ${seenIn.names.join(', ')}${others}`,
+    help && `  help: ${help}`,
+    yaml && paint('dim', yaml),
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

@@ -1,0 +1,120 @@
+// The remainder brings back whatever the steps lose, so it would hide their bugs. Here they run without it.
+import { bodyOf } from '../../convert/body.js';
+import { childrenOf, valueAt, type FieldPath } from '../../values/field.js';
+import { covers, formatPath, selects } from '../../values/path.js';
+import { equal, isObject, type Json, type JsonObject } from '../../values/value.js';
+import { inLine, patternOf, shapeAt } from '../shapes.js';
+import { differences, isEmpty, show, type Difference } from '../differences.js';
+import { observe, type Observation, type Remark } from './finding.js';
+import { attempt, type Bench, type Passage } from '../bench.js';
+
+/** What differs after a bare round trip, from `source` over `converted` to `back`. */
+export function findRides(
+  bench: Bench,
+  passage: Passage,
+  source: JsonObject,
+  converted: JsonObject,
+  back: JsonObject,
+): Observation[] {
+  const { from, to, direct } = passage;
+  const defaulted = bodyOf(from.stored(back));
+  // A respelling means the same in the other version or, for free text, at least goes no further on the next trip.
+  const isRespelling = (path: FieldPath, value: Json): boolean => {
+    const again = attempt(bench.bare, back, from, to);
+    if (equal(again, converted)) return true;
+    const isText = typeof value === 'string' && !shapeAt(from.shape, path)?.keywords.enum;
+    return isText && equal(valueAt(again && attempt(bench.bare, again, to, from), path), value);
+  };
+
+  const judge = ({ path, before, after }: Difference): Observation[] => {
+    if (after === undefined && equal(valueAt(defaulted, path), before)) return [];
+    const pattern = patternOf(path, from.shape);
+    const field = formatPath(pattern);
+    // Both ends of a rule count: this version may have a move's destination too.
+    const ends = direct!.rules.flatMap(({ rule, here, there }) =>
+      [here, there].flatMap((end) => (end ? { rule, end } : [])),
+    );
+    const acting = ends.filter(({ rule }) => rule.rule !== 'tolerate');
+    const over = acting.filter(({ end }) => covers(end, path));
+    const inside = acting.filter(({ end }) => end.length > path.length && inLine(end, pattern));
+    if (over.some(({ rule }) => rule.rule === 'added' || rule.rule === 'removed')) return [];
+
+    const named = over.some(({ end }) => end.length === path.length);
+    const isTolerated = ends.some(({ rule, end }) => rule.rule === 'tolerate' && selects(end, path));
+    const isOneWay = over.some(({ rule }) => rule.ways.length === 1);
+    const byPair = !isTolerated && !isOneWay && over.some(({ rule }) => rule.rule === 'pair');
+    if (before === undefined) return byPair && !named && !inside.length ? [invented(field)] : [];
+    // A parent that rules have emptied: only its other contents can be at fault.
+    if (after === undefined && inside.length && !named && isObject(before)) {
+      return childrenOf(before).flatMap(([step, child]) => judge({ path: [...path, step], before: child, after }));
+    }
+    const change = `${show(before)} comes back as ${show(after)}`;
+    if (after !== undefined && byPair && !isRespelling(path, after)) {
+      const message = `${change}, which is another value in ${to.name} too`;
+      return [observe('error', 'not-inverse', field, message, 'make backward undo what forward does')];
+    }
+    const ride = {
+      how: after === undefined ? 'lost' : 'changed',
+      oddity: oddityOf(before),
+      named: named || isTolerated,
+      byPair,
+    } as const;
+    const law = ride.how === 'lost' ? 'carried' : 'respelled';
+    return [{ ...observe('note', law, field, change), key: `ride ${field} ${ride.how} ${ride.oddity}`, ride }];
+  };
+  return differences(bodyOf(source), bodyOf(back), from.shape).flatMap(judge);
+}
+
+export function invented(field: string): Observation {
+  const help =
+    'server-side apply then cannot delete it, or takes it over. Leave it missing, or give the schema a default';
+  return observe('warning', 'invented', field, 'the steps give it a value where the object has none', help);
+}
+
+function oddityOf(value: Json): string | undefined {
+  if (value === null) return 'null';
+  if (isEmpty(value)) return 'an empty value';
+  if (typeof value === 'bigint') return 'an integer beyond 2^53';
+  return typeof value === 'string' && /\P{ASCII}/u.test(value) ? 'text that is not ASCII' : undefined;
+}
+
+/** What all the trials together showed of a field. */
+export interface Evidence {
+  /** Whether it ever came back from the steps alone. */
+  readonly survives: boolean;
+  /** Whether only unusual values suffered. */
+  readonly onlyOdd: boolean;
+  /** Whether something that holds it is named by a rule, or changes its type. */
+  readonly covered: boolean;
+}
+
+export function verdictOn(
+  { ride, field, message }: Observation,
+  { survives, onlyOdd, covered }: Evidence,
+  { from, to, direct }: Passage,
+): Remark {
+  const { how, oddity, named, byPair } = ride!;
+  if (byPair && onlyOdd && survives) {
+    const help = `handle it like any other value or, if this is meant, add tolerate('${field}')`;
+    return { severity: 'error', law: 'fragile', field, message: `the steps do not keep ${oddity}: ${message}`, help };
+  }
+  if (how === 'changed') {
+    return {
+      severity: byPair ? 'warning' : 'note',
+      law: 'respelled',
+      field,
+      message: `${message}, so the remainder keeps the original`,
+    };
+  }
+  if (!named && !(covered && survives)) {
+    const rule = direct!.edge.from === from.name ? 'removed' : 'added';
+    const help = `map it, as with move; if ${to.name} has no place for it, say so with ${rule}('${field}')`;
+    return { severity: 'error', law: 'unmapped', field, message: 'the steps lose it, and no rule names it', help };
+  }
+  const hidden = `${survives ? 'some values do' : 'it does'} not come back from ${to.name}, except in the remainder`;
+  const help =
+    byPair && field.endsWith('[]')
+      ? 'if an apply omits the field by which items are filtered, the whole item can disappear'
+      : undefined;
+  return { severity: byPair ? 'warning' : 'note', law: 'carried', field, message: hidden, help };
+}

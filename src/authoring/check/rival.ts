@@ -1,0 +1,74 @@
+import type { IncomingMessage } from 'node:http';
+import { request } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { bodyOf } from '../../convert/body.js';
+import { CrdshiftError, messageOf } from '../../errors.js';
+import { parseJson, stringifyJson } from '../../values/json.js';
+import { valueAt } from '../../values/field.js';
+import { isObject, type Json, type JsonObject } from '../../values/value.js';
+import type { Examiner } from './casebook.js';
+import { differences, isEmpty, nameOf, show } from '../differences.js';
+import { observe } from './finding.js';
+import { attempt, type Bench, type Passage } from '../bench.js';
+
+/** An existing conversion webhook. */
+export interface Rival {
+  readonly url: string;
+  /** The PEM certificate of the CA that signed its own. */
+  readonly ca?: string | undefined;
+  /** The name in its certificate, if that is not the URL's, as behind `kubectl port-forward`. */
+  readonly serverName?: string | undefined;
+}
+
+/** Compares our answer with the other webhook's, as the apiserver would store the two. */
+export function comparingWith(rival: Rival, bench: Bench, { from, to }: Passage): Examiner {
+  return async ({ object }) => {
+    const source = from.stored(bench.withoutRemainder(object));
+    const ours = attempt(bench.bare, source, from, to);
+    if (!ours) return [];
+    const response = await review(rival, source, to.apiVersion);
+    const theirs = valueAt(response, ['convertedObjects', 0]);
+    if (!isObject(theirs)) {
+      const message = `the webhook refuses what we convert: ${show(valueAt(response, ['result', 'message']))}`;
+      return [observe('warning', 'webhook-differs', '', message)];
+    }
+    const [expected, found] = [theirs, ours].map((each) => bodyOf(to.stored(bench.withoutRemainder(each))));
+    return differences(expected, found, to.shape).map(({ path, before, after }) => {
+      // Go leaves empty values out, and other webhooks keep a remainder of their own.
+      const isMinor = (isEmpty(before) && isEmpty(after)) || (path[1] === 'annotations' && after === undefined);
+      const message = `the webhook gives ${show(before)}, and we give ${show(after)}`;
+      const observation = observe(isMinor ? 'warning' : 'error', 'webhook-differs', nameOf(path, to.shape), message);
+      return { ...observation, key: `${observation.key} ${isMinor}` };
+    });
+  };
+}
+
+async function review({ url, ca, serverName }: Rival, object: JsonObject, desiredAPIVersion: string): Promise<Json> {
+  const uid = '00000000-0000-4000-8000-000000000000';
+  const body = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'ConversionReview',
+    request: { uid, desiredAPIVersion, objects: [object] },
+  };
+  try {
+    const options = {
+      method: 'POST',
+      headers: { 'Content-Type': 'application/json' },
+      ca,
+      servername: serverName,
+      signal: AbortSignal.timeout(30_000),
+    };
+    const reply = await new Promise<IncomingMessage>((resolve, reject) =>
+      request(url, options, resolve).on('error', reject).end(stringifyJson(body)),
+    );
+    const answer = await text(reply);
+    if (reply.statusCode! >= 500) return { result: { message: `HTTP ${reply.statusCode}` } };
+    const response = reply.statusCode === 200 ? valueAt(parseJson(answer), ['response']) : undefined;
+    if (!response) throw new Error(`it answered HTTP ${reply.statusCode} with no ConversionReview`);
+    return response;
+  } catch (cause) {
+    const help =
+      'give its whole https URL, path included, with --webhook-ca and, if its certificate has another name, --webhook-name';
+    throw new CrdshiftError('check-failed', `cannot use the webhook: ${messageOf(cause)}`, { where: url, help, cause });
+  }
+}

@@ -1,0 +1,40 @@
+import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
+import type { Json, JsonObject } from '../../values/value.js';
+
+const MAX_TRIES = 1500;
+const FIXED = /^(apiVersion|kind|metadata|metadata,name|metadata,namespace)$/;
+
+/**
+ * The smallest object found for which `fails` still holds: nothing more can be deleted from it, and its values are
+ * the plainest that will do. It needs no generator, so it shrinks manifests and live objects too.
+ */
+export async function shrink(
+  start: JsonObject,
+  fails: (object: JsonObject) => boolean | Promise<boolean>,
+  isSampled: (path: FieldPath) => boolean,
+): Promise<JsonObject> {
+  let [object, tries] = [start, 0];
+  const set = async (path: FieldPath, value: Json | undefined): Promise<boolean> => {
+    const candidate = withValueAt(object, path, value);
+    if (++tries > MAX_TRIES || !(await fails(candidate))) return false;
+    object = candidate;
+    return true;
+  };
+  const visit = async (path: FieldPath): Promise<void> => {
+    // From the last, so that deleting an item leaves the other indexes true.
+    for (const [step, child] of childrenOf(valueAt(object, path)).toReversed()) {
+      const field = [...path, step];
+      const isFixed = FIXED.test(field.join());
+      if ((!isFixed && (await set(field, undefined))) || isSampled(field)) continue;
+      const plain =
+        typeof child === 'string' ? 'a' : typeof child === 'number' || typeof child === 'bigint' ? 1 : child;
+      if (plain === child) await visit(field);
+      else if (!isFixed) await set(field, plain);
+    }
+  };
+  for (let before; before !== object;) {
+    before = object;
+    await visit([]);
+  }
+  return object;
+}

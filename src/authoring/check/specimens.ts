@@ -1,0 +1,30 @@
+import type { Kind } from '../../convert/kind.js';
+import { CrdshiftError } from '../../errors.js';
+import { objectsIn, readManifests } from '../../manifests/files.js';
+import type { JsonObject } from '../../values/value.js';
+
+/** A manifest or a live object. */
+export interface Specimen {
+  readonly object: JsonObject;
+  /** Its file, if it has one. */
+  readonly place?: string;
+}
+
+export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: Kind): boolean {
+  return kind === spec.names.kind && typeof apiVersion === 'string' && apiVersion.startsWith(`${spec.group}/`);
+}
+
+/** The objects of these kinds in files and folders. There is at least one. */
+export async function readSpecimens(paths: readonly string[], kinds: readonly Kind[]): Promise<Specimen[]> {
+  const specimens: Specimen[] = [];
+  for await (const { path: place, values } of readManifests(paths)) {
+    for (const [, object] of objectsIn(values))
+      if (kinds.some((kind) => isOfKind(object, kind))) specimens.push({ object, place });
+  }
+  if (specimens.length) return specimens;
+  const names = kinds.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(' or ');
+  throw new CrdshiftError('bad-usage', `found no ${names}`, {
+    where: paths.join(', '),
+    help: 'give --objects a manifest of that kind',
+  });
+}

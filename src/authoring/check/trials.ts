@@ -1,0 +1,95 @@
+import type { Shape } from '../../schema/shape.js';
+import { fieldsOf } from '../../values/field.js';
+import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
+import type { Path } from '../../values/path.js';
+import { childShape, childShapes, inLine, shapeAt } from '../shapes.js';
+import type { Dice } from './dice.js';
+import type { Trial } from './finding.js';
+import { ObjectMaker } from './generate.js';
+import { attempt, type Bench, type Passage } from '../bench.js';
+import type { Sample } from './samples.js';
+import { literalsIn } from './scalars.js';
+
+/** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
+export function focusOf({ from, to, direct }: Passage): Path[] {
+  const acting = (direct?.rules ?? []).filter(({ rule }) => rule.rule !== 'tolerate');
+  const ends = acting.flatMap(({ here, there }) => [here, there].filter((end) => end !== undefined));
+  const walk = (shape: Shape, twin: Shape | undefined, path: Path): Path[] => {
+    if (shape === twin && !ends.some((end) => inLine(end, path))) return [];
+    const below = childShapes(shape).flatMap(([step, child]) => walk(child, childShape(twin, step), [...path, step]));
+    return path.length ? [path, ...below] : below;
+  };
+  return walk(from.shape, to.shape, []);
+}
+
+/** Generated objects for one passage: each whole and with an edit, then as a fragment. */
+export function* trialsOf(
+  bench: Bench,
+  passage: Passage,
+  runs: number,
+  dice: Dice,
+  samples: ReadonlyMap<string, Sample[]>,
+): Iterable<Trial> {
+  const { from, to, direct } = passage;
+  const rules = direct?.rules ?? [];
+  const cells = (name: string): Sample[] =>
+    rules.flatMap(({ rule, here }) => (rule.rule === name && here ? { path: here, values: rule.table!.flat() } : []));
+  const words = wordsOf(direct?.edge.steps);
+  const sources = new ObjectMaker(from, dice, {
+    samples: samples.get(from.name) ?? [],
+    hints: cells('mapValues'),
+    words,
+  });
+  const targets = new ObjectMaker(to, dice, { samples: samples.get(to.name) ?? [], hints: [], words });
+
+  const keys = cells('renameKeys').flatMap(({ path, values }) => values.map((key) => [...path, key as string]));
+  const named = [...rules.flatMap(({ here }) => (here?.length ? [here] : [])), ...keys].filter((path) =>
+    shapeAt(from.shape, path),
+  );
+  const focus = focusOf(passage);
+  // Each field gets several turns, however large the schema.
+  const stride = Math.ceil((focus.length * 8) / runs);
+
+  for (let run = 0; run < runs; run++) {
+    const wanted = Array.from({ length: stride }, (_, index) => focus[(run * stride + index) % focus.length]!);
+    if (named.length) wanted.push(named[run % named.length]!);
+    const object = sources.object(run % 10 === 9 ? [] : wanted);
+    if (!object) continue;
+    yield { object, form: 'valid', edit: direct && editOf(attempt(bench.bare, object, from, to)) };
+    if (direct) yield { object: fragmentOf(object, from.shape, run, dice), form: 'fragment' };
+  }
+
+  function editOf(target: JsonObject | undefined): Trial['edit'] {
+    const [path] =
+      dice.pick(fieldsOf(target ?? {}).filter(([[top]]) => !/^(apiVersion|kind|metadata)$/.test(`${top}`))) ?? [];
+    const shape = path && shapeAt(to.shape, path);
+    return shape && { path, value: dice.chance(0.3) ? undefined : targets.value(shape, path) };
+  }
+}
+
+/**
+ * Some of an object's fields or, every other time, only some of its empty parents. As in a server-side apply, an atomic
+ * value is whole and an item has its keys.
+ */
+function fragmentOf(
+  { apiVersion, kind, metadata, ...body }: JsonObject,
+  root: Shape,
+  run: number,
+  dice: Dice,
+): JsonObject {
+  const thin = (value: Json, shape: Shape | undefined, keys: readonly string[] = []): Json | undefined => {
+    if (dice.chance(0.25)) return undefined;
+    if (isObject(value) && !shape?.atomic) {
+      return mapMembers(value, (member, key) => (keys.includes(key) ? member : thin(member, childShape(shape, key))));
+    }
+    if (isList(value) && shape?.listKeys) return mapItems(value, (item) => thin(item, shape.items, shape.listKeys));
+    return run % 2 ? undefined : value;
+  };
+  return { apiVersion, kind, metadata: run % 3 ? metadata : {}, ...(thin(body, root) as JsonObject | undefined) };
+}
+
+/** The text that the pairs among these steps mention. */
+function wordsOf(steps: unknown): string[] {
+  if (typeof steps === 'function') return literalsIn(String(steps));
+  return typeof steps === 'object' && steps ? [...new Set(Object.values(steps).flatMap(wordsOf))] : [];
+}

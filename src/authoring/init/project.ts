@@ -1,0 +1,109 @@
+import { lstat, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join, relative, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { CrdshiftError, messageOf } from '../../errors.js';
+import type { Crd } from '../../schema/crd.js';
+import { indentJson } from '../../values/json.js';
+import { quote } from '../../values/shell.js';
+import { stringifyYaml } from '../../values/yaml.js';
+import { printTypes } from '../types.js';
+import { draftEdges, flatten, printConfig } from './config-text.js';
+
+/** The copy of crdshift that is running. */
+const HOME = resolve(fileURLToPath(import.meta.url), '../../../..');
+
+export interface Project {
+  readonly files: ReadonlyMap<string, string>;
+  readonly guesses: number;
+  readonly gaps: number;
+}
+
+/** The project reads the CRD where it is, so that there is no copy to go stale. */
+export async function draftProject(crds: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
+  const drafts = new Map(crds.map((crd) => [crd, draftEdges(crd)]));
+  const notes = [...drafts.values()].flat().flatMap(({ steps }) => flatten(steps).filter(({ note }) => note));
+  const { metadata, spec } = crds[0]!;
+  const stem = crds.length === 1 ? spec.names.kind.toLowerCase() : spec.group.split('.')[0]!;
+  const crdFile = relative(dir, crdPath)
+    .replaceAll(sep, '/')
+    .replace(/^(?!\.\.\/)/, './');
+  const name = `${stem}-conversion`;
+  const { devDependencies } = JSON.parse(await readFile(join(HOME, 'package.json'), 'utf8')) as {
+    devDependencies: Record<string, string>;
+  };
+
+  const manifest = {
+    name,
+    private: true,
+    type: 'module',
+    scripts: {
+      check: 'tsc && crdshift check',
+      test: 'node --test',
+      types: `crdshift types ${quote(crdFile)}${crds.length === 1 ? ` --name ${quote(metadata.name)}` : ''} > ${quote(`${stem}.types.ts`)}`,
+    },
+    dependencies: { crdshift: `file:${HOME}` },
+    devDependencies: { typescript: devDependencies.typescript },
+  };
+  const compilerOptions = { target: 'es2023', module: 'nodenext', strict: true, noEmit: true, skipLibCheck: true };
+  const files = {
+    'crdshift.config.ts': printConfig(drafts, crdFile, `./${stem}.types.js`),
+    [`${stem}.types.ts`]: printTypes(...crds),
+    'conversion.test.js': TEST,
+    'package.json': `${indentJson(manifest)}\n`,
+    'tsconfig.json': `${indentJson({ compilerOptions, files: ['crdshift.config.ts'] })}\n`,
+    Dockerfile: DOCKERFILE,
+    'values.yaml': `# helm install ${name} node_modules/crdshift/charts/crdshift --values values.yaml
+# Build the Dockerfile, push it, and name the image here.
+${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: name, tag: '0.1.0' } })}`,
+  };
+  const guesses = notes.filter(({ rule }) => rule).length;
+  return { files: new Map(Object.entries(files)), guesses, gaps: notes.length - guesses };
+}
+
+/** Writes all the files or none, and never over another. */
+export async function writeProject({ files }: Project, dir: string): Promise<void> {
+  const exists = (name: string): Promise<string[]> =>
+    lstat(join(dir, name)).then(
+      () => [name],
+      () => [],
+    );
+  const taken = (await Promise.all([...files.keys()].map(exists))).flat();
+  if (taken.length) {
+    const help = 'choose another folder with --dir; nothing was written';
+    throw new CrdshiftError('file-exists', `init would overwrite ${taken.join(', ')}`, { where: resolve(dir), help });
+  }
+  const written: string[] = [];
+  try {
+    await mkdir(dir, { recursive: true });
+    for (const [name, text] of files) {
+      await writeFile(join(dir, name), text, { flag: 'wx' });
+      written.push(name);
+    }
+  } catch (cause) {
+    await Promise.allSettled(written.map((name) => rm(join(dir, name))));
+    throw new CrdshiftError('unreadable-file', `cannot write the project: ${messageOf(cause)}`, {
+      where: dir,
+      help: 'choose another folder with --dir',
+      cause,
+    });
+  }
+}
+
+const TEST = `import { test } from 'node:test';
+import { assertLaws, loadConfig } from 'crdshift/testing';
+
+const conversions = await loadConfig();
+
+test('generated objects convert, and lose nothing', () => assertLaws(conversions));
+
+// The laws cannot tell whether a rule means the right thing. For that, add cases of your own:
+//   const converter = await createConverter(conversions); // from 'crdshift'
+//   assert.deepEqual(converter.convert(oldObject, 'v2').spec, newSpec);
+`;
+
+const DOCKERFILE = `# No crdshift image is published. Build one first, in a checkout of crdshift: docker build -t crdshift .
+ARG BASE_IMAGE=crdshift
+FROM \${BASE_IMAGE}
+# The chart runs \`serve --attach\`, which takes the schemas from the cluster. Copy any file that the config imports.
+COPY crdshift.config.ts /config/
+`;

@@ -1,0 +1,52 @@
+// Finding one's way in a schema, by a rule's path or by a field's.
+import { itemShape, memberShape, type Shape } from '../schema/shape.js';
+import type { FieldPath } from '../values/field.js';
+import { EACH_ITEM, EACH_VALUE, type Path, type Segment } from '../values/path.js';
+
+export function childShape(shape: Shape | undefined, step: Segment | number): Shape | undefined {
+  if (!shape) return undefined;
+  const isItem = step === EACH_ITEM || typeof step === 'number';
+  if (isItem) return shape.type === 'array' || shape.type === 'any' ? itemShape(shape) : undefined;
+  return shape.type === 'array' ? undefined : memberShape(shape, typeof step === 'string' ? step : '');
+}
+
+export function shapeAt(root: Shape, path: Path | FieldPath): Shape | undefined {
+  return (path as readonly (Segment | number)[]).reduce(childShape, root);
+}
+
+/** The children that the schema describes. */
+export function childShapes(shape: Shape): [Segment, Shape][] {
+  if (shape.items) return [[EACH_ITEM, shape.items]];
+  return shape.values ? [[EACH_VALUE, shape.values]] : [...shape.fields];
+}
+
+/** The path that stands for this field in every object. */
+export function patternOf(field: FieldPath, root: Shape): Path {
+  let shape: Shape | undefined = root;
+  return field.map((step) => {
+    const segment =
+      typeof step === 'number'
+        ? EACH_ITEM
+        : shape?.fields.has(step) === false && (shape.values || shape.open)
+          ? EACH_VALUE
+          : step;
+    shape = childShape(shape, step);
+    return segment;
+  });
+}
+
+/** Whether two paths lie on one line: they are the same, or one leads on from the other. */
+export function inLine(a: Path, b: Path): boolean {
+  const alike = (x: Segment, y: Segment): boolean => x === y || (x === EACH_VALUE && y !== EACH_ITEM);
+  return a.every((x, index) => index >= b.length || alike(x, b[index]!) || alike(b[index]!, x));
+}
+
+export function isScalar({ type }: Shape): boolean {
+  return type !== 'object' && type !== 'array' && type !== 'any';
+}
+
+/** Whether both versions have this field, with different types. */
+export function isRetyped(path: Path | FieldPath, first: Shape, second: Shape): boolean {
+  const [a, b] = [shapeAt(first, path), shapeAt(second, path)];
+  return !!a && !!b && a.type !== b.type;
+}

@@ -1,0 +1,113 @@
+import { randomInt } from 'node:crypto';
+import { InvalidArgumentError, type Command } from 'commander';
+import { checkKind, DEFAULT_RUNS, type KindReport } from '../authoring/check/check.js';
+import { printReport, reportOf } from '../authoring/check/report.js';
+import { isOfKind, readSpecimens, type Specimen } from '../authoring/check/specimens.js';
+import { loadConfig } from '../config/load.js';
+import { prepareKinds } from '../config/prepare.js';
+import type { Kind } from '../convert/kind.js';
+import { CrdshiftError, explain } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import type { ClusterOptions } from '../kube/kubeconfig.js';
+import { readText } from '../manifests/text.js';
+import { indentJson } from '../values/json.js';
+import { addClusterFlags } from './cluster-flags.js';
+import { paint, positiveInteger, StatusLine } from './terminal.js';
+
+interface Flags extends ClusterOptions {
+  readonly config?: string;
+  readonly seed?: number;
+  readonly runs: number;
+  readonly objects?: string[];
+  readonly cluster?: boolean;
+  readonly webhook?: string;
+  readonly webhookCa?: string;
+  readonly webhookName?: string;
+  readonly json?: boolean;
+}
+
+export default function (command: Command): void {
+  command
+    .option('--config <file>', 'the conversions (default: crdshift.config.{ts,mts,js,mjs,yaml})')
+    .option('--seed <n>', 'make the objects of an earlier run again (default: a random one)', parseSeed)
+    .option('--runs <n>', 'objects to generate for each direction of each edge', positiveInteger, DEFAULT_RUNS)
+    .option('--objects <path...>', 'also try the manifests in these files and folders')
+    .option('--cluster', "also try every one of the cluster's objects; only reads")
+    .option('--webhook <url>', "compare every result with an existing webhook's", parseUrl)
+    .option('--webhook-ca <file>', "the CA of that webhook's certificate")
+    .option('--webhook-name <name>', "the name in that certificate, if it is not the URL's")
+    .option('--json', 'print the report as JSON');
+  addClusterFlags(command)
+    .addHelpText(
+      'after',
+      `
+Examples:
+  crdshift check
+  crdshift check --objects deploy/ --runs 5000
+  crdshift check --cluster --context production
+  crdshift check --webhook https://127.0.0.1:9443/convert --webhook-ca ca.crt`,
+    )
+    .action(run);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { seed = randomInt(1_000_000), runs } = flags;
+  requireFlag('--cluster', flags.cluster, { '--kubeconfig': flags.kubeconfig, '--context': flags.context });
+  requireFlag('--webhook', flags.webhook, { '--webhook-ca': flags.webhookCa, '--webhook-name': flags.webhookName });
+  const { kinds, warnings } = await prepareKinds(await loadConfig(flags.config));
+  for (const warning of warnings) console.error(explain(warning, 'warning'));
+  const manifests = flags.objects ? await readSpecimens(flags.objects, kinds) : [];
+  const ca = flags.webhookCa && (await readText(flags.webhookCa));
+  const webhook = flags.webhook ? { url: flags.webhook, ca, serverName: flags.webhookName } : undefined;
+  const client = flags.cluster ? await (await import('../kube/client.js')).connect(flags) : undefined;
+
+  async function* specimensOf(kind: Kind): AsyncGenerator<Specimen> {
+    yield* manifests.filter(({ object }) => isOfKind(object, kind));
+    if (client) yield* liveObjects(client, kind);
+  }
+  const status = new StatusLine();
+  const reports: KindReport[] = [];
+  try {
+    for (const kind of kinds) {
+      const onProgress = (what: string, done: number, total?: number): void =>
+        status.count(done, total, `${kind.crd.spec.names.kind} ${what}`);
+      reports.push(await checkKind(kind, { seed, runs, webhook, specimens: specimensOf(kind), onProgress }));
+    }
+  } finally {
+    status.clear();
+    client?.close();
+  }
+  const report = reportOf(reports, seed, runs);
+  console.log(flags.json ? indentJson(report) : printReport(report, paint));
+  process.exitCode = report.ok ? 0 : 1;
+}
+
+/** Read in the stored version first, so that this works before any webhook does. */
+async function* liveObjects(client: KubeClient, kind: Kind): AsyncGenerator<Specimen> {
+  const [{ readCrd }, { listObjects }] = await Promise.all([
+    import('../lifecycle/crd.js'),
+    import('../lifecycle/objects.js'),
+  ]);
+  const crd = await readCrd(client, kind.crd.metadata.name);
+  const served = crd.spec.versions.filter((version) => version.served);
+  const versions = served.sort((a, b) => Number(b.storage) - Number(a.storage)).map(({ name }) => name);
+  if (!versions.length)
+    throw new CrdshiftError('check-failed', `the cluster serves no version of ${crd.metadata.name}`);
+  for await (const { items } of listObjects(client, crd, { versions })) yield* items.map((object) => ({ object }));
+}
+
+function requireFlag(name: string, value: unknown, dependents: Record<string, unknown>): void {
+  const stray = Object.keys(dependents).find((flag) => dependents[flag]);
+  if (stray && !value)
+    throw new CrdshiftError('bad-usage', `${stray} has no effect without ${name}`, { help: `add ${name}` });
+}
+
+function parseSeed(text: string): number {
+  if (/^-?\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
+
+function parseUrl(text: string): string {
+  if (URL.canParse(text) && text.startsWith('https://')) return text;
+  throw new InvalidArgumentError('It must be an https URL, such as https://127.0.0.1:9443/convert.');
+}

@@ -1,0 +1,36 @@
+import { checkKind, DEFAULT_RUNS } from '../authoring/check/check.js';
+import { printReport, reportOf, type CheckReport } from '../authoring/check/report.js';
+import { isOfKind } from '../authoring/check/specimens.js';
+import { prepareKinds, type Conversions } from '../config/prepare.js';
+import { CrdshiftError } from '../errors.js';
+import { adopt } from '../rules/pair.js';
+import type { JsonObject } from '../values/value.js';
+
+export interface LawOptions {
+  /** The same seed gives the same objects. The default is 1. */
+  readonly seed?: number;
+  /** Objects to generate for each direction of each edge. The default is 200. */
+  readonly runs?: number;
+  /** Your own objects, to try as well. */
+  readonly objects?: readonly object[];
+}
+
+/** What `crdshift check --json` prints. */
+export async function checkLaws(
+  conversions: Conversions,
+  { seed = 1, runs = DEFAULT_RUNS, objects = [] }: LawOptions = {},
+): Promise<CheckReport> {
+  const copies = adopt(objects, undefined, []) as JsonObject[];
+  const reports = [];
+  for (const kind of (await prepareKinds(conversions)).kinds) {
+    const specimens = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));
+    reports.push(await checkKind(kind, { seed, runs, specimens }));
+  }
+  return reportOf(reports, seed, runs);
+}
+
+/** Rejects, with the report as its message, if `crdshift check` would fail. */
+export async function assertLaws(conversions: Conversions, options?: LawOptions): Promise<void> {
+  const report = await checkLaws(conversions, options);
+  if (!report.ok) throw new CrdshiftError('check-failed', `the conversion breaks its laws\n\n${printReport(report)}`);
+}

@@ -1,0 +1,4 @@
+/** A word as a POSIX shell must be given it. */
+export function quote(word: string): string {
+  return /^[-\w./]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

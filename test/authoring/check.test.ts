@@ -1,0 +1,143 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { added, at, defineConversion, fill, move, parseJson } from 'crdshift';
+import { assertLaws, checkLaws, loadConfig, type CheckReport } from 'crdshift/testing';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
+import { crdshift, folder, startWebhook } from '../support/server.js';
+import { fromRoot } from '../support/shared.js';
+import { conversionOf, planted } from './planted.js';
+
+const found = (report: CheckReport, level = 'error') =>
+  report.crds.flatMap(({ findings }) =>
+    findings.filter(({ severity }) => severity === level).map(({ law, field }) => `${law} ${field}`),
+  );
+const renamed = { v1: struct({ a: text, other: text }), v2: struct({ b: text, other: text }) };
+const same = (value) => value;
+
+describe.each(Object.entries(planted))('%s', (_name, entry) => {
+  test('is caught with the default settings', async () => {
+    expect(found(await checkLaws(conversionOf({ ...entry, samples: undefined }, entry.bug)))).toContain(entry.finds);
+  });
+  test('passes once mended', async () => {
+    expect(found(await checkLaws(conversionOf(entry, entry.mended), { runs: 60 }))).toEqual([]);
+  });
+});
+
+test.each(readdirSync(fromRoot('examples')))('the example %s passes', async (name) => {
+  const dir = fromRoot(`examples/${name}`);
+  await assertLaws(
+    await loadConfig(
+      join(
+        dir,
+        readdirSync(dir).find((file) => file.startsWith('crdshift.config.'))!,
+      ),
+    ),
+  );
+});
+
+test('a finding has a minimal object, and its seed gives it again', async () => {
+  const report = await checkLaws(conversionOf(renamed, [added('spec.b')]), { seed: 7 });
+  expect(report.crds[0]!.findings.find(({ law }) => law === 'unmapped')!.object).toEqual({
+    apiVersion: 'example.com/v1',
+    kind: 'Widget',
+    metadata: { name: 'example', namespace: 'default' },
+    spec: { a: 'a' },
+  });
+  expect(await checkLaws(conversionOf(renamed, [added('spec.b')]), { seed: 7 })).toEqual(report);
+  await expect(assertLaws(conversionOf(renamed, []))).rejects.toThrow(
+    /error\[unmapped\]: v1 -> v2: spec\.a.*--seed 1/s,
+  );
+});
+
+test('a run that exercised almost nothing does not pass', async () => {
+  const never = struct({ a: text }, { 'x-kubernetes-validations': [{ rule: 'self.a.size() == 41' }], required: ['a'] });
+  expect(
+    found(await checkLaws(conversionOf({ v1: never, v2: never }, [at('spec', { forward: same, backward: same })]))),
+  ).toContain('untested spec');
+  expect(found(await checkLaws(conversionOf(renamed, [move('spec.a', 'spec.b')]), { runs: 3 }))).toContain('untested ');
+});
+
+test('a respelled value is reported, and is no error', async () => {
+  const report = await checkLaws(
+    conversionOf({ v1: struct({ a: text }), v2: struct({ a: text }) }, [
+      at('spec.a', { forward: (a) => a.trim(), backward: same }),
+    ]),
+  );
+  expect([found(report), found(report, 'warning')]).toEqual([[], expect.arrayContaining(['respelled spec.a'])]);
+});
+
+test.each([
+  ['fill', [fill('spec.b', 1), added('spec.b')], 'invented spec.b'],
+  [
+    'a pair that fills in',
+    [at('spec', { forward: (spec) => ({ b: 1, ...spec }), backward: same }), added('spec.b')],
+    'invented spec.b',
+  ],
+  ['a stored version that lacks a field', [added('spec.b')], 'limit spec.b'],
+])('%s is a warning', async (_name, steps, warning) => {
+  const report = await checkLaws(conversionOf({ v1: struct({ a: text }), v2: struct({ a: text, b: integer }) }, steps));
+  expect([found(report), found(report, 'warning')]).toEqual([[], expect.arrayContaining([warning])]);
+});
+
+describe('samples', () => {
+  const digits = at('spec.a', { forward: (a) => (/^\d+$/.test(a) ? a : a.no.such), backward: same });
+  const withSamples = (samples) =>
+    checkLaws(conversionOf({ v1: struct({ a: text }), v2: struct({ a: text }) }, [digits], { samples }));
+
+  test('may be an arbitrary', async () => {
+    const paths = { 'spec.a': fc.nat().map(String) };
+    expect(found(await withSamples({ v1: paths, v2: paths }))).toEqual([]);
+  });
+  test.each([
+    [{ v3: { 'spec.a': ['1'] } }, 'no version v3'],
+    [{ v1: { 'spec.b': ['1'] } }, 'no field spec.b'],
+    [{ v1: { 'spec.a': '1' } }, 'takes a list'],
+    [{ v1: { 'spec.a': [1] } }, 'no sample that its schema allows'],
+  ])('%j is a mistake', (samples, message) => expect(withSamples(samples)).rejects.toThrow(message));
+});
+
+describe('the command', () => {
+  const crd = crdOf('Widget', { v1: { spec: renamed.v1 }, v2: { spec: renamed.v2 } });
+  const project = (steps: string, files = {}) =>
+    folder({
+      'crd.json': JSON.stringify(crd),
+      'crdshift.config.yaml': `crd: crd.json\nbetween: [{ from: v1, to: v2, steps: [${steps}] }]`,
+      ...files,
+    });
+
+  test('names the manifests that show a fault, and has no colour under NO_COLOR', async () => {
+    const cwd = project('', { 'web.json': JSON.stringify(objectOf('Widget', 'v1', { spec: { a: 'secret' } })) });
+    const { code, stdout } = await crdshift(['check', '--objects', '.'], {
+      cwd,
+      env: { NO_COLOR: '1', FORCE_COLOR: '1' },
+    });
+    expect([code, stdout]).toEqual([1, expect.stringContaining('in default/a (web.json)')]);
+    expect(stdout).not.toContain('\x1b');
+    expect(stdout).not.toContain('secret');
+  });
+
+  test("compares with another webhook's answers", async () => {
+    const theirs = defineConversion({ crd }).between(
+      'v1',
+      'v2',
+      move('spec.a', 'spec.b', { forward: (a) => a.trim(), backward: same }),
+    );
+    const webhook = await startWebhook(theirs);
+    const args = [
+      'check',
+      '--json',
+      '--seed=1',
+      '--runs=100',
+      '--webhook',
+      webhook.url,
+      '--webhook-ca',
+      join(webhook.certDir, 'ca.crt'),
+    ];
+    const { code, stdout } = await crdshift(args, { cwd: project('move: [spec.a, spec.b]') }).finally(() =>
+      webhook.close(),
+    );
+    expect([code, found(parseJson(stdout) as any)]).toEqual([1, ['webhook-differs spec.b']]);
+  });
+});

@@ -1,0 +1,192 @@
+import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { added, at, defineConversion, duration, mapValues, move, oneWay, parseJson, renameKeys } from 'crdshift';
+import { loadConfig } from 'crdshift/testing';
+import { describe, expect, test } from 'vitest';
+import { convertFiles } from '../../src/authoring/convert-files.js';
+import { prepareKinds } from '../../src/config/prepare.js';
+import { ManifestFile } from '../../src/manifests/manifest.js';
+import { fieldsOf, valueAt } from '../../src/values/field.js';
+import { canonicalJson } from '../../src/values/json.js';
+import { parseYaml } from '../../src/values/yaml.js';
+import { corpusCrd, corpusObjects } from '../support/corpus.js';
+import { crdOf, integer, mapOf, struct, text } from '../support/schemas.js';
+import { crdshift, folder } from '../support/server.js';
+import { fromRoot, hasShared } from '../support/shared.js';
+
+const crd = crdOf('Widget', {
+  v1: {
+    spec: struct({
+      mode: text,
+      timeout: text,
+      old: text,
+      new: text,
+      limits: mapOf(text),
+      inner: struct({ retries: { ...integer, default: 3 } }),
+    }),
+  },
+  v2: {
+    spec: struct({
+      policy: struct({ mode: text }),
+      timeout: integer,
+      new: text,
+      zone: text,
+      limits: mapOf(text),
+      inner: struct({ retries: { ...integer, default: 5 } }),
+    }),
+  },
+});
+const widgets = defineConversion({ crd }).between(
+  'v1',
+  'v2',
+  at(
+    'spec',
+    move('mode', 'policy.mode', mapValues({ fast: 'Fast' })),
+    at('timeout', duration('s')),
+    oneWay(move('old', 'new')),
+    renameKeys('limits', { gpu: 'example.com/gpu' }),
+    added('zone'),
+  ),
+);
+const widget = (version: string, spec: string) =>
+  `apiVersion: example.com/${version}\nkind: Widget\nmetadata:\n  name: a\nspec:\n${spec.replace(/^/gm, '  ')}\n`;
+
+async function convert(input: string | Buffer, to: string, remainder?: 'keep' | 'drop', conversion: any = widgets) {
+  const notes: string[] = [];
+  const { kinds } = await prepareKinds(conversion);
+  const [result] = await convertFiles([new ManifestFile('a.yaml', Buffer.from(input))], kinds, {
+    to,
+    remainder,
+    onNote: (note) => notes.push(note),
+  });
+  return { ...result!, notes };
+}
+
+test.each([
+  [
+    'a comment follows a value that moves and changes',
+    "# why\nmode: 'fast' # really\nnew: x",
+    "policy:\n  # why\n  mode: 'Fast' # really\nnew: x",
+  ],
+  [
+    'a renamed key keeps its place',
+    'limits:\n  gpu: "1" # big\n  cpu: "1"',
+    'limits:\n  example.com/gpu: "1" # big\n  cpu: "1"',
+  ],
+  ['a respelling is no loss', 'timeout: 5m\nold: x', 'timeout: 300\nnew: x'],
+  ['a default that differs is written out', 'inner: {}', 'inner:\n  retries: 3'],
+])('%s', async (_name, before, after) => {
+  expect((await convert(widget('v1', before), 'v2')).text).toBe(widget('v2', after));
+});
+
+test.each([
+  ['v2', 'zone: a', 'v1', 'spec.zone'],
+  ['v1', 'timeout: 1500ms', 'v2', 'spec.timeout'],
+  ['v1', 'old: x\nnew: z', 'v2', 'spec.old'],
+  ['v1', 'typo: x', 'v2', 'spec.typo'],
+])('stops where %s has %j', async (from, spec, to, field) => {
+  await expect(convert(widget(from, spec), to)).rejects.toThrow(`${to} cannot hold ${field}`);
+});
+
+test('what is kept comes back, and what is dropped does not', async () => {
+  const original = widget('v2', 'new: x\nzone: a');
+  const kept = await convert(original, 'v1', 'keep');
+  expect(kept.text).toContain('crdshift1/spec.zone');
+  expect((await convert(kept.text, 'v2')).text).toBe(original);
+  expect(await convert(original, 'v1', 'drop')).toMatchObject({
+    text: widget('v1', 'new: x'),
+    notes: [expect.stringContaining('dropped: spec.zone')],
+  });
+});
+
+test('other kinds, empty documents and Lists keep their text', async () => {
+  const list = (item: string) => `kind: List\napiVersion: v1\nitems:\n- ${item.trimEnd().replaceAll('\n', '\n  ')}\n`;
+  const file = (item: string) => `# head\n---\nkind:   ConfigMap\ndata: {a: 010}\n---\n---\n${list(item)}...\n`;
+  expect((await convert(file(widget('v1', 'mode: fast # c')), 'v2')).text).toBe(
+    file(widget('v2', 'policy:\n  mode: Fast # c')),
+  );
+});
+
+describe.skipIf(!hasShared)("the corpus's manifests", () => {
+  const upstream = (name: string) => `test/rules/upstream/${name}.ts`;
+  test.each([
+    ['cert-manager-certificate', 'examples/certificate/crdshift.config.ts'],
+    ['kubebuilder-cronjob', undefined],
+    ['ocm-placement', 'examples/placement/crdshift.config.ts'],
+    ['kueue-clusterqueue', upstream('kueue')],
+    ['karpenter-nodepool', upstream('karpenter')],
+    ['capi-machinedeployment', upstream('machinedeployment')],
+    ['otel-collector', upstream('otel')],
+    ['strimzi-kafkaconnect', upstream('strimzi')],
+  ])('%s: only the lines of changed fields change', async (name, config) => {
+    const [conversion] = await loadConfig(fromRoot(config ?? 'examples/cronjob/crdshift.config.ts'));
+    const whole = corpusCrd(name);
+    const versions = whole.spec.versions.filter((each) =>
+      conversion!.edges.some(({ from, to }) => [from, to].includes(each.name)),
+    );
+    const edges = conversion!.edges.filter(({ to }) => versions.some((each) => each.name === to));
+    const { kinds } = await prepareKinds({
+      ...conversion!,
+      edges,
+      options: { crd: { ...whole, spec: { ...whole.spec, versions } } },
+    });
+    let conversions = 0;
+    for (const { file, version, object } of corpusObjects(name).filter((each) =>
+      versions.some((known) => known.name === each.version),
+    )) {
+      // Strimzi's own converter refuses these too.
+      if (valueAt(object, ['spec', 'externalConfiguration'])) continue;
+      for (const { name: to } of versions.filter((each) => each.name !== version)) {
+        const [source, notes] = [new ManifestFile(file, readFileSync(file)), [] as string[]];
+        const [{ text: after }] = (await convertFiles([source], kinds, {
+          to,
+          remainder: 'drop',
+          onNote: (note) => notes.push(note),
+        })) as any;
+        expect(notes.join()).not.toContain('anew');
+
+        // A line that has gone must spell a key or a value of a field that is no longer as it was.
+        const staying = new Set(fieldsOf(parseYaml(after)).map(canonicalJson));
+        const changed = fieldsOf(object).filter((field) => !staying.has(canonicalJson(field)));
+        const words = changed.flatMap(([path, value]) => [
+          `${path.at(-1)}:`,
+          ...(typeof value === 'object' ? [] : String(value).split('\n')),
+        ]);
+        const left = new Set(after.split('\n'));
+        const gone = source.text.split('\n').filter((line) => !left.has(line) && !/^\s*(#|$)/.test(line));
+        expect(
+          gone.filter((line) => !words.some((word) => word && line.includes(word))),
+          `${file} to ${to}`,
+        ).toEqual([]);
+        conversions++;
+      }
+    }
+    expect(conversions).toBeGreaterThan(0);
+  });
+});
+
+describe('the command', () => {
+  const config = `--config=${fromRoot('examples/cronjob/crdshift.config.ts')}`;
+  const job = (version: string, rest: string) =>
+    `apiVersion: batch.example.com/${version}\nkind: CronJob\nspec:\n  image: a\n  ${rest}\n`;
+
+  test('--write replaces all the files or none, and keeps modes and links', async () => {
+    const dir = folder({ 'a.yaml': job('v3', 'policy: {paused: true}'), 'b.yaml': job('v3', 'timeZone: UTC') });
+    const read = () => readdirSync(dir).map((name) => readFileSync(join(dir, name), 'utf8'));
+    chmodSync(join(dir, 'a.yaml'), 0o640);
+    symlinkSync('a.yaml', join(dir, '0.yaml'));
+    const before = read();
+    const stopped = await crdshift(['convert', dir, '--to=v2', '--write', config]);
+    expect([stopped.code, stopped.stderr, read()]).toEqual([1, expect.stringContaining('spec.timeZone'), before]);
+
+    expect((await crdshift(['convert', dir, '--to=v2', '--write', '--remainder=drop', config])).code).toBe(0);
+    expect(read().slice(0, 2)).toEqual([job('v2', 'suspend: true'), job('v2', 'suspend: true')]);
+    expect(statSync(join(dir, 'a.yaml')).mode & 0o777).toBe(0o640);
+  });
+
+  test('reads stdin, and prints exact JSON', async () => {
+    const input = job('v2', 'startingDeadlineSeconds: 9223372036854775807');
+    const { stdout } = await crdshift(['convert', '-', '--to=batch.example.com/v3', '-o', 'json', config], { input });
+    expect(parseJson(stdout)).toMatchObject({ spec: { policy: { deadlineSeconds: 2n ** 63n - 1n } } });
+  });
+});

@@ -1,0 +1,110 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkLaws, loadConfig } from 'crdshift/testing';
+import { describe, expect, test } from 'vitest';
+import { draftEdges, flatten } from '../../src/authoring/init/config-text.js';
+import { draftProject, writeProject } from '../../src/authoring/init/project.js';
+import { prepareKinds } from '../../src/config/prepare.js';
+import { compile } from '../support/compile.js';
+import { corpusCrd, corpusNames } from '../support/corpus.js';
+import { crdOf, integer, listOf, mapOf, struct, text } from '../support/schemas.js';
+import { folder } from '../support/server.js';
+import { hasShared } from '../support/shared.js';
+
+async function init(crd) {
+  const dir = folder({
+    'crd.json': JSON.stringify(crd, (_, value) => (typeof value === 'bigint' ? Number(value) : value)),
+  });
+  const project = await draftProject([crd], join(dir, 'crd.json'), dir);
+  await writeProject(project, dir);
+  return {
+    dir,
+    project,
+    config: project.files.get('crdshift.config.ts')!,
+    conversions: await loadConfig(join(dir, 'crdshift.config.ts')),
+  };
+}
+const widget = (v1, v2) => crdOf('Widget', { v2: { spec: struct(v2) }, v1: { spec: struct(v1) } });
+const oneOf = (...values) => ({ type: 'string', enum: values });
+const described = (description) => ({ ...text, description });
+
+test.each([
+  [{ cohort: text }, { cohortName: text }, "move('spec.cohort', 'spec.cohortName')"],
+  [{ keySize: integer }, { privateKey: struct({ size: integer }) }, "move('spec.keySize', 'spec.privateKey.size')"],
+  [
+    { a: described('Where the logs are sent.') },
+    { b: described('Where the logs are sent.') },
+    "move('spec.a', 'spec.b')",
+  ],
+  [
+    { a: oneOf('read-only', 'rw') },
+    { a: oneOf('ReadOnly', 'RW') },
+    "mapValues('spec.a', { 'read-only': 'ReadOnly', rw: 'RW' })",
+  ],
+  [{ host: text }, { hosts: listOf(text) }, 'list()'],
+  [{ a: listOf(text) }, { a: listOf(struct({ name: text }, { required: ['name'] })) }, "wrap('name')"],
+  [{ a: mapOf(struct({ x: text })) }, { a: listOf(struct({ name: text, x: text })) }, "entries('name')"],
+  [{ a: listOf(struct({ colour: text })) }, { a: listOf(struct({ size: integer })) }, "removed('colour')"],
+  [{ "it's\n*/": text, "it's\n*/ok": text }, { "it's\n*/Name": text, "it's\n*/ok": text }, 'move('],
+])('drafts a guess that passes the check: %#', async (v1, v2, rule) => {
+  const { config, conversions, project } = await init(widget(v1, v2));
+  expect([config, project.gaps]).toEqual([expect.stringContaining(rule), 0]);
+  expect(config).toContain('// GUESS');
+  expect(
+    (await checkLaws(conversions, { runs: 40 })).crds[0]!.findings.filter(({ severity }) => severity === 'error'),
+  ).toEqual([]);
+});
+
+test.each([
+  [{ a: text }, { a: struct({ x: text, y: text }) }],
+  [{ a: oneOf('x', 'y') }, { a: oneOf('x') }],
+  [{ a: struct({ x: text }) }, { a: struct({ x: text }, { required: ['x'] }) }],
+])('marks a gap that the check fails on: %#', async (v1, v2) => {
+  const { config, conversions } = await init(widget(v1, v2));
+  expect([config, (await checkLaws(conversions, { runs: 40 })).ok]).toEqual([
+    expect.stringContaining('// TODO: spec.a'),
+    false,
+  ]);
+});
+
+test('overwrites nothing', async () => {
+  const { project } = await init(widget({ a: text }, { a: text }));
+  const dir = folder();
+  writeFileSync(join(dir, 'Dockerfile'), 'mine');
+  await expect(writeProject(project, dir)).rejects.toThrow('would overwrite Dockerfile');
+  expect([readdirSync(dir), readFileSync(join(dir, 'Dockerfile'), 'utf8')]).toEqual([['Dockerfile'], 'mine']);
+});
+
+describe.skipIf(!hasShared)('the corpus', () => {
+  test('gives projects that compile and start', async () => {
+    const files = {};
+    for (const name of corpusNames) {
+      const { project, conversions } = await init(corpusCrd(name));
+      await prepareKinds(conversions);
+      for (const [file, content] of project.files)
+        if (file.endsWith('.ts')) files[file.replace('crdshift', name)] = content;
+    }
+    expect(compile(files)).toEqual([]);
+  });
+
+  const moves = (name) =>
+    draftEdges(corpusCrd(name)).flatMap(({ steps }) =>
+      flatten(steps)
+        .filter(({ rule }) => rule === 'move')
+        .map(({ args }) => (args as string[]).join(' ').replaceAll('spec.', '')),
+    );
+  test("has Certificate's and Kueue's renames", () => {
+    expect(moves('cert-manager-certificate')).toEqual([
+      'organization subject.organizations',
+      'keyAlgorithm privateKey.algorithm',
+      'keyEncoding privateKey.encoding',
+      'keySize privateKey.size',
+      'emailSANs emailAddresses',
+      'uriSANs uris',
+    ]);
+    expect(moves('kueue-clusterqueue')).toEqual([
+      'cohort cohortName',
+      'admissionChecks admissionChecksStrategy.admissionChecks',
+    ]);
+  });
+});
