@@ -49,7 +49,11 @@ function isolate(site: Site): Json | undefined {
 
 function survivors(site: Site, value: Json | undefined): Change[] {
   const fill = fillOf(site);
-  if (fill) return sharesLeaf(rebuild(site, new Set([fill])), value) ? [fill] : [];
+  if (fill) {
+    // An empty struct is saved where a move has filled it, and always survives alone.
+    const saved = rebuild(site, new Set([fill]));
+    return !equal(saved, {}) && sharesLeaf(saved, value) ? [fill] : [];
+  }
   if (site.current === undefined || site.savedWhole || value === undefined) return [];
   const items = isList(value) && !site.byPosition ? byKey(value, site.shape) : undefined;
   const memberAt = (id: string): Json | undefined =>
