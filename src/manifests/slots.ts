@@ -31,7 +31,8 @@ export function slotsOf(text: string, root: ParsedNode, values: ReadonlyMap<unkn
     /^[ \t]*/.exec(text.slice(lineStart(offset), lineStart(offset) + 500))![0].length;
 
   function childrenOf(node: ParsedNode | null, path: FieldPath, headEnd: number): Slot[] {
-    if (!isCollection(node)) return [];
+    // The map in `[a: 1]` has no brackets of its own, and so is kept or replaced whole.
+    if (!isCollection(node) || !node.srcToken) return [];
     const flow = node.flow === true;
     const tokens = (node.srcToken as CST.BlockSequence).items ?? [];
     const dashes = tokens.flatMap(({ start }) => start.filter(({ type }) => type === 'seq-item-ind'));

@@ -1,7 +1,7 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { added, at, defineConversion, fill, move, parseJson } from 'crdshift';
-import { assertLaws, checkLaws, loadConfig, type CheckReport } from 'crdshift/testing';
+import { assertLaws, checkLaws, type CheckReport } from 'crdshift/testing';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
@@ -25,16 +25,17 @@ describe.each(Object.entries(planted))('%s', (_name, entry) => {
   });
 });
 
-test.each(readdirSync(fromRoot('examples')))('the example %s passes', async (name) => {
-  const dir = fromRoot(`examples/${name}`);
-  await assertLaws(
-    await loadConfig(
-      join(
-        dir,
-        readdirSync(dir).find((file) => file.startsWith('crdshift.config.'))!,
-      ),
-    ),
-  );
+const examples = readdirSync(fromRoot('examples')).filter((name) => !name.includes('.'));
+
+test.each(examples)("the commands in the %s example's README succeed", async (name) => {
+  const cwd = fromRoot(`examples/${name}`);
+  const commands = readFileSync(join(cwd, 'README.md'), 'utf8').match(/(?<=^crdshift ).*/gm)!;
+  expect(commands).toHaveLength(2);
+  for (const command of commands) {
+    const args = command.replace(/^check/, 'check --seed=1').split(' ');
+    const { code, stdout, stderr } = await crdshift(args, { cwd });
+    expect(code, stdout + stderr).toBe(0);
+  }
 });
 
 test('a finding has a minimal object, and its seed gives it again', async () => {

@@ -33,6 +33,7 @@ test.each([
     'x: 1\n\n# part two\n\na: 1\nb: 2\n',
     'x: 1\n\n# part two\n\nb: 2\n',
   ],
+  ['a map with no brackets of its own', 'a: [id: 1, id: 2]\n', 'a: [id: 1, {id: 3}]\n'],
   ['brackets stay', 's: { a: 1, b: x }\n', 's: { a: 1, p: {b: x} }\n'],
   ['an alias follows its anchor', 'a: &r\n  old: 1\nb: *r\n', 'a: &r\n  new: 1\nb: *r\n'],
   ['an alias that must differ is written out', 'a: &r\n  k: 1\nb: *r\n', 'a: &r\n  k: 2\nb:\n  k: 1\n'],

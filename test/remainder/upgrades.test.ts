@@ -47,3 +47,11 @@ test("a client's value for a backported field wins over the saved one", async ()
   const { convert } = await converterOf({ colour: text }, rich);
   expect(convert({ ...poor, spec: { colour: 'blue' } }, 'v2').spec).toEqual({ colour: 'blue' });
 });
+
+test('a struct that a move filled stays deleted, and is not taken for a field of an upgrade', async () => {
+  const subject = struct({ country: text });
+  const v2 = { subject: struct({ country: text, name: text }) };
+  const converter = await converterOf({ name: text, subject }, v2, move('spec.name', 'spec.subject.name'));
+  const read = converter.convert(objectOf('Widget', 'v1', { spec: { name: 'a', subject: {} } }), 'v2');
+  expect(converter.convert(converter.convert({ ...read, spec: {} }, 'v1'), 'v2').spec).toEqual({});
+});
