@@ -22,6 +22,8 @@ export class Editor {
   readonly #text: string;
   readonly #root: Slot;
   readonly #isJson: boolean;
+  /** What follows a colon or a comma: in compact JSON, nothing. */
+  readonly #space: string;
   /** How far the document indents a map, and a list, under its key. */
   readonly #indent: { readonly map: number; readonly list: number; readonly blank: string };
   /** What each anchor stands for, in the text written so far. */
@@ -31,6 +33,7 @@ export class Editor {
     this.#text = text;
     this.#root = slotsOf(text, root, values);
     this.#isJson = isJson;
+    this.#space = isJson && !text.includes('": ') ? '' : ' ';
     const parents = descendants(this.#root).filter(
       ({ key, flow, children }) => typeof key === 'string' && children[0]?.flow === flow,
     );
@@ -63,7 +66,7 @@ export class Editor {
       return shift(label + reused.slice(oldKey.length), place.column - slot!.column, this.#indent.blank);
 
     const value = this.#fresh(match, { ...place, like: slot?.node ?? place.like });
-    const space = value.startsWith('\n') || !label || (this.#isJson && !this.#text.includes('": ')) ? '' : ' ';
+    const space = value.startsWith('\n') || !label ? '' : this.#space;
     const comment = slot && !slot.flow && !place.flow ? this.#commentOf(slot) : '';
     return `${label}${isMember ? ':' : ''}${space}${value}`.replace(/(?=\n|$)/, () => comment);
   }
@@ -170,11 +173,7 @@ export class Editor {
     const { node, children: old } = match.slot!;
     const [first, last] = [old[0]!, old.at(-1)!];
     const tall = last.lead.includes('\n');
-    const usual = tall
-      ? last.lead.slice(last.lead.lastIndexOf('\n'))
-      : this.#isJson && !this.#text.includes('": ')
-        ? ''
-        : ' ';
+    const usual = tall ? last.lead.slice(last.lead.lastIndexOf('\n')) : this.#space;
     const pieces = this.#membersOf(match).map((member, index) => {
       const own = member.slot !== first && old.includes(member.slot!) ? member.slot!.lead : `,${usual}`;
       const column = old.includes(member.slot!) ? member.slot!.column : last.column;
@@ -205,7 +204,7 @@ export class Editor {
       const [inside, outside] = [column, place.column].map((width) => (place.tall ? `\n${blank.repeat(width)}` : ''));
       const written = members.map((member) => this.#write(member, { ...place, flow: true, column }));
       const [open, close] = isList(value) ? '[]' : '{}';
-      return `${open}${inside}${written.join(`,${inside || (this.#isJson && !this.#text.includes('": ') ? '' : ' ')}`)}${outside}${close}`;
+      return `${open}${inside}${written.join(`,${inside || this.#space}`)}${outside}${close}`;
     }
     const column = place.column + (typeof key === 'number' ? 2 : isList(value) ? list : map);
     const lines = this.#block(members, { ...place, column });

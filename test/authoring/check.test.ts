@@ -4,6 +4,7 @@ import { added, at, defineConversion, fill, move, parseJson } from 'crdshift';
 import { assertLaws, checkLaws, type CheckReport } from 'crdshift/testing';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { SEED } from '../support/property.js';
 import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder, startWebhook } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
@@ -18,10 +19,12 @@ const same = (value) => value;
 
 describe.each(Object.entries(planted))('%s', (_name, entry) => {
   test('is caught with the default settings', async () => {
-    expect(found(await checkLaws(conversionOf({ ...entry, samples: undefined }, entry.bug)))).toContain(entry.finds);
+    expect(found(await checkLaws(conversionOf({ ...entry, samples: undefined }, entry.bug), { seed: SEED }))).toContain(
+      entry.finds,
+    );
   });
   test('passes once mended', async () => {
-    expect(found(await checkLaws(conversionOf(entry, entry.mended), { runs: 60 }))).toEqual([]);
+    expect(found(await checkLaws(conversionOf(entry, entry.mended), { seed: SEED, runs: 60 }))).toEqual([]);
   });
 });
 
@@ -40,6 +43,7 @@ test.each(examples)("the commands in the %s example's README succeed", async (na
 
 test('a finding has a minimal object, and its seed gives it again', async () => {
   const report = await checkLaws(conversionOf(renamed, [added('spec.b')]), { seed: 7 });
+  expect(report.crds[0]!.generated).toBe(400);
   expect(report.crds[0]!.findings.find(({ law }) => law === 'unmapped')!.object).toEqual({
     apiVersion: 'example.com/v1',
     kind: 'Widget',

@@ -35,7 +35,13 @@ describeCluster('the tutorial', () => {
       env: { ...process.env, ...settings, PATH, NO_COLOR: '1' },
       detached: true,
     });
-    onTestFinished(() => void (shell.exitCode === 0 || process.kill(-shell.pid!)));
+    onTestFinished(() => {
+      try {
+        process.kill(-shell.pid!);
+      } catch {
+        // The shell and its jobs have all ended.
+      }
+    });
     let output = '';
     for (const stream of [shell.stdout, shell.stderr]) stream.on('data', (chunk) => (output += chunk));
     const [code] = await once(shell, 'exit');

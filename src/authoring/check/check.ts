@@ -63,7 +63,8 @@ export async function checkKind(
     let done = 0;
     for (const trial of trialsOf(bench, book.passage, total, dice, samples)) {
       await hear(book, trial);
-      if (trial.form === 'valid') onProgress?.(`${from.name} -> ${to.name}`, ++done, total);
+      if (trial.form === 'valid') done++;
+      onProgress?.(`${from.name} -> ${to.name}`, done, total);
     }
     generated += done;
   }
@@ -84,7 +85,8 @@ export async function checkKind(
       const message = `${label} is of a version that neither the CRD nor an edge has`;
       strays.push({ severity: 'error', law: 'refused', field: '', message, from: version, to: 'any' });
     }
-    onProgress?.('objects', ++given);
+    given++;
+    onProgress?.('objects', given);
   }
 
   const findings = [...strays];

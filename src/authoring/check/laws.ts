@@ -90,7 +90,10 @@ function refusal(
 }
 
 function validity({ to, direct }: Passage, target: JsonObject): Observation[] {
-  const broken = to.validate(target).filter(({ path }) => !direct!.steps.tolerates(path));
+  const violations = to.validate(target);
+  const broken = violations.filter(({ path }) => !direct!.steps.tolerates(path));
+  // The apiserver, too, runs no CEL rules on some invalid objects.
+  const unchecked = violations.length ? [] : to.unchecked(target);
   return [
     ...broken.map(({ path, message }) => {
       const field = nameOf(path, to.shape);
@@ -103,16 +106,9 @@ function validity({ to, direct }: Passage, target: JsonObject): Observation[] {
         help,
       );
     }),
-    ...to
-      .unchecked(target)
-      .map(({ path, rule }) =>
-        observe(
-          'warning',
-          'untested',
-          nameOf(path, to.shape),
-          `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`,
-        ),
-      ),
+    ...unchecked.map(({ path, rule }) =>
+      observe('warning', 'untested', nameOf(path, to.shape), `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`),
+    ),
   ];
 }
 
