@@ -109,7 +109,7 @@ export class Kind {
     const remainderBytes = sizeOf(entries);
     if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
 
-    const largest = largestFields(remainder).join(', ');
+    const largest = largestFields(new Map([...remainder].filter(([version]) => this.knows(version)))).join(', ');
     const sizes = `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`;
     throw new Refusal(
       'remainder-too-large',

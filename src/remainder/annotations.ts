@@ -26,9 +26,13 @@ export class RemainderAnnotations {
   /** Parts this kind's entries from the user's annotations. Other kinds' and other formats' count as the user's. */
   take(annotations: JsonObject): { own: JsonObject; remainder: Remainder } {
     const remainder = new Map<string, Map<string, string>>();
+    let room = MAX_ANNOTATION_BYTES;
     const own = mapMembers(annotations, (text, key) => {
       const end = key.startsWith(this.#head) ? key.indexOf(this.#tail, this.#head.length) : -1;
       if (end < 0 || typeof text !== 'string') return text;
+      // More than this was never written by us nor stored, but field management converts a write before refusing it.
+      if (key.length + text.length > room) return undefined;
+      room -= key.length + text.length;
       const version = key.slice(this.#head.length, end);
       const texts = remainder.get(version) ?? new Map<string, string>();
       remainder.set(version, texts.set(key.slice(end + this.#tail.length), text));
@@ -39,20 +43,22 @@ export class RemainderAnnotations {
 
   /** The annotations that hold a remainder, packed version by version for as long as they exceed `room`. */
   write(remainder: Remainder, room: number): JsonObject {
-    const stored = new Map([...remainder].sort(([a], [b]) => (a < b ? -1 : 1)));
-    let annotations = this.#spell(stored);
-    for (const [version, texts] of stored) {
-      if (sizeOf(annotations) <= room) break;
-      annotations = this.#spell(stored.set(version, pack(texts)));
+    const versions = [...remainder].sort(([a], [b]) => (a < b ? -1 : 1));
+    const plain = versions.map(([version, texts]) => this.#spell(version, texts));
+    let excess = plain.reduce((sum, annotations) => sum + sizeOf(annotations), -room);
+    const written: Members = {};
+    for (const [index, [version, texts]] of versions.entries()) {
+      const packed = excess > 0 ? this.#spell(version, pack(texts)) : undefined;
+      const saving = packed ? Math.max(sizeOf(plain[index]!) - sizeOf(packed), 0) : 0;
+      Object.assign(written, saving ? packed : plain[index]);
+      excess -= saving;
     }
-    return annotations;
+    return written;
   }
 
-  #spell(remainder: Remainder): JsonObject {
+  #spell(version: string, texts: Texts): JsonObject {
     const annotations: Members = {};
-    for (const [version, texts] of remainder) {
-      for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
-    }
+    for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
     return annotations;
   }
 }

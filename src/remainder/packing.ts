@@ -32,9 +32,9 @@ export function unpack(texts: Texts): Texts {
   }
 }
 
-/** Counts what can start a value. That includes a backslash-u, since an escape can spell any of the others. */
+/** Counts what can start a value or a segment of a name, and backslash-u, since an escape can spell any of those. */
 function holdsTooMuch(bytes: Buffer): boolean {
-  const starts = /[,[{]|\\u00[257]/g;
+  const starts = /[,.[{]|\\u00[257]/g;
   const text = bytes.toString('latin1');
   let count = 0;
   while (count <= MAX_UNPACKED_VALUES && starts.test(text)) count++;

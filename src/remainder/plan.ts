@@ -33,7 +33,8 @@ export interface Site {
   order?: readonly string[];
   sort?: Change;
   byPosition?: boolean;
-  items?: KeyedItems;
+  /** `null` if their keys repeat. */
+  items?: KeyedItems | null;
 }
 
 /** Where an entry is being applied. */
@@ -63,6 +64,7 @@ export class Plan {
     let { unit } = outer;
     let suspect = false;
     for (const segment of entry.path) {
+      if (site.set) return;
       if (site.current === undefined && !site.create) {
         // An item that was deleted stays deleted.
         if (site.isElement) return;
@@ -73,8 +75,12 @@ export class Plan {
       unit ??= site.create;
     }
 
+    // These hash what is there, so no place is claimed twice. Only forged entries would.
+    const setsLeaf = entry.absent === true || entry.value !== undefined;
+    if ((setsLeaf || entry.items) && (site.set || site.byPosition || site.children.size > 0)) return;
+
     const scope = { ...outer, unit, suspect };
-    if (entry.absent === true || entry.value !== undefined) this.#set(site, entry, scope);
+    if (setsLeaf) this.#set(site, entry, scope);
     else if (entry.items) this.#relist(site, entry, scope);
     else if (!entry.edits) this.#shape(site, entry, scope);
     else if (site.current !== undefined) for (const edit of entry.edits) this.#add(site, edit, scope);
@@ -112,7 +118,7 @@ export class Plan {
         return `hidden ${index}`;
       }
       const place = places[originOf(item)!];
-      if (place !== undefined && typeof item !== 'number') {
+      if (place !== undefined && typeof item !== 'number' && !site.children.has(String(place))) {
         const child = childAt(place);
         for (const edit of item.edits) this.#add(child, edit, scope);
       }
@@ -160,7 +166,7 @@ function itemSite(parent: Site, segment: Segment): Site | undefined {
 
   const seed = conform(seedOf(segment), itemShape(list));
   if (seed === undefined || !isList(current) || !equal(segmentOf(seed, list), segment)) return undefined;
-  parent.items ??= byKey(current, list);
+  if (parent.items === undefined) parent.items = byKey(current, list) ?? null;
   if (parent.items) children.set(id, siteOf(itemShape(list), parent.items.get(id), true, segment));
   return children.get(id);
 }

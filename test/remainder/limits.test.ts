@@ -1,10 +1,15 @@
-import { randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { deflateRawSync } from 'node:zlib';
 import { createConverter, defineConversion } from 'crdshift';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
 import { startWebhook } from '../support/server.js';
 import { entriesOf, withEntries } from './support.js';
+
+vi.mock('node:crypto', async (load) => {
+  const crypto = await load<typeof import('node:crypto')>();
+  return { ...crypto, hash: vi.fn(crypto.hash) };
+});
 
 const PREFIX = 'widget.v2.a379a6.crdshift1/';
 const crd = crdOf('Widget', {
@@ -54,6 +59,8 @@ test.each([
   ['spec.nowhere', '{"value":"x"}'],
   ['metadata.name', '{"value":"b"}'],
   ['kind', '{"value":"Gadget"}'],
+  ['spec.x', `{"value":"${'x'.repeat(300_000)}"}`],
+  ['packed-0', packed(JSON.stringify({ 'spec.x': '{"value":"x"}', ['a.'.repeat(300_000)]: '' }))],
   ['packed-0', '{"deflate":"not deflate"}'],
   ['packed-0', packed(`{"spec.x":"${' '.repeat(100 << 20)}"}`)],
   ['packed-0', packed(`[${'[],'.repeat(4 << 20)}[]]`)],
@@ -82,6 +89,23 @@ test('entries that all contradict the object cause a bounded number of calls', (
     expect(converter.convert(widget('v1', spec, Object.fromEntries(forged)), 'v2').spec).toEqual(spec);
     expect(calls).toBeLessThan(300);
   });
+});
+
+test.each([
+  ['spec.a', { path: [], value: 'b' }],
+  ['spec.ports', { path: [], items: [], base: [] }],
+])('an entry that repeats an edit has %s hashed once', (name, edit) => {
+  const spec = { a: 'a', ports: [{ name: 'p' }] };
+  const entry = JSON.stringify({ edits: Array(1000).fill(edit) });
+  vi.mocked(hash).mockClear();
+  expect(convert(widget('v1', spec, { [PREFIX + name]: entry }), 'v2').spec).toEqual(spec);
+  expect(vi.mocked(hash).mock.calls.length).toBeLessThan(10);
+});
+
+test('entries that packing would enlarge stay as they are, however many versions have them', () => {
+  const small = Array.from({ length: 5000 }, (_, index) => [`widget.u${index}.a379a6.crdshift1/a`, '']);
+  const poor = convert(widget('v2', { x: 'x'.repeat(200_000) }, Object.fromEntries(small)), 'v1');
+  expect(Object.keys(entriesOf(poor)).sort()).toEqual([...small.map(([key]) => key), `${PREFIX}packed-0`].sort());
 });
 
 test('thousands of entries are packed, and come back after an edit', () => {
