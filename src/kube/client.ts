@@ -150,7 +150,7 @@ export class KubeClient {
         if (code < 300) return await read(response);
         const status = readStatus(code, await readText(response));
         const retryAfter = response.headers['retry-after'];
-        const askedToWait = code === 429 || (code === 503 && retryAfter !== undefined && repeatable);
+        const askedToWait = code === 429 || (code >= 500 && retryAfter !== undefined && repeatable);
         if (!askedToWait || ++throttled > THROTTLED_RETRIES) throw new ApiError(status, `${method} ${path}`);
         delay = Math.min(Number(retryAfter) || 1, 60) * 1000;
       } catch (error) {

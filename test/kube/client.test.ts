@@ -55,6 +55,11 @@ describe('requests', () => {
     expect(seen).toEqual({ requests: 3, connections: 1 });
   });
 
+  it('wait out any 5xx that asks for it, as client-go does', async () => {
+    const { client } = await scripted([(_, response) => response.writeHead(504, { 'retry-after': '1' }).end(), ok]);
+    expect(await client.get('/x')).toEqual({ ok: true });
+  });
+
   it('are sent again after a broken connection only where that cannot do a thing twice', async () => {
     const { client, seen } = await scripted([reset, ok, reset]);
     expect(await client.patch('/x', 'merge', {})).toEqual({ ok: true });
