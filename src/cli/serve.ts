@@ -3,8 +3,9 @@ import { loadConfig } from '../config/load.js';
 import { prepareKinds } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
 import { DEFAULT_LIMITS } from '../server/limits.js';
-import { LOG_LEVELS } from '../server/log.js';
+import { createLog, LOG_LEVELS } from '../server/log.js';
 import { DEFAULTS, startServer, type ServeOptions } from '../server/serve.js';
+import { surviveStrayPromises } from '../server/strays.js';
 import { addAttachFlags, attachOptionsFrom, runSelfTest, type AttachFlags } from './attach-flags.js';
 import { withVariables } from './variables.js';
 
@@ -66,7 +67,9 @@ async function run(given: Flags, command: Command): Promise<void> {
   const development = flags.dev && !attachment ? await import('./development.js') : undefined;
   const showCurl = await development?.prepare(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev!);
   const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
-  const server = await startServer(prepared, { ...flags, host }, attachment);
+  const log = createLog(flags.logLevel ?? DEFAULTS.logLevel);
+  const server = await startServer(prepared, { ...flags, host, log }, attachment);
+  surviveStrayPromises(log);
   showCurl?.(server.port, flags.path);
 
   // Exits by itself, since a config may have left a timer running.

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { CrdshiftError } from '../errors.js';
-import type { Budget } from './budget.js';
+import type { Share } from './budget.js';
 import { discard, WORTH_DISCARDING } from './discard.js';
 import type { Limits } from './limits.js';
 
@@ -8,10 +8,13 @@ import type { Limits } from './limits.js';
 export function readBody(
   request: IncomingMessage,
   response: ServerResponse,
-  budget: Budget,
+  share: Share,
   { maxBodyBytes, bodyTimeoutSeconds }: Limits,
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
+    const { socket } = request;
+    // A hook of the user's may have taken its time.
+    if (socket.destroyed) throw new CallerGone();
     const declared = Number(request.headers['content-length'] ?? 0);
     let held = 0;
     let body: Buffer | undefined;
@@ -22,7 +25,7 @@ export function readBody(
         const help = 'send fewer objects, or raise --max-body-bytes';
         throw new CrdshiftError('too-large', `the body is over the limit of ${maxBodyBytes} bytes`, { help });
       }
-      budget.grow(held, bytes);
+      share.hold(bytes);
       held = bytes;
     };
 
@@ -59,10 +62,14 @@ export function readBody(
       refuse(new CrdshiftError('too-slow', message, { help: 'the limit is --body-timeout-seconds' }));
     }, bodyTimeoutSeconds * 1000);
 
-    response.once('close', () => {
-      budget.release(held);
+    const end = (): void => {
+      socket.off('close', end);
+      share.release();
       if (!request.readableEnded) refuse(new CallerGone());
-    });
+    };
+    response.once('close', end);
+    // A pipelined request's response has no socket until its turn comes, and does not hear that it has closed.
+    if (!response.socket) socket.setMaxListeners(0).once('close', end);
     request.on('data', take).once('end', () => {
       clearTimeout(timer);
       resolve(body?.subarray(0, length) ?? Buffer.alloc(0));

@@ -19,6 +19,14 @@ export class Overloaded extends CrdshiftError {
   }
 }
 
+/** One request's part of the budget: the size of its body, or half that of its reply if that is more. */
+export interface Share {
+  /** Grows it to at least this, or throws. */
+  readonly hold: (bytes: number) => void;
+  /** For good: it grows no more. */
+  readonly release: () => void;
+}
+
 /** Bounds memory by bounding the bytes of the requests in progress. */
 export class Budget {
   readonly #limit: number;
@@ -29,16 +37,30 @@ export class Budget {
     this.#limit = limit;
   }
 
-  /** Grows a request's share from `held` to `wanted` bytes, or throws Overloaded. */
-  grow(held: number, wanted: number): void {
-    const others = this.#used - held;
-    const room = wanted <= SMALL || others === 0 ? this.#limit : this.#limit * (1 - RESERVED_SHARE);
-    if (others + wanted > room) throw new Overloaded(this.#limit, this.#book(wanted));
-    this.#used = others + wanted;
+  open(): Share {
+    let held = 0;
+    return {
+      hold: (wanted) => {
+        if (wanted <= held) return;
+        this.#check(this.#used - held, wanted);
+        this.#used += wanted - held;
+        held = wanted;
+      },
+      release: () => {
+        if (held !== Infinity) this.#used -= held;
+        held = Infinity;
+      },
+    };
   }
 
-  release(bytes: number): void {
-    this.#used -= bytes;
+  #check(others: number, wanted: number): void {
+    // No body is this large, but packed entries can make a reply so.
+    if (wanted > this.#limit) {
+      const help = 'send fewer objects, or raise --max-in-flight-bytes';
+      throw new CrdshiftError('too-large', `the reply would be over twice the limit of ${this.#limit} bytes`, { help });
+    }
+    const room = wanted <= SMALL || others === 0 ? this.#limit : this.#limit * (1 - RESERVED_SHARE);
+    if (others + wanted > room) throw new Overloaded(this.#limit, this.#book(wanted));
   }
 
   /** Gives each refused request its own time to return. Told the same, they would collide until their retries ran out. */

@@ -18,8 +18,8 @@ export function redact(message: string, object: Json): string {
   gather([body, get(metadata, 'labels') ?? null, get(metadata, 'annotations') ?? null]);
 
   const values = texts.join('\n').toLowerCase();
-  const isInValues = (word: string): boolean =>
-    values.includes(word) &&
-    (word.length >= TELLING || new RegExp(`(?<![\\p{L}\\p{N}])${word}(?![\\p{L}\\p{N}])`, 'u').test(values));
+  const unseen = new Set(message.toLowerCase().match(WORD));
+  for (const [word] of values.matchAll(WORD)) unseen.delete(word);
+  const isInValues = (word: string): boolean => !unseen.has(word) || (word.length >= TELLING && values.includes(word));
   return message.replace(WORD, (word) => (isInValues(word.toLowerCase()) ? '▒' : word));
 }

@@ -24,17 +24,15 @@ export function routeReviews(app: FastifyInstance, webhook: Webhook, path: strin
   app.addContentTypeParser('*', (_request, _stream, done) => done(null));
   app.setErrorHandler((error, _request, reply) => reject(webhook, error, reply));
 
-  app.all(path, async (request, reply) => {
+  app.all(path, { onRequest: checkMethod }, async (request, reply) => {
     const started = performance.now();
-    if (request.method !== 'POST') {
-      void reply.header('allow', 'POST');
-      throw new CrdshiftError('wrong-method', `the method must be POST, not ${request.method}`);
-    }
     const formats = negotiate(request.headers);
-    const body = await readBody(request.raw, reply.raw, budget, limits);
+    const share = budget.open();
+    const body = await readBody(request.raw, reply.raw, share, limits);
     let blocks: Buffer[];
     try {
-      blocks = await takeTurns(webhook.answer(body, formats, started), () => checkCaller(request, reply, started));
+      const task = webhook.answer(body, formats, started, (replyBytes) => share.hold(Math.floor(replyBytes / 2)));
+      blocks = await takeTurns(task, () => checkCaller(request, reply, started));
     } finally {
       discard(body);
     }
@@ -46,6 +44,13 @@ export function routeReviews(app: FastifyInstance, webhook: Webhook, path: strin
     reply.raw.once('close', () => (clearTimeout(timer), blocks.forEach(discardOnceSent(reply))));
     return reply.header('content-length', lengthOf(blocks)).send(Readable.from(blocks, { highWaterMark: 1 }));
   });
+}
+
+/** As a hook, it comes before Fastify's own demands on some methods. */
+function checkMethod({ method }: FastifyRequest, reply: FastifyReply, done: (error?: Error) => void): void {
+  if (method === 'POST') return done();
+  void reply.header('allow', 'POST');
+  done(new CrdshiftError('wrong-method', `the method must be POST, not ${method}`));
 }
 
 /** After a broken connection, the socket may still hold a block. */
@@ -65,8 +70,8 @@ async function takeTurns<Result>(task: Task<Result>, afterPause: () => void): Pr
 }
 
 /** Throws if nobody is waiting for the answer any more. */
-function checkCaller({ query }: FastifyRequest, reply: FastifyReply, started: number): void {
-  if (reply.raw.destroyed) throw new CallerGone();
+function checkCaller({ query, socket }: FastifyRequest, reply: FastifyReply, started: number): void {
+  if (reply.raw.destroyed || socket.destroyed) throw new CallerGone();
   const nanoseconds = parseGoDuration(String((query as { timeout?: unknown }).timeout));
   const timeout = Number(nanoseconds ?? 0) / 1e6;
   if (timeout > 0 && performance.now() - started > timeout) {
@@ -85,6 +90,9 @@ export function reject({ reporter }: Webhook, thrown: unknown, reply: FastifyRep
   );
   reporter.rejected(error);
   if (retryAfter) void reply.header('retry-after', retryAfter);
+  // Closing while the body still comes resets the connection, and Go then reports that, and does not retry.
+  if ((retryAfter || status.code === 413) && reply.hasHeader('connection'))
+    void reply.header('connection', 'keep-alive');
   void reply
     .code(status.code)
     .type('application/json')

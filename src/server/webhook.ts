@@ -23,8 +23,11 @@ export class Webhook {
     this.limits = limits;
   }
 
-  /** Throws if the body is no review. `started` is when the request came, by `performance.now()`. */
-  *answer(body: Buffer, formats: Formats, started: number): Task<Buffer[]> {
+  /**
+   * Throws if the body is no review. `started` is when the request came, by `performance.now()`. `makeRoom` hears how
+   * large the reply has grown, and may throw.
+   */
+  *answer(body: Buffer, formats: Formats, started: number, makeRoom: (bytes: number) => void): Task<Buffer[]> {
     const request = yield* formats.request.read(body, this.limits.maxDepth);
     const { uid, desiredAPIVersion: version } = request;
     let output = new Output();
@@ -39,6 +42,7 @@ export class Webhook {
         const outcome = this.registry.convert(object, version);
         const parts = outcome.object === object ? [raw.bytes] : encodeObject(outcome.object, raw);
         const length = lengthOf(parts);
+        makeRoom(output.length + length);
         output.add([formats.reply.beforeObject(index, length)]);
         output.add(parts, length);
         kind = this.reporter.converted(outcome, object, version);

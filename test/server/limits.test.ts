@@ -92,6 +92,34 @@ test('overload gets 429 with spread Retry-After, small calls pass, and room retu
   await until(async () => (await webhook.post(sized(2 * MiB))).code === 200);
 });
 
+test('a pipelined request gives its room back when the connection ends before its turn', async () => {
+  const { webhook, review, seen } = await startSlow();
+  const first = JSON.stringify(review);
+  const socket = await open(webhook, head(first.length) + first + head(126 * MiB));
+  await until(() => seen.size > 0, { interval: 1 });
+  const isRefused = async () => (await webhook.post(sized(3 * MiB))).code === 429;
+  expect(await isRefused()).toBe(true);
+  socket.destroy();
+  await until(async () => !(await isRefused()));
+});
+
+test('a refusal leaves an old connection open, since a caller that is still sending would see only the reset', async () => {
+  const webhook = await start();
+  await open(webhook, head(128 * MiB));
+  await until(async () => (await webhook.post(sized(2 * MiB))).code === 429);
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 61_000);
+  onTestFinished(() => clock.mockRestore());
+  expect(await webhook.post(sized(20 * MiB))).toMatchObject({ code: 429, headers: { connection: 'keep-alive' } });
+});
+
+test('a small review whose packed entries make a huge reply gets 413', async () => {
+  const { post, review } = await start({ maxInFlightBytes: 4 * MiB });
+  const { convertedObjects } = await review([widget('v2', { colour: 'x'.repeat(3 * MiB) })], 'example.com/v1');
+  const send = (count: number) => post(reviewOf(Array(count).fill(convertedObjects[0]), V2));
+  expect((await send(100)).body).toMatchObject({ code: 413, message: /the reply.*--max-in-flight-bytes/ });
+  expect((await send(2)).code).toBe(200);
+});
+
 test('slow headers and a slow body get 408, and a connection that is not used yet is left alone', async () => {
   const webhook = await start({ headerTimeoutSeconds: 1, bodyTimeoutSeconds: 1 });
   const spare = await open(webhook);

@@ -16,6 +16,7 @@ export default defineConversion({ crd: ${JSON.stringify(widgetCrd)} }).between('
     if (object.spec.size === 13) throw new Error('cannot parse "' + object.spec.note.slice(2) + '" at all');
     if (object.spec.size === 14) spin();
     if (object.spec.size === 15) /^(a+)+$/.test('a'.repeat(99) + '!');
+    if (object.spec.size === 16) return { spec: { free: [1, 2].map(async () => { throw new Error(object.spec.note); }) } };
     return object;
   },
   backward: (object) => object,
@@ -58,6 +59,16 @@ test('the log has no line for a success, one for a failure, no field values, and
     { level: 'error', code: 'step-failed', msg: /^Widget default\/once, v1 -> v2: cannot parse "▒" at all/ },
     ...Array.from({ length: 3 }, () => ({ msg: often })),
   ]);
+  expect(webhook.output.stderr).not.toContain('hunter');
+});
+
+test('a step that leaves rejected promises behind fails its review, and the process serves on', async () => {
+  const webhook = await start();
+  const { result } = await webhook.review([widget('v1', { size: 16, note: 'hunter2' })], V2);
+  expect(result.message).toMatch(/must be synchronous/);
+  const line = await until(() => webhook.logs().find(({ stack }) => stack));
+  expect(line.stack[0]).toMatch(/crdshift.config.ts:10/);
+  expect((await webhook.review([widget('v1', {})], V2)).result.status).toBe('Success');
   expect(webhook.output.stderr).not.toContain('hunter');
 });
 

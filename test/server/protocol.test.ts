@@ -191,3 +191,9 @@ test('createConverter and the Fastify plugin answer as the server does', async (
   }
   expect((await app.inject({ method: 'POST', url: '/own', payload: { a: 1 } })).json()).toEqual({ a: 1 });
 });
+
+test('QUERY, of which Fastify demands a body, is a wrong method like any other', async () => {
+  const { code } = await webhook.post('', { method: 'QUERY', headers: { 'content-length': 0 } });
+  // Older releases of Node do not know the method at all.
+  expect([400, 405]).toContain(code);
+});

@@ -1,0 +1,16 @@
+import type { Log } from './log.js';
+import { Throttle } from './throttle.js';
+
+/** A step such as `items.map(async …)` leaves rejected promises behind, and Node would end the process for each. */
+export function surviveStrayPromises(log: Log): void {
+  const throttle = new Throttle(log);
+  process.on('unhandledRejection', (reason) => {
+    if (!throttle.admits('stray')) return;
+    // The message may quote a field's value.
+    const stack = reason instanceof Error ? reason.stack?.match(/(?<=^ {4})at .*/gm)?.slice(0, 5) : undefined;
+    log.error(
+      { code: 'step-failed', stack },
+      'a promise that nothing waits for was rejected; steps must be synchronous',
+    );
+  });
+}
