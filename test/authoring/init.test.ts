@@ -41,6 +41,7 @@ test.each([
     { a: oneOf('ReadOnly', 'RW') },
     "mapValues('spec.a', { 'read-only': 'ReadOnly', rw: 'RW' })",
   ],
+  [{ uriSANs: listOf(text) }, { uris: listOf(text) }, "move('spec.uriSANs', 'spec.uris')"],
   [{ host: text }, { hosts: listOf(text) }, 'list()'],
   [{ a: listOf(text) }, { a: listOf(struct({ name: text }, { required: ['name'] })) }, "wrap('name')"],
   [{ a: mapOf(struct({ x: text })) }, { a: listOf(struct({ name: text, x: text })) }, "entries('name')"],

@@ -126,11 +126,10 @@ export class Casebook {
     const evidence = {
       survives: this.#survivors.has(field),
       onlyOdd: cases.every((each) => each.observation.ride!.oddity),
-      covered:
-        path.some((_, index) => isRetyped(path.slice(0, index), this.passage.from.shape, this.passage.to.shape)) ||
-        this.passage.direct!.rules.some(
-          ({ rule, here, there }) => rule.rule !== 'tolerate' && (holds(here) || holds(there)),
-        ),
+      retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.passage.from.shape, this.passage.to.shape)),
+      covered: this.passage.direct!.rules.some(
+        ({ rule, here, there }) => rule.rule !== 'tolerate' && (holds(here) || holds(there)),
+      ),
     };
     return verdictOn(observation, evidence, this.passage);
   }

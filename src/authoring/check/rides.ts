@@ -84,13 +84,15 @@ export interface Evidence {
   readonly survives: boolean;
   /** Whether only unusual values suffered. */
   readonly onlyOdd: boolean;
-  /** Whether something that holds it is named by a rule, or changes its type. */
+  /** Whether a rule names something that holds it. */
   readonly covered: boolean;
+  /** Whether something that holds it has another type in the other version. */
+  readonly retyped: boolean;
 }
 
 export function verdictOn(
   { ride, field, message }: Observation,
-  { survives, onlyOdd, covered }: Evidence,
+  { survives, onlyOdd, covered, retyped }: Evidence,
   { from, to, direct }: Passage,
 ): Remark {
   const { how, oddity, named, byPair } = ride!;
@@ -98,9 +100,11 @@ export function verdictOn(
     const help = `handle it like any other value or, if this is meant, add tolerate('${field}')`;
     return { severity: 'error', law: 'fragile', field, message: `the steps do not keep ${oddity}: ${message}`, help };
   }
-  if (how === 'changed') {
+  // In another shape, leaving a field out can be a way to spell its value, as with a cron schedule's `*`.
+  const isImplied = how === 'lost' && byPair && retyped && survives;
+  if (how === 'changed' || isImplied) {
     return {
-      severity: byPair ? 'warning' : 'note',
+      severity: byPair && !isImplied ? 'warning' : 'note',
       law: 'respelled',
       field,
       message: `${message}, so the remainder keeps the original`,

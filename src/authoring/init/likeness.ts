@@ -81,7 +81,7 @@ function contained(a: Field, b: Field): number {
 
 function wordsOf(text: string): Set<string> {
   const words = text.match(/[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]|\d+/g) ?? [];
-  return new Set(words.map((word) => singular(word.toLowerCase()).replace(/e?d$|e$/, '')));
+  return new Set(words.map((word) => singular(word.toLowerCase()).replace(/e?d$|[es]$/, '')));
 }
 
 /** A description's opening, where it says what the field is. The rest is often about deprecation. */

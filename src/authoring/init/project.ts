@@ -51,6 +51,8 @@ export async function draftProject(crds: readonly Crd[], crdPath: string, dir: s
     'conversion.test.js': TEST,
     'package.json': `${indentJson(manifest)}\n`,
     'tsconfig.json': `${indentJson({ compilerOptions, files: ['crdshift.config.ts'] })}\n`,
+    '.npmrc':
+      '# npm would build the linked crdshift again, and an installed copy has no sources.\nignore-scripts=true\n',
     Dockerfile: DOCKERFILE,
     'values.yaml': `# helm install ${name} node_modules/crdshift/charts/crdshift --values values.yaml
 # Build the Dockerfile, push it, and name the image here.
