@@ -3,8 +3,9 @@ import { attach, type AttachOptions } from '../../src/attach/attach.js';
 import { renew } from '../../src/attach/identity.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { readCertificates } from '../../src/pki/inspect.js';
-import { describeCluster, until, useCluster } from './support.js';
-import { pointingAt, widgetCrd } from './widgets.js';
+import { folder, spawnWebhook } from '../support/server.js';
+import { describeCluster, freePort, until, useCluster } from './support.js';
+import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
 
 describeCluster('attaching', () => {
   const cluster = useCluster();
@@ -52,6 +53,22 @@ describeCluster('attaching', () => {
     }
     return { crd, service, host: `${name}.default.svc`, conversion, bundle, createCrd, replica };
   }
+
+  it('makes a local process convert for a cluster, by URL', async ({ expect, onTestFinished }) => {
+    const [group, port] = ['local.example.com', await freePort()];
+    await cluster.installCrd(widgetCrd(group));
+    const flags = [
+      '--attach',
+      `--url=https://127.0.0.1:${port}`,
+      `--port=${port}`,
+      `--kubeconfig=${cluster.kubeconfig}`,
+    ];
+    const webhook = await spawnWebhook(flags, { cwd: folder({ 'crdshift.config.ts': widgetConfig(group) }) });
+    onTestFinished(async () => void (await webhook.stop()));
+    await until(async () => (await webhook.probe('/readyz')).ok);
+    await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a', 7));
+    expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/a`)).body.spec).toEqual({ size: 7 });
+  });
 
   describe.concurrent('replicas', () => {
     it('agree on one CA and certificate when eight race', async (context) => {

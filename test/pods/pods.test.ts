@@ -6,6 +6,7 @@ import { expiryOf, readCertificates } from '../../src/pki/inspect.js';
 import { Cluster, until } from '../cluster/support.js';
 import { startTraffic } from '../cluster/traffic.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
+import { folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
 
 // One story, in order. test/pods/run starts the cluster that it needs.
@@ -43,18 +44,16 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
   }
   const kubectl = (...args: any[]) => succeed(cluster.kubectl('-n', 'hooks', ...args));
   const helm = (...args: any[]) => succeed(cluster.helm('-n', 'hooks', ...args));
-  const release = (typescript: string, ...more: string[]) => {
-    const values = { crds: [crd], config: { typescript }, image: { repository: 'localhost/crdshift', tag: 'test' } };
-    return [
-      'crdshift',
-      fromRoot('charts/crdshift'),
-      '--wait',
-      '--timeout=2m',
-      '--values=-',
-      { input: JSON.stringify(values) },
-      ...more,
-    ];
-  };
+  const release = (typescript: string, ...more: string[]) => [
+    'crdshift',
+    fromRoot('charts/crdshift'),
+    '--set=image.repository=localhost/crdshift,image.tag=test',
+    `--set-file=config.typescript=${folder({ 'crdshift.config.ts': typescript })}/crdshift.config.ts`,
+    `--set=crds={${crd}}`,
+    '--wait',
+    '--timeout=3m',
+    ...more,
+  ];
   const applyCrd = (manifest: object, verb = 'apply') => kubectl(verb, '-f', '-', { input: JSON.stringify(manifest) });
   const pods = async (): Promise<any[]> =>
     JSON.parse(await kubectl('get', 'pods', '-l', 'app.kubernetes.io/name=crdshift', '-o', 'json')).items;
