@@ -224,6 +224,8 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
       timeout: 120_000,
       interval: 500,
     });
+    // As if the CRD had just been applied, before the chart.
+    await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()), 'replace');
     await helm('install', ...release(widgetConfig(group)));
     expect(await helm('test', 'crdshift', '--logs')).toContain('converted v1 -> v2');
     await until(converts);
