@@ -64,7 +64,7 @@ describeCluster('attaching', () => {
       `--kubeconfig=${cluster.kubeconfig}`,
     ];
     const webhook = await spawnWebhook(flags, { cwd: folder({ 'crdshift.config.ts': widgetConfig(group) }) });
-    onTestFinished(async () => void (await webhook.stop()));
+    onTestFinished(() => webhook.stop().then(() => {}));
     await until(async () => (await webhook.probe('/readyz')).ok);
     await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a', 7));
     expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/a`)).body.spec).toEqual({ size: 7 });
