@@ -40,7 +40,7 @@ export class Webhook {
       this.current = { object, version };
       try {
         const outcome = this.registry.convert(object, version);
-        const parts = outcome.object === object ? [raw.bytes] : encodeObject(outcome.object, raw);
+        const parts = encodeObject(outcome.object, object, raw);
         const length = lengthOf(parts);
         makeRoom(output.length + length);
         output.add([formats.reply.beforeObject(index, length)]);

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
 import { CrdshiftError } from '../errors.js';
 import { parseJson, stringifyJson } from '../values/json.js';
-import type { Json, JsonObject } from '../values/value.js';
+import { get, put, type Json, type JsonObject, type Members } from '../values/value.js';
 import type { Part } from './output.js';
 import { invalidReview } from './review.js';
 import type { Scanner } from './scanner.js';
@@ -12,11 +13,20 @@ const MAX_OBJECTS = 200_000;
 const MAX_OBJECT_BYTES = 24 << 20;
 const MAX_OBJECT_VALUES = 1_000_000;
 
+/** Below this many bytes, writing a value anew costs no more than finding and copying its text. */
+const WORTH_COPYING = 1024;
+/** Stands for a range of the request in the text of the reply. No client ever sees it, so no data can imitate it. */
+const MARKER = randomUUID();
+
+type Range = readonly [start: number, end: number];
+
 /** An object that has been checked and not yet parsed. */
 export interface RawObject {
   readonly bytes: Buffer;
-  /** Where in `bytes` its managedFields lie. Often half of it, and no step sees them, so they are never parsed. */
-  readonly managed: readonly [start: number, end: number] | undefined;
+  /** Where its managedFields lie. Often half of it, and no step sees them, so they are never parsed. */
+  readonly managed: Range | undefined;
+  /** The large members of its spec, such as a pod template, which steps mostly leave as they are. */
+  readonly large: ReadonlyMap<string, Range> | undefined;
 }
 
 /** Passes the review's object of this index. */
@@ -30,42 +40,69 @@ export function scanObject(scanner: Scanner, index: number): RawObject {
   }
   // Of a repeated key, the last counts.
   let managed: RawObject['managed'];
-  while (scanner.nextKey('metadata')) managed = scanMetadata(scanner, start);
+  let large: RawObject['large'];
+  for (let key; (key = scanner.nextKey('metadata', 'spec'));) {
+    if (key === 'metadata') managed = scanMetadata(scanner, start);
+    else large = scanSpec(scanner, start);
+  }
   const bytes = scanner.bytes.subarray(start, scanner.at);
   if (bytes.length > MAX_OBJECT_BYTES || scanner.values - valuesBefore > MAX_OBJECT_VALUES) {
     const limit = `${MAX_OBJECT_BYTES >> 20} MiB or ${MAX_OBJECT_VALUES} values`;
     throw new CrdshiftError('too-large', `request.objects[${index}] is over the limit for one object, ${limit}`);
   }
   if (!isUtf8(bytes)) throw new CrdshiftError('invalid-json', `request.objects[${index}] is not valid UTF-8`);
-  return { bytes, managed };
+  return { bytes, managed, large };
 }
 
 function scanMetadata(scanner: Scanner, origin: number): RawObject['managed'] {
-  if (!scanner.openObject()) {
-    scanner.skip();
-    return undefined;
-  }
   let managed: RawObject['managed'];
-  while (scanner.nextKey('managedFields')) {
-    const start = scanner.at;
-    scanner.skip();
-    managed = [start - origin, scanner.at - origin];
+  if (!scanner.openObject()) scanner.skip();
+  else {
+    while (scanner.nextKey('managedFields')) {
+      const start = scanner.at;
+      scanner.skip();
+      managed = [start - origin, scanner.at - origin];
+    }
   }
   return managed;
 }
 
-export function decodeObject({ bytes, managed }: RawObject): Json {
-  if (!managed) return parseJson(bytes.toString());
-  return parseJson(`${bytes.toString('utf8', 0, managed[0])}0${bytes.toString('utf8', managed[1])}`);
+function scanSpec(scanner: Scanner, origin: number): RawObject['large'] {
+  let large: Map<string, Range> | undefined;
+  if (!scanner.openObject()) scanner.skip();
+  else {
+    while (scanner.nextMember()) {
+      const start = scanner.at;
+      scanner.skip();
+      const isLarge = scanner.at - start >= WORTH_COPYING;
+      const key = isLarge || large ? scanner.key() : undefined;
+      if (key === undefined) continue;
+      if (isLarge) (large ??= new Map()).set(key, [start - origin, scanner.at - origin]);
+      else large?.delete(key);
+    }
+  }
+  return large;
 }
 
-/** The text of what became of `raw`, with its managedFields back in place. */
-export function encodeObject(object: JsonObject, { bytes, managed }: RawObject): Part[] {
-  if (!managed) return [stringifyJson(object)];
-  const { apiVersion, kind, metadata, ...body } = object;
-  const { managedFields: _unparsed, ...rest } = metadata as JsonObject;
-  // Written last in the metadata, so that its place is known without a marker that data could imitate.
-  const head = stringifyJson({ apiVersion, kind, metadata: { ...rest, managedFields: 0 } }).slice(0, -'0}}'.length);
-  const tail = stringifyJson(body);
-  return [head, bytes.subarray(...managed), tail === '{}' ? '}}' : `},${tail.slice(1)}`];
+export function decodeObject({ bytes, managed }: RawObject): Json {
+  if (!managed) return parseJson(bytes.toString());
+  const [start, end] = managed;
+  return parseJson(`${bytes.toString('utf8', 0, start)}"${MARKER}0"${bytes.toString('utf8', end)}`);
+}
+
+/** The text of the result. What it still has of `object`, which was decoded from `raw`, is copied from there. */
+export function encodeObject(result: JsonObject, object: Json, { bytes, managed, large }: RawObject): Part[] {
+  if (result === object) return [bytes];
+  const ranges = [managed];
+  let spec: Members | undefined;
+  for (const [key, range] of large ?? []) {
+    if (!Object.is(get(result.spec, key), get(get(object, 'spec'), key))) continue;
+    put((spec ??= { ...(result.spec as JsonObject) }), key, MARKER + ranges.length);
+    ranges.push(range);
+  }
+  const [first, ...pieces] = stringifyJson(spec ? { ...result, spec } : result).split(`"${MARKER}`);
+  const parts: Part[] = [first!];
+  for (const piece of pieces)
+    parts.push(bytes.subarray(...ranges[parseInt(piece)]!), piece.slice(piece.indexOf('"') + 1));
+  return parts;
 }

@@ -14,7 +14,7 @@ export class Output {
   length = 0;
 
   add(parts: readonly Part[], length = lengthOf(parts)): void {
-    this.#pending.push(...parts);
+    for (const part of parts) this.#pending.push(part);
     this.#pendingBytes += length;
     this.length += length;
     if (this.#pendingBytes >= BLOCK_BYTES) this.#flush();

@@ -31,6 +31,8 @@ export class Scanner {
   #room: number;
   readonly #maxDepth: number;
   #justOpened = false;
+  #keyStart = 0;
+  #keyEnd = 0;
 
   /** The outermost `wrappers` levels do not count towards the depth. */
   constructor(bytes: Buffer, maxDepth: number, wrappers = 0) {
@@ -57,12 +59,23 @@ export class Scanner {
     return this.#open(OPEN_LIST);
   }
 
+  /** Moves to the next member's value, which must then be passed. False at the end of the object. */
+  nextMember(): boolean {
+    if (!this.#next(CLOSE_OBJECT)) return false;
+    this.#keyStart = this.seek();
+    this.#keyEnd = this.#skipKey();
+    return true;
+  }
+
+  /** The key that `nextMember` last passed, if it is short. */
+  key(): string | undefined {
+    return this.#textOf(this.#keyStart, this.#keyEnd);
+  }
+
   /** Passes members until one has one of these keys, and stops at its value. `undefined` at the end of the object. */
   nextKey<Key extends string>(...keys: Key[]): Key | undefined {
-    for (; this.#next(CLOSE_OBJECT); this.skip()) {
-      const start = this.seek();
-      const end = this.#skipKey();
-      for (const key of keys) if (this.#spells(key, start, end)) return key;
+    for (; this.nextMember(); this.skip()) {
+      for (const key of keys) if (this.#spells(key, this.#keyStart, this.#keyEnd)) return key;
     }
     return undefined;
   }

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { defineConversion, stringifyJson } from 'crdshift';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { entriesOf, withEntries } from '../remainder/support.js';
-import { crdOf, integer, listMap, struct, text } from '../support/schemas.js';
-import { APPLY, describeCluster, useCluster } from './support.js';
+import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
+import { APPLY, describeCluster, until, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 
 const [POOR, RICH] = ['v1', 'v2'];
@@ -28,6 +28,36 @@ const STATUS = { s: 's', replicas: 1, sx: 'SX' };
 describeCluster('operations through a poor and a rich version', () => {
   const cluster = useCluster();
   const serve = useWebhooks(cluster);
+
+  test('limit: with owners at three versions, the apiserver may drop a field of a list item, even with no webhook', async () => {
+    const parts = partsOf(false);
+    await cluster.installCrd(crdOf('Plain', { v1: parts, v2: parts, v3: parts }));
+    const at = (version: string, rest: string) => `/apis/example.com/${version}/namespaces/default/plains${rest}`;
+    const manifest = (version: string, spec: object) => objectOf('Plain', version, { spec });
+    await cluster.request('POST', at('v2', '?fieldManager=item'), manifest('v2', { ports: [{ name: 'web' }] }));
+    await cluster.request('PATCH', at('v1', '/a?fieldManager=field'), { spec: { ports: [{ name: 'web', port: 1 }] } });
+    await cluster.request(
+      'PATCH',
+      at('v3', '/a?fieldManager=applier'),
+      manifest('v3', { ports: [{ name: 'web', port: 1 }] }),
+      APPLY,
+    );
+
+    const results = new Set<string>();
+    await until(
+      async () => {
+        const { body } = await cluster.request(
+          'PATCH',
+          at('v3', '/a?fieldManager=applier&dryRun=All'),
+          manifest('v3', { a: 'a' }),
+          APPLY,
+        );
+        return results.add(JSON.stringify(body.spec.ports)).size > 1;
+      },
+      { interval: 0, timeout: 30_000 },
+    );
+    expect([...results].sort()).toEqual(['[{"name":"web","port":1}]', '[{"name":"web"}]']);
+  });
 
   describe.each([RICH, POOR])('with %s stored', (storage) => {
     const group = `${storage}.example.com`;

@@ -98,19 +98,40 @@ test('the scanner accepts just what JSON.parse does, but for numbers beyond a fl
   );
 });
 
-test('leaving managedFields unparsed gives the same object as parsing it all', () => {
-  const withMetadata = fc.tuple(objectText, anyText, objectText).map(([before, managed, after]) => {
-    const members = [before.slice(1, -1), `"metadata":{"managedFields":${managed},"name":"a"}`, after.slice(1, -1)];
-    return `{${members.filter(Boolean).join()}}`;
-  });
+test('copying from the request gives the same object as parsing and writing it all', () => {
+  const member = fc.tuple(
+    fc.constantFrom(...KEYS),
+    fc.oneof(
+      anyText,
+      anyText.map((text) => `[${text},"${'é'.repeat(600)}"]`),
+    ),
+  );
+  const part = fc
+    .array(member, { maxLength: 4 })
+    .map((members) => `{${members.map(([key, value]) => `"${key}":${value}`).join()}}`);
+  const texts = fc
+    .array(fc.tuple(fc.constantFrom('metadata', 'spec', 'sp\\u0065c', 'status'), fc.oneof(part, part, anyText)), {
+      maxLength: 4,
+    })
+    .map((members) => `{${members.map(([key, value]) => `"${key}":${value}`).join()}}`);
+  const edits = fc.constantFrom(
+    (object: any) => ({ ...object }),
+    (object: any) => ({ ...object, spec: undefined }),
+    (object: any) => ({ ...object, spec: { ...Object(object.spec), kind: object.spec?.['7'], 7: 'edited' } }),
+  );
+  let copied = 0;
   fc.assert(
-    fc.property(fc.oneof(objectText, withMetadata), (text) => {
+    fc.property(texts, edits, (text, edit) => {
       const raw = scanObject(new Scanner(Buffer.from(text), 100), 0);
-      const written = Buffer.concat(encodeObject(decodeObject(raw) as any, raw).map((part) => Buffer.from(part)));
-      expect(canonicalJson(parseJson(written.toString()))).toBe(canonicalJson(parseJson(text)));
+      const object = decodeObject(raw);
+      const parts = encodeObject(edit(object), object, raw);
+      if (parts.length > 1) copied++;
+      const written = Buffer.concat(parts.map((each) => Buffer.from(each)));
+      expect(canonicalJson(parseJson(written.toString()))).toBe(canonicalJson(edit(parseJson(text))));
     }),
     runs(3000),
   );
+  expect(copied).toBeGreaterThan(300);
 });
 
 const reviews = fc.array(objectText, { maxLength: 3 }).map((texts) => ({

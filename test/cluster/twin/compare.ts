@@ -42,6 +42,7 @@ export interface Side {
 export interface Circumstances {
   version: string;
   storage: string;
+  isApply: boolean;
   /** Facts that were deleted since the last write through v3. */
   buried: Set<string>;
   /** A manager has applied the status through a poorer version than last time. */
@@ -51,19 +52,25 @@ export interface Circumstances {
 export const beyond = (side: Side, other: Side) => side.facts.filter((fact) => !other.facts.includes(fact));
 
 /** The limit in docs/remainder.md that explains a difference, if there is one. */
-export function knownLimit(gadget: Side, twin: Side, { version, storage, buried, movedDown }: Circumstances) {
+export function knownLimit(gadget: Side, twin: Side, { version, storage, buried, movedDown, isApply }: Circumstances) {
   const nulled = ({ code, message }: Side) =>
     code === 422 ? (message.match(/[\w.]+(?=: Invalid value: "null")/g) ?? []) : [];
   const under = (path: string) => (fact: string) => fact.startsWith(`${path}.`);
   const emptied = nulled(gadget);
-  if (twin.code < 300 && version !== 'v3' && emptied.length && emptied.every((path) => twin.facts.includes(path))) {
+  if (twin.code < 300 && version !== 'v3' && emptied.length && emptied.every((path) => twin.facts.some(under(path)))) {
     return 'apply empties a struct that still holds hidden fields';
   }
   if (gadget.code < 300 && nulled(twin).length && nulled(twin).every((path) => !gadget.facts.some(under(path)))) {
     return 'apply empties a struct, and only the twin is refused';
   }
-  if (gadget.code !== twin.code || beyond(twin, gadget).length) return undefined;
-  const extra = beyond(gadget, twin);
+  if (gadget.code !== twin.code) return undefined;
+  const [extra, missing] = [beyond(gadget, twin), beyond(twin, gadget)];
+  if (missing.length) {
+    const isItemsField = (fact: string) => /^(spec.ports|status.conditions)\..*\.\w+=| k:\{.*\} f:/.test(fact);
+    const isUnlucky =
+      isApply && !extra.length && missing.every(isItemsField) && missing.some((fact) => fact.includes(' k:'));
+    return isUnlucky ? 'the apiserver adds back what others own in a random order of versions' : undefined;
+  }
   if (movedDown && extra.every((fact) => /^status.*\.(ready|reason|seen)=/.test(fact))) {
     return 'a status applier moves to a poorer version';
   }

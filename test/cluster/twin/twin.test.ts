@@ -80,7 +80,13 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
         const movedDown = part === 'status' && (statusVersions.get(manager) ?? '') > version;
         const [extra, missing] = [beyond(converted, single), beyond(single, converted)];
         if (converted.code !== single.code || extra.length || missing.length) {
-          const limit = knownLimit(converted, single, { version, storage, buried, movedDown });
+          const limit = knownLimit(converted, single, {
+            version,
+            storage,
+            buried,
+            movedDown,
+            isApply: label.startsWith('apply'),
+          });
           if (limit) report.limits[limit] = (report.limits[limit] ?? 0) + 1;
           else
             report.divergences.push(
