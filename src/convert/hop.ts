@@ -55,11 +55,10 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, route, remainder
   // A shared subtree needs no pruning, unless fields that the schemas lack may be in it.
   const trusted = unknownFields.length === 0 && ![...(stored?.values() ?? [])].some(mayHoldUnknown);
 
+  const policy = typePolicy(mistyped);
   const run = (direction: Direction, input: JsonObject, start: Version, end: Version): JsonObject => {
     const view = viewOf(input, start.apiVersion, identity);
     const result = bodyOfResult(direction.run(view, { metadata: view.metadata }), view, identity);
-    // Only the conversion that was asked for can fail. The others are trials, and are pruned.
-    const policy = typePolicy(mistyped, input === source);
     return conform(result, end.shape, policy, trusted ? { value: input, shape: start.shape } : undefined) as JsonObject;
   };
 
@@ -122,15 +121,17 @@ function inspect(
   return { source: source as JsonObject, unknownFields, mistyped };
 }
 
-/** A value that came with the wrong type is left as it is, wherever the steps put it. */
-function typePolicy(mistyped: readonly string[], strict: boolean): Policy {
+/**
+ * A value that came with the wrong type is left as it is, wherever the steps put it. Any other is refused, in trials
+ * too: if the way back will fail, saving has to know.
+ */
+function typePolicy(mistyped: readonly string[]): Policy {
   let inherited: Set<string> | undefined;
   return {
     keepMistyped(value, shape, path) {
       if ((inherited ??= new Set(mistyped)).has(canonicalJson(value))) return true;
-      if (strict && value !== null)
-        throw new Refusal('wrong-type', `must be of type ${shape.type}, but the steps gave ${typeOf(value)}`, path);
-      return false;
+      if (value === null) return false;
+      throw new Refusal('wrong-type', `must be of type ${shape.type}, but the steps gave ${typeOf(value)}`, path);
     },
   };
 }

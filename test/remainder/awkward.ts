@@ -175,6 +175,16 @@ export const AWKWARD: Record<string, Awkward> = {
     ],
   },
 
+  'a way back that can give a wrong type': {
+    specs: [{ n: { ...integer, example: [1, 2] }, b: text }, { n: among('1', '2') }],
+    steps: [
+      pair(
+        ({ n }) => ({ n: n?.toString() }),
+        ({ n }) => ({ n: n === '1' ? 1 : n }),
+      ),
+    ],
+  },
+
   filling: {
     specs: [{ a: text }, { a: text, mode: text }],
     steps: [pair(({ a }) => ({ a: a ?? 'filled', mode: 'auto' }))],

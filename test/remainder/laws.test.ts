@@ -149,7 +149,7 @@ function unlessRefused(convert: () => any) {
   try {
     return convert();
   } catch (error) {
-    if (error instanceof ConversionError && error.code === 'step-failed') return undefined;
+    if (error instanceof ConversionError && ['step-failed', 'wrong-type'].includes(error.code)) return undefined;
     throw error;
   }
 }

@@ -6,12 +6,13 @@ import { crdOf, objectOf, struct, text } from '../support/schemas.js';
 import { hasShared, shared } from '../support/shared.js';
 import { AWKWARD } from './awkward.js';
 
-// The prototype was written apart from this engine, from the same description. It has no int64.
+// The prototype was written apart from this engine, from the same description. It has no int64, and prunes
+// wrong types.
 describe.skipIf(!hasShared)('the prototype writes and restores the same', () => {
   const same = { forward: (object: any) => object, backward: (object: any) => object };
   const plain = (value: unknown) => JSON.parse(stringifyJson(value).replace(/\d{16,}/g, '7'));
 
-  test.each(Object.entries(AWKWARD).filter(([, { specs }]) => specs.length === 2))(
+  test.each(Object.entries(AWKWARD).filter(([name, { specs }]) => specs.length === 2 && !name.includes('wrong type')))(
     '%s',
     async (_name, { specs, steps: [step = same] = [] }) => {
       const parts = specs.map((fields) => ({ spec: struct({ ...fields, other: text }) }));
