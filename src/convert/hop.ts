@@ -4,7 +4,7 @@ import type { Entry } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
 import { restore } from '../remainder/restore.js';
 import { markUnknown, save } from '../remainder/save.js';
-import { Way } from '../remainder/way.js';
+import { Way, type Span } from '../remainder/way.js';
 import type { Direction } from '../rules/compile.js';
 import { Refusal } from '../rules/refusal.js';
 import { conform, type Policy } from '../schema/conform.js';
@@ -28,7 +28,8 @@ export interface Hop {
 /** What an object takes along its route. */
 export interface Journey {
   readonly identity: Identity;
-  readonly route: readonly Hop[];
+  /** The hops that it has taken so far. */
+  readonly legs: readonly Leg[];
   /** `undefined` if the conversion keeps none. */
   readonly remainder: Remainder | undefined;
   readonly live: boolean;
@@ -48,7 +49,7 @@ export interface Leg {
 }
 
 /** Runs the steps, prunes, restores what the target left earlier, and saves what the source leaves now. */
-export function takeHop(hop: Hop, body: JsonObject, { identity, route, remainder, live }: Journey): Leg {
+export function takeHop(hop: Hop, body: JsonObject, { identity, legs, remainder, live }: Journey): Leg {
   const { from, to } = hop;
   const { source, unknownFields, mistyped } = inspect(body, from);
   const stored = remainder?.get(to.name);
@@ -76,7 +77,7 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, route, remainder
     live,
     there: new Way(to.shape, (input) => (input === source ? converted : run(hop.there, input, from, to))),
     back: new Way(from.shape, (input) => run(hop.back, input, to, from)),
-    home: from.isWaypoint ? wayHome() : undefined,
+    home: from.isWaypoint ? spanFromHome() : undefined,
   };
 
   const { target, dropped } = stored?.size
@@ -92,13 +93,16 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, route, remainder
   remainder.set(from.name, encodeEntries(saved));
   return { hop, source, target, saved, dropped, unknownFields };
 
-  function wayHome(): Way | undefined {
-    const taken = route.slice(0, route.indexOf(hop) + 1);
-    const start = taken.findLastIndex((each) => !each.from.isWaypoint);
-    if (start < 0) return undefined;
+  function spanFromHome(): Span | undefined {
+    const start = legs.findLastIndex((leg) => !leg.hop.from.isWaypoint);
+    const home = legs[start];
+    if (!home) return undefined;
+    const hops = [...legs.slice(start).map((leg) => leg.hop), hop];
+    const trace = (input: JsonObject): JsonObject =>
+      hops.reduce((result, each) => run(each.there, result, each.from, each.to), input);
     const retrace = (input: JsonObject): JsonObject =>
-      taken.slice(start).reduceRight((result, each) => run(each.back, result, each.to, each.from), input);
-    return new Way(taken[start]!.from.shape, retrace);
+      hops.reduceRight((result, each) => run(each.back, result, each.to, each.from), input);
+    return { source: home.source, there: new Way(to.shape, trace), back: new Way(home.hop.from.shape, retrace) };
   }
 
   function isAcceptable(candidate: JsonObject): boolean {

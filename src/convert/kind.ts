@@ -81,12 +81,13 @@ export class Kind {
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
-    const journey = { identity: identityOf(object), route, remainder, live: this.#live };
-    const legs = route.map((hop) => {
+    const legs: Leg[] = [];
+    const journey = { identity: identityOf(object), legs, remainder, live: this.#live };
+    for (const hop of route) {
       const leg = takeHop(hop, body, journey);
+      legs.push(leg);
       body = leg.target;
-      return leg;
-    });
+    }
 
     const broken = findBrokenConstraints(legs);
     const fatal = enforce === 'constraints' && broken.find((violation) => violation.introduced);

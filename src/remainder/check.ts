@@ -1,13 +1,13 @@
 import { itemShape, type Shape } from '../schema/shape.js';
 import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../values/value.js';
 import { byKey, fieldShape } from './keyed-list.js';
-import type { Way } from './way.js';
+import type { Span, Way } from './way.js';
 
 /**
  * Whether two objects can be the same one, seen through two versions. This is what makes edits win: saved data comes
  * back only if the result still is what the client wrote. It is symmetric, so what passed going out passes coming back.
  */
-export function correspond(source: JsonObject, target: JsonObject, there: Way, back: Way): boolean {
+export function correspond({ source, there, back }: Span, target: JsonObject): boolean {
   if (leadsTo(target, source, back) || leadsTo(source, target, there)) return true;
   return comesClose(target, source, back, there) && comesClose(source, target, there, back);
 }
@@ -31,7 +31,7 @@ function agrees(value: Json | undefined, allowed: readonly (Json | undefined)[],
   if (allowed.some((other) => equal(value, other))) return true;
 
   // Apply and Go clients drop empty lists and maps.
-  const empty = shape.type === 'array' ? [] : shape.values && {};
+  const empty = shape.type === 'array' || shape.items ? [] : shape.values && {};
   if (empty && (value === undefined || allowed.includes(undefined))) {
     const [filled, ...others] = [value, ...allowed].map((each) => (each === undefined ? empty : each));
     return agrees(filled, others, shape);

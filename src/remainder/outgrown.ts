@@ -1,4 +1,4 @@
-import { equal, get, isList, isObject, put, type Json, type JsonObject, type Members } from '../values/value.js';
+import { equal, get, isList, isObject, put, type Json, type Members } from '../values/value.js';
 import { byKey } from './keyed-list.js';
 import type { Change, Site } from './plan.js';
 import { rebuild } from './rebuild.js';
@@ -7,13 +7,16 @@ import type { Crossing } from './way.js';
 /**
  * The changes that put back a field which the steps now carry by themselves. These steps would not have saved it, so
  * it was saved before an upgrade, and the source lacks it for that reason and not because a client deleted it.
- * Each is tried with no other field around it, since steps may hide a field only in some company.
+ * Steps may hide a field only in some company, so it has to show both with no other field around it and in its place.
  */
 export function findOutgrown(root: Site, { source, there, back }: Crossing): Change[] {
-  const isolated = isolate(root) as JsonObject | undefined;
-  const away = isolated && back.convert({ metadata: source.metadata, ...isolated });
-  const returned = away && there.convert(away);
-  return returned ? survivors(root, returned) : [];
+  const shownOf = (object: Json | undefined): Change[] => {
+    const away = isObject(object) && back.convert({ metadata: source.metadata, ...object });
+    const returned = away && there.convert(away);
+    return returned ? survivors(root, returned) : [];
+  };
+  const alone = new Set(shownOf(isolate(root)));
+  return alone.size ? shownOf(rebuild(root, alone)).filter((change) => alone.has(change)) : [];
 }
 
 /** Whether `more` is `less` with members added, and nothing else changed. */

@@ -37,17 +37,18 @@ export function restore(crossing: Crossing, stored: Texts, isAcceptable: (target
   });
   if (changes.length === 0) return restored(converted, []);
 
+  // A retired version's schema no longer prunes what it did when the entries were saved. Nobody edits through it, so
+  // it is enough to agree with the version before it.
+  const spans = home ? [crossing, home] : [crossing];
   const whole = build(changes);
   // With no conversion to start from, the entries must be the whole object, and give exactly this source.
-  if (!converted)
-    return isAcceptable(whole) && leadsTo(whole, source, back) ? restored(whole, changes) : restored(undefined, []);
+  if (!converted) {
+    const standsIn = isAcceptable(whole) && spans.some((span) => leadsTo(whole, span.source, span.back));
+    return standsIn ? restored(whole, changes) : restored(undefined, []);
+  }
 
-  // A retired version's schema no longer prunes what it did when the entries were saved. Nobody edits through it, so
-  // what counts is that the version before it shows no change.
-  const atHome = home?.convert(converted);
-  const goesUnseen = (candidate: JsonObject): boolean => Boolean(home && atHome && leadsTo(candidate, atHome, home));
   const passes = (candidate: JsonObject): boolean =>
-    isAcceptable(candidate) && (correspond(source, candidate, there, back) || goesUnseen(candidate));
+    isAcceptable(candidate) && spans.some((span) => correspond(span, candidate));
   if (passes(whole)) return restored(whole, changes);
 
   // Either an edit contradicts some of the changes, or the steps have changed since they were saved.

@@ -2,13 +2,17 @@ import { applyDefaults } from '../schema/defaults.js';
 import type { Shape } from '../schema/shape.js';
 import type { JsonObject } from '../values/value.js';
 
-/** An object at one hop of its route. */
-export interface Crossing {
+/** An object, and the ways between its version and another. */
+export interface Span {
   readonly source: JsonObject;
   readonly there: Way;
   readonly back: Way;
-  /** If the source is at a waypoint: the way from the target back to the last version that the CRD has. */
-  readonly home?: Way | undefined;
+}
+
+/** An object at one hop of its route. */
+export interface Crossing extends Span {
+  /** If the source is at a waypoint: all from the last version that the CRD has to the target, as one edge. */
+  readonly home?: Span | undefined;
   /** Whether the schemas are the cluster's own, and not a copy that may be out of date. */
   readonly live: boolean;
 }

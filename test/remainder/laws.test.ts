@@ -1,11 +1,11 @@
-import { compileSchema, ConversionError, createConverter, defineConversion, parseJson, stringifyJson } from 'crdshift';
+import { compileSchema, createConverter, defineConversion, parseJson, stringifyJson } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { canonicalJson } from '../../src/values/json.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
 import { AWKWARD } from './awkward.js';
-import { entriesOf, withEntries } from './support.js';
+import { entriesOf, unlessRefused, withEntries } from './support.js';
 
 const CASES = 120 * SCALE;
 
@@ -144,12 +144,3 @@ describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }
     });
   });
 });
-
-function unlessRefused(convert: () => any) {
-  try {
-    return convert();
-  } catch (error) {
-    if (error instanceof ConversionError && ['step-failed', 'wrong-type'].includes(error.code)) return undefined;
-    throw error;
-  }
-}

@@ -55,3 +55,43 @@ test('a struct that a move filled stays deleted, and is not taken for a field of
   const read = converter.convert(objectOf('Widget', 'v1', { spec: { name: 'a', subject: {} } }), 'v2');
   expect(converter.convert(converter.convert({ ...read, spec: {} }, 'v1'), 'v2').spec).toEqual({});
 });
+
+test('a backported field does not come back at the cost of the item that a client wrote', async () => {
+  const steps = (more = {}) => ({ steps: listOf(struct({ name: text, mode: text, ...more })) });
+  const filter: Step = {
+    forward: (object) => object,
+    backward: (object: any) => ({ ...object, spec: { steps: object.spec.steps.filter((step: any) => !step.mode) } }),
+  };
+  const weighted = steps({ weight: integer });
+  const [before, after] = [await converterOf(steps(), weighted, filter), await converterOf(weighted, weighted, filter)];
+  const poor = before.convert(objectOf('Widget', 'v2', { spec: { steps: [{ name: 'a', weight: 1 }] } }), 'v1');
+  const spec = { steps: [{ name: 'a', mode: 'off' }] };
+  expect(after.convert(after.convert({ ...poor, spec }, 'v2'), 'v1').spec).toEqual(spec);
+});
+
+test.each([
+  ['has a default', { ...text, default: 'blue' }, text, 'red', { colour: 'blue' }, { colour: 'blue' }],
+  ['is an empty struct', struct({}), struct({}), {}, {}, {}],
+])('a known limit: a backported field that %s loses its saved value', async (_what, v1, v2, colour, read, spec) => {
+  const [before, after] = [await converterOf({}, { colour: v2 }), await converterOf({ colour: v1 }, { colour: v2 })];
+  const poor = before.convert(objectOf('Widget', 'v2', { spec: { colour } }), 'v1');
+  expect(after.convert({ ...poor, spec: read }, 'v2').spec).toEqual(spec);
+});
+
+test('a known limit: a retired version that is added back drops what was saved under its name and it lacks', async () => {
+  const [poor, full] = [{ spec: struct({ a: text }) }, { spec: struct({ a: text, b: text }) }];
+  const [without, again] = await Promise.all(
+    [
+      { v1: poor, v3: full },
+      { v1: poor, v2: poor, v3: full },
+    ].map((versions: any) =>
+      createConverter(
+        defineConversion({ crd: crdOf('Widget', versions) })
+          .between('v1', 'v2')
+          .between('v2', 'v3'),
+      ),
+    ),
+  );
+  const stored = without!.convert(objectOf('Widget', 'v3', { spec: { a: 'a', b: 'b' } }), 'v1');
+  expect(again!.convert(stored, 'v3').spec).toEqual({ a: 'a' });
+});
