@@ -110,6 +110,10 @@ export class HttpsServer {
     const isLate = code === 'ERR_HTTP_REQUEST_TIMEOUT';
     // Go dials spare connections, and uses them when it needs them.
     if (isLate && socket.bytesRead === 0) return;
+    if (code?.startsWith('ERR_SSL_')) {
+      const help = "the caller must use HTTPS and trust this certificate; `crdshift doctor` checks a CRD's caBundle";
+      this.#webhook.reporter.rejected(new CrdshiftError('invalid-request', `TLS failed (${code})`, { help }));
+    }
     const hasLeft = !isLate && (!code?.startsWith('HPE_') || code === 'HPE_INVALID_EOF_STATE');
     if (hasLeft || !socket.writable) return void socket.destroy();
 

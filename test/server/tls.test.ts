@@ -91,3 +91,9 @@ test('with a client CA, only its certificates of the right name get through', as
   );
   await expect(call({})).rejects.toThrow(/hang up|reset|alert/i);
 });
+
+test('a failed handshake is logged', async () => {
+  const { port, logs } = await start();
+  await expect(fetch(`http://127.0.0.1:${port}/convert`)).rejects.toThrow('fetch failed');
+  await until(() => logs.some(({ msg }) => msg.includes('TLS failed (ERR_SSL_HTTP_REQUEST)')));
+});
