@@ -16,7 +16,11 @@ export function compile(files: Record<string, string>) {
     target: 'es2023',
     lib: ['es2023'],
     module: 'preserve',
-    paths: { crdshift: [fromRoot('src/index.ts')] },
+    paths: {
+      crdshift: [fromRoot('src/index.ts')],
+      'crdshift/*': [fromRoot('src/*/index.ts')],
+      fastify: [fromRoot('node_modules/fastify/fastify.d.ts')],
+    },
     types: ['node'],
     typeRoots: [fromRoot('node_modules/@types')],
   };
