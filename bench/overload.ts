@@ -10,9 +10,10 @@ import { bodyOf, cronJob, GROUP } from './objects.js';
 import { CA, crdshift, fromRoot, using, writeWorkFile, type Subject } from './process.js';
 
 const MiB = 1 << 20;
-const LIMIT = parseInt(
-  (parseYaml(readFileSync(fromRoot('charts/crdshift/values.yaml'), 'utf8')) as any).resources.limits.memory,
-);
+/** In MiB. The chart gives it in Gi. */
+const LIMIT =
+  1024 *
+  parseFloat((parseYaml(readFileSync(fromRoot('charts/crdshift/values.yaml'), 'utf8')) as any).resources.limits.memory);
 
 const parts = (more: object): Record<string, object> => ({
   spec: struct({ schedule: text, jobTemplate: free, ...more }, free),

@@ -79,11 +79,12 @@ export class CrdshiftError extends Error {
     this.help = help;
   }
 
+  /** @internal */
   get exitCode(): 1 | 2 {
     return inputCodes.some((code) => code === this.code) ? 2 : 1;
   }
 
-  /** The same fault, placed in something larger, such as its file. */
+  /** @internal The same fault, placed in something larger, such as its file. */
   within(place: string): CrdshiftError {
     const where = this.where ? `${place}, ${this.where}` : place;
     return new CrdshiftError(this.code, this.message, { where, help: this.help, cause: this.cause });

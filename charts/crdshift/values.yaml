@@ -55,7 +55,7 @@ admissionPolicy:
 replicas: 2
 resources:
   requests: { cpu: 100m, memory: 160Mi }
-  limits: { memory: 512Mi }
+  limits: { memory: 1Gi }
 
 # Replaces `replicas`.
 autoscaling:

@@ -27,9 +27,11 @@ export interface Edge {
 
 /** How the versions of one CRD convert. */
 export interface Conversion<Versions = Record<string, any>> {
+  /** @internal */
   readonly options: ConversionOptions;
+  /** @internal */
   readonly edges: readonly Edge[];
-  /** The file that defined it, if that is known. */
+  /** @internal The file that defined it, if that is known. */
   readonly file?: string | undefined;
   /** This conversion with one more edge. Steps run in order going forward, and in reverse going backward. */
   between<From extends keyof Versions & string, To extends keyof Versions & string>(

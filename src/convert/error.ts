@@ -23,6 +23,7 @@ export class ConversionError extends CrdshiftError {
   /** The step at fault and its edge, if it was a step. */
   readonly step: string | undefined;
 
+  /** @internal */
   constructor(refusal: Refusal, object: Json, version: string) {
     const apiVersion = get(object, 'apiVersion');
     const [group, from] = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');

@@ -15,7 +15,7 @@ export interface Limits {
   readonly stepTimeoutSeconds: number;
 }
 
-/** They fit a memory limit of 512 MiB. */
+/** They fit a memory limit of 1 GiB. */
 export const DEFAULT_LIMITS: Limits = {
   maxBodyBytes: 128 << 20,
   maxInFlightBytes: 144 << 20,
