@@ -21,6 +21,17 @@ const APPLIED: Record<string, string[]> = {
   v3: ['spec.zone', 'spec.limits.cpu'],
 };
 
+const INITIAL = {
+  spec: {
+    mode: 'auto',
+    tags: { kept: 'x' },
+    limits: { memory: 1 },
+    retry: { count: 1 },
+    ports: [{ name: 'web' }, { name: 'admin' }],
+    steps: [{ name: 'build', timeout: 1 }, { name: 'test' }],
+  },
+};
+
 function withField(value: any, [key, ...rest]: string[], leaf: unknown): any {
   if (key === undefined) return leaf;
   const copy = Array.isArray(value) ? [...value] : { ...value };
@@ -31,18 +42,11 @@ function withField(value: any, [key, ...rest]: string[], leaf: unknown): any {
 
 /** One object, and what it must be in v3 after every acknowledged write. */
 export class Tracked {
-  #model: any = {
-    spec: {
-      mode: 'auto',
-      tags: { kept: 'x' },
-      limits: { memory: 1 },
-      retry: { count: 1 },
-      ports: [{ name: 'web' }, { name: 'admin' }],
-      steps: [{ name: 'build', timeout: 1 }, { name: 'test' }],
-    },
-  };
+  #model: any;
   /** What it is instead, if a write that got no answer went through. */
   #alternative: unknown;
+  /** If a call fails while the apiserver records an update's owners, it stores the update and erases them all. */
+  hasOwners = true;
 
   constructor(
     private readonly cluster: Cluster,
@@ -50,8 +54,11 @@ export class Tracked {
     readonly name: string,
   ) {}
 
+  /** Starts it afresh. */
   async create(): Promise<void> {
-    await this.#send('POST', gadgets('v3'), this.#manifest('v3', this.#model));
+    await this.cluster.request('DELETE', `${gadgets('v3')}/${this.name}`);
+    await this.#send('POST', gadgets('v3'), this.#manifest('v3', INITIAL));
+    [this.#model, this.hasOwners] = [INITIAL, true];
   }
 
   /** Throws if the request fails. */
@@ -92,7 +99,8 @@ export class Tracked {
 
   /** How the object differs from the model, if it does. Throws if the request fails. */
   async verify(): Promise<string | undefined> {
-    const { spec, status } = await this.#send('GET', `${gadgets('v3')}/${this.name}`);
+    const { spec, status, metadata } = await this.#send('GET', `${gadgets('v3')}/${this.name}`);
+    this.hasOwners = metadata.managedFields !== undefined;
     const found = { spec, ...(status && { status }) };
     const isRight = [this.#model, this.#alternative].some((allowed) => isDeepStrictEqual(found, allowed));
     const difference = isRight

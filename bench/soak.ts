@@ -62,7 +62,7 @@ async function endReplica(signal: NodeJS.Signals): Promise<void> {
   await Promise.all([replica.subject.stop(signal), sleep(1000).then(() => replicas.splice(1, 1))]);
 }
 
-const tally = { writes: 0, reads: 0, excusedFailures: 0, rollouts: 0, kills: 0, apiserverRestarts: 0 };
+const tally = { writes: 0, reads: 0, excusedFailures: 0, ownersErased: 0, rollouts: 0, kills: 0, apiserverRestarts: 0 };
 const faults: string[] = [];
 const [certificates, authorities] = [new Set<string>(), new Set<string>()];
 const memory: number[] = [];
@@ -98,8 +98,14 @@ async function work(seed: number, end: number): Promise<void> {
   for (const object of objects) await object.create();
   while (Date.now() < end) {
     const object = random.pick(objects);
+    const started = Date.now();
     await attempt('writes', () => object.write());
     await verify(object);
+    if (!object.hasOwners) {
+      if (started < excusedUntil) tally.ownersErased++;
+      else faults.push(`${object.name} lost its managedFields with no abrupt event`);
+      await until(() => attempt('writes', () => object.create()));
+    }
     if (random.chance(0.02)) await attempt('reads', () => list(random.pick(VERSIONS)));
   }
   for (const object of objects) await verify(object);
