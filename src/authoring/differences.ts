@@ -4,7 +4,7 @@ import type { FieldPath } from '../values/field.js';
 import { canonicalJson, stringifyJson } from '../values/json.js';
 import { formatPath } from '../values/path.js';
 import { equal, get, isList, isObject, keysOf, type Json } from '../values/value.js';
-import { childShape, patternOf } from './shapes.js';
+import { childShape, patternOf } from '../schema/places.js';
 
 export interface Difference {
   readonly path: FieldPath;

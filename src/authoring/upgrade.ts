@@ -3,16 +3,15 @@ import { bodyOf, mapOf } from '../convert/body.js';
 import { describe } from '../convert/error.js';
 import { Registry } from '../convert/registry.js';
 import type { Leg } from '../convert/hop.js';
-import type { Origins } from '../manifests/editor.js';
-import { parseDuration } from '../rules/duration.js';
+import type { Origins } from '../manifests/matching.js';
 import { applyDefaults } from '../schema/defaults.js';
+import { shapeAt } from '../schema/places.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
 import { covers, selects } from '../values/path.js';
-import { equal, isList, isObject, type Json, type JsonObject } from '../values/value.js';
-import { parseYaml } from '../values/yaml.js';
+import { equal, type JsonObject } from '../values/value.js';
 import { attempt, type Bench, type Facing, type Side } from './bench.js';
-import { differences, show, type Difference } from './differences.js';
+import { differences, show } from './differences.js';
+import { findLosses, type Journey } from './losses.js';
 
 export interface Upgrade {
   /** As in `Widget default/a, v1 -> v2`. */
@@ -29,20 +28,21 @@ export interface Upgrade {
 export function upgrade(bench: Bench, manifest: JsonObject, version: string, keepsRemainder: boolean): Upgrade {
   const { object: full, legs, broken } = new Registry([bench.kind]).convert(manifest, version);
   const [from, to] = [legs[0]!.hop.from, legs.at(-1)!.hop.to].map(({ name }) => bench.sides.get(name)!) as [Side, Side];
-  const [source, plain] = [bench.withoutRemainder(manifest), bench.withoutRemainder(full)];
   const routeRules = legs.map((leg) => rulesOf(bench, leg));
+  const rules = routeRules.flat().filter(({ runs }) => runs);
+  const [source, plain] = [bench.withoutRemainder(manifest), bench.withoutRemainder(full)];
+  const journey = { bench, from, to, rules, source, result: plain };
 
-  const { object, notes } = keepDefaults(bench, source, plain, from, to);
-  const back = attempt(bench.bare, object, to, from);
-  const changes = back ? differences(bodyOf(source), bodyOf(back), from.shape) : [];
-  const defaulted = back && applyDefaults(bodyOf(back), from.shape);
-  const isLoss = (change: Difference): boolean =>
-    !equal(valueAt(defaulted, change.path), change.before) && !isRestated(change, object, routeRules.flat());
+  const notes: string[] = [];
+  const result = keepDefaults(journey, notes);
+  const object = keepNulls({ ...journey, result }, notes);
+  // A rule may tolerate it in a stored object, but a manifest has yet to be applied.
+  const refusals = from.validate(source).length ? broken : to.validate(object);
   const [had, has] = [manifest, full].map(
     (each) => bench.kind.annotations.take(mapOf(bodyOf(each), 'annotations')).remainder,
   );
   const losses = [
-    ...(back ? changes.filter(isLoss).map(({ path }) => formatField(path)) : [`the way back, which the steps refuse`]),
+    ...findLosses({ ...journey, result }),
     ...[...had!.keys()]
       .filter((name) => name !== from.name && has!.has(name))
       .map((name) => `what its annotations hold for ${name}`),
@@ -54,7 +54,7 @@ export function upgrade(bench: Bench, manifest: JsonObject, version: string, kee
     object: keepsRemainder && losses.length && annotations ? kept : object,
     origins: (path) => originOf(path, routeRules),
     losses,
-    notes: [...notes, ...broken.map(({ field, message }) => `${to.name} will refuse it: ${field} ${message}`)],
+    notes: [...notes, ...refusals.map(({ field, message }) => `${to.name} will refuse it: ${field} ${message}`)],
   };
 }
 
@@ -63,18 +63,11 @@ function rulesOf({ passages }: Bench, { hop }: Leg): readonly Facing[] {
 }
 
 /** Writes out each default that the manifest relied on, and that the target would not give it. */
-function keepDefaults(
-  bench: Bench,
-  source: JsonObject,
-  converted: JsonObject,
-  from: Side,
-  to: Side,
-): { object: JsonObject; notes: string[] } {
+function keepDefaults({ bench, from, to, source, result: converted }: Journey, notes: string[]): JsonObject {
   const fill = (object: JsonObject, { shape }: Side): JsonObject => applyDefaults(object, shape) as JsonObject;
   const [meant, literal] = [fill(source, from), source].map((each) => attempt(bench.bare, each, from, to));
-  if (!meant || !literal) return { object: converted, notes: [] };
+  if (!meant || !literal) return converted;
   let object = converted;
-  const notes: string[] = [];
   for (const { path, after } of differences(fill(meant, to), fill(literal, to), to.shape)) {
     const value = valueAt(meant, path);
     // What the remainder restored is the user's own word, and a manifest has no say in the status.
@@ -89,36 +82,19 @@ function keepDefaults(
       `wrote ${formatField(path)}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(after)}`,
     );
   }
-  return { object, notes };
+  return object;
 }
 
-/** Whether the result says the same in other words. */
-function isRestated({ path, before, after }: Difference, result: JsonObject, rules: readonly Facing[]): boolean {
-  const leaves = (value: Json): Json[] =>
-    fieldsOf([value]).flatMap(([, each]) => (typeof each === 'object' ? [] : each));
-  if (before === undefined || leaves(before).length === 0) return true;
-  if (
-    rules.some(
-      ({ rule, here, runs }) =>
-        runs && rule.ways.length === 1 && /^(move|mapValues|renameKeys)$/.test(rule.rule) && covers(here!, path),
-    )
-  ) {
-    // A one-way move gives way to a value that is already there.
-    return after !== undefined || leaves(before).every((leaf) => leaves(result).includes(leaf));
+/** The apiserver drops a `null`, and so does conversion. But in an apply or a patch, it deletes the field. */
+function keepNulls({ to, rules, source, result }: Journey, notes: string[]): JsonObject {
+  let object = result;
+  for (const [path, value] of fieldsOf(source)) {
+    if (value !== null || typeof path.at(-1) === 'number' || valueAt(object, path) !== undefined) continue;
+    const isMoved = rules.some(({ rule, here }) => rule.rule === 'move' && covers(here!, path));
+    if (!isMoved && shapeAt(to.shape, path)) object = withValueAt(object, path, null);
+    if (valueAt(object, path) === undefined) notes.push(`left out ${formatField(path)}, which is null`);
   }
-  if (isList(before) && isList(after)) return equal(before.map(canonicalJson).sort(), after.map(canonicalJson).sort());
-  if (typeof before !== 'string' || typeof after !== 'string') return false;
-  const duration = parseDuration(before);
-  return duration === undefined ? spellTheSame(before, after) : duration === parseDuration(after);
-}
-
-function spellTheSame(a: string, b: string): boolean {
-  try {
-    const value = parseYaml(a);
-    return (isObject(value) || isList(value)) && equal(value, parseYaml(b));
-  } catch {
-    return false;
-  }
+  return object;
 }
 
 /** Follows a field back through the moves of each hop. What lies under a moved field goes along with it. */

@@ -5,8 +5,6 @@ import { stringifyYaml } from '../values/yaml.js';
 import { inTextOrder, matchSlots, type Match, type Origins } from './matching.js';
 import { descendants, MERGE, shift, slotsOf, splitLead, type Slot } from './slots.js';
 
-export type { Origins };
-
 /** Where a member or item is to be written. */
 interface Place {
   readonly flow: boolean;

@@ -2,7 +2,8 @@ import { Lexer } from 'yaml';
 import { CrdshiftError } from '../errors.js';
 import { equal, type Json } from '../values/value.js';
 import { parseYaml, readYaml, stringifyYaml } from '../values/yaml.js';
-import { Editor, type Origins } from './editor.js';
+import { Editor } from './editor.js';
+import type { Origins } from './matching.js';
 import { decodeText } from './text.js';
 
 export interface Revision {

@@ -29,8 +29,9 @@ const crd = crdOf('Widget', {
     spec: struct({
       policy: struct({ mode: text }),
       timeout: integer,
-      new: text,
+      new: { ...text, maxLength: 5 },
       zone: text,
+      selfSigned: struct({ key: text }),
       limits: mapOf(text),
       inner: struct({ retries: { ...integer, default: 5 } }),
     }),
@@ -45,7 +46,7 @@ const widgets = defineConversion({ crd }).between(
     at('timeout', duration('s')),
     oneWay(move('old', 'new')),
     renameKeys('limits', { gpu: 'example.com/gpu' }),
-    added('zone'),
+    added('zone', 'selfSigned'),
   ),
 );
 const widget = (version: string, spec: string) =>
@@ -74,6 +75,8 @@ test.each([
     'limits:\n  example.com/gpu: "1" # big\n  cpu: "1"',
   ],
   ['a respelling is no loss', 'timeout: 5m\nold: x', 'timeout: 300\nnew: x'],
+  ['two spellings that agree are no loss', 'old: x\nnew: x', 'new: x'],
+  ['a null stays, since it deletes in a patch', 'new: null # unset\ntimeout: 1s', 'new: null # unset\ntimeout: 1'],
   ['a default that differs is written out', 'inner: {}', 'inner:\n  retries: 3'],
 ])('%s', async (_name, before, after) => {
   expect((await convert(widget('v1', before), 'v2')).text).toBe(widget('v2', after));
@@ -83,9 +86,29 @@ test.each([
   ['v2', 'zone: a', 'v1', 'spec.zone'],
   ['v1', 'timeout: 1500ms', 'v2', 'spec.timeout'],
   ['v1', 'old: x\nnew: z', 'v2', 'spec.old'],
+  ['v1', 'old: a\nnew: z', 'v2', 'spec.old'], // The name is `a` too.
+  ['v2', 'selfSigned: {}', 'v1', 'spec.selfSigned'],
   ['v1', 'typo: x', 'v2', 'spec.typo'],
 ])('stops where %s has %j', async (from, spec, to, field) => {
   await expect(convert(widget(from, spec), to)).rejects.toThrow(`${to} cannot hold ${field}`);
+});
+
+test('an empty parent is no loss', async () => {
+  expect(await convert(widget('v2', 'policy: {}\nnew: x'), 'v1')).toMatchObject({
+    text: widget('v1', 'new: x'),
+    notes: [],
+  });
+});
+
+test.each([
+  [widget('v1', 'mode: null'), 'left out spec.mode, which is null'],
+  [widget('v1', 'new: too-long'), 'v2 will refuse it: spec.new must have at most 5 characters'],
+  [widget('v1', 'new: x').replace('Widget', 'Widgte'), 'did you mean Widget of example.com?'],
+  [widget('v1', 'new: x').replace('example.com', 'exmaple.com'), 'did you mean Widget of example.com?'],
+  [widget('v1', 'new: x').replace('/v1', ''), 'did you mean Widget of example.com?'],
+  [widget('v1', 'new: x').replace('Widget', 'Sprocket'), undefined],
+])('says what it could not do: %#', async (input, note) => {
+  expect((await convert(input, 'v2')).notes).toEqual(note ? [expect.stringContaining(note)] : []);
 });
 
 test('what is kept comes back, and what is dropped does not', async () => {

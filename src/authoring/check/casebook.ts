@@ -2,7 +2,7 @@ import { bodyOf } from '../../convert/body.js';
 import { fieldsOf, valueAt, type FieldPath } from '../../values/field.js';
 import { formatPath, parsePath, selects, type Path } from '../../values/path.js';
 import { equal, type JsonObject } from '../../values/value.js';
-import { inLine, isRetyped, shapeAt } from '../shapes.js';
+import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
 import { nameOf } from '../differences.js';
 import type { Finding, Observation, Remark, Trial } from './finding.js';
 import type { Passage } from '../bench.js';

@@ -4,7 +4,7 @@ import type { Kind } from '../../convert/kind.js';
 import type { Shape } from '../../schema/shape.js';
 import { formatPath, type Path } from '../../values/path.js';
 import { get } from '../../values/value.js';
-import { childShapes, shapeAt } from '../shapes.js';
+import { childShapes, shapeAt } from '../../schema/places.js';
 import { Casebook, type Examiner } from './casebook.js';
 import { Dice } from './dice.js';
 import { nameOf } from '../differences.js';

@@ -3,7 +3,7 @@ import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/f
 import { canonicalJson } from '../../values/json.js';
 import { covers, selects, type Path } from '../../values/path.js';
 import { get, isObject, put, type Json, type JsonObject, type Members } from '../../values/value.js';
-import { shapeAt } from '../shapes.js';
+import { shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import type { Side } from '../bench.js';
 import type { Sample } from './samples.js';

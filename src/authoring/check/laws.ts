@@ -5,7 +5,7 @@ import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../values/fie
 import { selects } from '../../values/path.js';
 import { closest } from '../../values/suggest.js';
 import type { JsonObject } from '../../values/value.js';
-import { isRetyped, shapeAt } from '../shapes.js';
+import { isRetyped, shapeAt } from '../../schema/places.js';
 import { differences, nameOf, show } from '../differences.js';
 import { observe, type Observation, type Trial } from './finding.js';
 import { attempt, type Bench, type Passage, type Side } from '../bench.js';

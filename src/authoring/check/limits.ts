@@ -2,7 +2,7 @@
 import type { Shape } from '../../schema/shape.js';
 import { EACH_ITEM, formatPath, type Path } from '../../values/path.js';
 import { equal } from '../../values/value.js';
-import { isScalar, shapeAt } from '../shapes.js';
+import { isScalar, shapeAt } from '../../schema/places.js';
 import { show } from '../differences.js';
 import type { Remark } from './finding.js';
 import type { Bench, Passage } from '../bench.js';

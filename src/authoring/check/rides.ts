@@ -3,7 +3,7 @@ import { bodyOf } from '../../convert/body.js';
 import { childrenOf, valueAt, type FieldPath } from '../../values/field.js';
 import { covers, formatPath, selects } from '../../values/path.js';
 import { equal, isObject, type Json, type JsonObject } from '../../values/value.js';
-import { inLine, patternOf, shapeAt } from '../shapes.js';
+import { inLine, patternOf, shapeAt } from '../../schema/places.js';
 import { differences, isEmpty, show, type Difference } from '../differences.js';
 import { observe, type Observation, type Remark } from './finding.js';
 import { attempt, type Bench, type Passage } from '../bench.js';

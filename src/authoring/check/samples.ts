@@ -6,7 +6,7 @@ import { adopt } from '../../rules/pair.js';
 import { formatPath, parsePath, type Path } from '../../values/path.js';
 import { closest } from '../../values/suggest.js';
 import type { Json } from '../../values/value.js';
-import { shapeAt } from '../shapes.js';
+import { shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import { allows } from './scalars.js';
 

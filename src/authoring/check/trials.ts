@@ -2,7 +2,7 @@ import type { Shape } from '../../schema/shape.js';
 import { fieldsOf } from '../../values/field.js';
 import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
 import type { Path } from '../../values/path.js';
-import { childShape, childShapes, inLine, shapeAt } from '../shapes.js';
+import { childShape, childShapes, inLine, shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import type { Trial } from './finding.js';
 import { ObjectMaker } from './generate.js';

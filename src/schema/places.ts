@@ -1,5 +1,5 @@
 // Finding one's way in a schema, by a rule's path or by a field's.
-import { itemShape, memberShape, type Shape } from '../schema/shape.js';
+import { itemShape, memberShape, type Shape } from './shape.js';
 import type { FieldPath } from '../values/field.js';
 import { EACH_ITEM, EACH_VALUE, type Path, type Segment } from '../values/path.js';
 
