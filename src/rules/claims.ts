@@ -1,5 +1,6 @@
 import { CrdshiftError } from '../errors.js';
-import { itemShape, memberShape, shapeOf, type Shape } from '../schema/shape.js';
+import { childShape, shapeAt } from '../schema/places.js';
+import { shapeOf, type Shape } from '../schema/shape.js';
 import { EACH_ITEM, formatPath, type Path, type Segment } from '../values/path.js';
 import { closest } from '../values/suggest.js';
 import type { Claim } from './site.js';
@@ -28,8 +29,9 @@ export function checkClaims(claims: readonly Claim[], first: Version, second: Ve
   return [...failed.values()];
 }
 
-function check({ from, to }: Claim, first: Version, second: Version): CrdshiftError | undefined {
+function check({ from, to, textKeys }: Claim, first: Version, second: Version): CrdshiftError | undefined {
   const looks = [from && { path: from, ...first }, to && { path: to, ...second }].filter((look) => look !== undefined);
+  if (textKeys) return looks[0] && checkTextKeys(looks[0]);
   const guarded = looks.find(({ path }) => isProtected(path));
   if (guarded) {
     const help = 'of the fields that every object has, steps can change only metadata.labels and metadata.annotations';
@@ -52,6 +54,14 @@ function check({ from, to }: Claim, first: Version, second: Version): CrdshiftEr
   return new CrdshiftError('unknown-field', message, { help });
 }
 
+function checkTextKeys({ path, name, shape }: Version & { path: Path }): CrdshiftError | undefined {
+  const type = shape && shapeAt(shape, path)?.type;
+  if (type !== 'boolean' && type !== 'integer' && type !== 'number') return undefined;
+  const help = `write the table as rows, as in [[${type === 'boolean' ? true : 1}, …], …]`;
+  const message = `the keys of an object are text, but in ${name} ${formatPath(path)} is of type ${type}`;
+  return new CrdshiftError('invalid-rule', message, { help });
+}
+
 function isProtected([top, next]: Path): boolean {
   return top === 'apiVersion' || top === 'kind' || (top === 'metadata' && (next === 'name' || next === 'namespace'));
 }
@@ -59,18 +69,11 @@ function isProtected([top, next]: Path): boolean {
 function follow(path: Path, root: Shape): DeadEnd | undefined {
   let shape = root;
   for (const [depth, segment] of path.entries()) {
-    const next = depth === 0 && segment === 'metadata' ? METADATA : child(shape, segment);
+    const next = depth === 0 && segment === 'metadata' ? METADATA : childShape(shape, segment);
     if (!next) return { path, depth, shape };
     shape = next;
   }
   return undefined;
-}
-
-function child(shape: Shape, segment: Segment): Shape | undefined {
-  if (segment === EACH_ITEM) return shape.type === 'array' || shape.type === 'any' ? itemShape(shape) : undefined;
-  if (shape.type === 'array') return undefined;
-  // No schema declares the empty name, so it stands for any key of a map.
-  return memberShape(shape, typeof segment === 'string' ? segment : '');
 }
 
 function suggest({ path, depth, shape }: DeadEnd): string | undefined {

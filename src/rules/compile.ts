@@ -1,7 +1,7 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../values/field.js';
-import { covers, selects, type Path } from '../values/path.js';
+import { selects } from '../values/path.js';
 import { buildEdge } from './build.js';
 import { checkClaims } from './claims.js';
 import type { EdgeRule } from './site.js';
@@ -13,8 +13,6 @@ export interface Direction {
   readonly run: Transform;
   /** Whether the result may break the target's constraints at this field. */
   tolerates(path: FieldPath): boolean;
-  /** Whether a rule reads or writes this field, or something that holds it. A pair on the whole object names none. */
-  declares(path: FieldPath): boolean;
 }
 
 export interface CompiledSteps {
@@ -48,20 +46,10 @@ function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
 export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule, way: Way) => void): CompiledSteps {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
-  const pathsOf = (rules: readonly EdgeRule[], ...sides: ('from' | 'to')[]): Path[] =>
-    rules.flatMap((rule) => sides.map((side) => rule[side] ?? [])).filter((path) => path.length > 0);
   const tolerating = edge.rules.filter(({ rule }) => rule === 'tolerate');
-  const acting = edge.rules.filter(({ rule }) => rule !== 'tolerate');
-  // Both ends count either way: the first version may have a move's destination too.
-  const declared = pathsOf(acting, 'from', 'to');
-  const direction = (way: Way, tolerated: readonly Path[]): Direction => ({
+  const direction = (way: Way, end: 'from' | 'to'): Direction => ({
     run: edge[way],
-    tolerates: (field) => tolerated.some((path) => selects(path, field)),
-    declares: (field) => declared.some((path) => covers(path, field)),
+    tolerates: (field) => tolerating.some((rule) => selects(rule[end]!, field)),
   });
-  return {
-    forward: direction('forward', pathsOf(tolerating, 'to')),
-    backward: direction('backward', pathsOf(tolerating, 'from')),
-    rules: edge.rules,
-  };
+  return { forward: direction('forward', 'to'), backward: direction('backward', 'from'), rules: edge.rules };
 }

@@ -1,9 +1,9 @@
 import { stringifyJson } from '../values/json.js';
 import { formatPath, type Path } from '../values/path.js';
-import type { Json } from '../values/value.js';
+import { isObject, type Json } from '../values/value.js';
 import { mistake, readJson, readPath, readSplitOptions, readTable, readText, readTextOptions } from './arguments.js';
 import * as reshapes from './reshapes.js';
-import { bothWays, descend, record, reversed, type Site } from './site.js';
+import { bothWays, claimText, descend, record, reversed, type Site } from './site.js';
 import type { Transform, TwoWay } from './step.js';
 import { drop, filling, inSequence, keep, moving, renaming, replacing, under } from './transforms.js';
 
@@ -160,6 +160,8 @@ function tableRule<T extends Json>(
       const rows = site.reversed ? inverse : table;
       const effect = `${noun} ${rows.map((row) => row.map(stringifyJson).join(' -> ')).join(', ')}`;
       const inner = path.length ? descend(site, path, path, 'either') : needField(site);
+      if (isObject(args.at(-1)) && table.every(([key]) => /^(true|false|-?[\d.]+)$/.test(key as string)))
+        claimText(inner);
       const transforms = { forward: apply(table), backward: apply(inverse) };
       return below(path, record(inner, effect, transforms, 'either', rows));
     },

@@ -28,6 +28,8 @@ export interface Claim {
   readonly to: Path | undefined;
   /** The claims of the rules around this one. If one of them fails, so must this. */
   readonly within: readonly Claim[];
+  /** Instead: if the path exists, it must hold text. A table such as `{ true: … }` matches nothing else. */
+  readonly textKeys?: true;
 }
 
 /** What one walk over an edge's steps gathers. */
@@ -69,10 +71,22 @@ export function reversed(site: Site): Site {
 export function descend(site: Site, source: Path, target: Path, ...sides: Sides[]): Site {
   const extend = (side: Side, path: Path): Side => (side.reshaped ? side : { ...side, path: [...side.path, ...path] });
   const inner = { ...site, source: extend(site.source, source), target: extend(site.target, target) };
-  const checked = (side: Side): Path | undefined => (side.reshaped ? undefined : side.path);
   const claims = sides.map((each) => ({ step: site.step, within: site.within, ...onEdge(inner, each, checked) }));
   site.findings.claims.push(...claims);
   return { ...inner, within: [...site.within, ...claims] };
+}
+
+export function claimText(site: Site): void {
+  site.findings.claims.push({
+    step: site.step,
+    within: site.within,
+    textKeys: true,
+    ...onEdge(site, 'source', checked),
+  });
+}
+
+function checked({ path, reshaped }: Side): Path | undefined {
+  return reshaped ? undefined : path;
 }
 
 function onEdge(site: Site, sides: Sides, pathOf: (side: Side) => Path | undefined): Pick<Claim, 'from' | 'to'> {

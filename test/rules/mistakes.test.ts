@@ -59,6 +59,7 @@ describe('against the schemas', () => {
   const object = (properties) => ({ type: 'object', properties });
   const both = {
     ports: { type: 'array', items: object({ name: string }) },
+    paused: { type: 'boolean' },
     limits: { type: 'object', additionalProperties: string },
     free: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
   };
@@ -87,6 +88,8 @@ describe('against the schemas', () => {
     [removed('metadata.labels.example.com/tier'), 'did you mean metadata.labels["example.com/tier"]?'],
     [removed('metadata.uid'), 'metadata has labels, annotations'],
     [move('metadata.name', 'spec.count'), 'a rule cannot act on metadata.name'],
+    [mapValues('spec.paused', { true: 'Yes' }), 'in v1 spec.paused is of type boolean'],
+    [reverse(move('spec.paused', 'spec.replicas', mapValues({ true: 'Yes' }))), 'in v2 spec.paused is of type boolean'],
     [at('sepc', move('replicas', 'count')), 'did you mean spec?'],
     [move('spec.old', 'spec.new', move('size', 'size2')), 'v2 has no field spec.new.size2'],
   ])('case %# is refused: $1', (step, text) => {
@@ -99,6 +102,8 @@ describe('against the schemas', () => {
         removed('spec.limits.*', 'spec.limits["a.b/c"]', 'spec.free.any[].thing', 'metadata.labels.tier'),
         move('spec.old', 'spec.new', move('size', 'length')),
         move('spec.replicas', 'spec.new', wrap('size'), move('size', 'length')),
+        move('spec.replicas', 'spec.paused', mapValues({ true: true })),
+        move('spec.paused', 'spec.count', reverse(yamlText()), mapValues({ true: 'Yes' })),
         reverse(move('spec.count', 'spec.replicas')),
       ),
     ).toEqual([]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { compileSteps } from '../../src/rules/compile.js';
 import { added, at, duration, entries, fill, jsonText, mapValues, move, oneWay } from '../../src/rules/index.js';
-import { removed, reverse, split, tolerate, wrap, yamlText } from '../../src/rules/index.js';
+import { reverse, split, tolerate, wrap, yamlText } from '../../src/rules/index.js';
 import { formatPath } from '../../src/values/path.js';
 import { run, thrownBy } from './support.js';
 
@@ -152,19 +152,6 @@ describe('what an edge tells about itself', () => {
     expect(fired.splice(0)).toEqual([rules[0], rules[6], rules[9]]);
     backward.run({ spec: {}, status: { f: 1 } }, { metadata: {} });
     expect(fired).toEqual([rules[9], rules[5], rules[2]]);
-  });
-
-  test('which fields it names: both ends of a move, and none for tolerate or a pair on the object', () => {
-    const { forward } = compileSteps([...steps, removed('spec.ports[].x')]);
-    const named = [
-      ['spec', 'g'],
-      ['spec', 'h'],
-      ['status', 'k', 'below'],
-      ['spec', 'ports', 3, 'x'],
-    ];
-    expect(
-      [...named, ['spec'], ['spec', 'd'], ['spec', 'ports', 3, 'z']].filter((field) => forward.declares(field)),
-    ).toEqual(named);
   });
 
   test('which fields it tolerates: the very path, as each version spells it', () => {
