@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { added, at, defineConversion, fill, move, parseJson } from 'crdshift';
+import { added, at, defineConversion, fill, move, parseJson, removed } from 'crdshift';
 import { assertLaws, checkLaws, type CheckReport } from 'crdshift/testing';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -62,6 +62,29 @@ test('a run that exercised almost nothing does not pass', async () => {
     found(await checkLaws(conversionOf({ v1: never, v2: never }, [at('spec', { forward: same, backward: same })]))),
   ).toContain('untested spec');
   expect(found(await checkLaws(conversionOf(renamed, [move('spec.a', 'spec.b')]), { runs: 3 }))).toContain('untested ');
+});
+
+test('edges to versions that the CRD lacks do not pass untried', async () => {
+  const alone = defineConversion({ crd: crdOf('Widget', { v1: { spec: renamed.v1 } }) });
+  expect(found(await checkLaws(alone.between('v1', 'v2', move('spec.a', 'spec.b'))))).toEqual(['untested ']);
+  expect(found(await checkLaws(alone), 'warning')).toEqual(['untested ']);
+});
+
+test('a field that is not at fault gets the plainest value that its pattern allows', async () => {
+  const every = { ...text, pattern: '^([0-9]+(ms|s|m|h))+$' };
+  const [v1, v2] = [struct({ every, a: text }, { required: ['every'] }), struct({ every }, { required: ['every'] })];
+  const { findings } = (await checkLaws(conversionOf({ v1, v2 }, []), { runs: 30 })).crds[0]!;
+  expect(findings[0]!.object!.spec).toEqual({ every: '90s', a: 'a' });
+});
+
+test.each([
+  [[], ['limit spec.p.b']],
+  [['a'], []],
+])('a parent that requires %j, and could be emptied around a hidden field, gives %j', async (required, warnings) => {
+  const [v1, v2] = [{ a: text, b: text }, { a: text }].map((fields) => struct({ p: struct(fields, { required }) }));
+  expect(found(await checkLaws(conversionOf({ v1, v2 }, [removed('spec.p.b')]), { runs: 30 }), 'warning')).toEqual(
+    warnings,
+  );
 });
 
 test('a respelled value is reported, and is no error', async () => {

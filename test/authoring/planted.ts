@@ -64,6 +64,20 @@ let calls = 0;
 
 export const planted: Record<string, Planted> = {
   'a rename that nobody mapped': { finds: 'unmapped spec.a', ...renamed(text), bug: [] },
+  'text that only the old version lets be long': {
+    finds: 'invalid-output spec.b',
+    v1: struct({ a: text }),
+    v2: struct({ b: { ...text, maxLength: 253 } }),
+    bug: [move('spec.a', 'spec.b')],
+    mended: [move('spec.a', 'spec.b'), tolerate('spec.b')],
+  },
+  'a list that only the old version lets be long': {
+    finds: 'invalid-output spec.a',
+    v1: struct({ a: listOf(text) }),
+    v2: struct({ a: listOf(text, { maxItems: 32 }) }),
+    bug: [],
+    mended: [tolerate('spec.a')],
+  },
   'a new field that no rule names': {
     finds: 'unmapped spec.b',
     v1: struct({ a: text }),
@@ -163,7 +177,12 @@ export const planted: Record<string, Planted> = {
     finds: 'invalid-output spec.a',
     v1: struct({ a: flag }),
     v2: struct({ a: oneOf('On', 'Off') }),
-    bug: [mapValues('spec.a', { true: 'On', false: 'Off' })],
+    bug: [
+      mapValues('spec.a', [
+        ['true', 'On'],
+        ['false', 'Off'],
+      ]),
+    ],
     mended: [
       mapValues('spec.a', [
         [true, 'On'],

@@ -144,7 +144,9 @@ export class Casebook {
       observation = again ?? observation;
       return again !== undefined;
     };
-    const object = await shrink(trial.object, fails, (field) => samples.some(({ path }) => selects(path, field)));
+    const object = await shrink(trial.object, fails, this.passage.from.shape, (field) =>
+      samples.some(({ path }) => selects(path, field)),
+    );
     return { object, observation };
   }
 

@@ -108,6 +108,8 @@ export async function checkKind(
     ...edges.flatMap((edge) => idleRules(bench, edge).map((remark) => ({ ...remark, from: edge.from, to: edge.to }))),
   );
 
+  if (!generated && !given && kind.shapes.size === 1) findings.push(nothingToTry(kind));
+
   return {
     crd: kind.crd.metadata.name,
     edges: edges.map((edge) => ({ from: edge.from, to: edge.to, changes: changesOf(bench, edge) })),
@@ -115,6 +117,13 @@ export async function checkKind(
     given,
     findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
   };
+}
+
+function nothingToTry({ shapes, conversion: { edges } }: Kind): Finding {
+  const [from = ''] = shapes.keys();
+  const message = 'the CRD has no other version, so nothing was tried';
+  const help = "add the new version to the CRD's file, or remove a conversion that is no longer needed";
+  return { severity: edges.length ? 'error' : 'warning', law: 'untested', field: '', message, help, from, to: 'any' };
 }
 
 function invalidIn({ from }: Passage): Examiner {

@@ -19,6 +19,8 @@ export interface Bias {
   readonly samples: readonly Sample[];
   /** Values that these paths get often. */
   readonly hints: readonly Sample[];
+  /** Lengths for these lists, when it is their turn. */
+  readonly lengths: readonly Sample[];
   /** Text that any field may get. */
   readonly words: readonly string[];
 }
@@ -87,10 +89,10 @@ export class ObjectMaker {
   #list(shape: Shape, path: FieldPath, wanted: readonly Path[]): Json[] {
     const { minItems = 0, maxItems = Infinity } = shape.keywords;
     const least = Math.max(minItems, wanted.some((each) => each.length > path.length) ? 1 : 0);
-    const length = Math.min(
-      maxItems,
-      Math.max(least, this.#dice.pick(path.length > 5 ? [0, 1, 1, 2] : [0, 1, 1, 2, 3])!),
-    );
+    const isWanted = wanted.some((each) => each.length === path.length);
+    const length =
+      (isWanted ? (this.#given(this.#bias.lengths, path) as number | undefined) : undefined) ??
+      Math.min(maxItems, Math.max(least, this.#dice.pick(path.length > 5 ? [0, 1, 1, 2] : [0, 1, 1, 2, 3])!));
     const items = new Map<Json, Json>();
     for (let tries = 0; items.size < length && tries < length * 3; tries++) {
       const item = shape.items && this.value(shape.items, [...path, items.size], tries < 2 ? wanted : []);

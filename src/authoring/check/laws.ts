@@ -97,7 +97,11 @@ function validity({ to, direct }: Passage, target: JsonObject): Observation[] {
   return [
     ...broken.map(({ path, message }) => {
       const field = nameOf(path, to.shape);
-      const help = `convert the value to one that ${to.name} allows${field && `, or accept this with tolerate('${field}')`}`;
+      const cure =
+        valueAt(target, path) === undefined
+          ? 'give it a value, as with fill'
+          : `convert the value to one that ${to.name} allows`;
+      const help = `${cure}${field && `, or accept this with tolerate('${field}')`}`;
       return observe(
         'error',
         'invalid-output',

@@ -7,8 +7,10 @@ import { show } from '../differences.js';
 import type { Remark } from './finding.js';
 import type { Bench, Passage } from '../bench.js';
 import { invented } from './rides.js';
+import { twinsOf } from './twins.js';
 
-export function findLimits({ kind }: Bench, { from, to, direct }: Passage, focus: readonly Path[]): Remark[] {
+export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Path[]): Remark[] {
+  const { from, to, direct } = passage;
   const rules = direct?.rules ?? [];
   const limit = (paths: readonly Path[], message: string, help?: string): Remark[] => {
     const [field, ...others] = new Set(paths.map(formatPath));
@@ -18,28 +20,24 @@ export function findLimits({ kind }: Bench, { from, to, direct }: Passage, focus
     return field === undefined ? [] : [{ severity: 'warning', law: 'limit', field, message: message + more, help }];
   };
   const hidden = rules.flatMap(({ rule, here, runs }) => (runs && /^(added|removed)$/.test(rule.rule) ? [here!] : []));
-  const parentOf = (path: Path): Shape | undefined => shapeAt(from.shape, path.slice(0, -1));
+  // One that lacks a required field is refused with or without a webhook.
+  const canBeEmptied = (parent: Shape | undefined): boolean =>
+    parent?.default === undefined &&
+    (parent?.keywords.required ?? []).every((key) => parent!.fields.get(key)?.default !== undefined);
   const inAtomicList = (path: Path): boolean =>
     path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
   const isStored = kind.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
 
-  const twins = focus.flatMap((path) => {
-    const move = rules.findLast(
-      ({ rule, here }) => rule.rule === 'move' && here!.every((segment, index) => segment === path[index]),
-    );
-    const there = move ? [...move.there!, ...path.slice(move.here!.length)] : path;
-    const [here, twin] = [shapeAt(from.shape, path)!, shapeAt(to.shape, there)];
-    return twin ? { path, here, twin } : [];
-  });
+  const twins = twinsOf(passage, focus);
   const folded = twins.filter(
-    ({ here, twin }) =>
+    ({ here, there }) =>
       here.type === 'object' &&
       here.fields.size !== 1 &&
       !here.atomic &&
-      (isScalar(twin) || (twin.type === 'array' && twin.atomic)),
+      (isScalar(there) || (there.type === 'array' && there.atomic)),
   );
   const redefaulted = twins.filter(
-    ({ here, twin }) => twin.default !== undefined && here.default === undefined && !equal(twin.default, {}),
+    ({ here, there }) => there.default !== undefined && here.default === undefined && !equal(there.default, {}),
   );
 
   return [
@@ -49,8 +47,8 @@ export function findLimits({ kind }: Bench, { from, to, direct }: Passage, focus
       `its fields share one value in ${to.name}, so a field that an apply omits can stay`,
       'a patch removes it',
     ),
-    ...redefaulted.flatMap(({ path, twin }) =>
-      limit([path], `it has no default, but a client of ${to.name} sees ${show(twin.default)} where it is missing`),
+    ...redefaulted.flatMap(({ path, there }) =>
+      limit([path], `it has no default, but a client of ${to.name} sees ${show(there.default)} where it is missing`),
     ),
     ...(kind.conversion.options.remainder
       ? [
@@ -70,7 +68,7 @@ export function findLimits({ kind }: Bench, { from, to, direct }: Passage, focus
                 path.length > 2 &&
                 !inAtomicList(path) &&
                 typeof path.at(-2) === 'string' &&
-                parentOf(path)?.default === undefined,
+                canBeEmptied(shapeAt(from.shape, path.slice(0, -1))),
             ),
             `${to.name} lacks it, so an apply through ${to.name} that empties its parent is refused or, if that is nullable, loses it`,
             'give the parent default: {}',

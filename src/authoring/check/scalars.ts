@@ -28,6 +28,13 @@ export function allows(shape: Shape, value: Json): boolean {
   return fits(value, shape) && findNewViolations(value, shape, undefined, undefined).length === 0;
 }
 
+/** What to show in place of a value that is not at fault. */
+export function plainest(value: Json, shape: Shape | undefined): Json {
+  if (typeof value === 'number' || typeof value === 'bigint') return 1;
+  if (typeof value !== 'string') return value;
+  return (shape && [...ORDINARY, ...FORMATTED].find((text) => allows(shape, text))) ?? 'a';
+}
+
 /** The quoted words in source code. A value that code mentions is one that it treats specially. */
 export function literalsIn(code: string): string[] {
   return [...code.matchAll(/(['"])([^'"\\\n]{1,60})\1/g)].map((match) => match[2]!);

@@ -1,5 +1,8 @@
+import { shapeAt } from '../../schema/places.js';
+import type { Shape } from '../../schema/shape.js';
 import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
 import type { Json, JsonObject } from '../../values/value.js';
+import { plainest } from './scalars.js';
 
 const MAX_TRIES = 1500;
 const FIXED = /^(apiVersion|kind|metadata|metadata,name|metadata,namespace)$/;
@@ -11,6 +14,7 @@ const FIXED = /^(apiVersion|kind|metadata|metadata,name|metadata,namespace)$/;
 export async function shrink(
   start: JsonObject,
   fails: (object: JsonObject) => boolean | Promise<boolean>,
+  root: Shape,
   isSampled: (path: FieldPath) => boolean,
 ): Promise<JsonObject> {
   let [object, tries] = [start, 0];
@@ -26,8 +30,7 @@ export async function shrink(
       const field = [...path, step];
       const isFixed = FIXED.test(field.join());
       if ((!isFixed && (await set(field, undefined))) || isSampled(field)) continue;
-      const plain =
-        typeof child === 'string' ? 'a' : typeof child === 'number' || typeof child === 'bigint' ? 1 : child;
+      const plain = plainest(child, shapeAt(root, field));
       if (plain === child) await visit(field);
       else if (!isFixed) await set(field, plain);
     }

@@ -9,6 +9,10 @@ import { ObjectMaker } from './generate.js';
 import { attempt, type Bench, type Passage } from '../bench.js';
 import type { Sample } from './samples.js';
 import { literalsIn } from './scalars.js';
+import { twinsOf } from './twins.js';
+
+const MAX_TEXT = 65_536;
+const MAX_ITEMS = 100;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
 export function focusOf({ from, to, direct }: Passage): Path[] {
@@ -34,19 +38,31 @@ export function* trialsOf(
   const rules = direct?.rules ?? [];
   const cells = (name: string): Sample[] =>
     rules.flatMap(({ rule, here }) => (rule.rule === name && here ? { path: here, values: rule.table!.flat() } : []));
+  const focus = focusOf(passage);
+  const twins = twinsOf(passage, focus);
+  // Chance makes nothing large, so a size that only the target refuses has to be asked for.
+  const excess = (
+    bound: 'maxLength' | 'maxItems',
+    most: number,
+    make: (size: number, here: Shape) => Json[],
+  ): Sample[] =>
+    twins.flatMap(({ path, here, there }) => {
+      const limit = there.keywords[bound] ?? Infinity;
+      return limit <= most && limit < (here.keywords[bound] ?? Infinity) ? { path, values: make(limit + 1, here) } : [];
+    });
   const words = wordsOf(direct?.edge.steps);
   const sources = new ObjectMaker(from, dice, {
     samples: samples.get(from.name) ?? [],
-    hints: cells('mapValues'),
+    hints: [...cells('mapValues'), ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)])],
+    lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
     words,
   });
-  const targets = new ObjectMaker(to, dice, { samples: samples.get(to.name) ?? [], hints: [], words });
+  const targets = new ObjectMaker(to, dice, { samples: samples.get(to.name) ?? [], hints: [], lengths: [], words });
 
   const keys = cells('renameKeys').flatMap(({ path, values }) => values.map((key) => [...path, key as string]));
   const named = [...rules.flatMap(({ here }) => (here?.length ? [here] : [])), ...keys].filter((path) =>
     shapeAt(from.shape, path),
   );
-  const focus = focusOf(passage);
   // Each field gets several turns, however large the schema.
   const stride = Math.ceil((focus.length * 8) / runs);
 
