@@ -8,7 +8,7 @@ export default function (command: Command): void {
   command
     .argument('<crd-file>', 'a YAML, JSON or protobuf file, or a folder of them')
     .option('--dir <dir>', 'where to write the project; nothing is overwritten', '.')
-    .option('--name <crd>', 'the one CRD to draft, such as widgets.example.com (default: all that are there)')
+    .option('--name <crd>', 'the one CRD to draft, such as widgets.example.com (default: all with several versions)')
     .addHelpText(
       'after',
       `

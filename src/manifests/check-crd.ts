@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../errors.js';
 import { checkSchema } from '../schema/check.js';
 import type { Crd } from '../schema/crd.js';
-import { isDns1035Label } from '../schema/names.js';
+import { isDns1035Label, isDnsSubdomain } from '../schema/names.js';
 import { get, isList, isObject, type Json, type JsonObject } from '../values/value.js';
 
 export const TEMPLATE_ACTION = /\{\{.*\}\}/;
@@ -43,6 +43,7 @@ export function checkCrd(value: unknown, where: string): Crd {
   for (const path of ['spec.group', 'spec.names.kind', 'spec.names.plural']) textAt(value, path);
   if (!isDns1035Label(textAt(value, 'spec.names.kind').toLowerCase()))
     fail(`the kind of ${name} must be a name of letters, digits and dashes`);
+  if (!isDnsSubdomain(textAt(value, 'spec.group'))) fail(`the group of ${name} must be a domain, in lower case`);
   if (spec.scope !== undefined && spec.scope !== 'Namespaced' && spec.scope !== 'Cluster')
     fail(`the scope of ${name} must be Namespaced or Cluster`);
   if (!isList(spec.versions) || !spec.versions.length) return fail(`${name} has no spec.versions`);

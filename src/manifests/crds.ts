@@ -10,8 +10,6 @@ import { isProtobuf } from '../wire/envelope.js';
 import { checkCrd, HELM_HELP, helmTemplate, KUSTOMIZE_HELP, TEMPLATE_ACTION } from './check-crd.js';
 import { decodeText, readBytes, unreadable } from './text.js';
 
-export { checkCrd };
-
 /** Every CRD in a YAML, JSON or protobuf file, or in the files directly in a folder. There is at least one. */
 export async function readCrds(path: string): Promise<Crd[]> {
   const found = new Map<string, { crd: Crd; file: string }>();

@@ -59,6 +59,10 @@ test.each([
 test.each([
   [{ a: text }, { a: struct({ x: text, y: text }) }],
   [{ a: oneOf('x', 'y') }, { a: oneOf('x') }],
+  [{ a: text }, { a: oneOf('x') }],
+  [{ a: integer }, { a: { ...integer, minimum: 1 } }],
+  [{ a: { ...text, maxLength: 63 } }, { a: text }],
+  [{ a: listOf(text) }, { a: listOf(text, { minItems: 1 }) }],
   [{ a: struct({ x: text }) }, { a: struct({ x: text }, { required: ['x'] }) }],
 ])('marks a gap that the check fails on: %#', async (v1, v2) => {
   const { config, conversions } = await init(widget(v1, v2));
@@ -66,6 +70,17 @@ test.each([
     expect.stringContaining('// TODO: spec.a'),
     false,
   ]);
+});
+
+test('drafts only the CRDs that have several versions, even two of one kind', async () => {
+  const versions = { v1: { spec: struct({ a: text }) }, v2: { spec: struct({ b: integer }) } };
+  const crds = [
+    crdOf('Widget', { v1: versions.v1 }, { group: 'a.example.com' }),
+    ...['b', 'c'].map((name) => crdOf('Widget', versions, { group: `${name}.example.com` })),
+  ];
+  const { files } = await draftProject(crds as any, 'crds.yaml', '.');
+  expect(files.get('values.yaml')!.match(/widgets\.\w/g)).toEqual(['widgets.b', 'widgets.c']);
+  expect(compile(Object.fromEntries([...files].filter(([name]) => name.endsWith('.ts'))))).toEqual([]);
 });
 
 test('overwrites nothing', async () => {

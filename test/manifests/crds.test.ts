@@ -77,6 +77,7 @@ test.each([
   ['a misspelt keyword', yaml.replace('properties', 'propreties'), /propreties must be spelled properties/],
   ['a quoted default', yaml.replace('minimum: 1', "default: '1'"), /default must be of type integer/],
   ['a scope in lower case', yaml.replace('Cluster', 'cluster'), /must be Namespaced or Cluster/],
+  ['a group that is no domain', yaml.replace('group: ', 'group: a/'), /group of .* must be a domain/],
   ['a Markdown fence', `\`\`\`yaml\n${yaml}\`\`\``, /Markdown fence/],
   ['a no-break space', yaml.replace(': ', ':\u00a0'), /no-break spaces/],
   ['a comment in JSON', `// A note.\n${JSON.stringify(widget, null, 2)}`, /remove the \/\/ comment/],

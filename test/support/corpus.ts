@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { checkCrd } from '../../src/manifests/crds.js';
+import { checkCrd } from '../../src/manifests/check-crd.js';
 import type { Crd } from '../../src/schema/crd.js';
 import type { JsonObject } from '../../src/values/value.js';
 import { parseYaml } from '../../src/values/yaml.js';

@@ -1,7 +1,6 @@
 import type { Crd } from '../../schema/crd.js';
 import { isObject, type Json } from '../../values/value.js';
 import { literal, propertyKey } from '../types-text.js';
-import { versionsTypeName } from '../types.js';
 import { draftSteps, type Draft } from './draft.js';
 
 const WIDTH = 120;
@@ -35,6 +34,7 @@ export function flatten(steps: readonly Draft[]): Draft[] {
 
 export function printConfig(
   drafts: ReadonlyMap<Crd, readonly DraftEdge[]>,
+  types: ReadonlyMap<Crd, string>,
   crdFile: string,
   typesFile: string,
 ): string {
@@ -44,10 +44,10 @@ export function printConfig(
     const links = edges.map(({ from, to, steps }) =>
       indent(`\n.${call({ rule: 'between', args: [from, to], steps }, 2)}`),
     );
-    return `defineConversion<${versionsTypeName(crd)}>(${options})${links.join('')}`;
+    return `defineConversion<${types.get(crd)}>(${options})${links.join('')}`;
   });
   return `import { ${[...new Set([...rules, 'defineConversion'])].sort().join(', ')} } from 'crdshift';
-import type { ${[...drafts.keys()].map(versionsTypeName).join(', ')} } from ${literal(typesFile)};
+import type { ${[...drafts.keys()].map((crd) => types.get(crd)).join(', ')} } from ${literal(typesFile)};
 
 // Drafted from the schemas alone. Confirm each GUESS and fill each TODO, then run \`crdshift check\`.
 export default ${conversions.length === 1 ? conversions[0] : `[${indent(conversions.map((each) => `\n${each},`).join(''))}\n]`};

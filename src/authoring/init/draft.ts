@@ -2,6 +2,7 @@ import type { JSONSchemaProps } from '../../schema/crd.js';
 import { stringifyJson } from '../../values/json.js';
 import { EACH_ITEM, EACH_VALUE, formatPath, type Path } from '../../values/path.js';
 import { equal, type Json } from '../../values/value.js';
+import { tighterBounds } from './bounds.js';
 import { isStruct, likeness, LIKELY, typeOfSchema, type Field } from './likeness.js';
 
 /** A rule with its arguments and inner steps or, with no rule, a gap. */
@@ -121,9 +122,10 @@ function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, name: string, versio
     note: `${describe(a)} became ${describe(b)}`,
   });
   if (isStruct(a) && isStruct(b)) return draftStruct(a, b, versions);
-  if (a.items && b.items) return at([EACH_ITEM], inner(a.items, b.items));
+  if (a.items && b.items) return [...at([EACH_ITEM], inner(a.items, b.items)), ...draftBounds(a, b, versions)];
   if (values && otherValues) return at([EACH_VALUE], inner(values, otherValues));
-  if (first === second && !values && !otherValues) return draftEnum(a, b, versions);
+  if (first === second && !values && !otherValues)
+    return [...draftEnum(a, b, versions), ...draftBounds(a, b, versions)];
   if (first === 'any' || second === 'any') return [];
 
   if (first === 'string' && second === 'integer' && /Seconds$|Millis/.test(name))
@@ -190,6 +192,14 @@ function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): 
       : [],
   );
   return [...(rows.length ? [table] : []), ...gaps];
+}
+
+function draftBounds(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): Draft[] {
+  return [tighterBounds(b, a), tighterBounds(a, b)].flatMap((bounds, index) =>
+    bounds.length
+      ? { note: `only ${versions[index]} has ${bounds.join(', ')}. Convert what breaks that, or tolerate` }
+      : [],
+  );
 }
 
 /** Inside `oneWay` there is no way back for `added` to act on. */

@@ -6,7 +6,7 @@ import type { Crd } from '../../schema/crd.js';
 import { indentJson } from '../../values/json.js';
 import { quote } from '../../values/shell.js';
 import { stringifyYaml } from '../../values/yaml.js';
-import { printTypes } from '../types.js';
+import { printTypes, versionsTypeNames } from '../types.js';
 import { draftEdges, flatten, printConfig } from './config-text.js';
 
 /** The copy of crdshift that is running. */
@@ -19,7 +19,10 @@ export interface Project {
 }
 
 /** The project reads the CRD where it is, so that there is no copy to go stale. */
-export async function draftProject(crds: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
+export async function draftProject(found: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
+  // A CRD with one version should not come to depend on a webhook just because it shares a file.
+  const versioned = found.filter(({ spec }) => spec.versions.length > 1);
+  const crds = versioned.length ? versioned : found;
   const drafts = new Map(crds.map((crd) => [crd, draftEdges(crd)]));
   const notes = [...drafts.values()].flat().flatMap(({ steps }) => flatten(steps).filter(({ note }) => note));
   const { metadata, spec } = crds[0]!;
@@ -27,6 +30,9 @@ export async function draftProject(crds: readonly Crd[], crdPath: string, dir: s
   const crdFile = relative(dir, crdPath)
     .replaceAll(sep, '/')
     .replace(/^(?!\.\.\/)/, './');
+  // `npm run types` must give the same names again.
+  const typed = crds.length === 1 ? crds : found;
+  const only = crds.length === 1 ? ` --name ${quote(metadata.name)}` : '';
   const name = `${stem}-conversion`;
   const { devDependencies } = JSON.parse(await readFile(join(HOME, 'package.json'), 'utf8')) as {
     devDependencies: Record<string, string>;
@@ -39,15 +45,15 @@ export async function draftProject(crds: readonly Crd[], crdPath: string, dir: s
     scripts: {
       check: 'tsc && crdshift check',
       test: 'node --test',
-      types: `crdshift types ${quote(crdFile)}${crds.length === 1 ? ` --name ${quote(metadata.name)}` : ''} > ${quote(`${stem}.types.ts`)}`,
+      types: `crdshift types ${quote(crdFile)}${only} > ${quote(`${stem}.types.ts`)}`,
     },
     dependencies: { crdshift: `file:${HOME}` },
     devDependencies: { typescript: devDependencies.typescript },
   };
   const compilerOptions = { target: 'es2023', module: 'nodenext', strict: true, noEmit: true, skipLibCheck: true };
   const files = {
-    'crdshift.config.ts': printConfig(drafts, crdFile, `./${stem}.types.js`),
-    [`${stem}.types.ts`]: printTypes(...crds),
+    'crdshift.config.ts': printConfig(drafts, versionsTypeNames(typed), crdFile, `./${stem}.types.js`),
+    [`${stem}.types.ts`]: printTypes(...typed),
     'conversion.test.js': TEST,
     'package.json': `${indentJson(manifest)}\n`,
     'tsconfig.json': `${indentJson({ compilerOptions, files: ['crdshift.config.ts'] })}\n`,
