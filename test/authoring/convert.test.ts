@@ -153,35 +153,33 @@ describe.skipIf(!hasShared)("the corpus's manifests", () => {
       edges,
       options: { crd: { ...whole, spec: { ...whole.spec, versions } } },
     });
+    // Strimzi's own converter refuses an externalConfiguration too.
+    const objects = corpusObjects(name).filter(
+      ({ version, object }) =>
+        versions.some((known) => known.name === version) && !valueAt(object, ['spec', 'externalConfiguration']),
+    );
+    const sources = objects.map(({ file }) => new ManifestFile(file, readFileSync(file)));
     let conversions = 0;
-    for (const { file, version, object } of corpusObjects(name).filter((each) =>
-      versions.some((known) => known.name === each.version),
-    )) {
-      // Strimzi's own converter refuses these too.
-      if (valueAt(object, ['spec', 'externalConfiguration'])) continue;
-      for (const { name: to } of versions.filter((each) => each.name !== version)) {
-        const [source, notes] = [new ManifestFile(file, readFileSync(file)), [] as string[]];
-        const [{ text: after }] = (await convertFiles([source], kinds, {
-          to,
-          remainder: 'drop',
-          onNote: (note) => notes.push(note),
-        })) as any;
-        expect(notes.join()).not.toContain('anew');
+    for (const { name: to } of versions) {
+      const notes: string[] = [];
+      const results = await convertFiles(sources, kinds, { to, remainder: 'drop', onNote: (note) => notes.push(note) });
+      expect(notes.join()).not.toContain('anew');
 
+      for (const { file, text: after, converted } of results) {
         // A line that has gone must spell a key or a value of a field that is no longer as it was.
         const staying = new Set(fieldsOf(parseYaml(after)).map(canonicalJson));
-        const changed = fieldsOf(object).filter((field) => !staying.has(canonicalJson(field)));
+        const changed = fieldsOf(parseYaml(file.text)).filter((field) => !staying.has(canonicalJson(field)));
         const words = changed.flatMap(([path, value]) => [
           `${path.at(-1)}:`,
           ...(typeof value === 'object' ? [] : String(value).split('\n')),
         ]);
         const left = new Set(after.split('\n'));
-        const gone = source.text.split('\n').filter((line) => !left.has(line) && !/^\s*(#|$)/.test(line));
+        const gone = file.text.split('\n').filter((line) => !left.has(line) && !/^\s*(#|$)/.test(line));
         expect(
           gone.filter((line) => !words.some((word) => word && line.includes(word))),
-          `${file} to ${to}`,
+          `${file.path} to ${to}`,
         ).toEqual([]);
-        conversions++;
+        conversions += converted;
       }
     }
     expect(conversions).toBeGreaterThan(0);

@@ -42,6 +42,16 @@ test.each([
     "mapValues('spec.a', { 'read-only': 'ReadOnly', rw: 'RW' })",
   ],
   [{ uriSANs: listOf(text) }, { uris: listOf(text) }, "move('spec.uriSANs', 'spec.uris')"],
+  [
+    { ready: text, v2: struct({ ready: text, size: integer }) },
+    { ready: text, size: integer, deprecated: struct({ ready: text }) },
+    "move('spec.ready', 'spec.deprecated.ready')",
+  ],
+  [
+    { name: text, a: struct({ name: text, x: text }) },
+    { name: text, b: struct({ name: text }) },
+    "move('spec.a.name', 'spec.b.name')",
+  ],
   [{ host: text }, { hosts: listOf(text) }, 'list()'],
   [{ a: listOf(text) }, { a: listOf(struct({ name: text }, { required: ['name'] })) }, "wrap('name')"],
   [{ a: mapOf(struct({ x: text })) }, { a: listOf(struct({ name: text, x: text })) }, "entries('name')"],

@@ -18,6 +18,17 @@ export interface Draft {
 
 type Versions = readonly [string, string];
 
+/** A field that both versions have. */
+interface Kept extends Field {
+  readonly before: JSONSchemaProps;
+}
+
+interface Move {
+  readonly from: Field;
+  readonly to: Field;
+  readonly why: string;
+}
+
 const OBJECT_FIELDS = new Set(['apiVersion', 'kind', 'metadata']);
 
 /** The steps that a comparison of two schemas suggests. */
@@ -31,8 +42,7 @@ export function draftSteps(first: JSONSchemaProps, second: JSONSchemaProps, vers
 
 /** Moves cannot cross a list or a map, so each of those is a scope of its own. */
 function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): Draft[] {
-  const [gone, fresh, kept]: [Field[], Field[], Field[]] = [[], [], []];
-  const inPlace: Draft[] = [];
+  const [gone, fresh, kept]: [Field[], Field[], Kept[]] = [[], [], []];
   const structs: { a: JSONSchemaProps; b: JSONSchemaProps; path: readonly string[] }[] = [];
   const compare = (a: JSONSchemaProps, b: JSONSchemaProps, path: readonly string[]): void => {
     const [mine, theirs] = [a, b].map((schema) => new Map(Object.entries(schema.properties ?? {})));
@@ -42,16 +52,15 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
       else if (!before)
         fresh.push(...(a['x-kubernetes-preserve-unknown-fields'] ? [] : [{ path: field, schema: after }]));
       else if (isStruct(before) && isStruct(after)) compare(before, after, field);
-      else {
-        kept.push({ path: field, schema: after });
-        inPlace.push(...at(field, draftValue(before, after, key, versions)));
-      }
+      else kept.push({ path: field, schema: after, before });
     }
     structs.push({ a, b, path });
   };
   compare(first, second, []);
 
-  const moves = matchFields(gone.flatMap(withDescendants), fresh.flatMap(withDescendants));
+  const moves = matchFields(gone.flatMap(withDescendants), fresh.flatMap(withDescendants)).flatMap((each) =>
+    splitTrade(each, kept),
+  );
   const [sources, targets] = [moves.map(({ from }) => from), moves.map(({ to }) => to)];
   // The old version may have the new spelling too.
   const merges = gone
@@ -87,14 +96,16 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
     ...list('removed', removed, doubt),
     ...moves.map((each) => ({ ...move(each), note: each.why })),
     ...merges.map((each) => ({ rule: 'oneWay', steps: withoutAdded([move(each)]), note: each.why })),
-    ...inPlace,
+    ...kept
+      .filter((field) => !targets.includes(field))
+      .flatMap(({ path, before, schema }) => at(path, draftValue(before, schema, path.at(-1)!, versions))),
     ...list('added', added),
     ...gaps,
   ];
 }
 
 /** The best pairs first. A field that moves takes its contents along. */
-function matchFields(gone: readonly Field[], fresh: readonly Field[]): { from: Field; to: Field; why: string }[] {
+function matchFields(gone: readonly Field[], fresh: readonly Field[]): Move[] {
   const pairs = gone.flatMap((from) =>
     fresh
       .filter((to) => (from.path[0] === 'status') === (to.path[0] === 'status'))
@@ -107,6 +118,21 @@ function matchFields(gone: readonly Field[], fresh: readonly Field[]): { from: F
     if (!chosen.some(({ from, to }) => overlaps(from, pair.from) || overlaps(to, pair.to))) chosen.push(pair);
   }
   return chosen.sort((a, b) => gone.indexOf(a.from) - gone.indexOf(b.from));
+}
+
+/** Beside a `conditions` that stays, `v2.conditions` does not become `v1.conditions`: each moves up a generation. */
+function splitTrade(move: Move, kept: readonly Kept[]): Move[] {
+  const isAbove = ({ path }: Kept, end: Field): boolean =>
+    path.at(-1) === end.path.at(-1) &&
+    startsWith(end.path, path.slice(0, -1)) &&
+    end.path.slice(path.length - 1, -1).some((name) => /^(v\d|deprecated|legacy)/.test(name));
+  const middle = kept.find((field) => isAbove(field, move.from) && isAbove(field, move.to));
+  if (!middle) return [move];
+  const why = 'two generations of this field trade places';
+  return [
+    { from: { path: middle.path, schema: middle.before }, to: move.to, why },
+    { from: move.from, to: middle, why },
+  ];
 }
 
 /** The steps from one value to another, whatever their place. */
