@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { added, at, defineConversion, fill, move, parseJson, removed } from 'crdshift';
 import { assertLaws, checkLaws, type CheckReport } from 'crdshift/testing';
@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { SEED } from '../support/property.js';
 import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder, startWebhook } from '../support/server.js';
-import { fromRoot } from '../support/shared.js';
+import { exampleNames, fromRoot } from '../support/shared.js';
 import { conversionOf, planted } from './planted.js';
 
 const found = (report: CheckReport, level = 'error') =>
@@ -28,9 +28,7 @@ describe.each(Object.entries(planted))('%s', (_name, entry) => {
   });
 });
 
-const examples = readdirSync(fromRoot('examples')).filter((name) => !name.includes('.'));
-
-test.each(examples)("the commands in the %s example's README succeed", async (name) => {
+test.each(exampleNames)("the commands in the %s example's README succeed", async (name) => {
   const cwd = fromRoot(`examples/${name}`);
   const commands = readFileSync(join(cwd, 'README.md'), 'utf8').match(/(?<=^crdshift ).*/gm)!;
   expect(commands).toHaveLength(2);

@@ -4,7 +4,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { readCrds } from '../../src/manifests/crds.js';
 import { parseJson } from '../../src/values/json.js';
 import { parseYaml } from '../../src/values/yaml.js';
-import { fromRoot } from '../support/shared.js';
+import { exampleNames, fromRoot } from '../support/shared.js';
 import { describeCluster, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 
@@ -18,7 +18,8 @@ describeCluster('the examples, applied with kubectl', () => {
     return stdout;
   }
 
-  test.each(readdirSync(fromRoot('examples')))('%s: a write through any version loses nothing', async (example) => {
+  // Most of the time goes in waiting for a new CRD.
+  test.concurrent.each(exampleNames)('%s: a write through any version loses nothing', async (example) => {
     const folder = fromRoot(`examples/${example}`);
     const find = (pattern) => `${folder}/${readdirSync(folder).find((file) => pattern.test(file))}`;
     await kubectl('apply', '--dry-run=server', '-f', find(/^crds?\.yaml/));
