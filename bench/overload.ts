@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type TLSSocket } from 'node:tls';
 import { parseYaml } from '../src/values/yaml.js';
 import { crdOf, free, integer, listOf, struct, text } from '../test/support/schemas.js';
-import { latencyDuring } from './load.js';
+import { drive } from './load.js';
 import { bodyOf, cronJob, GROUP } from './objects.js';
 import { CA, crdshift, fromRoot, using, writeWorkFile, type Subject } from './process.js';
 
@@ -115,15 +115,17 @@ const CASES: [name: string, expected: number, run: (subject: Subject) => Promise
 ];
 
 await using(launch, async (subject) => {
-  console.log('| Load | Seconds | p99 of small calls, ms | Peak memory so far, MiB |\n| --- | --- | --- | --- |');
+  console.log('| Load | Seconds | Slowest small call, ms | Peak memory so far, MiB |\n| --- | --- | --- | --- |');
   for (const [name, expected, run] of CASES) {
     const running = run(subject);
     const started = performance.now();
     // This throws if a small call fails.
-    const p99 = await latencyDuring(subject, small, running);
+    let slowest = 0;
+    while (!(await Promise.race([running, sleep(10)])))
+      slowest = Math.max(slowest, (await drive(subject, [small], { calls: 1 })).p99);
     const peak = subject.mebibytes('VmHWM');
     console.log(
-      `| ${name} | ${((performance.now() - started) / 1000).toFixed(1)} | ${p99.toFixed(0)} | ${peak.toFixed(0)} |`,
+      `| ${name} | ${((performance.now() - started) / 1000).toFixed(1)} | ${slowest.toFixed(0)} | ${peak.toFixed(0)} |`,
     );
     const codes = await running;
     if (codes.some((code) => code !== expected)) throw new Error(`expected ${expected}, got ${codes.join()}`);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { writeDevelopmentCertificate } from '../src/pki/development.js';
@@ -28,6 +29,13 @@ export interface Reply {
   readonly retryAfter: number;
   readonly milliseconds: number;
   readonly chunks: Buffer[];
+}
+
+const PIECE = 256 << 10;
+
+/** Encrypting a large body at one go would hold up this process, and so the small calls that it is timing. */
+function* piecesOf(body: Buffer): Generator<Buffer> {
+  for (let at = 0; at < body.length; at += PIECE) yield body.subarray(at, at + PIECE);
 }
 
 /** A server under measurement. Its costs are read from /proc, so this needs Linux. */
@@ -84,7 +92,9 @@ export class Subject {
           }),
         );
       });
-      call.on('error', reject).end(body);
+      call.on('error', reject);
+      if (body.length <= PIECE) call.end(body);
+      else Readable.from(piecesOf(body)).pipe(call.setHeader('content-length', body.length));
     });
   }
 

@@ -67,7 +67,10 @@ export class Budget {
   #book(bytes: number): number {
     if (bytes <= SMALL) return 1;
     const now = performance.now();
-    this.#bookedUntil = Math.min(Math.max(this.#bookedUntil, now) + bytes / PACE, now + LONGEST_WAIT);
-    return Math.ceil((this.#bookedUntil - now) / 1000);
+    const wait = Math.max(this.#bookedUntil - now, 0) + bytes / PACE;
+    // With the book full, chance spreads them.
+    if (wait > LONGEST_WAIT) return Math.ceil(((1 + Math.random()) * LONGEST_WAIT) / 2000);
+    this.#bookedUntil = now + wait;
+    return Math.ceil(wait / 1000);
   }
 }
