@@ -1,4 +1,4 @@
-import type { JsonObject } from '../values/value.js';
+import type { Json, JsonObject } from '../values/value.js';
 import { correspond, leadsTo } from './check.js';
 import { decodeEntries, type Texts } from './encoding.js';
 import { findOutgrown, onlyAdds } from './outgrown.js';
@@ -9,8 +9,8 @@ import { search } from './search.js';
 import type { Crossing } from './way.js';
 
 const MAX_TRIES = 64;
-/** Each try goes over all entries, so very large remainders get fewer of them. */
-const MAX_CHARACTERS_TRIED = 64 * 1024 * 1024;
+/** Each try goes over the object and all entries, so very large ones get fewer tries. */
+const MAX_VALUES_TRIED = 4_000_000;
 
 export interface Restored {
   /** `undefined` if the steps refuse the source and the entries cannot stand in for them. */
@@ -53,8 +53,7 @@ export function restore(crossing: Crossing, stored: Texts, isAcceptable: (target
 
   // Either an edit contradicts some of the changes, or the steps have changed since they were saved.
   const outgrown = new Set(findOutgrown(root, crossing));
-  const characters = [...texts.values()].reduce((sum, text) => sum + text.length + 64, 0);
-  const maxTries = Math.min(MAX_TRIES, Math.ceil(MAX_CHARACTERS_TRIED / characters));
+  const maxTries = Math.min(MAX_TRIES, Math.ceil(MAX_VALUES_TRIED / (countValues(whole) + 8 * changes.length)));
   const others = changes.filter((change) => !outgrown.has(change));
   const kept = search(others, (chosen) => passes(build(chosen)), maxTries, outgrown.size === 0);
   const target = build(kept);
@@ -63,4 +62,9 @@ export function restore(crossing: Crossing, stored: Texts, isAcceptable: (target
   const upgraded = build([...kept, ...outgrown]);
   const isHarmless = isAcceptable(upgraded) && onlyAdds(back.convert(target) ?? source, back.convert(upgraded));
   return isHarmless ? restored(upgraded, [...kept, ...outgrown]) : restored(target, kept);
+}
+
+function countValues(value: Json | undefined): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  return Object.values(value).reduce((sum: number, member) => sum + countValues(member), 1);
 }

@@ -2,7 +2,7 @@ import { hash, randomBytes } from 'node:crypto';
 import { deflateRawSync } from 'node:zlib';
 import { createConverter, defineConversion } from 'crdshift';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
+import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
 import { startWebhook } from '../support/server.js';
 import { entriesOf, withEntries } from './support.js';
 
@@ -143,4 +143,24 @@ test('the server warns from half of the limit, and fails past it', async () => {
     code: 413,
     message: /^Widget default\/a, v2 -> v1: .*: v2 spec\.x \(.*spec\.mode/,
   });
+});
+
+test('a very large object gets fewer tries', async () => {
+  const parts = { spec: struct({ ports: listMap('name', { port: integer }), bulk: listOf(integer) }) };
+  const wide = crdOf('Widget', { v1: parts, v2: parts });
+  const hiding = { forward: counted, backward: (object: any) => ({ ...object, spec: {} }) };
+  const before = await createConverter(defineConversion({ crd: wide }).between('v1', 'v2', hiding));
+  const after = await createConverter(
+    defineConversion({ crd: wide }).between('v1', 'v2', { forward: counted, backward: counted }),
+  );
+  const withPort = (port: number) => ports(100).map(({ name }) => ({ name, port }));
+  const entries = entriesOf(before.convert(widget('v2', { ports: withPort(1) }), 'v1'));
+
+  const callsWith = (length: number) => {
+    calls = 0;
+    const spec = { ports: withPort(2), bulk: Array<number>(length).fill(0) };
+    expect(after.convert(widget('v1', spec, entries), 'v2').spec.ports).toEqual(spec.ports);
+    return calls;
+  };
+  expect(callsWith(500_000)).toBeLessThan(callsWith(1) / 3);
 });
