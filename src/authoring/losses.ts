@@ -58,7 +58,9 @@ function leavesOf(value: Json): Json[] {
 
 /** `selfSigned: {}` says something. An empty value that rules only pass through or reshape does not. */
 function isMereParent(path: FieldPath, value: Json, rules: readonly Facing[]): boolean {
-  const ends = rules.flatMap(({ rule, here }) => (here && !/^(added|removed|pair)$/.test(rule.rule) ? [here] : []));
+  const ends = rules.flatMap(({ rule: { rule }, here }) =>
+    here && !/^(added|removed|pair)$/.test(rule) ? [rule === 'move' ? here.slice(0, -1) : here] : [],
+  );
   const tips = [[path, value] as const, ...fieldsOf(value, path)].filter(([, each]) => each !== null && isEmpty(each));
   return tips.every(([tip]) => ends.some((end) => end.length >= tip.length && covers(end.slice(0, tip.length), tip)));
 }

@@ -1,6 +1,17 @@
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { added, at, defineConversion, duration, mapValues, move, oneWay, parseJson, renameKeys } from 'crdshift';
+import {
+  added,
+  at,
+  defineConversion,
+  duration,
+  mapValues,
+  move,
+  oneWay,
+  parseJson,
+  removed,
+  renameKeys,
+} from 'crdshift';
 import { loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
 import { convertFiles } from '../../src/authoring/convert-files.js';
@@ -91,6 +102,19 @@ test.each([
   ['v1', 'typo: x', 'v2', 'spec.typo'],
 ])('stops where %s has %j', async (from, spec, to, field) => {
   await expect(convert(widget(from, spec), to)).rejects.toThrow(`${to} cannot hold ${field}`);
+});
+
+test('stops where an empty value moves, and a later edge removes it', async () => {
+  const marker = struct({ key: text });
+  const versions = {
+    v1: { spec: struct({ a: marker }) },
+    v2: { spec: struct({ b: marker }) },
+    v3: { spec: struct({}) },
+  };
+  const chain = defineConversion({ crd: crdOf('Widget', versions) })
+    .between('v1', 'v2', move('spec.a', 'spec.b'))
+    .between('v2', 'v3', removed('spec.b'));
+  await expect(convert(widget('v1', 'a: {}'), 'v3', undefined, chain)).rejects.toThrow('v3 cannot hold spec.a');
 });
 
 test('an empty parent is no loss', async () => {

@@ -8,11 +8,9 @@ import { loadConfig } from '../../src/config/load.js';
 import { prepareKinds } from '../../src/config/prepare.js';
 import { parseYaml } from '../../src/values/yaml.js';
 import { runOn, versionOf, withoutRemainder } from '../support/conversions.js';
-import { fromRoot } from '../support/shared.js';
+import { exampleNames, fromRoot } from '../support/shared.js';
 
-const folders = readdirSync(fromRoot('examples')).filter((name) => !name.includes('.'));
-
-describe.each(folders)('examples/%s', async (name) => {
+describe.each(exampleNames)('examples/%s', async (name) => {
   const path = (...parts) => join(fromRoot('examples'), name, ...parts);
   const find = (pattern) => readdirSync(path()).find((file) => pattern.test(file));
   const { kinds, warnings } = await prepareKinds(await loadConfig(path(find(/^crdshift\.config\./))));

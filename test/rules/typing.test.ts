@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { printTypes } from '../../src/authoring/types.js';
 import * as vocabulary from '../../src/rules/index.js';
 import { compile } from '../support/compile.js';
 import { corpusCrd } from '../support/corpus.js';
 import { crdOf, object } from '../support/crds.js';
-import { fromRoot, hasShared } from '../support/shared.js';
+import { exampleNames, fromRoot, hasShared } from '../support/shared.js';
 
 const [text, count] = [{ type: 'string' }, { type: 'integer', format: 'int32' }];
 const listOf = (items) => ({ type: 'array', items });
@@ -86,7 +86,7 @@ export default defineConversion<Widget>({}).between('v1', 'v2', ${steps});`;
 });
 
 test('the examples compile', () => {
-  const configs = readdirSync(fromRoot('examples')).map((name) => fromRoot(`examples/${name}/crdshift.config.ts`));
+  const configs = exampleNames.map((name) => fromRoot(`examples/${name}/crdshift.config.ts`));
   const imports = configs.filter(existsSync).map((file) => `import ${JSON.stringify(file.replace(/ts$/, 'js'))};`);
   expect(imports).not.toEqual([]);
   expect(compile({ 'examples.ts': imports.join('\n') })).toEqual([]);
