@@ -4,7 +4,7 @@ import { explain } from '../errors.js';
 import { adopt } from '../rules/pair.js';
 import { Refusal } from '../rules/refusal.js';
 import type { Json, JsonObject } from '../values/value.js';
-import { checkReview, type ConversionReview } from '../wire/review.js';
+import { checkReview, withMetadata, type ConversionReview } from '../wire/review.js';
 import { failure, SUCCESS } from '../wire/status.js';
 import { prepareKinds, type Conversions } from './prepare.js';
 
@@ -32,7 +32,7 @@ export async function createConverter(conversions: Conversions): Promise<Convert
       const { apiVersion, uid, desiredAPIVersion, objects } = checkReview<unknown>(review);
       const kind = 'ConversionReview';
       try {
-        const convertedObjects = objects.map((object) => convert(object, desiredAPIVersion));
+        const convertedObjects = objects.map((object) => withMetadata(convert(object, desiredAPIVersion)));
         return { apiVersion, kind, response: { uid, convertedObjects, result: { ...SUCCESS } } };
       } catch (error) {
         if (!(error instanceof ConversionError)) throw error;

@@ -4,6 +4,7 @@ import type { Json } from '../values/value.js';
 import type { Task } from '../wire/format.js';
 import { decodeObject, encodeObject } from '../wire/object.js';
 import { lengthOf, Output } from '../wire/output.js';
+import { withMetadata } from '../wire/review.js';
 import { failure, SUCCESS } from '../wire/status.js';
 import type { Limits } from './limits.js';
 import type { Formats } from './negotiate.js';
@@ -40,7 +41,7 @@ export class Webhook {
       this.current = { object, version };
       try {
         const outcome = this.registry.convert(object, version);
-        const parts = encodeObject(outcome.object, object, raw);
+        const parts = encodeObject(withMetadata(outcome.object), object, raw);
         const length = lengthOf(parts);
         makeRoom(output.length + length);
         output.add([formats.reply.beforeObject(index, length)]);

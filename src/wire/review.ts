@@ -1,4 +1,5 @@
 import { CrdshiftError } from '../errors.js';
+import type { JsonObject } from '../values/value.js';
 import type { Status } from './status.js';
 
 /** What the apiserver and a conversion webhook say to each other, in `apiextensions.k8s.io/v1` or `v1beta1`. */
@@ -49,4 +50,9 @@ function isText(value: unknown): value is string {
 
 export function invalidReview(cause: string): CrdshiftError {
   return new CrdshiftError('invalid-review', `not a usable ConversionReview: ${cause}`);
+}
+
+/** An apply can send a fragment that has no metadata. The apiserver fails that apply unless the reply has some. */
+export function withMetadata(object: JsonObject): JsonObject {
+  return object.metadata === undefined ? { ...object, metadata: {} } : object;
 }

@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, get } from 'node:https';
@@ -5,11 +6,11 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { defineConversion } from 'crdshift';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PROTOBUF } from '../support/protobuf.js';
 import type { Webhook } from '../support/server.js';
 import { widgetCrd, widgets } from '../support/widgets.js';
-import { APPLY, describeCluster, JSON_PATCH, useCluster } from './support.js';
+import { APPLY, describeCluster, JSON_PATCH, until, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 
 const INT64_MAX = 2n ** 63n - 1n;
@@ -32,6 +33,45 @@ async function startRelay(webhook: Webhook, accept: string) {
 describeCluster('through a real apiserver', () => {
   const cluster = useCluster();
   const serve = useWebhooks(cluster);
+
+  test('a manager that alone owns metadata can change version, though a fragment then has none', async () => {
+    await serve(widgets, [widgetCrd]);
+    const apply = (manager: string, version: string, parts: object, rest = '') => {
+      const path = `/apis/example.com/${version}/namespaces/default/widgets/moving${rest}?fieldManager=${manager}`;
+      const object = { apiVersion: `example.com/${version}`, kind: 'Widget', metadata: { name: 'moving' }, ...parts };
+      return cluster.request('PATCH', path, object, APPLY);
+    };
+    const metadata = { name: 'moving', labels: { team: 'x' } };
+    await apply('gitops', 'v1', { metadata, spec: { size: 1 } });
+    await apply('controller', 'v1', { status: { phase: 'Up' } }, '/status');
+    const moved = { metadata, spec: { replicas: 2 } };
+    expect((await apply('gitops', 'v2', moved)).body).toMatchObject({ ...moved, status: { phase: 'Up' } });
+  });
+
+  // How long a call takes is for bench/. A handshake for each would be most of it.
+  test('the watch cache fills with one call for each object, over connections that are kept', async () => {
+    const [group, count] = ['cache.example.com', 60];
+    const crd = { ...widgetCrd, metadata: { name: `widgets.${group}` }, spec: { ...widgetCrd.spec, group } };
+    const at = (version: string) => `/apis/${group}/${version}/namespaces/default/widgets`;
+    await cluster.installCrd(crd);
+    for (let size = 100; size < 100 + count; size++) {
+      const object = { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: `w${size}` }, spec: { size } };
+      await cluster.request('POST', at('v1'), object);
+    }
+
+    let connections = 0;
+    const onConnection = () => (connections += 1);
+    subscribe('net.server.socket', onConnection);
+    onTestFinished(() => void unsubscribe('net.server.socket', onConnection));
+    const webhook = await serve(defineConversion({ crd }).between('v1', 'v2', ...widgets.edges[0]!.steps), [crd]);
+    await until(async () => {
+      const { items } = (await cluster.request('GET', `${at('v2')}?resourceVersion=0`)).body;
+      return items.filter((item: any) => item.spec?.replicas).length === count;
+    });
+    expect(connections).toSatisfy((seen: number) => seen > 0 && seen < count / 4);
+    const reviews = /^crdshift_reviews_total\{kind="Widget",result="success"\} (\d+)/m.exec(await webhook.metrics());
+    expect(Number(reviews![1])).toBeGreaterThanOrEqual(count);
+  });
 
   describe.each([
     ['v1', 'application/json', 'a.example.com'],

@@ -73,10 +73,12 @@ describe.each(formats.flatMap((format) => ['v1', 'v1beta1'].map((version) => ({ 
       expect(convertedObjects).toEqual([objectOf('Widget', 'v2', { metadata })]);
     });
 
-    test('converts fragments, and absent stays absent', async () => {
+    test('converts fragments, and absent stays absent but for metadata, which the apiserver demands', async () => {
       const fragments = [{ kind: 'Widget' }, { kind: 'Widget', metadata: { name: 'a' }, spec: {} }];
       const inVersion = (apiVersion: string) => fragments.map((fragment) => ({ apiVersion, ...fragment }));
-      expect((await respond(inVersion(V2), V1)).convertedObjects).toEqual(inVersion(V1));
+      expect((await respond(inVersion(V2), V1)).convertedObjects).toEqual(
+        inVersion(V1).map((each) => ({ metadata: {}, ...each })),
+      );
     });
 
     test('fails the whole review, with a full Status, if a step throws', async () => {

@@ -27,7 +27,7 @@ describe.skipIf(!hasShared)('requests recorded from an apiserver', () => {
     const expected = request.objects.map((object: any) => {
       const { a, ...rest } = object.spec ?? {};
       const moved = request.desiredAPIVersion.endsWith('v3') && { spec: { ...rest, alpha: a } };
-      return { ...object, apiVersion: request.desiredAPIVersion, ...moved };
+      return { metadata: {}, ...object, apiVersion: request.desiredAPIVersion, ...moved };
     });
     const { body } = await webhook.post(bytes);
     expect(body).toMatchObject({ apiVersion, response: { uid: request.uid, result: { status: 'Success' } } });
