@@ -90,7 +90,7 @@ alerts:
 logLevel: info
 # How long a terminating pod goes on serving while the Service forgets it.
 drainSeconds: 5
-# The pods' two ports, and the Service's port for the webhook.
+# The pods' two ports, and the Service's port for the webhook, which an upgrade cannot change.
 ports: { webhook: 9443, metrics: 8080, service: 443 }
 # More variables, such as the CRDSHIFT_* form of any flag of `crdshift serve`.
 env: []

@@ -45,6 +45,14 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect(render({ autoscaling: { enabled: true } }).find('Deployment').spec).not.toHaveProperty('replicas');
   });
 
+  it('uses only what the release of Kubernetes has', () => {
+    const newer = /unhealthyPodEvictionPolicy|matchLabelKeys/g;
+    expect(JSON.stringify(render({}, '1.26.9').objects).match(newer)).toBeNull();
+    expect(new Set(JSON.stringify(render({}, '1.27.1-eks-1').objects).match(newer)).size).toBe(2);
+    expect(() => render({ admissionPolicy: { enabled: true } }, '1.29.4')).toThrow('needs Kubernetes 1.30');
+    expect(() => render({}, '1.24.3')).toThrow('>=1.25');
+  });
+
   it('passes its options as flags that serve has', () => {
     const { container, find } = render({
       ...BUILT_IN_OPTIONS,
@@ -75,6 +83,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
 
   it.each([
     [{}, `crdshift:${JSON.parse(read(fromRoot('package.json'))).version}`],
+    [{ repository: 'a"\nb', tag: '"' }, 'a"\nb:"'],
     [{ tag: 20260101 }, 'crdshift:20260101'],
     [{ tag: '1.10', digest: `sha256:${'a'.repeat(64)}` }, `crdshift@sha256:${'a'.repeat(64)}`],
   ])('names the image %j', (image, name) => {
@@ -87,6 +96,8 @@ describe.skipIf(!hasHelm)('the chart', () => {
     [{ replica: 3 }, 'replica'],
     [{ tls: { source: 'acme' } }, 'source'],
     [{ tls: { certificateLifetime: '90d' } }, 'certificateLifetime'],
+    [{ tls: { secretName: 'a\n            - --take-over=b' } }, 'secretName'],
+    [{ podDisruptionBudget: { maxUnavailable: 'half' } }, 'maxUnavailable'],
     [{ config: { typescript: 'a', yaml: 'b' } }, 'not both'],
     [{ clientAuth: { name: 'a' } }, 'needs clientAuth.ca'],
   ])('refuses %j', (values, words) => {

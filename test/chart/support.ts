@@ -23,9 +23,9 @@ export const BUILT_IN_OPTIONS = {
 };
 
 /** The objects of the release `widgets` in the namespace `hooks`. Throws what Helm says if it refuses. */
-export function render(values: object = {}) {
+export function render(values: object = {}, kubernetes = '1.34.0') {
   const input = JSON.stringify({ crds: ['widgets.example.com'], ...values });
-  const args = ['template', 'widgets', CHART, '--namespace=hooks', '--values=-'];
+  const args = ['template', 'widgets', CHART, '--namespace=hooks', '--values=-', `--kube-version=${kubernetes}`];
   const { status, stdout, stderr } = spawnSync(requireBinary('helm'), args, { input, encoding: 'utf8' });
   if (status !== 0) throw new Error(stderr);
   const objects = parseYamlDocuments(stdout).filter(Boolean) as any[];

@@ -8,7 +8,7 @@ import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../supp
 import { folder } from '../support/server.js';
 import { hasShared } from '../support/shared.js';
 import { widget, widgetCrd, widgets } from '../support/widgets.js';
-import { APPLY, hasCluster, until, useCluster } from './support.js';
+import { APPLY, hasCluster, RELEASE, until, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 import { widgetsPath } from './widgets.js';
 
@@ -39,7 +39,7 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
   });
 
   it.each([{}, BUILT_IN_OPTIONS])('are valid, and meet the restricted Pod Security profile (%#)', async (values) => {
-    const { objects, pod } = render(values);
+    const { objects, pod } = render({ ...values, ...(RELEASE < 30 && { admissionPolicy: {} }) }, `1.${RELEASE}.0`);
     const replica = {
       apiVersion: 'v1',
       kind: 'Pod',
@@ -81,7 +81,7 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
     });
   });
 
-  describe.each(['v1', 'v2'])('the admission policy, with %s stored', (storage) => {
+  describe.skipIf(RELEASE < 30).each(['v1', 'v2'])('the admission policy (from 1.30), with %s stored', (storage) => {
     const group = `${storage}.example.com`;
     const partsOf = (isRich: boolean) => ({
       spec: struct({

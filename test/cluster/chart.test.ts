@@ -40,8 +40,8 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     if (code !== 0) throw new Error(stderr);
     return stdout;
   }
-  function release(verb: string, typescript: string) {
-    const values = { crds: [crd], config: { typescript }, ports: { service: service.port }, drainSeconds: 2 };
+  function release(verb: string, typescript: string, port = service.port) {
+    const values = { crds: [crd], config: { typescript }, ports: { service: port }, drainSeconds: 2 };
     return helm(verb, 'widgets', CHART, '--create-namespace', '--values=-', { input: JSON.stringify(values) });
   }
   async function install() {
@@ -101,6 +101,10 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     expect(await code('DELETE', crdPath(crd))).toBe(403);
   });
 
+  it('refuses an upgrade to another port, over which old and new pods would fight', async () => {
+    await expect(release('upgrade', widgetConfig(group), 1)).rejects.toThrow(`cannot change from ${service.port}`);
+  });
+
   it('puts back a caBundle, and a whole stanza, that a re-apply took away', async () => {
     for (const conversion of [pointingAt({ service }), undefined]) {
       await cluster.installCrd(widgetCrd(group, ['v1', 'v2'], conversion));
@@ -134,11 +138,9 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   it('never starts a broken config, and fails no request across a rolling upgrade', async () => {
     await release('upgrade', 'export default 42;');
     const broken = await startPod();
-    expect([await broken.exit, broken.log]).toEqual([2, expect.stringContaining('not a conversion')]);
     await release('upgrade', widgetConfig(group, 3));
-    await underTraffic(async () => {
-      for (const old of running()) await replacePod(old);
-    });
+    expect([await broken.exit, broken.log]).toEqual([2, expect.stringContaining('not a conversion')]);
+    await underTraffic(() => Promise.all(running().map(replacePod)));
   });
 
   it('gains a third version and loses the middle one, with no failed request', async () => {
@@ -189,7 +191,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     expect(retired.code, retired.stderr).toBe(0);
     await until(() => running()[0]!.log.includes('leaving the CRD alone'));
     await helm('uninstall', 'widgets');
-    await running()[0]!.stop();
+    await running()[0]!.stop('SIGKILL');
     expect((await get(crdPath(crd))).spec.conversion).toEqual({ strategy: 'None' });
     expect((await get(widgetsPath(group, 'v1'))).items).toMatchObject([{ spec: { size: 7 } }]);
   });

@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { findBinary } from '../../src/testing/binaries.js';
+import { findBinary, requireBinary } from '../../src/testing/binaries.js';
 import { startControlPlane } from '../../src/testing/control-plane.js';
 import { Cluster } from './client.js';
 
@@ -8,6 +9,11 @@ export * from './client.js';
 
 /** global-setup.ts has said why not, or has failed the run in CI. */
 export const hasCluster = ['etcd', 'kube-apiserver', 'kubectl'].every(findBinary);
+
+/** The apiserver's minor version. A test that is skipped before some release names that release in its title. */
+export const RELEASE = hasCluster
+  ? Number(/v1\.(\d+)/.exec(execFileSync(requireBinary('kube-apiserver'), ['--version'], { encoding: 'utf8' }))![1])
+  : 0;
 
 /** `describe`, for tests that need an apiserver. */
 export const describeCluster = describe.skipIf(!hasCluster);

@@ -56,7 +56,8 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- with .Values.image -}}
 {{- /* A values file gives a tag of digits as a float, which would print with an exponent. */}}
 {{- $tag := ternary (int64 .tag) .tag (kindIs "float64" .tag) -}}
-image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ $tag | default $.Chart.AppVersion }}{{ end }}"
+{{- $version := ternary (print ":" ($tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest) -}}
+image: {{ print .repository $version | quote }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}

@@ -1,4 +1,7 @@
 {{- if .Values.admissionPolicy.enabled }}
+{{- if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version }}
+{{- fail "admissionPolicy.enabled needs Kubernetes 1.30 or newer" }}
+{{- end }}
 {{- $suffixes := dict }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

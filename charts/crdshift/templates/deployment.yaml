@@ -33,7 +33,9 @@ spec:
         - topologyKey: {{ . }}
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
+          {{- if semverCompare ">=1.27.0-0" $.Capabilities.KubeVersion.Version }}
           matchLabelKeys: [pod-template-hash]
+          {{- end }}
           labelSelector:
             matchLabels: {{- include "crdshift.selector" $ | nindent 14 }}
         {{- end }}

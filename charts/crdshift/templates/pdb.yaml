@@ -4,8 +4,10 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}
 spec:
-  maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable | toJson }}
+  {{- if semverCompare ">=1.27.0-0" .Capabilities.KubeVersion.Version }}
   unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
     matchLabels: {{- include "crdshift.selector" . | nindent 6 }}
 {{- end }}
