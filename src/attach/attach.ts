@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../kube/names.js';
+import { crdPath, CRDS_PATH, DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
 import { watchObject } from '../kube/watch.js';
 import type { KeyPair } from '../pki/inspect.js';
@@ -114,7 +114,7 @@ class Attacher implements Attachment {
     if (!crd) return;
     if (!before || !equal(schemasOf(before), schemasOf(crd))) this.#host.useCrd(crd);
     if (!before || caBundleOf(before) !== caBundleOf(crd)) this.#quietSince = performance.now();
-    if (isDetached(crd) && !(before && isDetached(before))) {
+    if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
       this.#host.log.warn({ crd: name }, `leaving the CRD alone while it has the annotation ${DETACHED_ANNOTATION}`);
     }
   }
@@ -145,7 +145,7 @@ class Attacher implements Attachment {
   async #reconcile(crd: Crd, newest: Identity): Promise<void> {
     const { target, takeOver, lifetimes } = this.#options;
     const { name } = crd.metadata;
-    if (isDetached(crd)) return;
+    if (isMarkedDetached(crd)) return;
     const claim = rivalClaim(crd, target);
     if (claim && !takeOver.includes(name)) throw claim;
     // The other webhook goes on converting until this one can be reached.
@@ -177,7 +177,10 @@ class Attacher implements Attachment {
   async #present(newest: Identity): Promise<void> {
     const { crds, target } = this.#options;
     const accepts = (crd: Crd | undefined): boolean =>
-      !crd || isDetached(crd) || rivalClaim(crd, target) !== undefined || isAttached(crd, target, newest.authorities);
+      !crd ||
+      isMarkedDetached(crd) ||
+      rivalClaim(crd, target) !== undefined ||
+      isAttached(crd, target, newest.authorities);
     const trusted = crds.every((name) => this.#crds.has(name) && accepts(this.#crds.get(name)));
     this.#trustedSince = trusted ? Math.min(this.#trustedSince, performance.now()) : Infinity;
 
@@ -208,10 +211,6 @@ class Attacher implements Attachment {
 
 function since(time: number): number {
   return performance.now() - time;
-}
-
-function isDetached(crd: Crd): boolean {
-  return crd.metadata.annotations?.[DETACHED_ANNOTATION] === 'true';
 }
 
 /** All that conversion depends on, so that a new caBundle compiles nothing again. */

@@ -4,6 +4,7 @@ import type { CertificateChoice } from '../attach/sources.js';
 import type { Target } from '../attach/target.js';
 import { CrdshiftError } from '../errors.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
+import { parseDuration } from '../rules/duration.js';
 import { addClusterFlags } from './cluster-flags.js';
 
 export interface AttachFlags extends ClusterOptions {
@@ -21,9 +22,8 @@ export interface AttachFlags extends ClusterOptions {
   readonly certDir?: string | undefined;
 }
 
-const UNITS = { h: 3_600_000, m: 60_000, s: 1000 };
-const SHORTEST = 30 * UNITS.s;
-const LONGEST = 876_000 * UNITS.h;
+const SHORTEST = 30_000;
+const LONGEST = 876_000 * 3_600_000;
 
 /** The flags of `serve` that go with `--attach`. */
 export function addAttachFlags(command: Command): Command {
@@ -120,8 +120,7 @@ function parseUrl(text: string): string {
 
 /** Go's notation, which cert-manager shares. */
 function parseLifetime(text: string): number {
-  const parts = /^(\d+[hms])+$/.test(text) ? text.match(/\d+[hms]/g)! : [];
-  const total = parts.reduce((sum, part) => sum + parseInt(part) * UNITS[part.at(-1) as keyof typeof UNITS], 0);
+  const total = Number(parseDuration(text) ?? 0n) / 1e6;
   if (total >= SHORTEST && total <= LONGEST) return total;
   throw new InvalidArgumentError('Write a duration from 30s to 876000h, such as 2160h or 1h30m.');
 }

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { followUpOf, planOf, retire } from '../lifecycle/retire.js';
-
 import { surveyRetirement, type RetireOptions } from '../lifecycle/survey.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
@@ -14,10 +13,6 @@ export default function (command: Command): void {
     .argument('<version>', 'the version to remove')
     .addOption(settleOption())
     .option('--config <file>', 'the config that the webhook runs (default: crdshift.config.* in this folder)')
-    .option(
-      '--move-to <version>',
-      'the version that its managers will use (default: the newest that shows their fields)',
-    )
     .option('--drop-data', 'go on even though some data is held by this version alone')
     .addHelpText('after', EXAMPLES)
     .action((name: string, version: string, flags: JobFlags & RetireOptions) =>

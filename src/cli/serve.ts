@@ -21,7 +21,10 @@ export default function (command: Command): void {
     .option('--path <path>', 'where reviews are posted', parsePath, DEFAULTS.path)
     .option('--cert-dir <dir>', `holds tls.crt and tls.key, which may change (default: ${DEFAULTS.certDir})`)
     .option('--metrics-port <port>', 'for /healthz, /readyz and /metrics, over HTTP', parsePort, DEFAULTS.metricsPort)
-    .option('--client-ca <file>', 'accept only clients with a certificate from this CA')
+    .option(
+      '--client-ca <file>',
+      'accept only clients with a certificate from this CA, such as a proxy: the apiserver has none',
+    )
     .option('--client-name <name>', 'and with this name')
     .option('--drain-seconds <n>', 'how long to go on serving after SIGTERM', parseNumber, DEFAULTS.drainSeconds)
     .addOption(

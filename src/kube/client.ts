@@ -80,10 +80,6 @@ export class KubeClient {
     return this.request('POST', path, { ...managed(options), body });
   }
 
-  replace<T = JsonObject>(path: string, body: unknown, options?: RequestOptions): Promise<T> {
-    return this.request('PUT', path, { ...managed(options), body });
-  }
-
   patch<T = JsonObject>(
     path: string,
     type: keyof typeof PATCH_TYPES,

@@ -1,8 +1,14 @@
+import type { Crd } from '../schema/crd.js';
+
 /** The field manager of all that crdshift writes. */
 export const FIELD_MANAGER = 'crdshift';
 
 /** On a CRD, with the value `true`: no running webhook may attach it. */
 export const DETACHED_ANNOTATION = 'crdshift.io/detached';
+
+export function isMarkedDetached({ metadata }: Crd): boolean {
+  return metadata.annotations?.[DETACHED_ANNOTATION] === 'true';
+}
 
 export const CRDS_PATH = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 

@@ -15,11 +15,14 @@ export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
   });
 }
 
+type CrdPatch = { metadata?: object; spec?: object; status?: object };
+
 /** Merge-patches the CRD as it is now. `patchFor` may throw, or give nothing, and runs again if the CRD changes first. */
 export async function updateCrd(
   job: Job,
   name: string,
-  patchFor: (crd: Crd) => { metadata?: object; spec?: object; status?: object } | undefined,
+  patchFor: (crd: Crd) => CrdPatch | undefined,
+  dryRun: boolean = false,
 ): Promise<Crd> {
   for (let attempt = 1; ; attempt++) {
     try {
@@ -28,12 +31,42 @@ export async function updateCrd(
         const patch = patchFor(crd);
         if (!patch) return crd;
         const metadata = { ...patch.metadata, resourceVersion: crd.metadata.resourceVersion };
-        return job.client.patch<Crd>(crdPath(name) + (patch.status ? '/status' : ''), 'merge', { ...patch, metadata });
+        const [path, query] = [crdPath(name) + (patch.status ? '/status' : ''), dryRun ? { dryRun: 'All' } : {}];
+        return job.client.patch<Crd>(path, 'merge', { ...patch, metadata }, { query });
       });
     } catch (error) {
       if (!hasStatus(error, 409) || attempt === 10) throw error;
     }
   }
+}
+
+/** Throws what admission would say to this patch, so that a job learns of it before its first write. */
+export async function rehearseCrdPatch(
+  job: Job,
+  name: string,
+  patchFor: (crd: Crd) => CrdPatch | undefined,
+): Promise<void> {
+  await updateCrd(job, name, patchFor, true).catch((cause: unknown) => {
+    if (!hasStatus(cause, 400, 403, 422)) throw cause;
+    throw new CrdshiftError('cluster-refused', `the CRD may not be changed: ${cause.message}`, {
+      where: name,
+      help: 'lift what denies that, and run this again; nothing was changed',
+      cause,
+    });
+  });
+}
+
+/** Through any other version, a write would take the objects there and back, which may lose fields. */
+export function requireServedStorage(crd: Crd): void {
+  if (servedOf(crd).includes(storageOf(crd))) return;
+  throw new CrdshiftError('unsafe-operation', `the storage version ${storageOf(crd)} is not served`, {
+    where: crd.metadata.name,
+    help: 'set served: true for it while this runs; nothing was changed',
+  });
+}
+
+export function hasVersion(crd: Crd, version: string): boolean {
+  return crd.spec.versions.some(({ name }) => name === version);
 }
 
 export function storageOf(crd: Crd): string {

@@ -1,11 +1,19 @@
 import { CrdshiftError } from '../errors.js';
-import { DETACHED_ANNOTATION } from '../kube/names.js';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import { ApiError } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
 import { shapesOf } from '../schema/shape.js';
 import { stringifyJson } from '../values/json.js';
 import { equal } from '../values/value.js';
-import { hasWebhook, oldStoredOf, servedOf, storageOf, updateCrd } from './crd.js';
+import {
+  hasWebhook,
+  oldStoredOf,
+  rehearseCrdPatch,
+  requireServedStorage,
+  servedOf,
+  storageOf,
+  updateCrd,
+} from './crd.js';
 import { fieldsNotIn, some } from './differences.js';
 import type { Job } from './job.js';
 import { readObject, type Item } from './objects.js';
@@ -19,7 +27,7 @@ export const DETACHING = {
 };
 
 export function isDetached(crd: Crd): boolean {
-  return !hasWebhook(crd) && crd.metadata.annotations?.[DETACHED_ANNOTATION] === 'true';
+  return !hasWebhook(crd) && isMarkedDetached(crd);
 }
 
 /** Refuses unless every object would read the same without the webhook. Writes nothing. */
@@ -37,6 +45,8 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
     const stored = oldStoredOf(crd).join(' or ');
     throw refusal(`objects may still be stored as ${stored}`, `run \`crdshift migrate ${name}\` first`);
   }
+  if (hasWebhook(crd) && crd.spec.versions.length > 1) requireServedStorage(crd);
+  await rehearseCrdPatch(job, name, () => DETACHING);
   if (!through || others.length === 0) return;
 
   // Equal schemas can still give a value different meanings.

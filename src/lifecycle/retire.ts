@@ -3,15 +3,25 @@ import { CrdshiftError } from '../errors.js';
 import { DETACHED_ANNOTATION } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
 import { stringifyJson } from '../values/json.js';
-import { discover, hasWebhook, readCrd, servedOf, storageOf, updateCrd } from './crd.js';
+import {
+  discover,
+  hasVersion,
+  hasWebhook,
+  oldStoredOf,
+  readCrd,
+  rehearseCrdPatch,
+  servedOf,
+  storageOf,
+  updateCrd,
+} from './crd.js';
 import { DETACHING } from './detach.js';
 import { some } from './differences.js';
 import { counted, type Job } from './job.js';
-import { migrate } from './migrate.js';
+import { migrate, trimming } from './migrate.js';
 import { patiently, waitUntil } from './outage.js';
 import { withoutVersion, type Retirement } from './retirement.js';
 import { rewrite } from './rewrite.js';
-import { hasVersion, type Survey } from './survey.js';
+import type { Survey } from './survey.js';
 import { sweep } from './sweep.js';
 
 const MAX_PASSES = 5;
@@ -33,9 +43,19 @@ export async function retire(job: Job, { retirement }: Survey, dropData: boolean
     if (!hasVersion(latest, version)) return undefined;
     requireUnchanged(latest, retirement);
     if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
-    const { versions } = withoutVersion(latest, version).spec;
-    return endsWebhook(retirement) ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
+    return removing(latest, retirement);
   });
+}
+
+/** Tries each change to the CRD on admission. The removal is invalid, and so gets no verdict, until the version is trimmed. */
+export async function rehearseCrdChanges(job: Job, retirement: Retirement): Promise<void> {
+  const { crd, version } = retirement;
+  if (!hasVersion(crd, version)) return;
+  const { name } = crd.metadata;
+  await rehearseCrdPatch(job, name, trimming);
+  await rehearseCrdPatch(job, name, (latest) =>
+    oldStoredOf(latest).includes(version) ? unserving(latest, version) : removing(latest, retirement),
+  );
 }
 
 /** The steps that `retire` will take, in words. */
@@ -48,7 +68,7 @@ export function planOf({ retirement, objects, managers, annotated, lost }: Surve
     servedOf(crd).includes(version) && `stop serving ${version}`,
     moves.length > 0 && `move the managedFields of ${some(moves.sort(), 10)} to a surviving version`,
     annotated > 0 && `clear the remainder annotations of ${version} from ${counted(annotated, 'object')}`,
-    lost.count > 0 && [`drop the data that only ${version} holds:`, ...lost.lines()].join('\n       '),
+    lost.count > 0 && ['drop these values:', ...lost.lines()].join('\n       '),
     exists && `remove ${version} from the CRD`,
     endsWebhook(retirement) && 'return to conversion strategy None, since one version is left',
   ].filter((step) => step !== false);
@@ -75,13 +95,23 @@ function endsWebhook({ crd, version, survivors }: Retirement): boolean {
   return hasWebhook(crd) && hasVersion(crd, version) && survivors.length === 1;
 }
 
+function unserving({ spec }: Crd, version: string): { spec: object } {
+  return {
+    spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served: false } : each)) },
+  };
+}
+
+function removing(latest: Crd, retirement: Retirement): { spec: object } {
+  const { versions } = withoutVersion(latest, retirement.version).spec;
+  return endsWebhook(retirement) ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
+}
+
 async function stopServing(job: Job, retirement: Retirement): Promise<void> {
   const { crd, version } = retirement;
   job.progress.say(`No longer serving ${version}`);
   await updateCrd(job, crd.metadata.name, (latest) => {
     requireUnchanged(latest, retirement);
-    const versions = latest.spec.versions.map((each) => (each.name === version ? { ...each, served: false } : each));
-    return servedOf(latest).includes(version) ? { spec: { versions } } : undefined;
+    return servedOf(latest).includes(version) ? unserving(latest, version) : undefined;
   });
   const isGone = async (): Promise<boolean> => !(await discover(job.client, crd, version));
   await waitUntil(job, isGone, interference(crd, `${version} is still being served`));

@@ -53,13 +53,13 @@ export class Retirement {
   /** Annotation prefixes: the version's, and those of versions retired earlier on the way to it. */
   readonly #prefixes: readonly string[];
 
-  constructor(conversion: Conversion, crd: Crd, version: string, heir?: string) {
+  constructor(conversion: Conversion, crd: Crd, version: string) {
     const rest = withoutVersion(crd, version);
     [this.crd, this.conversion, this.version] = [crd, conversion, version];
     this.survivors = [...new Set([...servedOf(rest), ...rest.spec.versions.map(({ name }) => name)])];
     this.through = this.survivors[0]!;
     const byAge = (a: string, b: string): number => Number(isOlder(a, b)) - Number(isOlder(b, a));
-    this.#heirs = heir ? [heir] : servedOf(rest).sort(byAge);
+    this.#heirs = servedOf(rest).sort(byAge);
     this.#kind = new Kind(conversion, crd, { live: true });
     this.#before = new Registry([this.#kind]);
     this.#after = new Registry([new Kind(conversion, rest, { live: true })]);
@@ -85,7 +85,7 @@ export class Retirement {
     const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
     const saved = this.#savedIn(item);
     const stale = this.isWaypoint ? this.#findStale(item, saved) : saved;
-    const lost = saved.length > 0 ? this.onlyHeld(this.#before.convert(item, this.version).object) : [];
+    const lost = saved.length > 0 ? this.#onlyHeld(this.#before.convert(item, this.version).object) : [];
     if (moving.length === 0 && stale.length === 0) return { change: undefined, managers: [], lost };
 
     const cleaned = withoutAnnotations(item, stale);
@@ -101,8 +101,8 @@ export class Retirement {
   }
 
   /** The fields of an object of the retiring version that no survivor can give back. */
-  onlyHeld(old: JsonObject, survivors: readonly string[] = this.survivors): string[] {
-    const [first = [], ...others] = survivors.map((survivor) => {
+  #onlyHeld(old: JsonObject): string[] {
+    const [first = [], ...others] = this.survivors.map((survivor) => {
       const view = this.#before.convert(old, survivor).object;
       const back = this.#before.convert(withoutAnnotations(view, this.#savedIn(view)), this.version).object;
       return this.missing(old, back, this.version);
@@ -112,7 +112,7 @@ export class Retirement {
   }
 
   /** What the object should look like in a version, going by the config. */
-  view(item: Item, version: string): JsonObject {
+  view(item: JsonObject, version: string): JsonObject {
     return this.#before.convert(item, version).object;
   }
 

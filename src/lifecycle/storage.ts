@@ -14,7 +14,7 @@ interface StorageVersion {
 }
 
 /** Waits until every apiserver writes the storage version. A write before that could undo the migration unseen. */
-export async function awaitStorageVersion(job: Job, crd: Crd, through: string): Promise<void> {
+export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
   const storage = apiVersionOf(crd, storageOf(crd));
   const timedOut = (source: string): CrdshiftError =>
     new CrdshiftError('migration-incomplete', `${source} does not yet show ${storage} as the storage version`, {
@@ -34,7 +34,7 @@ export async function awaitStorageVersion(job: Job, crd: Crd, through: string): 
   );
   const expected = hash('sha256', `${storage}/${crd.spec.names.kind}`, 'buffer').subarray(0, 8).toString('base64');
   const shown = async (): Promise<boolean> =>
-    (await discover(job.client, crd, through))?.storageVersionHash === expected;
+    (await discover(job.client, crd, storageOf(crd)))?.storageVersionHash === expected;
   await waitUntil(job, shown, timedOut('discovery'));
   await sleep(job.settle);
 }

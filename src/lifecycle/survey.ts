@@ -3,13 +3,15 @@ import { findUnroutable } from '../convert/wiring.js';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import { loadConversionOf } from './config.js';
-import { hasWebhook, oldStoredOf, servedOf, storageOf } from './crd.js';
+import { hasVersion, hasWebhook, requireServedStorage, servedOf, storageOf } from './crd.js';
+import { findDataLoss, pruningOf, type Loss } from './data-loss.js';
 import { some } from './differences.js';
 import type { Job } from './job.js';
-import { findPrunedData, MIGRATION_NEEDS } from './migrate.js';
+import { MIGRATION_NEEDS } from './migrate.js';
 import { nameOf, readObject, type Item } from './objects.js';
 import { requirePermissions } from './permissions.js';
-import { Retirement, withoutVersion } from './retirement.js';
+import { rehearseCrdChanges } from './retire.js';
+import { Retirement } from './retirement.js';
 import { rewrite } from './rewrite.js';
 import { sweep } from './sweep.js';
 import { Tally } from './tally.js';
@@ -17,8 +19,6 @@ import { Tally } from './tally.js';
 export interface RetireOptions {
   /** The file of the config that the webhook runs. */
   readonly config?: string;
-  /** The version that managers move to. */
-  readonly moveTo?: string;
   readonly dropData?: boolean;
 }
 
@@ -41,15 +41,16 @@ export async function surveyRetirement(
   job: Job,
   crd: Crd,
   version: string,
-  { config, moveTo, dropData = false }: RetireOptions,
+  { config, dropData = false }: RetireOptions,
 ): Promise<Survey> {
-  refuseVersions(crd, version, moveTo);
+  refuseVersions(crd, version);
   const conversion = hasWebhook(crd) ? await loadConversionOf(crd, config) : withoutWebhook(crd, version);
   refuseRoutes(crd, version, conversion);
   await requirePermissions(job.client, crd, { ...MIGRATION_NEEDS, crd: ['patch'] });
 
-  const retirement = new Retirement(conversion, crd, version, moveTo);
+  const retirement = new Retirement(conversion, crd, version);
   const { through } = retirement;
+  await rehearseCrdChanges(job, retirement);
   const [managers, lost] = [new Map<string, number>(), new Tally()];
   let [annotated, compared] = [0, 0];
 
@@ -69,39 +70,27 @@ export async function surveyRetirement(
   failed.refuse('unsafe-operation', (part) => `${version} cannot be retired because of ${part}:`, mend);
   if (!hasWebhook(crd) && !hasVersion(crd, version) && managers.size === 0) throw noSuchVersion(crd, version);
 
-  await findUnsavedData(job, retirement, lost, dropData);
+  if (conversion.options.remainder === false && hasVersion(crd, version)) {
+    await findDataLoss(job, crd, hasWebhook(crd) ? roundTripLoss(retirement) : pruningOf(crd), lost, dropData);
+  }
   if (!dropData) {
     lost.refuse(
       'data-loss',
-      (part) => `only ${version} holds these fields of ${part}:`,
+      (part) => `retiring ${version} would lose these fields of ${part}:`,
       `move the values to fields that survive, or pass --drop-data; nothing was changed`,
     );
   }
   return { retirement, objects, managers, annotated, lost };
 }
 
-export function hasVersion(crd: Crd, version: string): boolean {
-  return crd.spec.versions.some(({ name }) => name === version);
-}
-
-function refuseVersions(crd: Crd, version: string, moveTo: string | undefined): void {
-  const refusal = (message: string, help: string): CrdshiftError =>
-    new CrdshiftError('unsafe-operation', message, { where: crd.metadata.name, help });
+function refuseVersions(crd: Crd, version: string): void {
   if (version === storageOf(crd)) {
-    throw refusal(
-      `${version} is the storage version`,
-      'set storage: true for another version first, and apply the CRD',
-    );
-  }
-  const served = servedOf(withoutVersion(crd, version));
-  if (served.length === 0) {
-    throw refusal('no other version is served', `set served: true for ${storageOf(crd)} first, and apply the CRD`);
-  }
-  if (moveTo !== undefined && !served.includes(moveTo)) {
-    throw new CrdshiftError('bad-usage', `managers cannot move to ${moveTo}`, {
-      help: `--move-to takes ${served.join(' or ')}`,
+    throw new CrdshiftError('unsafe-operation', `${version} is the storage version`, {
+      where: crd.metadata.name,
+      help: 'set storage: true for another version first, and apply the CRD',
     });
   }
+  requireServedStorage(crd);
 }
 
 function refuseRoutes(crd: Crd, version: string, { edges, file }: Conversion): void {
@@ -149,25 +138,9 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
   }
 }
 
-/** Where no remainder is kept, the data lies in objects that are still stored in the old version. */
-async function findUnsavedData(job: Job, retirement: Retirement, lost: Tally, dropData: boolean): Promise<void> {
-  const { crd, version, conversion } = retirement;
-  if (conversion.options.remainder !== false) return;
-  if (!hasWebhook(crd)) return findPrunedData(job, crd, lost, dropData);
-  if (!oldStoredOf(crd).includes(version)) return;
-  if (!servedOf(crd).includes(version)) {
-    if (dropData) return;
-    throw new CrdshiftError('data-loss', `objects stored as ${version} may hold data that no remainder would save`, {
-      where: crd.metadata.name,
-      help: `serve ${version} again so that they can be checked, or pass --drop-data; nothing was changed`,
-    });
-  }
-  const { failed } = await sweep(job, crd, {
-    through: version,
-    visit(item) {
-      const fields = retirement.onlyHeld(item, [storageOf(crd)]);
-      if (fields.length > 0) lost.add(nameOf(item), some(fields));
-    },
-  });
-  failed.refuse('unsafe-operation', (part) => `${part} cannot be read as ${version}:`, 'mend that and run this again');
+/** The migration rewrites the objects of every old stored version, and not only those of the one that retires. */
+function roundTripLoss(retirement: Retirement): Loss {
+  const storage = storageOf(retirement.crd);
+  return (version) => (item) =>
+    retirement.missing(item, retirement.view(retirement.view(item, storage), version), version);
 }

@@ -22,7 +22,7 @@ describeCluster('the cluster client', () => {
   it('keeps every digit through a read and a write', async () => {
     await client.create(widgets, widget(group, 'v1', 'big', 9223372036854775807n));
     const read = await client.get<any>(`${widgets}/big`);
-    await client.replace(`${widgets}/big`, { ...read, metadata: { ...read.metadata, labels: { seen: 'yes' } } });
+    await client.patch(`${widgets}/big`, 'merge', { ...read, metadata: { ...read.metadata, labels: { seen: 'yes' } } });
     const stored = await cluster.readEtcd(`/registry/${group}/widgets/default/big`);
     expect(stored).toContain('"size":9223372036854775807');
     expect(stored).toContain('"seen":"yes"');

@@ -5,7 +5,7 @@ import { CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
 import { gadgetCrd } from '../lifecycle/gadgets.js';
 import { kubeconfigWith, ok, runHere, useGadgets, type Gadgets } from './lifecycle.js';
-import { APPLY, describeCluster, until, useCluster } from './support.js';
+import { APPLY, describeCluster, RELEASE, until, useCluster } from './support.js';
 
 const DAY = 24 * 3_600_000;
 const days = (from: number, to: number) => ({ now: Date.now() + from * DAY, lifetime: (to - from) * DAY });
@@ -132,10 +132,9 @@ describeCluster('doctor and detach', () => {
     const clientConfig = { caBundle: 'Cg==', service: { namespace: 'default', name: 'hook' } };
     const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
     await ok(cluster.request('POST', CRDS_PATH, { ...crd, spec: { ...crd.spec, conversion } }));
-    await expectFinding(
-      name,
-      /not-established.*InvalidCABundle.*ca-bundle.*placeholder.*Service default\/hook, which does not exist.*Terminating/s,
-    );
+    await expectFinding(name, /ca-bundle.*placeholder.*Service default\/hook, which does not exist.*Terminating/s);
+    // Older releases establish such a CRD.
+    if (RELEASE >= 31) await expectFinding(name, /not-established.*InvalidCABundle/);
 
     const setBundle = (caBundle: string | null) =>
       ok(
@@ -200,6 +199,9 @@ describeCluster('doctor and detach', () => {
     const { spec, metadata } = await gadgets.crd();
     expect([spec.conversion, metadata.annotations[DETACHED_ANNOTATION]]).toEqual([{ strategy: 'None' }, 'true']);
     expect((await ok(gadgets.run('detach'))).stdout).toContain('detached already');
+    expect((await doctor(gadgets.name)).stdout).not.toContain('[detached]');
+    await gadgets.patchCrd(() => ({ spec: { versions: gadgetCrd(gadgets.group, 'v2').spec.versions } }));
+    await expectFinding(gadgets.name, /warning\[detached\].*\n +help: run `kubectl annotate crd/);
   });
 
   it('notes a webhook that one version does not need, and removes a stanza that others own', async () => {

@@ -114,22 +114,29 @@ export async function kubeconfigWith(cluster: Cluster, account: string, rules: o
 }
 
 /** Denies updates of the objects whose name starts with `locked`, and returns how to lift that. */
-export async function lockObjects(cluster: Cluster, { group, path }: Gadgets, object: string) {
+export const lockObjects = (cluster: Cluster, { group, path }: Gadgets, object: string) =>
+  lock(cluster, group, "object.metadata.name.startsWith('locked')", path('v2', object));
+
+export const lockCrd = (cluster: Cluster, { name }: Gadgets) =>
+  lock(cluster, 'apiextensions.k8s.io', `object.metadata.name == '${name}'`, crdPath(name));
+
+let locks = 0;
+
+async function lock(cluster: Cluster, group: string, condition: string, probe: string) {
   const base = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolic';
-  const resourceRules = [{ apiGroups: [group], apiVersions: ['*'], resources: ['*'], operations: ['UPDATE'] }];
-  const validations = [{ expression: "!object.metadata.name.startsWith('locked')", message: 'it is locked' }];
-  const metadata = { name: group };
+  const resourceRules = [{ apiGroups: [group], apiVersions: ['*'], resources: ['*/*'], operations: ['UPDATE'] }];
+  const validations = [{ expression: `!(${condition})`, message: 'it is locked' }];
+  const metadata = { name: `lock-${++locks}` };
   await ok(
     cluster.request('POST', `${base}ies`, { metadata, spec: { matchConstraints: { resourceRules }, validations } }),
   );
-  await ok(
-    cluster.request('POST', `${base}ybindings`, { metadata, spec: { policyName: group, validationActions: ['Deny'] } }),
-  );
+  const binding = { policyName: metadata.name, validationActions: ['Deny'] };
+  await ok(cluster.request('POST', `${base}ybindings`, { metadata, spec: binding }));
   const isLocked = async () =>
-    (await cluster.request('PATCH', `${path('v2', object)}?dryRun=All`, {})).text.includes('it is locked');
+    (await cluster.request('PATCH', `${probe}?dryRun=All`, {})).text.includes('it is locked');
   await until(isLocked);
   return async () => {
-    await cluster.request('DELETE', `${base}ybindings/${group}`);
+    await cluster.request('DELETE', `${base}ybindings/${metadata.name}`);
     await until(async () => !(await isLocked()));
   };
 }

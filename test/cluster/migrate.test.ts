@@ -13,9 +13,9 @@ import type { ApiServer } from '../../src/testing/control-plane.js';
 import { parseJson } from '../../src/values/json.js';
 import { CLI } from '../support/server.js';
 import { lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
-import { describeCluster, request, until, useCluster } from './support.js';
+import { describeCluster, RELEASE, request, until, useCluster } from './support.js';
 
-/** docs/retiring.md has the figures for 10,000. */
+/** docs/retiring.md says how to measure with 10,000. */
 const OBJECTS = Number(process.env.CRDSHIFT_TEST_OBJECTS ?? 60);
 const BIG = 9007199254740993n;
 const LONG = { timeout: 120_000 + OBJECTS * 200 };
@@ -132,7 +132,7 @@ describeCluster('migrate', () => {
     await second.kill();
   });
 
-  it('names the objects that admission denies, trims nothing, and can be run again', async () => {
+  it.skipIf(RELEASE < 30)('names what a policy denies, trims nothing, and can be run again (from 1.30)', async () => {
     const gadgets = await installed(['a', 'locked-1', 'locked-2', 'z']);
     const before = await gadgets.snapshot();
     expect((await ok(gadgets.run('migrate', ['--dry-run']))).stdout).toContain('Would rewrite 4 objects as v2');
@@ -148,6 +148,15 @@ describeCluster('migrate', () => {
     await unlock();
     await ok(gadgets.run('migrate'));
     expect([await gadgets.stored(), await storedVersions(gadgets)]).toEqual([['v2'], ['v2']]);
+  });
+
+  it('writes nothing through another version, which could prune, if the storage version is not served', async () => {
+    const gadgets = await installed(['a']);
+    await gadgets.patchVersions((version) => ({ ...version, served: !version.storage }));
+    for (const { code, stderr } of [await gadgets.run('migrate'), await gadgets.run('retire', ['v1', '--yes'])]) {
+      expect([code, stderr]).toEqual([1, expect.stringContaining('the storage version v2 is not served')]);
+    }
+    expect(await gadgets.stored()).toEqual(['v1']);
   });
 
   it('goes past an object that fails the list, and names it', async () => {

@@ -1,16 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { beforeAll, expect, it } from 'vitest';
 import { connect } from '../../src/kube/client.js';
 import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { paceOf } from '../../src/lifecycle/job.js';
 import { retire } from '../../src/lifecycle/retire.js';
 import { surveyRetirement } from '../../src/lifecycle/survey.js';
+import { render } from '../chart/support.js';
 import { gadgetConfig, gadgetCrd, type Style } from '../lifecycle/gadgets.js';
-import { fromRoot } from '../support/shared.js';
-import { kubeconfigWith, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
-import { APPLY, describeCluster, until, useCluster } from './support.js';
+import { kubeconfigWith, lockCrd, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
+import { APPLY, describeCluster, RELEASE, until, useCluster } from './support.js';
 
 const BIG = 9007199254740993n;
 const SHARED = { big: BIG, limits: { cpu: '1' }, tags: ['a'], args: ['x', 'y'] };
@@ -103,13 +103,20 @@ describeCluster('retire', () => {
     return seen;
   }
 
-  async function enforcePolicy({ name, path }: Gadgets) {
-    const values = ['--set', `crds={${name}}`, '--set', 'admissionPolicy.enabled=true'];
-    const release = name.split('.')[1]!;
-    const { stdout } = await ok(
-      cluster.helm('template', release, fromRoot('charts/crdshift'), ...values, '-s', 'templates/admissionpolicy.yaml'),
-    );
-    await ok(cluster.kubectl('apply', '-f', '-', { input: stdout }));
+  // The groups of the five cases below. One policy serves them all.
+  beforeAll(async () => {
+    if (RELEASE < 30) return;
+    const crds = [1, 2, 3, 4, 5].map((number) => `gadgets.g${number}.example.com`);
+    for (const object of render({ crds, admissionPolicy: { enabled: true } }).objects) {
+      const plural = { ValidatingAdmissionPolicy: 'ies', ValidatingAdmissionPolicyBinding: 'ybindings' }[
+        object.kind as string
+      ];
+      if (plural)
+        await ok(cluster.request('POST', `/apis/${object.apiVersion}/validatingadmissionpolic${plural}`, object));
+    }
+  });
+
+  async function expectPolicy({ path }: Gadgets) {
     const strip = { metadata: { annotations: null } };
     await until(async () => (await cluster.request('PATCH', `${path('v3', 'a')}?dryRun=All`, strip)).code === 403);
   }
@@ -126,7 +133,7 @@ describeCluster('retire', () => {
     await populate(gadgets, old);
     await gadgets.store(to);
     const before = await behaviour(gadgets, survivors);
-    await enforcePolicy(gadgets);
+    if (RELEASE >= 30) await expectPolicy(gadgets);
     expect(Object.values(before)).toContainEqual(['alice', 'bob']);
 
     const { stdout } = await ok(gadgets.run('retire', [old, '--yes', '--drop-data']));
@@ -163,9 +170,8 @@ describeCluster('retire', () => {
     };
 
     await refusal(['v3', '--yes'], 1, 'v3 is the storage version');
-    await refusal(['v1', '--move-to=v1'], 2, '--move-to takes v3 or v2');
     await refusal(['v9', '--yes'], 2, 'the CRD has no version v9');
-    await refusal(['v1', '--yes'], 1, /data-loss.*only v1 holds.*\n +default\/a: spec.legacy\n/);
+    await refusal(['v1', '--yes'], 1, /data-loss.*retiring v1 would lose.*\n +default\/a: spec.legacy\n/);
     await refusal(['v1', '--drop-data'], 2, /1\. rewrite 2 objects as v3.*nobody to ask/s, '');
     await refusal(['v1', '--drop-data'], 1, 'not confirmed', 'n\n');
     await refusal(
@@ -193,10 +199,28 @@ describeCluster('retire', () => {
       managers: { alice: 1, bob: 1, carol: 1, operator: 1 },
       dropped: { count: 1, objects: [{ object: 'default/a', reason: 'spec.legacy' }] },
     });
-    await lockObjects(cluster, gadgets, 'locked');
-    await refusal(['v1', '--yes', '--drop-data'], 1, /default\/locked: .*it is locked/);
     expect(await gadgets.snapshot()).toEqual(before);
   });
+
+  it.skipIf(RELEASE < 30)(
+    'learns before the first write that a policy guards an object or the CRD (from 1.30)',
+    async () => {
+      const [gadgets, single] = await Promise.all([install(), install({ versions: ['v1'] })]);
+      await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
+      await ok(gadgets.apply('alice', 'v1', 'locked', { spec: { size: 1 } }));
+      await gadgets.store('v3');
+      const before = await gadgets.snapshot();
+      await lockObjects(cluster, gadgets, 'locked');
+      expect((await gadgets.run('retire', ['v1', '--yes'])).stderr).toMatch(/default\/locked: .*it is locked/);
+
+      await Promise.all([lockCrd(cluster, gadgets), lockCrd(cluster, single)]);
+      const denied = { code: 1, stderr: expect.stringMatching(/the CRD may not be changed: .*it is locked/) };
+      expect(await gadgets.run('migrate')).toMatchObject(denied);
+      expect(await gadgets.run('retire', ['v1', '--yes'])).toMatchObject(denied);
+      expect(await single.run('detach', ['--dry-run'])).toMatchObject(denied);
+      expect(await gadgets.snapshot()).toEqual(before);
+    },
+  );
 
   it('takes nothing that a survivor needs for lost, and ends the webhook with the last but one version', async () => {
     const gadgets = await install();
@@ -284,23 +308,26 @@ describeCluster('retire', () => {
     expect(text).toMatch(/alice.*spec.scale.count.*bob.*spec.colour/);
   });
 
-  // The apiserver fails an apply that changes version if only that manager owns metadata, so the version must be right.
-  it.each([
-    ['v3', []],
-    ['v2', ['--move-to=v2']],
-  ])('lets the one owner of a label go on through %s', async (version, flags) => {
+  it('lets the one owner of a label go on through any survivor', async () => {
     const gadgets = await install({ storage: 'v2' });
     const manifest = { metadata: { labels: { team: 'x' } }, spec: { big: 1 } };
     await ok(gadgets.apply('alice', 'v1', 'a', { ...manifest, spec: { big: 1, size: 2 } }));
-    await ok(gadgets.run('retire', ['v1', '--yes', ...flags]));
-    expect((await ok(gadgets.apply('alice', version, 'a', manifest))).body.spec).toEqual({ big: 1 });
+    await ok(gadgets.apply('operator', 'v1', 'a/status', { status: { phase: 'Up' } }));
+    await ok(gadgets.run('retire', ['v1', '--yes']));
+    for (const version of ['v2', 'v3']) {
+      expect((await ok(gadgets.apply('alice', version, 'a', manifest, '&dryRun=All'))).body.spec).toEqual({ big: 1 });
+    }
   });
 
   it('looks into the stored objects where no remainder is kept', async () => {
     const gadgets = await install({ edit: (text) => text.replace('{ name:', '{ remainder: false, name:') });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1, legacy: 'old' } }));
     await gadgets.store('v2');
-    expect((await gadgets.run('retire', ['v1', '--yes'])).stderr).toMatch(/data-loss.*\n +default\/a: spec.legacy\n/);
+    // Retiring v3 would migrate this object too.
+    for (const version of ['v1', 'v3']) {
+      const { stderr } = await gadgets.run('retire', [version, '--yes']);
+      expect(stderr).toMatch(/data-loss.*\n +default\/a: spec.legacy of v1\n/);
+    }
   });
 
   it('needs no config under strategy None', async () => {
@@ -310,7 +337,7 @@ describeCluster('retire', () => {
     await until(async () => (await gadgets.apply('alice', 'v2', 'b', { spec: { tags: ['a'] } })).code < 300);
     await ok(gadgets.apply('bob', 'v1', 'a', { spec: { size: 1, big: 1 } }));
     await gadgets.store('v3');
-    expect((await gadgets.run('migrate')).stderr).toMatch(/strategy None.*\n +default\/a: spec.size\n/);
+    expect((await gadgets.run('migrate')).stderr).toMatch(/strategy None.*\n +default\/a: spec.size of v1\n/);
     expect((await gadgets.run('retire', ['v1', '--yes'])).stderr).toContain('default/a: spec.size');
 
     await ok(gadgets.run('retire', ['v1', '--yes', '--drop-data', '--config=none.ts']));

@@ -2,6 +2,7 @@ import { splitApiVersion } from '../../convert/error.js';
 import { MAX_ANNOTATION_BYTES, RemainderAnnotations, sizeOf } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import type { Crd } from '../../schema/crd.js';
+import { quote } from '../../values/shell.js';
 import { isOlder, storageOf } from '../crd.js';
 import { some } from '../differences.js';
 import { counted } from '../job.js';
@@ -70,7 +71,7 @@ export class Census {
         ([manager, { objects, last }]) =>
           `${JSON.stringify(manager)} (${counted(objects, 'object')}${last && `, last ${last}`})`,
       );
-      const [who, retire] = [some(list.sort(), 10), `\`crdshift retire ${metadata.name} ${name}\``];
+      const [who, retire] = [some(list.sort(), 10), `\`crdshift retire ${metadata.name} ${quote(name)}\``];
       const version = spec.versions.find((each) => each.name === name);
       if (!version) {
         const message = `managedFields still name ${name}, which the CRD has lost, so server-side apply fails: ${who}`;

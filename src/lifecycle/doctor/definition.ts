@@ -1,4 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
 import { hasWebhook, oldStoredOf, storageOf } from '../crd.js';
@@ -27,6 +28,11 @@ export function* examineDefinition(crd: Crd, now: number = Date.now()): Generato
       message,
       'attach a conversion webhook, or a write through one version prunes the fields of another',
     );
+  }
+
+  if (isMarkedDetached(crd) && crd.spec.versions.length > 1 && (hasWebhook(crd) || difference)) {
+    const message = `the CRD needs a webhook, but ${DETACHED_ANNOTATION} keeps \`serve --attach\` away from it`;
+    yield finding('warning', 'detached', message, `run \`kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-\``);
   }
 
   if (oldStoredOf(crd).length > 0) {

@@ -13,6 +13,7 @@ export interface Finding {
 export type Check =
   | 'not-established'
   | 'strategy-none'
+  | 'detached'
   | 'old-stored-version'
   | 'needless-webhook'
   | 'ca-bundle'
