@@ -1,29 +1,16 @@
-import { decodeEntries, encodeEntries } from '../remainder/encoding.js';
 import type { Remainder } from '../remainder/annotations.js';
+import { decodeEntries, encodeEntries } from '../remainder/encoding.js';
 import type { Entry } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
 import { restore } from '../remainder/restore.js';
 import { markUnknown, save } from '../remainder/save.js';
-import { Way, type Span } from '../remainder/way.js';
-import type { Direction } from '../rules/compile.js';
+import { Way, type Crossing, type Span } from '../remainder/way.js';
 import { Refusal } from '../rules/refusal.js';
-import { conform, type Policy } from '../schema/conform.js';
-import { formatField } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import { typeOf, type JsonObject } from '../values/value.js';
-import { bodyOfResult, viewOf, type Identity } from './body.js';
+import type { JsonObject } from '../values/value.js';
+import type { Identity } from './body.js';
 import { findBadLabel } from './labels.js';
-import type { Version } from './version.js';
-
-/** An edge, taken in one direction. */
-export interface Hop {
-  readonly from: Version;
-  readonly to: Version;
-  readonly there: Direction;
-  readonly back: Direction;
-  /** The versions on this side of the edge, but for `from`. Their entries pass through. */
-  readonly behind: readonly string[];
-}
+import type { Hop } from './routes.js';
+import { inspect, Runner } from './runner.js';
 
 /** What an object takes along its route. */
 export interface Journey {
@@ -51,39 +38,24 @@ export interface Leg {
 /** Runs the steps, prunes, restores what the target left earlier, and saves what the source leaves now. */
 export function takeHop(hop: Hop, body: JsonObject, { identity, legs, remainder, live }: Journey): Leg {
   const { from, to } = hop;
-  const { source, unknownFields, mistyped } = inspect(body, from);
+  const arrival = inspect(body, from);
+  const { source, unknownFields } = arrival;
   const stored = remainder?.get(to.name);
-  // A shared subtree needs no pruning, unless fields that the schemas lack may be in it.
-  const trusted = unknownFields.length === 0 && ![...(stored?.values() ?? [])].some(mayHoldUnknown);
+  const runner = new Runner(identity, arrival, stored);
 
-  const policy = typePolicy(mistyped);
-  const run = (direction: Direction, input: JsonObject, start: Version, end: Version): JsonObject => {
-    const view = viewOf(input, start.apiVersion, identity);
-    const result = bodyOfResult(direction.run(view, { metadata: view.metadata }), view, identity);
-    return conform(result, end.shape, policy, trusted ? { value: input, shape: start.shape } : undefined) as JsonObject;
-  };
-
-  let converted: JsonObject | undefined;
-  let failure: unknown;
-  try {
-    converted = run(hop.there, source, from, to);
-    failure = findBadLabel(converted, source);
-  } catch (error) {
-    failure = error;
-  }
-  if (failure) converted = undefined;
-  const crossing = {
+  const { converted, failure } = attempt(runner, hop, source);
+  const crossing: Crossing = {
     source,
     live,
-    there: new Way(to.shape, (input) => (input === source ? converted : run(hop.there, input, from, to))),
-    back: new Way(from.shape, (input) => run(hop.back, input, to, from)),
-    home: from.isWaypoint ? spanFromHome() : undefined,
+    there: new Way(to.shape, (input) => (input === source ? converted : runner.there(hop, input))),
+    back: new Way(from.shape, (input) => runner.back(hop, input)),
+    home: from.isWaypoint ? spanFromHome(runner, legs, hop) : undefined,
   };
 
   const { target, dropped } = stored?.size
-    ? restore(crossing, stored, isAcceptable)
+    ? restore(crossing, stored, (candidate) => !findBadLabel(candidate, source))
     : { target: converted, dropped: 0 };
-  if (!target) throw onEdge(failure, hop);
+  if (!target) throw blameEdge(failure, hop);
   if (!remainder) return { hop, source, target, saved: [], dropped, unknownFields };
 
   const passing = hop.behind.flatMap((version) => decodeEntries(unpack(remainder.get(version) ?? new Map())));
@@ -92,59 +64,33 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, legs, remainder,
   remainder.delete(to.name);
   remainder.set(from.name, encodeEntries(saved));
   return { hop, source, target, saved, dropped, unknownFields };
+}
 
-  function spanFromHome(): Span | undefined {
-    const start = legs.findLastIndex((leg) => !leg.hop.from.isWaypoint);
-    const home = legs[start];
-    if (!home) return undefined;
-    const hops = [...legs.slice(start).map((leg) => leg.hop), hop];
-    const trace = (input: JsonObject): JsonObject =>
-      hops.reduce((result, each) => run(each.there, result, each.from, each.to), input);
-    const retrace = (input: JsonObject): JsonObject =>
-      hops.reduceRight((result, each) => run(each.back, result, each.to, each.from), input);
-    return { source: home.source, there: new Way(to.shape, trace), back: new Way(home.hop.from.shape, retrace) };
-  }
-
-  function isAcceptable(candidate: JsonObject): boolean {
-    return !findBadLabel(candidate, source);
+/** A failure is not final yet: the target's entries may stand in for the steps. */
+function attempt(runner: Runner, hop: Hop, source: JsonObject): { converted?: JsonObject; failure?: unknown } {
+  try {
+    const converted = runner.there(hop, source);
+    const failure = findBadLabel(converted, source);
+    return failure ? { failure } : { converted };
+  } catch (failure) {
+    return { failure };
   }
 }
 
-/** The apiserver converts objects before it has validated them, and its schema may be newer than ours. */
-function inspect(
-  body: JsonObject,
-  { shape }: Version,
-): { source: JsonObject; unknownFields: string[]; mistyped: string[] } {
-  const unknownFields: string[] = [];
-  const mistyped: string[] = [];
-  const source = conform(body, shape, {
-    nullIsEmpty: true,
-    keepUnknown: (path) => unknownFields.push(formatField(path)) > 0,
-    keepMistyped: (value) => mistyped.push(canonicalJson(value)) > 0,
-  });
-  return { source: source as JsonObject, unknownFields, mistyped };
-}
-
-/**
- * A value that came with the wrong type is left as it is, wherever the steps put it. Any other is refused, in trials
- * too: if the way back will fail, saving has to know.
- */
-function typePolicy(mistyped: readonly string[]): Policy {
-  let inherited: Set<string> | undefined;
+/** The hops since the last version that the CRD has, `last` included, as one edge. */
+function spanFromHome(runner: Runner, legs: readonly Leg[], last: Hop): Span | undefined {
+  const start = legs.findLastIndex((leg) => !leg.hop.from.isWaypoint);
+  const home = legs[start];
+  if (!home) return undefined;
+  const hops = [...legs.slice(start).map((leg) => leg.hop), last];
   return {
-    keepMistyped(value, shape, path) {
-      if ((inherited ??= new Set(mistyped)).has(canonicalJson(value))) return true;
-      if (value === null) return false;
-      throw new Refusal('wrong-type', `must be of type ${shape.type}, but the steps gave ${typeOf(value)}`, path);
-    },
+    source: home.source,
+    there: new Way(last.to.shape, (input) => hops.reduce((body, hop) => runner.there(hop, body), input)),
+    back: new Way(home.hop.from.shape, (input) => hops.reduceRight((body, hop) => runner.back(hop, body), input)),
   };
 }
 
-function mayHoldUnknown(text: string): boolean {
-  return text.includes('unknown') || text.includes('deflate') || text.includes('\\u');
-}
-
-function onEdge(failure: unknown, { from, to }: Hop): unknown {
+function blameEdge(failure: unknown, { from, to }: Hop): unknown {
   if (failure instanceof Refusal)
     failure.step = [`${from.name} -> ${to.name}`, failure.step].filter(Boolean).join(', ');
   return failure;

@@ -8,9 +8,8 @@ import type { JsonObject } from '../values/value.js';
 import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from './body.js';
 import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
 import type { Conversion } from './define.js';
-import { takeHop, type Hop, type Leg } from './hop.js';
-import { routesFrom } from './routes.js';
-import { versionOf } from './version.js';
+import { takeHop, type Leg } from './hop.js';
+import { planRoutes, type Routes } from './routes.js';
 
 /** A converted object, and all that happened to it. */
 export interface Outcome {
@@ -35,7 +34,7 @@ export class Kind {
   /** The root shape of each version that the CRD has. */
   readonly shapes: ReadonlyMap<string, Shape>;
   readonly annotations: RemainderAnnotations;
-  readonly #routes: ReadonlyMap<string, ReadonlyMap<string, readonly Hop[]>>;
+  readonly #routes: Routes;
   readonly #live: boolean;
 
   constructor(conversion: Conversion, crd: Crd, { live = false, compile = compileSteps }: KindOptions = {}) {
@@ -43,25 +42,8 @@ export class Kind {
     this.crd = crd;
     this.shapes = shapesOf(crd);
     this.annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.shapes, compile);
     this.#live = live;
-
-    const names = new Set([...this.shapes.keys(), ...conversion.edges.flatMap(({ from, to }) => [from, to])]);
-    const versions = new Map([...names].map((name) => [name, versionOf(crd.spec.group, name, this.shapes)]));
-    const links = conversion.edges.flatMap(({ from, to, steps }) => {
-      const { forward, backward } = compile(steps);
-      return [
-        { from, to, there: forward, back: backward },
-        { from: to, to: from, there: backward, back: forward },
-      ];
-    });
-    const hops = links.map(({ from, to, there, back }) => {
-      const otherLinks = links.filter((link) => link.to !== to);
-      const behind = [...routesFrom(from, otherLinks).keys()].slice(1);
-      return { from, to, hop: { from: versions.get(from)!, to: versions.get(to)!, there, back, behind } };
-    });
-    const routesOf = (name: string): Map<string, Hop[]> =>
-      new Map([...routesFrom(name, hops)].map(([end, route]) => [end, route.map(({ hop }) => hop)]));
-    this.#routes = new Map([...names].map((name) => [name, routesOf(name)]));
   }
 
   /** Whether the CRD or an edge names this version. */
