@@ -2,7 +2,10 @@ import { watch, type FSWatcher } from 'node:fs';
 import { join } from 'node:path';
 import { CrdshiftError } from '../errors.js';
 import { readText } from '../manifests/text.js';
-import { certificateOf, type KeyPair } from '../pki/inspect.js';
+import { certificateOf, expiryOf, readCertificates, type KeyPair } from '../pki/inspect.js';
+import type { HttpsServer } from './https.js';
+import type { Log } from './log.js';
+import type { Metrics } from './metrics.js';
 
 /** File events are lost when the folder itself is replaced, and on some file systems. */
 const POLL = 2000;
@@ -11,7 +14,45 @@ const SETTLE = 100;
 
 const HELP = 'the folder needs a PEM certificate in tls.crt and its key in tls.key; to try things out, pass --dev';
 
-export async function readKeyPair(dir: string): Promise<KeyPair> {
+/** The certificate that the server presents, wherever it comes from. */
+export class ServingCertificate {
+  readonly #https: HttpsServer;
+  readonly #log: Log;
+  readonly #metrics: Metrics;
+  #expiry = 0;
+
+  constructor(https: HttpsServer, log: Log, metrics: Metrics) {
+    this.#https = https;
+    this.#log = log;
+    this.#metrics = metrics;
+  }
+
+  /** Also before there is one. */
+  get hasExpired(): boolean {
+    return this.#expiry < Date.now();
+  }
+
+  /** Throws if TLS cannot use it. */
+  use(pair: KeyPair): void {
+    this.#https.useKeyPair(pair);
+    this.#expiry = expiryOf(readCertificates(pair.cert)[0]!);
+    this.#metrics.certificateExpiry.set(this.#expiry / 1000);
+    this.#log[this.hasExpired ? 'error' : 'info']({ expires: new Date(this.#expiry) }, 'loaded a certificate');
+  }
+
+  /** Uses the pair in the folder, and each one that replaces it. Throws if the first is unusable. Returns how to stop. */
+  async followFolder(dir: string): Promise<() => void> {
+    const first = await readKeyPair(dir);
+    this.use(first);
+    const onError = ({ code, where, message }: CrdshiftError): void => {
+      this.#metrics.reloadErrors.inc();
+      this.#log.error({ code, where }, `keeping the old certificate: ${message}`);
+    };
+    return followKeyPair(dir, first, (pair) => this.use(pair), onError);
+  }
+}
+
+async function readKeyPair(dir: string): Promise<KeyPair> {
   const read = (file: string): Promise<string> =>
     readText(join(dir, file)).catch(({ message, where }: CrdshiftError) => {
       throw new CrdshiftError('invalid-certificate', message, { where, help: HELP });
@@ -25,7 +66,7 @@ export async function readKeyPair(dir: string): Promise<KeyPair> {
 }
 
 /** Calls `use` with each new pair in the folder, and `onError` once for each new fault. Returns how to stop. */
-export function followKeyPair(
+function followKeyPair(
   dir: string,
   first: KeyPair,
   use: (pair: KeyPair) => void,

@@ -7,6 +7,7 @@ import { CrdshiftError, messageOf } from '../errors.js';
 import type { KeyPair } from '../pki/inspect.js';
 import { rejection } from '../wire/status.js';
 import { listen } from './listen.js';
+import type { ClientAuth } from './options.js';
 import { reject, routeReviews } from './route.js';
 import type { Webhook } from './webhook.js';
 
@@ -18,13 +19,6 @@ const CONNECTION_AGE = 60_000;
 const LAST_CALLS = 30_000;
 const MAX_CONNECTIONS = 2048;
 const TLS = { minVersion: 'TLSv1.2' } as const;
-
-export interface ClientAuth {
-  /** PEM certificates, one of which must have signed the client's. */
-  readonly ca: string;
-  /** The common name or DNS name that the client's certificate must have. */
-  readonly name?: string | undefined;
-}
 
 /** The HTTPS side of the server: TLS, connections, and every reply that is no review. */
 export class HttpsServer {

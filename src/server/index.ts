@@ -1,2 +1,3 @@
+export type { ServeOptions } from './options.js';
 export { conversionWebhook, type PluginOptions } from './plugin.js';
-export { serve, type ServeOptions, type Server } from './serve.js';
+export { serve, type Server } from './serve.js';

@@ -4,9 +4,9 @@ import { prepareKinds, type Conversions } from '../config/prepare.js';
 import { Registry } from '../convert/registry.js';
 import { limitsFrom, type Limits } from './limits.js';
 import { Metrics } from './metrics.js';
+import { DEFAULTS } from './options.js';
 import { Reporter } from './reporter.js';
 import { routeReviews } from './route.js';
-import { DEFAULTS } from './serve.js';
 import { Webhook } from './webhook.js';
 
 export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSeconds' | 'stepTimeoutSeconds'>> {

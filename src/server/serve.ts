@@ -1,40 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics } from 'prom-client';
 import type { AttachOptions } from '../attach/attach.js';
-import { prepareKinds, type Conversions, type Prepared } from '../config/prepare.js';
+import { prepareKinds, type Prepared } from '../config/prepare.js';
 import { Registry } from '../convert/registry.js';
-import { CrdshiftError } from '../errors.js';
-import { readText } from '../manifests/text.js';
-import { expiryOf, readCertificates, type KeyPair } from '../pki/inspect.js';
-import { followKeyPair, readKeyPair } from './certificate.js';
-import { HttpsServer, type ClientAuth } from './https.js';
-import { limitsFrom, type Limits } from './limits.js';
+import { ServingCertificate } from './certificate.js';
+import { HttpsServer } from './https.js';
+import { limitsFrom } from './limits.js';
 import { listen } from './listen.js';
 import { useLiveCrd } from './live.js';
-import { createLog, type Log, type LogLevel } from './log.js';
+import { createLog } from './log.js';
 import { Metrics } from './metrics.js';
+import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
 import { createProbeServer } from './probes.js';
 import { Reporter } from './reporter.js';
 import { startWatchdog } from './watchdog.js';
 import { Webhook } from './webhook.js';
-
-/** Each has the meaning and the default of the `crdshift serve` flag of its name. */
-export interface ServeOptions extends Partial<Limits> {
-  readonly conversions: Conversions;
-  readonly certDir?: string | undefined;
-  readonly host?: string | undefined;
-  /** 0 picks a free port. */
-  readonly port?: number;
-  readonly path?: string;
-  /** 0 picks a free port. */
-  readonly metricsPort?: number;
-  readonly clientCa?: string | undefined;
-  readonly clientName?: string | undefined;
-  readonly drainSeconds?: number;
-  readonly logLevel?: LogLevel;
-  /** A logger of your own, instead of `logLevel`. */
-  readonly log?: Log;
-}
 
 export interface Server {
   readonly port: number;
@@ -42,15 +22,6 @@ export interface Server {
   /** Turns unready, serves `drainSeconds` more while asking callers to reconnect, and ends. */
   close(): Promise<void>;
 }
-
-export const DEFAULTS = {
-  certDir: 'certs',
-  port: 9443,
-  path: '/convert',
-  metricsPort: 8080,
-  drainSeconds: 5,
-  logLevel: 'info',
-} as const;
 
 /** Starts the webhook. It handles no signals: call `close` on SIGTERM. */
 export async function serve(options: ServeOptions): Promise<Server> {
@@ -70,35 +41,22 @@ export async function startServer(
   const registry = new Registry(kinds);
   const webhook = new Webhook(registry, new Reporter(registry, log, metrics), limitsFrom(options));
   const https = new HttpsServer(webhook, path, await clientAuthOf(options));
+  const certificate = new ServingCertificate(https, log, metrics);
 
   let isAttached = !attachment;
-  let expiry = 0;
-  const useKeyPair = (pair: KeyPair): void => {
-    https.useKeyPair(pair);
-    expiry = expiryOf(readCertificates(pair.cert)[0]!);
-    metrics.certificateExpiry.set(expiry / 1000);
-    log[expiry < Date.now() ? 'error' : 'info']({ expires: new Date(expiry) }, 'loaded a certificate');
-  };
   const probes = createProbeServer(metrics.registry, () => {
     if (https.isDraining) return 'shutting down';
     if (!isAttached) return 'not attached to the CRDs yet; the log says why';
-    return expiry < Date.now() ? 'the certificate has expired' : undefined;
+    return certificate.hasExpired ? 'the certificate has expired' : undefined;
   });
 
+  // They run last to first.
   const cleanUps: (() => unknown)[] = [];
   const stop = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
   };
   try {
-    if (!attachment) {
-      const pair = await readKeyPair(certDir);
-      useKeyPair(pair);
-      const onError = ({ code, where, message }: CrdshiftError): void => {
-        metrics.reloadErrors.inc();
-        log.error({ code, where }, `keeping the old certificate: ${message}`);
-      };
-      cleanUps.push(followKeyPair(certDir, pair, useKeyPair, onError));
-    }
+    if (!attachment) cleanUps.push(await certificate.followFolder(certDir));
     cleanUps.push(startWatchdog(webhook, log), () => probes.close().closeAllConnections());
     const port = await https.listen(host, options.port ?? DEFAULTS.port);
     cleanUps.push(() => https.close());
@@ -109,11 +67,12 @@ export async function startServer(
       const { attach } = await import('../attach/attach.js');
       const attached = await attach(attachment, {
         log,
-        useKeyPair,
+        useKeyPair: (pair) => certificate.use(pair),
         useCrd: (crd) => useLiveCrd(conversions.get(crd.metadata.name)!, crd, registry, log, metrics),
         countError: () => metrics.attachErrors.inc(),
         markReady: () => void (isAttached = true),
       });
+      // The schemas and the certificate stay current until the last call is answered.
       cleanUps.unshift(() => attached.stop());
     }
     log.info({ port, path, metricsPort, crds: [...conversions.keys()] }, 'listening');
@@ -130,12 +89,4 @@ export async function startServer(
     await stop();
     throw error;
   }
-}
-
-async function clientAuthOf({ clientCa, clientName }: Partial<ServeOptions>): Promise<ClientAuth | undefined> {
-  if (!clientCa && clientName) throw new CrdshiftError('bad-usage', '--client-name needs --client-ca');
-  if (!clientCa) return undefined;
-  const ca = await readText(clientCa);
-  if (readCertificates(ca).length > 0) return { ca, name: clientName };
-  throw new CrdshiftError('invalid-certificate', 'the file holds no PEM certificate', { where: clientCa });
 }
