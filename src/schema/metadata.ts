@@ -6,6 +6,10 @@ import { isInt64 } from './numbers.js';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
+/** Go reads `null` as empty text. */
+type Text = string | null;
+type TextMap = Record<string, Text>;
+
 const isText = (value: Json | undefined): boolean => typeof value === 'string' || value === null;
 const isTextMap = (value: Json): boolean => isObject(value) && Object.values(value).every(isText);
 const isObjectList = (value: Json): boolean => isList(value) && value.every(isObject);
@@ -79,46 +83,51 @@ export function* metadataFaults(metadata: Json | undefined, embedded: boolean): 
   }
 }
 
-function fieldFault(key: string, value: Json, embedded: boolean): string | false {
-  const text = value as string;
+/** What is wrong with a field that has the right type. */
+function fieldFault(key: string, value: Json, embedded: boolean): string | undefined {
   switch (key) {
     case 'name':
     case 'generateName':
-      if (embedded)
-        return (/[/%]/.test(text) || (key === 'name' && /^\.\.?$/.test(text))) && 'must be fit for a URL path';
-      return !isDnsSubdomain(key === 'name' ? text : asPrefix(text)) && 'must be a lowercase DNS subdomain';
+      return nameFault(value as string, key === 'generateName', embedded);
     case 'namespace':
-      return !isDnsLabel(text) && 'must be a lowercase DNS label';
+      return isDnsLabel(value as string) ? undefined : 'must be a lowercase DNS label';
     case 'generation':
-      return embedded && (value as number) < 0 && 'must not be negative';
-    case 'labels': {
-      const labels = Object.entries(value as Record<string, string | null>);
-      if (!labels.every(([name]) => isQualifiedName(name))) return 'must have qualified names as keys';
-      return (
-        !labels.every(([, label]) => isLabelValue(label ?? '')) &&
-        'must have values of at most 63 letters, digits, "-", "_" and "."'
-      );
+      return embedded && (value as number) < 0 ? 'must not be negative' : undefined;
+    case 'labels':
+      return labelsFault(Object.entries(value as TextMap));
+    case 'annotations':
+      return annotationsFault(Object.entries(value as TextMap));
+    case 'finalizers':
+      return finalizersFault(value as Text[]);
+    case 'ownerReferences': {
+      const controllers = (value as JsonObject[]).filter((owner) => owner.controller);
+      return controllers.length > 1 ? 'must name at most one controller' : undefined;
     }
-    case 'annotations': {
-      const annotations = Object.entries(value as Record<string, string | null>);
-      if (!annotations.every(([name]) => isQualifiedName(name.toLowerCase())))
-        return 'must have qualified names as keys';
-      return Buffer.byteLength(annotations.flat().join('')) > MAX_ANNOTATION_BYTES && 'must be at most 256 KiB in all';
-    }
-    case 'finalizers': {
-      const names = value as (string | null)[];
-      if (!names.every((name) => isQualifiedName(name ?? ''))) return 'must be qualified names';
-      return (
-        names.includes('orphan') &&
-        names.includes('foregroundDeletion') &&
-        'must not hold both orphan and foregroundDeletion'
-      );
-    }
-    case 'ownerReferences':
-      return (
-        (value as JsonObject[]).filter((owner) => owner.controller).length > 1 && 'must name at most one controller'
-      );
     default:
-      return false;
+      return undefined;
   }
+}
+
+function nameFault(name: string, isPrefix: boolean, embedded: boolean): string | undefined {
+  if (!embedded)
+    return isDnsSubdomain(isPrefix ? asPrefix(name) : name) ? undefined : 'must be a lowercase DNS subdomain';
+  return /[/%]/.test(name) || (!isPrefix && /^\.\.?$/.test(name)) ? 'must be fit for a URL path' : undefined;
+}
+
+function labelsFault(labels: [string, Text][]): string | undefined {
+  if (!labels.every(([key]) => isQualifiedName(key))) return 'must have qualified names as keys';
+  if (labels.every(([, value]) => isLabelValue(value ?? ''))) return undefined;
+  return 'must have values of at most 63 letters, digits, "-", "_" and "."';
+}
+
+function annotationsFault(annotations: [string, Text][]): string | undefined {
+  if (!annotations.every(([key]) => isQualifiedName(key.toLowerCase()))) return 'must have qualified names as keys';
+  const bytes = Buffer.byteLength(annotations.flat().join(''));
+  return bytes > MAX_ANNOTATION_BYTES ? 'must be at most 256 KiB in all' : undefined;
+}
+
+function finalizersFault(names: Text[]): string | undefined {
+  if (!names.every((name) => isQualifiedName(name ?? ''))) return 'must be qualified names';
+  const conflict = names.includes('orphan') && names.includes('foregroundDeletion');
+  return conflict ? 'must not hold both orphan and foregroundDeletion' : undefined;
 }

@@ -15,11 +15,8 @@ interface Overload {
 const ZERO = new Tagged('zero', 0n);
 
 function zeroLike(other: Value = 0n): Value {
-  return other instanceof Tagged
-    ? new Tagged(other.type === 'uint' ? 'uint' : 'duration', 0n)
-    : typeof other === 'number'
-      ? 0
-      : 0n;
+  if (other instanceof Tagged) return new Tagged(other.type === 'uint' ? 'uint' : 'duration', 0n);
+  return typeof other === 'number' ? 0 : 0n;
 }
 
 const sum = (list: List): Value =>

@@ -9,6 +9,12 @@ export interface Turn {
   readonly result: () => Value;
 }
 
+interface Macro {
+  /** How many variables it takes, by its count of arguments. Before the last argument may come a filter. */
+  readonly variables: (count: number) => number;
+  readonly fold: (turns: readonly Turn[]) => Value;
+}
+
 export function asBool(value: Value): boolean {
   return typeof value === 'boolean' ? value : fail('no such overload: expected a bool');
 }
@@ -37,31 +43,20 @@ function mergeEntries(turns: readonly Turn[]): Mapping {
   return merged.size === entries.length ? merged : fail('a key is inserted twice');
 }
 
-/** How many variables each macro takes, by its count of arguments. Before the last argument may come a filter. */
-export const MACROS = new Map<
-  string,
-  { variables: (count: number) => number; fold: (turns: readonly Turn[]) => Value }
->([
+const filter: Macro['fold'] = (turns) => turns.filter(({ result }) => asBool(result())).map(({ item }) => item);
+const sortBy: Macro['fold'] = (turns) =>
+  turns.toSorted((a, b) => compare(a.result(), b.result())).map(({ item }) => item);
+const transformMap: Macro['fold'] = (turns) => new Map(turns.map(({ key, result }) => [keyOf(key), result()]));
+
+export const MACROS = new Map<string, Macro>([
   ['all', { variables: (count) => count - 1, fold: (turns) => decide(false, turns) }],
   ['exists', { variables: (count) => count - 1, fold: (turns) => decide(true, turns) }],
   ['exists_one', { variables: (count) => count - 1, fold: existsOne }],
   ['existsOne', { variables: (count) => count - 1, fold: existsOne }],
   ['map', { variables: () => 1, fold: results }],
-  [
-    'filter',
-    { variables: () => 1, fold: (turns) => turns.filter(({ result }) => asBool(result())).map(({ item }) => item) },
-  ],
-  [
-    'sortBy',
-    {
-      variables: () => 1,
-      fold: (turns) => turns.toSorted((a, b) => compare(a.result(), b.result())).map(({ item }) => item),
-    },
-  ],
+  ['filter', { variables: () => 1, fold: filter }],
+  ['sortBy', { variables: () => 1, fold: sortBy }],
   ['transformList', { variables: () => 2, fold: results }],
-  [
-    'transformMap',
-    { variables: () => 2, fold: (turns) => new Map(turns.map(({ key, result }) => [keyOf(key), result()])) },
-  ],
+  ['transformMap', { variables: () => 2, fold: transformMap }],
   ['transformMapEntry', { variables: () => 2, fold: mergeEntries }],
 ]);

@@ -101,31 +101,8 @@ function compile(node: ASTNode, names: Names): Run {
     case '.':
     case '.?':
     case '[]':
-    case '[?]': {
-      const [target, member] = node.args;
-      if (
-        target.op === '.' &&
-        target.args[1] === 'protobuf' &&
-        typeof member === 'string' &&
-        isGoogle(target.args[0])
-      ) {
-        return () => new Tagged('type', member.toLowerCase());
-      }
-      const [holder, key] = [
-        compile(target, names),
-        typeof member === 'string' ? () => member : compile(member, names),
-      ];
-      const missing = typeof member === 'string' ? `no such key: ${member}` : 'no such key or index';
-      return (scope) => {
-        const from = holder(scope);
-        const found = lookUp(from, key(scope));
-        return node.op.includes('?') || isOptional(from)
-          ? optional(found)
-          : found === undefined
-            ? fail(missing)
-            : found;
-      };
-    }
+    case '[?]':
+      return compileSelection(node.args[0], node.args[1], node.op.includes('?'), names);
     case 'list': {
       const items = each(node.args);
       return (scope) => items.map((item) => item(scope));
@@ -159,8 +136,25 @@ function compile(node: ASTNode, names: Names): Run {
   }
 }
 
-/** The first name in `google.protobuf.Duration` and `google.protobuf.Timestamp`. */
-const isGoogle = (node: ASTNode): boolean => node.op === 'id' && node.args === 'google';
+/** `a.b` and `a[b]`, or with `mayBeAbsent`, `a.?b` and `a[?b]`. */
+function compileSelection(target: ASTNode, member: ASTNode | string, mayBeAbsent: boolean, names: Names): Run {
+  const isField = typeof member === 'string';
+  if (isField && isProtobufPackage(target)) return () => new Tagged('type', member.toLowerCase());
+
+  const holder = compile(target, names);
+  const key = isField ? () => member : compile(member, names);
+  return (scope) => {
+    const from = holder(scope);
+    const found = lookUp(from, key(scope));
+    if (mayBeAbsent || isOptional(from)) return optional(found);
+    return found === undefined ? fail(isField ? `no such key: ${member}` : 'no such key or index') : found;
+  };
+}
+
+/** The start of the type names `google.protobuf.Duration` and `google.protobuf.Timestamp`. */
+function isProtobufPackage(node: ASTNode): boolean {
+  return node.op === '.' && node.args[1] === 'protobuf' && node.args[0].op === 'id' && node.args[0].args === 'google';
+}
 
 function checked<T extends Value | undefined>(value: T): T {
   if (value instanceof Failure) throw value;
@@ -201,12 +195,17 @@ function compileMethod(name: string, target: ASTNode, args: readonly ASTNode[], 
   if (!body || variables.length < count || (macro && !count))
     throw new Unsupported(`${name}() has the wrong arguments`);
   if (macro) return (scope) => macro.fold(turnsOver(receiver(scope), scope, variables, body, filter));
+  return onOptional(name, receiver, variables[0], body);
+}
+
+/** `or` and `orValue`, or with a variable, `optMap` and `optFlatMap`. Their argument runs only if it is needed. */
+function onOptional(name: string, receiver: Run, variable: string | undefined, body: Run): Run {
   return (scope) => {
     const given = receiver(scope);
     if (!isOptional(given)) return fail(`no such overload: ${typeName(given)}.${name}()`);
-    if (given.value === undefined) return count ? NONE : body(scope);
-    if (!count) return name === 'or' ? given : given.value;
-    const result = body({ ...scope, [variables[0]!]: given.value });
+    if (given.value === undefined) return variable ? NONE : body(scope);
+    if (!variable) return name === 'or' ? given : given.value;
+    const result = body({ ...scope, [variable]: given.value });
     return name === 'optMap' ? optional(result) : result;
   };
 }

@@ -53,13 +53,9 @@ export function typeName(value: Value): string {
   if (value instanceof Tagged) return value.type;
   if (value instanceof Failure) throw value;
   if (typeof value === 'object') return isList(value) ? 'list' : isMapping(value) ? 'map' : 'bytes';
-  return typeof value === 'bigint'
-    ? 'int'
-    : typeof value === 'number'
-      ? 'double'
-      : typeof value === 'string'
-        ? 'string'
-        : 'bool';
+  if (typeof value === 'bigint') return 'int';
+  if (typeof value === 'number') return 'double';
+  return typeof value === 'string' ? 'string' : 'bool';
 }
 
 /** What a map is keyed by: 1, 1u and 1.0 find the same entry. */
