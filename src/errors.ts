@@ -92,12 +92,9 @@ export class CrdshiftError extends Error {
 }
 
 /** Several faults, reported together so that one run shows them all. */
-export class Problems extends CrdshiftError {
-  readonly problems: readonly CrdshiftError[];
-
+class Problems extends CrdshiftError {
   constructor(problems: readonly [CrdshiftError, ...CrdshiftError[]]) {
     super(problems[0].code, problems.map((problem) => explain(problem)).join('\n\n'));
-    this.problems = problems;
   }
 }
 

@@ -1,6 +1,6 @@
 // What a converted manifest no longer says. In doubt it counts as lost, since that only makes `convert` ask.
 import { bodyOf } from '../convert/body.js';
-import { parseDuration } from '../rules/duration.js';
+import { parseDuration } from '../values/duration.js';
 import { applyDefaults } from '../schema/defaults.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../values/field.js';
 import { canonicalJson } from '../values/json.js';

@@ -1,4 +1,4 @@
-import { ANY, shapeOf, type Shape } from '../schema/shape.js';
+import { ANY, METADATA, type Shape } from '../schema/shape.js';
 
 export interface Version {
   readonly name: string;
@@ -8,9 +8,6 @@ export interface Version {
   /** The CRD lacks it. */
   readonly isWaypoint: boolean;
 }
-
-const TEXT_MAP = { type: 'object', additionalProperties: { type: 'string' } };
-const METADATA = shapeOf({ type: 'object', properties: { labels: TEXT_MAP, annotations: TEXT_MAP } });
 
 /** A version of the CRD or, if the CRD has none of that name, a waypoint. */
 export function versionOf(group: string, name: string, shapes: ReadonlyMap<string, Shape>): Version {

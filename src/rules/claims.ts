@@ -1,6 +1,6 @@
 import { CrdshiftError } from '../errors.js';
 import { childShape, shapeAt } from '../schema/places.js';
-import { shapeOf, type Shape } from '../schema/shape.js';
+import { METADATA, type Shape } from '../schema/shape.js';
 import { EACH_ITEM, formatPath, type Path, type Segment } from '../values/path.js';
 import { closest } from '../values/suggest.js';
 import type { Claim } from './site.js';
@@ -9,9 +9,6 @@ export interface Version {
   readonly name: string;
   readonly shape: Shape | undefined;
 }
-
-const TEXT_MAP = { type: 'object', additionalProperties: { type: 'string' } };
-const METADATA = shapeOf({ type: 'object', properties: { labels: TEXT_MAP, annotations: TEXT_MAP } });
 
 /** Where a path leaves a schema: the first `depth` segments lead to `shape`, which lacks the next. */
 interface DeadEnd {

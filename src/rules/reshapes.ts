@@ -1,9 +1,9 @@
 // What the value steps do. A value of the wrong kind passes; text that cannot be read is refused, and never quoted.
+import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from '../values/duration.js';
 import { canonicalJson, parseJson } from '../values/json.js';
 import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../values/value.js';
 import type { Json, Members } from '../values/value.js';
 import { parseYaml, stringifyYaml } from '../values/yaml.js';
-import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from './duration.js';
 import { adopt } from './pair.js';
 import { Refusal } from './refusal.js';
 import type { Transform, TwoWay } from './step.js';

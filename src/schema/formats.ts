@@ -1,3 +1,4 @@
+import { parseDuration, SECOND, UNITS } from '../values/duration.js';
 import { ipFamily, isCidr, isEmail, isMac, parseRequestUri, sloppyIpFamily } from './addresses.js';
 import { re2 } from './patterns.js';
 
@@ -21,7 +22,7 @@ export const FORMATS: Readonly<Record<string, Format>> = {
   creditcard: isCreditCard,
   date: isDate,
   datetime: isDateTime,
-  duration: isDuration,
+  duration: (text) => parseLooseDuration(text) !== undefined,
   email: isEmail,
   hexcolor: matching(/^#?(?:[\da-f]{3}){1,2}$/i),
   hostname: isHostname,
@@ -58,29 +59,7 @@ function isDateTime(text: string): boolean {
   return isDate(date) && /^(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[^\n]\d+)?(?:z|[+-]\d\d:\d\d)$/u.test(time);
 }
 
-const NANOSECONDS: Readonly<Record<string, bigint>> = {
-  ns: 1n,
-  us: 1000n,
-  µs: 1000n,
-  μs: 1000n,
-  ms: 1_000_000n,
-  s: 1_000_000_000n,
-  m: 60_000_000_000n,
-  h: 3_600_000_000_000n,
-  d: 86_400_000_000_000n,
-  w: 604_800_000_000_000n,
-};
-
-/** Nanoseconds, as `time.ParseDuration` reads them. */
-export function parseGoDuration(text: string): bigint | undefined {
-  if (!re2(String.raw`^[-+]?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:[nuµμm]?s|m|h))+)$`).test(text)) return undefined;
-  let total = 0n;
-  for (const [, whole, fraction = '', unit] of text.matchAll(/(\d*)\.?(\d*)([nuµμm]?s|m|h)/g)) {
-    total += (BigInt(whole + fraction) * NANOSECONDS[unit!]!) / 10n ** BigInt(fraction.length);
-  }
-  if (text.startsWith('-')) total = -total;
-  return BigInt.asIntN(64, total) === total ? total : undefined;
-}
+const NANOSECONDS: Readonly<Record<string, bigint>> = { ...UNITS, d: 86_400n * SECOND, w: 604_800n * SECOND };
 
 const UNIT_WORDS = Object.entries({
   ns: /^(ns$|nano)/i,
@@ -94,8 +73,8 @@ const UNIT_WORDS = Object.entries({
 });
 
 /** `format: duration` takes Go's durations, and any text with a count and a unit in it, such as "about 3 days". */
-export function parseDuration(text: string): bigint | undefined {
-  let total = parseGoDuration(text);
+export function parseLooseDuration(text: string): bigint | undefined {
+  let total = parseDuration(text);
   if (total !== undefined) return total;
   for (const [, count, word] of text.matchAll(/(?<!\d)(\d+)[\t\n\f\r ]*([a-zA-Zµ]+)/g)) {
     if (BigInt(count!) >= 2n ** 63n) return undefined;
@@ -103,10 +82,6 @@ export function parseDuration(text: string): bigint | undefined {
     if (unit) total = BigInt.asIntN(64, (total ?? 0n) + BigInt(count!) * NANOSECONDS[unit]!);
   }
   return total;
-}
-
-function isDuration(text: string): boolean {
-  return parseDuration(text) !== undefined;
 }
 
 /** A name without dots may have one dash, as its second character. */

@@ -41,6 +41,11 @@ export const ANY: Shape = intern(ANY_SCHEMA, new Map()).shape;
 /** What `additionalProperties: true` holds: any value, but the apiserver empties each object in it. */
 export const BARE: Shape = intern({ nullable: true }, new Map()).shape;
 
+const TEXT_MAP = { type: 'object', additionalProperties: { type: 'string' } };
+
+/** The part of an object's metadata that a conversion may change. */
+export const METADATA: Shape = shapeOf({ type: 'object', properties: { labels: TEXT_MAP, annotations: TEXT_MAP } });
+
 export function shapeOf(schema: JSONSchemaProps, pool: ShapePool = new Map()): Shape {
   return intern(schema, pool).shape;
 }

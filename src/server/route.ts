@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { CrdshiftError } from '../errors.js';
-import { parseGoDuration } from '../schema/formats.js';
+import { parseDuration } from '../values/duration.js';
 import type { Task } from '../wire/format.js';
 import { lengthOf } from '../wire/output.js';
 import { rejection } from '../wire/status.js';
@@ -72,7 +72,7 @@ async function takeTurns<Result>(task: Task<Result>, afterPause: () => void): Pr
 /** Throws if nobody is waiting for the answer any more. */
 function checkCaller({ query, socket }: FastifyRequest, reply: FastifyReply, started: number): void {
   if (reply.raw.destroyed || socket.destroyed) throw new CallerGone();
-  const nanoseconds = parseGoDuration(String((query as { timeout?: unknown }).timeout));
+  const nanoseconds = parseDuration(String((query as { timeout?: unknown }).timeout));
   const timeout = Number(nanoseconds ?? 0) / 1e6;
   if (timeout > 0 && performance.now() - started > timeout) {
     throw new CrdshiftError('too-slow', `the review was not done within the caller's timeout of ${timeout / 1000} s`);

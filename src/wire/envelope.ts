@@ -101,8 +101,3 @@ export function envelopeAround(typeMeta: Omit<Envelope, 'raw'>, length: number):
   // Go writes the two empty fields too.
   return [opening, encode({ contentEncoding: '', contentType: '' })];
 }
-
-export function sealEnvelope({ raw, ...typeMeta }: Envelope): Buffer {
-  const [opening, closing] = envelopeAround(typeMeta, raw.length);
-  return Buffer.concat([opening, raw, closing]);
-}

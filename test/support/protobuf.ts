@@ -1,4 +1,4 @@
-import { messageType, openEnvelope, sealEnvelope } from '../../src/wire/envelope.js';
+import { envelopeAround, messageType, openEnvelope } from '../../src/wire/envelope.js';
 import { parseJson, stringifyJson } from '../../src/values/json.js';
 
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
@@ -13,7 +13,9 @@ export function encodeReview({ apiVersion, kind, request, response }: any) {
     response: response && { ...response, convertedObjects: wrap(response.convertedObjects) },
   };
   const type = messageType('ConversionReview');
-  return sealEnvelope({ apiVersion, kind, raw: type.encode(type.fromObject(message)).finish() });
+  const raw = type.encode(type.fromObject(message)).finish();
+  const [opening, closing] = envelopeAround({ apiVersion, kind }, raw.length);
+  return Buffer.concat([opening, raw, closing]);
 }
 
 export function decodeReview(bytes: Uint8Array): any {

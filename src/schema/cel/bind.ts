@@ -1,5 +1,5 @@
 import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../values/value.js';
-import { parseDuration } from '../formats.js';
+import { parseLooseDuration } from '../formats.js';
 import { isInt64 } from '../numbers.js';
 import { ANY, type Shape } from '../shape.js';
 import { duration, parseTimestamp } from './time.js';
@@ -46,7 +46,7 @@ function bindText(text: string, format: string | undefined): Value {
   const invalid = (): Failure => new Failure(`invalid data, expected the format ${format}`);
   switch (format) {
     case 'duration': {
-      const nanoseconds = parseDuration(text);
+      const nanoseconds = parseLooseDuration(text);
       return nanoseconds === undefined ? invalid() : duration(nanoseconds);
     }
     case 'date':

@@ -1,8 +1,8 @@
 /** Durations and timestamps, both in nanoseconds. */
-import { FORMATS, parseGoDuration } from '../formats.js';
+import { parseDuration, SECOND } from '../../values/duration.js';
+import { FORMATS } from '../formats.js';
 import { fail, int, Tagged, type Library } from './values.js';
 
-const SECOND = 1_000_000_000n;
 const [YEAR_1, YEAR_10000] = [-62_135_596_800n * SECOND, 253_402_300_800n * SECOND];
 
 export const duration = (nanoseconds: bigint): Tagged => new Tagged('duration', int(nanoseconds));
@@ -59,7 +59,7 @@ const CLOCK_FIELDS: Readonly<Record<string, (date: Date) => number>> = {
 };
 
 export const time: Library = {
-  'duration(string)': (text: string) => duration(parseGoDuration(text) ?? fail('not a duration')),
+  'duration(string)': (text: string) => duration(parseDuration(text) ?? fail('not a duration')),
   'duration(duration)': duration,
   'timestamp(string)': (text: string) => timestamp((parseTimestamp(text) ?? fail('not a timestamp')).value as bigint),
   'timestamp(int)': (seconds: bigint) => timestamp(seconds * SECOND),
