@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { convertFiles, type ConvertedFile } from '../authoring/convert-files.js';
+import { convertFiles, type ConvertedFile } from '../authoring/convert/files.js';
 import { loadConfig } from '../config/load.js';
 import { prepareKinds } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';

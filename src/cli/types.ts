@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { printTypes } from '../authoring/types.js';
+import { printTypes } from '../authoring/types/print.js';
 import { CrdshiftError } from '../errors.js';
 import { readCrds } from '../manifests/crds.js';
 import type { Crd } from '../schema/crd.js';

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../values/value.js';
-import { correspond, leadsTo } from './check.js';
+import { correspond, leadsTo } from './correspond.js';
 import { decodeEntries, type Texts } from './encoding.js';
 import { findOutgrown, onlyAdds } from './outgrown.js';
 import { unpack } from './packing.js';

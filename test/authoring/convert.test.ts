@@ -14,7 +14,7 @@ import {
 } from 'crdshift';
 import { loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
-import { convertFiles } from '../../src/authoring/convert-files.js';
+import { convertFiles } from '../../src/authoring/convert/files.js';
 import { prepareKinds } from '../../src/config/prepare.js';
 import { ManifestFile } from '../../src/manifests/manifest.js';
 import { fieldsOf, valueAt } from '../../src/values/field.js';

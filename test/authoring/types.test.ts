@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { printTypes } from '../../src/authoring/types.js';
+import { printTypes } from '../../src/authoring/types/print.js';
 import { stringifyJson } from '../../src/values/json.js';
 import { compile } from '../support/compile.js';
 import { corpusCrd, corpusNames } from '../support/corpus.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createConverter } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import certificate from '../../examples/certificate/crdshift.config.js';
-import { printTypes } from '../../src/authoring/types.js';
+import { printTypes } from '../../src/authoring/types/print.js';
 import { loadConfig } from '../../src/config/load.js';
 import { prepareKinds } from '../../src/config/prepare.js';
 import { parseYaml } from '../../src/values/yaml.js';

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { printTypes } from '../../src/authoring/types.js';
+import { printTypes } from '../../src/authoring/types/print.js';
 import * as vocabulary from '../../src/rules/index.js';
 import { compile } from '../support/compile.js';
 import { corpusCrd } from '../support/corpus.js';

@@ -1,6 +1,6 @@
 import type { Crd } from '../../schema/crd.js';
 import { isObject, type Json } from '../../values/value.js';
-import { literal, propertyKey } from '../types-text.js';
+import { literal, propertyKey } from '../types/text.js';
 import { draftSteps, type Draft } from './draft.js';
 
 const WIDTH = 120;

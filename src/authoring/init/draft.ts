@@ -1,9 +1,9 @@
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { stringifyJson } from '../../values/json.js';
 import { EACH_ITEM, EACH_VALUE, formatPath, type Path } from '../../values/path.js';
-import { equal, type Json } from '../../values/value.js';
-import { tighterBounds } from './bounds.js';
-import { isStruct, likeness, LIKELY, typeOfSchema, type Field } from './likeness.js';
+import type { Json } from '../../values/value.js';
+import { draftBounds, draftEnum, newlyRequired, OBJECT_FIELDS } from './constraints.js';
+import { isStruct, typeOfSchema, type Field } from './likeness.js';
+import { findMerge, findMoves, overlaps, unmatched, type Kept } from './moves.js';
 
 /** A rule with its arguments and inner steps or, with no rule, a gap. */
 export interface Draft {
@@ -16,20 +16,7 @@ export interface Draft {
   readonly field?: string;
 }
 
-type Versions = readonly [string, string];
-
-/** A field that both versions have. */
-interface Kept extends Field {
-  readonly before: JSONSchemaProps;
-}
-
-interface Move {
-  readonly from: Field;
-  readonly to: Field;
-  readonly why: string;
-}
-
-const OBJECT_FIELDS = new Set(['apiVersion', 'kind', 'metadata']);
+export type Versions = readonly [string, string];
 
 /** The steps that a comparison of two schemas suggests. */
 export function draftSteps(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): Draft[] {
@@ -58,25 +45,10 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   };
   compare(first, second, []);
 
-  const moves = matchFields(gone.flatMap(withDescendants), fresh.flatMap(withDescendants)).flatMap((each) =>
-    splitTrade(each, kept),
-  );
+  const moves = findMoves(gone, fresh, kept);
   const [sources, targets] = [moves.map(({ from }) => from), moves.map(({ to }) => to)];
-  // The old version may have the new spelling too.
-  const merges = gone
-    .filter((field) => !sources.some((source) => overlaps(source, field)))
-    .flatMap((from) => {
-      const isHeir = ({ path }: Field): boolean =>
-        path.length === from.path.length + 1 &&
-        path.at(-1) === from.path.at(-1) &&
-        startsWith(path, from.path.slice(0, -1));
-      const [to, ...others] = kept.filter(
-        (field) => isHeir(field) && typeOfSchema(field.schema) === typeOfSchema(from.schema),
-      );
-      return to && !others.length
-        ? { from, to, why: `${versions[0]} has both, and only ${formatPath(to.path)} is left` }
-        : [];
-    });
+  const unmoved = gone.filter((field) => !sources.some((source) => overlaps(source, field)));
+  const merges = unmoved.flatMap((field) => findMerge(field, kept, versions[0]) ?? []);
   sources.push(...merges.map(({ from }) => from));
 
   const move = ({ from, to }: { from: Field; to: Field }): Draft => ({
@@ -101,37 +73,6 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
       .flatMap(({ path, before, schema }) => at(path, draftValue(before, schema, path.at(-1)!, versions))),
     ...list('added', added),
     ...gaps,
-  ];
-}
-
-/** The best pairs first. A field that moves takes its contents along. */
-function matchFields(gone: readonly Field[], fresh: readonly Field[]): Move[] {
-  const pairs = gone.flatMap((from) =>
-    fresh
-      .filter((to) => (from.path[0] === 'status') === (to.path[0] === 'status'))
-      .map((to) => ({ from, to, ...likeness(from, to) })),
-  );
-  const rank = ({ from, score }: (typeof pairs)[number]): number =>
-    score + (isStruct(from.schema) ? 1 - from.path.length / 10 : 0);
-  const chosen: typeof pairs = [];
-  for (const pair of pairs.filter(({ score }) => score >= LIKELY).sort((a, b) => rank(b) - rank(a))) {
-    if (!chosen.some(({ from, to }) => overlaps(from, pair.from) || overlaps(to, pair.to))) chosen.push(pair);
-  }
-  return chosen.sort((a, b) => gone.indexOf(a.from) - gone.indexOf(b.from));
-}
-
-/** Beside a `conditions` that stays, `v2.conditions` does not become `v1.conditions`: each moves up a generation. */
-function splitTrade(move: Move, kept: readonly Kept[]): Move[] {
-  const isAbove = ({ path }: Kept, end: Field): boolean =>
-    path.at(-1) === end.path.at(-1) &&
-    startsWith(end.path, path.slice(0, -1)) &&
-    end.path.slice(path.length - 1, -1).some((name) => /^(v\d|deprecated|legacy)/.test(name));
-  const middle = kept.find((field) => isAbove(field, move.from) && isAbove(field, move.to));
-  if (!middle) return [move];
-  const why = 'two generations of this field trade places';
-  return [
-    { from: { path: middle.path, schema: middle.before }, to: move.to, why },
-    { from: move.from, to: middle, why },
   ];
 }
 
@@ -182,77 +123,11 @@ function wrapperKey(a: JSONSchemaProps, b: JSONSchemaProps): string | undefined 
   return key && !others.length && keys.includes(key) ? key : undefined;
 }
 
-function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): Draft[] {
-  if (!a.enum || !b.enum) return [];
-  const only = (mine: readonly Json[], theirs: readonly Json[]): Json[] =>
-    mine.filter((value) => !theirs.some((other) => equal(value, other)));
-  const [gone, fresh] = [only(a.enum, b.enum), only(b.enum, a.enum)];
-  const bare = (value: Json): string => stringifyJson(value).toLowerCase().replace(/[-_ ]/g, '');
-  const isLone = gone.length === 1 && fresh.length === 1;
-  const rows = gone.flatMap((from): [string, Json][] => {
-    const to = fresh.find((each) => isLone || bare(each) === bare(from));
-    return typeof from === 'string' && to !== undefined && gone.filter((each) => bare(each) === bare(from)).length === 1
-      ? [[from, to]]
-      : [];
-  });
-  const isRespelled = rows.every(([from, to]) => bare(from) === bare(to));
-  const table = {
-    rule: 'mapValues',
-    args: [Object.fromEntries(rows)],
-    note: isRespelled ? 'the same values, spelled differently' : 'one value went and one came',
-  };
-  const gaps = [
-    only(
-      gone,
-      rows.map(([from]) => from),
-    ),
-    only(
-      fresh,
-      rows.map(([, to]) => to),
-    ),
-  ].flatMap((values, index) =>
-    values.length
-      ? {
-          note: `only ${versions[index]} allows ${values.map(stringifyJson).join(', ')}. Use mapValues, perhaps inside oneWay, or tolerate`,
-        }
-      : [],
-  );
-  return [...(rows.length ? [table] : []), ...gaps];
-}
-
-function draftBounds(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): Draft[] {
-  return [tighterBounds(b, a), tighterBounds(a, b)].flatMap((bounds, index) =>
-    bounds.length
-      ? { note: `only ${versions[index]} has ${bounds.join(', ')}. Convert what breaks that, or tolerate` }
-      : [],
-  );
-}
-
 /** Inside `oneWay` there is no way back for `added` to act on. */
 function withoutAdded(steps: readonly Draft[]): Draft[] {
   return steps
     .filter(({ rule }) => rule !== 'added')
     .map((step) => ({ ...step, steps: withoutAdded(step.steps ?? []) }));
-}
-
-function newlyRequired(
-  loose: JSONSchemaProps,
-  strict: JSONSchemaProps,
-  path: readonly string[],
-  moved: readonly Field[],
-  version: string,
-): Draft[] {
-  const isFilled = (key: string): boolean =>
-    !!loose.required?.includes(key) ||
-    [loose, strict].some(({ properties }) => properties?.[key]?.default !== undefined) ||
-    (!loose.properties?.[key] && moved.some((field) => startsWith(field.path, [...path, key])));
-  const keys = (strict.required ?? []).filter(
-    (key) => !isFilled(key) && (path.length || !OBJECT_FIELDS.has(key) || loose.properties?.[key]),
-  );
-  return keys.map((key) => ({
-    field: formatPath([...path, key]),
-    note: `only ${version} requires it. Use fill, or tolerate`,
-  }));
 }
 
 /** Steps on a field, in as few words as the rules allow. */
@@ -276,28 +151,4 @@ function describe(schema: JSONSchemaProps): string {
     : type === 'array'
       ? 'a list'
       : `${/^[aeiou]/.test(type) ? 'an' : 'a'} ${type}`;
-}
-
-function childrenOf({ path, schema }: Field): Field[] {
-  return Object.entries(schema.properties ?? {}).map(([key, child]) => ({ path: [...path, key], schema: child }));
-}
-
-function withDescendants(field: Field): Field[] {
-  return [field, ...childrenOf(field).flatMap(withDescendants)];
-}
-
-/** The outermost fields that no move touches. */
-function unmatched(fields: readonly Field[], moved: readonly Field[]): Field[] {
-  return fields.flatMap((field) => {
-    if (moved.some(({ path }) => startsWith(field.path, path))) return [];
-    return moved.some((other) => overlaps(other, field)) ? unmatched(childrenOf(field), moved) : field;
-  });
-}
-
-function overlaps(a: Field, b: Field): boolean {
-  return startsWith(a.path, b.path) || startsWith(b.path, a.path);
-}
-
-function startsWith(path: readonly string[], prefix: readonly string[]): boolean {
-  return prefix.every((name, index) => name === path[index]);
 }

@@ -1,6 +1,6 @@
 // How likely it is that a field which one version lost is a field that the next one gained.
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { singular } from '../types-text.js';
+import { singular } from '../types/text.js';
 
 export interface Field {
   /** From the enclosing list item, map value or object. */

@@ -6,7 +6,7 @@ import type { Crd } from '../../schema/crd.js';
 import { indentJson } from '../../values/json.js';
 import { quote } from '../../values/shell.js';
 import { stringifyYaml } from '../../values/yaml.js';
-import { printTypes, versionsTypeNames } from '../types.js';
+import { printTypes, versionsTypeNames } from '../types/print.js';
 import { draftEdges, flatten, printConfig } from './config-text.js';
 
 /** The copy of crdshift that is running. */

@@ -1,15 +1,15 @@
-import { ConversionError, splitApiVersion } from '../convert/error.js';
-import type { Kind } from '../convert/kind.js';
-import { CrdshiftError, throwIfAny } from '../errors.js';
-import { objectsIn } from '../manifests/files.js';
-import type { ManifestFile, Revision } from '../manifests/manifest.js';
-import type { Origins } from '../manifests/matching.js';
-import { withValueAt, type FieldPath } from '../values/field.js';
-import { closest } from '../values/suggest.js';
-import type { Json, JsonObject } from '../values/value.js';
-import { Bench } from './bench.js';
-import { isOfKind } from './check/specimens.js';
-import { show } from './differences.js';
+import { ConversionError, splitApiVersion } from '../../convert/error.js';
+import type { Kind } from '../../convert/kind.js';
+import { CrdshiftError, throwIfAny } from '../../errors.js';
+import { objectsIn } from '../../manifests/files.js';
+import type { ManifestFile, Revision } from '../../manifests/manifest.js';
+import type { Origins } from '../../manifests/matching.js';
+import { withValueAt, type FieldPath } from '../../values/field.js';
+import { closest } from '../../values/suggest.js';
+import type { Json, JsonObject } from '../../values/value.js';
+import { Bench } from '../bench.js';
+import { isOfKind } from '../check/specimens.js';
+import { show } from '../differences.js';
 import { upgrade } from './upgrade.js';
 
 export interface ConvertOptions {

@@ -1,16 +1,16 @@
 // Converting a manifest. Unlike a stored object it has no defaults filled in, and should carry no remainder.
-import { bodyOf, mapOf } from '../convert/body.js';
-import { describe } from '../convert/error.js';
-import { Registry } from '../convert/registry.js';
-import type { Leg } from '../convert/hop.js';
-import type { Origins } from '../manifests/matching.js';
-import { applyDefaults } from '../schema/defaults.js';
-import { shapeAt } from '../schema/places.js';
-import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../values/field.js';
-import { covers, selects } from '../values/path.js';
-import { equal, type JsonObject } from '../values/value.js';
-import { attempt, type Bench, type Facing, type Side } from './bench.js';
-import { differences, show } from './differences.js';
+import { bodyOf, mapOf } from '../../convert/body.js';
+import { describe } from '../../convert/error.js';
+import { Registry } from '../../convert/registry.js';
+import type { Leg } from '../../convert/hop.js';
+import type { Origins } from '../../manifests/matching.js';
+import { applyDefaults } from '../../schema/defaults.js';
+import { shapeAt } from '../../schema/places.js';
+import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
+import { covers, selects } from '../../values/path.js';
+import { equal, type JsonObject } from '../../values/value.js';
+import { attempt, type Bench, type Facing, type Side } from '../bench.js';
+import { differences, show } from '../differences.js';
 import { findLosses, type Journey } from './losses.js';
 
 export interface Upgrade {

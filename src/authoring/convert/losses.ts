@@ -1,14 +1,14 @@
 // What a converted manifest no longer says. In doubt it counts as lost, since that only makes `convert` ask.
-import { bodyOf } from '../convert/body.js';
-import { parseDuration } from '../values/duration.js';
-import { applyDefaults } from '../schema/defaults.js';
-import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import { covers } from '../values/path.js';
-import { equal, isList, isObject, type Json, type JsonObject } from '../values/value.js';
-import { parseYaml } from '../values/yaml.js';
-import { attempt, type Bench, type Facing, type Side } from './bench.js';
-import { differences, isEmpty, type Difference } from './differences.js';
+import { bodyOf } from '../../convert/body.js';
+import { parseDuration } from '../../values/duration.js';
+import { applyDefaults } from '../../schema/defaults.js';
+import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
+import { canonicalJson } from '../../values/json.js';
+import { covers } from '../../values/path.js';
+import { equal, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
+import { parseYaml } from '../../values/yaml.js';
+import { attempt, type Bench, type Facing, type Side } from '../bench.js';
+import { differences, isEmpty, type Difference } from '../differences.js';
 
 /** A manifest's way to another version. Neither object has a remainder. */
 export interface Journey {
