@@ -45,10 +45,13 @@ const withSpec = (json: string): Buffer =>
 const repeated = (item: string, count: number): string => `[${`${item},`.repeat(count - 1)}${item}]`;
 const jobs = (count: number): Buffer => bodyOf(Array.from({ length: count }, (_, serial) => cronJob(serial, 10)));
 
-/** As client-go does: eleven attempts, each after the Retry-After of the last. Gives the final status. */
+/** As client-go does: eleven attempts, each after the Retry-After of the last. Gives the final status.
+ * The apiserver also gives up after 30 s in all: hold that against the seconds printed. */
 async function retrying(subject: Subject, body: Buffer): Promise<number> {
   for (let attempt = 1; ; attempt++) {
-    const { code, retryAfter } = await subject.post(body);
+    const { code, retryAfter, chunks } = await subject.post(body);
+    if (code === 200 && !Buffer.concat(chunks.slice(-2)).includes('"status":"Success"'))
+      throw new Error('a review failed');
     if (!retryAfter || attempt === 11) return code;
     await sleep(retryAfter * 1000);
   }

@@ -1,7 +1,7 @@
 // npm run bench -- [compare] [cluster] [variants] [scaling] [--rounds N] [--chart FILE]
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
-import { basename } from 'node:path';
+import { relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import { drawChart } from './chart.js';
 import { measureCluster } from './cluster.js';
@@ -20,7 +20,7 @@ const wanted = (part: string): boolean => (positionals.length ? positionals.incl
 const print = (text: string): void => console.log(`${process.stderr.isTTY ? '\r\x1b[K' : ''}${text}\n`);
 
 print(
-  `Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]!.model}, ${rounds} rounds, ${basename(CRD_FILE)}`,
+  `Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]!.model}, ${rounds} rounds, ${relative('.', CRD_FILE)}`,
 );
 await checkAnswers();
 print('crdshift and the peer give the same answers. Cells are: median = ratio to the peer (its range).');
@@ -29,10 +29,7 @@ const samples = new Samples();
 if (wanted('compare')) await compare(samples, rounds);
 if (wanted('cluster')) await measureCluster(samples, rounds);
 if (samples.rows.size) print(samples.table());
-if (values.chart) {
-  const underLoad = [...samples.rows.keys()].filter((row) => !/^(Time to ready|Idle|First)/.test(row));
-  writeFileSync(values.chart, drawChart(samples, underLoad));
-}
+if (values.chart) writeFileSync(values.chart, drawChart(samples));
 if (wanted('variants')) {
   const variants = new Samples();
   await measureVariants(variants, rounds);

@@ -43,6 +43,15 @@ const widgets = (v1: object, v2: object): object[] => [
 const renamed = widgets(listOf(struct({ name: text, a: integer })), listOf(struct({ name: text, b: integer })));
 const hidden = widgets(listMap('name', {}), listMap('name', { b: integer }));
 
+function startUpWith(count: number): Promise<Cost> {
+  const crds = Array.from({ length: count }, (_, index) => ({
+    ...CRD,
+    metadata: { name: `cronjobs.g${index}.example.com` },
+    spec: { ...CRD.spec, group: `g${index}.example.com` },
+  }));
+  return using(serving(crds), async (subject) => [subject.cpuMilliseconds, subject.mebibytes('VmHWM')]);
+}
+
 const DIMENSIONS: Record<string, (scale: number) => Promise<Cost>> = {
   'Object size, from 100 kB': (scale) => costOf(SUBJECTS.functions, 'v2', () => cronJob(1, 100 * scale)),
   'List length, from 1,000': (scale) =>
@@ -52,13 +61,10 @@ const DIMENSIONS: Record<string, (scale: number) => Promise<Cost>> = {
   'Entries saved, from 100': (scale) => costOf(serving(hidden), 'v1', () => widget('v2', 100 * scale, { b: 1 })),
   'Entries restored, from 100': (scale) =>
     costOf(serving(hidden), 'v2', (there) => there(widget('v2', 100 * scale, { b: 1 }))),
-  'CRDs at start-up, from 5': (scale) => {
-    const crds = Array.from({ length: 5 * scale }, (_, index) => ({
-      ...CRD,
-      metadata: { name: `cronjobs.g${index}.example.com` },
-      spec: { ...CRD.spec, group: `g${index}.example.com` },
-    }));
-    return using(serving(crds), async (subject) => [subject.cpuMilliseconds, subject.mebibytes('VmHWM')]);
+  // Beyond what the first one costs, most of which is the process itself.
+  'CRDs at start-up, from 20': async (scale) => {
+    const [one, many] = [await startUpWith(1), await startUpWith(1 + 20 * scale)];
+    return [many[0] - one[0], many[1] - one[1]];
   },
 };
 

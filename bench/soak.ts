@@ -141,7 +141,8 @@ await Promise.all([disturb(end), ...[1, 2, 3].map((seed) => work(seed, end))]);
 // The first third is warm-up.
 const third = Math.ceil(memory.length / 3);
 const [middle, last] = [median(memory.slice(third, -third)), median(memory.slice(-third))];
-if (last > middle * 1.15) faults.push(`memory grew from ${middle} to ${last} MiB`);
+if (!(last <= middle * 1.15)) faults.push(`memory went from ${middle} to ${last} MiB`);
+if (certificates.size < 2 || authorities.size < 2) faults.push('the certificate and the CA did not both rotate');
 console.log({
   ...tally,
   certificates: certificates.size,

@@ -4,7 +4,7 @@ import { drive } from './load.js';
 import { bodyOf, cronJob, reviewOf, withoutManagedFields } from './objects.js';
 import { crdshift, using, writeWorkFile, type Launch } from './process.js';
 import type { Samples } from './samples.js';
-import { CRD, SUBJECTS } from './subjects.js';
+import { CRD, CRD_FILE, SUBJECTS } from './subjects.js';
 
 const objects = Array.from({ length: 100 }, (_, serial) => cronJob(serial, 10));
 
@@ -18,6 +18,17 @@ function threeHops(): Launch {
     export default defineConversion({ crd: ${JSON.stringify(crd)} })
       .between('v1', 'v1a').between('v1a', 'v1b').between('v1b', 'v2', at('spec.schedule', split(' ', { fields, blank: '*' })));`;
   return crdshift(writeWorkFile('hops.config.ts', config));
+}
+
+/** The worst case: a function rewrites every variable in the pod template, so none of it is shared or copied. */
+function everyVariable(): Launch {
+  const config = `import { at, defineConversion, split } from 'crdshift';
+    const fields = ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'];
+    const recase = { forward: (name) => name.toLowerCase(), backward: (name) => name.toUpperCase() };
+    export default defineConversion({ crd: ${JSON.stringify(CRD_FILE)} }).between('v1', 'v2',
+      at('spec.schedule', split(' ', { fields, blank: '*' })),
+      at('spec.jobTemplate.spec.template.spec.containers[].env[].name', recase));`;
+  return crdshift(writeWorkFile('variables.config.ts', config));
 }
 
 /** Other ways for one 10 kB object. The peer has only the first two. */
@@ -34,6 +45,7 @@ export async function measureVariants(samples: Samples, rounds: number): Promise
     ['Without managedFields', { peer, rules }, objects.map((object) => bodyOf([withoutManagedFields(object)]))],
     ['Restoring a remainder', { rules }, withRemainder.map((object) => bodyOf([object]))],
     ['Three hops', { rules: threeHops() }, singles(10)],
+    ['Renaming all 48 variables of its template', { rules: everyVariable() }, singles(10)],
     ['Protobuf', { rules }, objects.map((object) => encodeReview(reviewOf([object]))), PROTOBUF],
   ];
   for (let round = 0; round < rounds; round++) {

@@ -1,10 +1,10 @@
+import { MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { mapMembers, type JsonObject, type Members } from '../values/value.js';
 import type { Texts } from './encoding.js';
 import { hashText } from './entry.js';
 import { pack } from './packing.js';
 
-/** What the apiserver allows for the keys and values of an object's annotations together. */
-export const MAX_ANNOTATION_BYTES = 256 * 1024;
+export { MAX_ANNOTATION_BYTES };
 
 /** The entries that an object carries, by the version whose data they hold. */
 export type Remainder = Map<string, Texts>;

@@ -4,7 +4,8 @@ import { get, isList, isObject, mapItems, mapMembers, type Json, type JsonObject
 import { asPrefix, isDns1035Label, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from './names.js';
 import { isInt64 } from './numbers.js';
 
-const MAX_ANNOTATION_BYTES = 256 * 1024;
+/** What the apiserver allows for the keys and values of an object's annotations together. */
+export const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 /** Go reads `null` as empty text. */
 type Text = string | null;

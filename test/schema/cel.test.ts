@@ -11,6 +11,7 @@ const withRule = (rule: object) =>
 test.each([
   ['self.n >= oldSelf.n', /needs oldSelf/],
   ['self.n.newFunction()', /does not have the function newFunction/],
+  ["'%s'.format([null]) == 'null'", /cannot format a null/],
   ['[?self.?n].size() == 1', /cannot parse/],
   ['lists.range(2000).all(a, lists.range(2000).all(b, true))', /too costly/],
 ])('%s is not checked, and says why', (rule, reason) => {

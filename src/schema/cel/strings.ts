@@ -60,7 +60,7 @@ function format(template: string, values: List): string {
   let next = 0;
   return template.replace(/%(?:\.(\d+))?(.)/g, (_clause, precision: string | undefined, verb: string) => {
     if (verb === '%') return verb;
-    const given = values[next++] ?? fail('too few values to format');
+    const given = next < values.length ? (values[next++] as Value) : fail('too few values to format');
     const value = typeName(given) === 'uint' ? ((given as Tagged).value as Value) : given;
     const radix = { d: 10, x: 16, o: 8, b: 2 }[verb];
     if (verb === 's' && typeof value !== 'object' && typeof value !== 'number') return String(value);
