@@ -121,36 +121,40 @@ describeCluster('retire', () => {
     await until(async () => (await cluster.request('PATCH', `${path('v3', 'a')}?dryRun=All`, strip)).code === 403);
   }
 
-  it.each<[old: string, style: Style, from: string, to: string]>([
+  it.for<[old: string, style: Style, from: string, to: string]>([
     ['v1', 'rules', 'v1', 'v3'],
     ['v1', 'functions', 'v1', 'v2'],
     ['v2', 'rules', 'v2', 'v1'],
     ['v2', 'functions', 'v1', 'v3'],
     ['v2', 'functions', 'v1', 'v1'],
-  ])('keeps data, conflicts and removals: %s with %s, stored as %s then %s', async (old, style, from, to) => {
-    const gadgets = await install({ style, storage: from });
-    const survivors = ['v1', 'v2', 'v3'].filter((version) => version !== old);
-    await populate(gadgets, old);
-    await gadgets.store(to);
-    const before = await behaviour(gadgets, survivors);
-    if (RELEASE >= 30) await expectPolicy(gadgets);
-    expect(Object.values(before)).toContainEqual(['alice', 'bob']);
+  ])(
+    'keeps data, conflicts and removals: %s with %s, stored as %s then %s',
+    async ([old, style, from, to], { skip }) => {
+      skip(old === 'v2' && RELEASE < 30, 'older apiservers fail some applies among owners at different versions');
+      const gadgets = await install({ style, storage: from });
+      const survivors = ['v1', 'v2', 'v3'].filter((version) => version !== old);
+      await populate(gadgets, old);
+      await gadgets.store(to);
+      const before = await behaviour(gadgets, survivors);
+      if (RELEASE >= 30) await expectPolicy(gadgets);
+      expect(Object.values(before)).toContainEqual(['alice', 'bob']);
 
-    const { stdout } = await ok(gadgets.run('retire', [old, '--yes', '--drop-data']));
-    expect(stdout).toContain(`delete the item "name: ${old}" from spec.versions`);
-    expect(stdout).toContain(old === 'v2' ? 'Keep the edges of v2' : 'no longer needs its edge to v1');
-    const { spec, status } = await gadgets.crd();
-    expect([spec.versions.map(({ name }: any) => name), status.storedVersions]).toEqual([survivors, [to]]);
-    expect(await gadgets.stored()).toEqual([to]);
-    const [stored] = (await cluster.listEtcd(`/registry/${gadgets.group}/`)).values();
-    expect(stored).not.toMatch(new RegExp(`example.com/${old}|${old === 'v1' ? 'legacy' : 'shade'}`));
-    expect(stored).toContain(String(BIG));
+      const { stdout } = await ok(gadgets.run('retire', [old, '--yes', '--drop-data']));
+      expect(stdout).toContain(`delete the item "name: ${old}" from spec.versions`);
+      expect(stdout).toContain(old === 'v2' ? 'Keep the edges of v2' : 'no longer needs its edge to v1');
+      const { spec, status } = await gadgets.crd();
+      expect([spec.versions.map(({ name }: any) => name), status.storedVersions]).toEqual([survivors, [to]]);
+      expect(await gadgets.stored()).toEqual([to]);
+      const [stored] = (await cluster.listEtcd(`/registry/${gadgets.group}/`)).values();
+      expect(stored).not.toMatch(new RegExp(`example.com/${old}|${old === 'v1' ? 'legacy' : 'shade'}`));
+      expect(stored).toContain(String(BIG));
 
-    expect(await behaviour(gadgets, survivors)).toEqual(before);
-    // And once the webhook, too, has lost the version's schema.
-    await gadgets.deploy(gadgetCrd(gadgets.group, to, survivors));
-    expect(await behaviour(gadgets, survivors)).toEqual(before);
-  });
+      expect(await behaviour(gadgets, survivors)).toEqual(before);
+      // And once the webhook, too, has lost the version's schema.
+      await gadgets.deploy(gadgetCrd(gadgets.group, to, survivors));
+      expect(await behaviour(gadgets, survivors)).toEqual(before);
+    },
+  );
 
   it('makes every refusal, and a dry run, before the first write', async () => {
     const gadgets = await install();

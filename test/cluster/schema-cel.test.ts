@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { compileSchema } from '../../src/schema/compile.js';
 import { crdOf, object } from '../support/crds.js';
 import { create } from './schema-judge.js';
-import { describeCluster, useCluster } from './support.js';
+import { describeValidation, useCluster } from './support.js';
 
 const rules = readFileSync(new URL('fixtures/cel-rules.txt', import.meta.url), 'utf8')
   .split('\n')
@@ -54,7 +54,7 @@ const fields: Record<string, [schema: object, value: unknown]> = {
 const column = (index: 0 | 1) =>
   Object.fromEntries(Object.entries(fields).map(([name, pair]) => [name, pair[index]])) as any;
 
-describeCluster('CEL', () => {
+describeValidation('CEL', () => {
   const cluster = useCluster();
 
   test('each rule passes, fails or breaks as it does in the apiserver', async () => {

@@ -6,7 +6,7 @@ import { decodeCrds } from '../../src/wire/crd.js';
 import { corpusCrd, corpusNames, corpusObjects } from '../support/corpus.js';
 import { hasShared } from '../support/shared.js';
 import { compare } from './schema-judge.js';
-import { hasCluster, useCluster } from './support.js';
+import { RELEASE, useCluster } from './support.js';
 
 /** With no webhook to call, each version is served as it is, and stored in one that prunes nothing. */
 function servedAlone(name: string): any {
@@ -24,7 +24,7 @@ const approved = ({ name }: { name: string }) => ({
   annotations: { 'api-approved.kubernetes.io': 'unapproved' },
 });
 
-describe.skipIf(!hasCluster || !hasShared)('the corpus, in the apiserver', () => {
+describe.skipIf(RELEASE < 34 || !hasShared)('the corpus, in the apiserver (from 1.34)', () => {
   const cluster = useCluster();
   beforeAll(() => Promise.all(corpusNames.map((name) => cluster.installCrd(servedAlone(name)))));
 

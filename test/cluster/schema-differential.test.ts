@@ -5,13 +5,13 @@ import { compileSchema } from '../../src/schema/compile.js';
 import { crdOf, object } from '../support/crds.js';
 import { FORMATS, Generator } from './schema-generator.js';
 import { compare, create } from './schema-judge.js';
-import { describeCluster, useCluster } from './support.js';
+import { describeValidation, useCluster } from './support.js';
 
 const CASES = Number(process.env.SCHEMA_CASES ?? 600);
 const SEED = Number(process.env.SCHEMA_SEED ?? 1);
 const OBJECTS_PER_SCHEMA = 20;
 
-describeCluster('compileSchema and the apiserver', () => {
+describeValidation('compileSchema and the apiserver', () => {
   const cluster = useCluster();
   const resource = (kind: string, body: object, metadata: object = { name: 'a' }) => ({
     ...body,

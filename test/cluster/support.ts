@@ -18,6 +18,11 @@ export const RELEASE = hasCluster
 /** `describe`, for tests that need an apiserver. */
 export const describeCluster = describe.skipIf(!hasCluster);
 
+/** `describe`, for tests that compare validation with the release whose formats and CEL libraries crdshift follows. */
+export function describeValidation(title: string, body: () => void) {
+  describe.skipIf(RELEASE < 34)(`${title} (from 1.34)`, body);
+}
+
 /** A control plane for the tests of the enclosing `describeCluster`. Use it only inside tests and hooks. */
 export function useCluster(options?: { flags?: string[] }) {
   const cluster = new Cluster();

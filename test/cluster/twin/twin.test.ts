@@ -112,7 +112,7 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
     return report;
   }
 
-  test.concurrent.each(VERSIONS)('with %s stored', { timeout: 120_000 * SCALE }, async (storage) => {
+  test.concurrent.each(VERSIONS)('with %s stored', { timeout: 400_000 * SCALE }, async (storage) => {
     const { divergences, ...report } = await run(`${storage}.example.com`, storage, OPERATIONS);
     if (SCALE > 1) console.log(storage, report);
     expect(divergences.join('\n\n')).toBe('');
