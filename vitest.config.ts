@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -17,6 +18,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     // test/pods/run starts the cluster that its tests need.
     exclude: ['**/fixtures/**', ...(process.env.REAL_PODS ? [] : ['test/pods/**'])],
+    // On two cores the default is one worker, which would sit through every wait of the cluster tests.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },
