@@ -191,6 +191,10 @@ describeCluster('doctor and detach', () => {
     await gadgets.store('v2');
     expect((await gadgets.run('detach', ['--yes'])).stderr).toContain('run `crdshift migrate');
     await ok(gadgets.run('migrate'));
+    await gadgets.patchVersions((version) => ({ ...version, served: !version.storage }));
+    expect((await gadgets.run('detach', ['--yes'])).stderr).toContain('the storage version v2 is not served');
+    await gadgets.patchVersions((version) => ({ ...version, served: true }));
+    await until(async () => (await cluster.request('GET', gadgets.path('v2'))).code === 200);
     const before = await gadgets.snapshot();
     await ok(gadgets.run('detach', ['--dry-run']));
     expect(await gadgets.snapshot()).toEqual(before);
