@@ -6,7 +6,7 @@ import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { readCrd } from '../lifecycle/crd.js';
 import { paceOf, type Job } from '../lifecycle/job.js';
 import { ObjectsError } from '../lifecycle/tally.js';
-import { parseDuration } from '../rules/duration.js';
+import { parseDuration } from '../values/duration.js';
 import type { Crd } from '../schema/crd.js';
 import { addClusterFlags } from './cluster-flags.js';
 import { positiveInteger, StatusLine } from './terminal.js';

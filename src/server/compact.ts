@@ -4,10 +4,6 @@ import { Session } from 'node:inspector/promises';
 export async function compactHeap(): Promise<void> {
   const session = new Session();
   session.connect();
-  // The collection runs as a task, which does not itself keep the process alive.
-  const keepAlive = setInterval(() => {}, 10);
   await session.post('HeapProfiler.collectGarbage');
-  clearInterval(keepAlive);
-  // Disconnecting from within the reply would deadlock.
-  setImmediate(() => session.disconnect());
+  session.disconnect();
 }
