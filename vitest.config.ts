@@ -13,7 +13,7 @@ export default defineConfig({
   },
   // Time-outs only catch hangs: speed is measured in bench/.
   test: {
-    globalSetup: 'test/cluster/global-setup.ts',
+    globalSetup: ['test/support/global-setup.ts', 'test/cluster/global-setup.ts'],
     setupFiles: 'test/support/setup.ts',
     include: ['test/**/*.test.ts'],
     // test/pods/run starts the cluster that its tests need.

@@ -5,6 +5,8 @@ import { Subject, using } from './process.js';
 import type { Samples } from './samples.js';
 import { SUBJECTS, type Name } from './subjects.js';
 
+const TURNS = 3;
+
 const many = (count: number, kilobytes: number): object[] =>
   Array.from({ length: count }, (_, n) => cronJob(n, kilobytes));
 export const singles = (kilobytes: number): Buffer[] => many(100, kilobytes).map((object) => bodyOf([object]));
@@ -37,7 +39,7 @@ export async function compare(samples: Samples, rounds: number): Promise<void> {
   for (let round = 0; round < rounds; round++) {
     const subjects = new Map<Name, Subject>();
     const inTurn = async (
-      measure: (subject: Subject, note: (row: string, value: number) => void) => Promise<void>,
+      measure: (subject: Subject, note: (row: string, value: number) => void) => Promise<unknown>,
     ): Promise<void> => {
       for (const [name, subject] of subjects) await measure(subject, (row, value) => samples.add(row, name, value));
     };
@@ -48,20 +50,22 @@ export async function compare(samples: Samples, rounds: number): Promise<void> {
       note('Idle memory, MiB', subject.mebibytes('VmRSS'));
       note('First 300 calls, 2 kB: CPU, ms', (await drive(subject, small[2], { calls: 300 })).cpu);
     });
+    // After a warm-up, in short turns: a shared machine's speed changes from second to second.
     for (const [kilobytes, bodies] of Object.entries(small)) {
-      await inTurn(async (subject, note) => {
-        await drive(subject, bodies, { calls: kilobytes === '2' ? 8000 : 1500, connections: 4 });
-        const { cpu, p99 } = await drive(subject, bodies, { calls: kilobytes === '2' ? 8000 : 4000, connections: 4 });
-        note(`One ${kilobytes} kB object: CPU, ms`, cpu);
-        note(`One ${kilobytes} kB object: p99, ms`, p99);
-      });
+      const load = { calls: kilobytes === '2' ? 2000 : 1000, connections: 4 };
+      await inTurn((subject) => drive(subject, bodies, { ...load, calls: kilobytes === '2' ? 8000 : 1500 }));
+      for (let turn = 0; turn < TURNS; turn++) {
+        await inTurn(async (subject, note) => {
+          const { cpu, p99 } = await drive(subject, bodies, load);
+          note(`One ${kilobytes} kB object: CPU, ms`, cpu);
+          note(`One ${kilobytes} kB object: p99, ms`, p99);
+        });
+      }
     }
-    for (const [count, body] of Object.entries(large)) {
+    await inTurn((subject) => drive(subject, [large['1,500']], { calls: 2 }));
+    for (const count of [...Array<'1,500'>(TURNS).fill('1,500'), '10,000'] as const) {
       await inTurn(async (subject, note) => {
-        note(
-          `${count} objects of 10 kB: CPU, ms`,
-          (await drive(subject, [body], { calls: count === '1,500' ? 3 : 1 })).cpu,
-        );
+        note(`${count} objects of 10 kB: CPU, ms`, (await drive(subject, [large[count]], { calls: 1 })).cpu);
       });
     }
     await inTurn(async (subject, note) => {

@@ -6,8 +6,8 @@ export const fromRoot = (path = '') => fileURLToPath(new URL(`../../${path}`, im
 /** Other people's CRDs and fixtures, read in place from a folder beside the checkout. */
 export const shared = (path = '') => fromRoot(`../shared/${path}`);
 
+/** The global set-up says so if not. */
 export const hasShared = existsSync(shared('corpus'));
-if (!hasShared) console.warn('Skipping the tests that read ../shared: that folder is absent.');
 
 /** The folders of examples/. */
 export const exampleNames = readdirSync(fromRoot('examples')).filter((name) => !name.includes('.'));

@@ -1,0 +1,5 @@
+import { hasShared } from './shared.js';
+
+export default function announceSkips() {
+  if (!hasShared) console.warn('Skipping the tests that read ../shared: that folder is absent.');
+}
