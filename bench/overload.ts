@@ -50,8 +50,9 @@ const jobs = (count: number): Buffer => bodyOf(Array.from({ length: count }, (_,
 async function retrying(subject: Subject, body: Buffer): Promise<number> {
   for (let attempt = 1; ; attempt++) {
     const { code, retryAfter, chunks } = await subject.post(body);
-    if (code === 200 && !Buffer.concat(chunks.slice(-2)).includes('"status":"Success"'))
-      throw new Error('a review failed');
+    // A Failure comes as HTTP 200, with its own code in its result.
+    if (code === 200)
+      return Number(/"code":(\d+)/.exec(Buffer.concat(chunks.slice(-2)).toString().split('"result":').at(-1)!)![1]);
     if (!retryAfter || attempt === 11) return code;
     await sleep(retryAfter * 1000);
   }
@@ -100,7 +101,7 @@ const CASES: [name: string, expected: number, run: (subject: Subject) => Promise
   ],
   [
     '3 objects with 100,000 hidden fields',
-    200,
+    413,
     atOnce(3, () => withSpec(`{"rows":${repeated('{"a":1,"hidden":2}', 100_000)}}`)),
   ],
   ['200 reviews of 1 MB', 200, atOnce(200, () => jobs(100))],
