@@ -29,10 +29,13 @@ export function startWatchdog(webhook: Webhook, log: Log): () => void {
 
   const hook = `crdshift.watchdog.${crypto.randomUUID()}`;
   Reflect.set(globalThis, Symbol.for(hook), () => {
-    if (!webhook.current) return;
+    // Many slow objects in a row are not stuck, and nor is crdshift's own work, which always ends.
+    if (!webhook.current || performance.now() - webhook.current.since < seconds * 1000) return;
+    const stack = foreignFrames();
+    if (stack.length === 0) return;
     const { object, version } = webhook.current;
     const message = `${describe(object, version)}: a step has not returned for ${seconds} s, so the process exits`;
-    log.error({ code: 'step-stuck', stack: foreignFrames() }, message);
+    log.error({ code: 'step-stuck', stack }, message);
     // process.exit would wait for the inspector, which is busy with this very call.
     (process as unknown as { reallyExit(code: number): never }).reallyExit(1);
   });

@@ -16,7 +16,7 @@ export class Webhook {
   readonly reporter: Reporter;
   readonly limits: Limits;
   /** What is being converted at this moment, for the watchdog. */
-  current: { readonly object: Json; readonly version: string } | undefined;
+  current: { readonly object: Json; readonly version: string; readonly since: number } | undefined;
 
   constructor(registry: Registry, reporter: Reporter, limits: Limits) {
     this.registry = registry;
@@ -38,7 +38,7 @@ export class Webhook {
     for (const [index, raw] of request.objects.entries()) {
       if (index > 0) yield;
       const object = decodeObject(raw);
-      this.current = { object, version };
+      this.current = { object, version, since: performance.now() };
       try {
         const outcome = this.registry.convert(object, version);
         const parts = encodeObject(withMetadata(outcome.object), object, raw);
