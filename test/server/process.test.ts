@@ -17,7 +17,7 @@ export default defineConversion({ crd: ${JSON.stringify(widgetCrd)} }).between('
     if (object.spec.size === 14) spin();
     if (object.spec.size === 15) /^(a+)+$/.test('a'.repeat(99) + '!');
     if (object.spec.size === 16) return { spec: { free: [1, 2].map(async () => { throw new Error(object.spec.note); }) } };
-    if (object.spec.size === 16) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+    if (object.spec.size === 17) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
     return object;
   },
   backward: (object) => object,
@@ -111,7 +111,7 @@ test('slow objects in a row are not taken for a stuck step', async () => {
     Promise.all(Array.from({ length: 10 }, () => webhook.post(reviewOf([widget('v1', { size })], V2), { agent })));
   // With the connections open, the next ten arrive in one turn of the event loop.
   await all(1);
-  expect((await all(16)).map(({ code }) => code)).toEqual(Array(10).fill(200));
+  expect((await all(17)).map(({ code }) => code)).toEqual(Array(10).fill(200));
 });
 
 test('a port in use is named', async () => {
