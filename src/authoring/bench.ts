@@ -1,7 +1,7 @@
-import { mapOf, objectOf, bodyOf, withAnnotations } from '../convert/body.js';
+import { mapOf, objectOf, bodyOf, withAnnotations } from '../steps/body.js';
 import type { Edge } from '../convert/define.js';
 import { Kind } from '../convert/kind.js';
-import { versionOf, type Version } from '../convert/version.js';
+import { versionOf, type Version } from '../steps/version.js';
 import { compileSteps, type CompiledSteps, type Direction, type EdgeRule } from '../rules/compile.js';
 import { Refusal } from '../values/refusal.js';
 import type { Step } from '../rules/step.js';

@@ -7,7 +7,7 @@ import { meaningOf } from '../rules/meanings.js';
 import type { Rule } from '../rules/step.js';
 import type { FieldPath } from '../values/field.js';
 import { isList, isObject, type Json } from '../values/value.js';
-import { documentToJson, yamlOptions } from '../values/yaml.js';
+import { documentToJson, fileAliasBudget, yamlOptions, type AliasBudget } from '../values/yaml.js';
 
 export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'remainder', 'samples', 'between'];
 const EDGE_KEYS = ['from', 'to', 'steps'];
@@ -17,7 +17,8 @@ export function readYamlConfig(text: string, file: string): Conversion[] {
   const lines = new LineCounter();
   const mistakes: CrdshiftError[] = [];
   const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter: lines });
-  const conversions = documents.flatMap((document) => new Reader(document, lines, mistakes).read(file));
+  const budget = fileAliasBudget();
+  const conversions = documents.flatMap((document) => new Reader(document, lines, budget, mistakes).read(file));
   if (!conversions.length && !mistakes.length) {
     const help = 'give it a name or crd, and a list of edges under between';
     mistakes.push(new CrdshiftError('invalid-config', 'the config defines no conversion', { help }));
@@ -30,10 +31,14 @@ export function readYamlConfig(text: string, file: string): Conversion[] {
 class Reader {
   readonly #document: Document;
   readonly #lines: LineCounter;
+  readonly #budget: AliasBudget;
   readonly #mistakes: CrdshiftError[];
 
-  constructor(document: Document, lines: LineCounter, mistakes: CrdshiftError[]) {
-    [this.#document, this.#lines, this.#mistakes] = [document, lines, mistakes];
+  constructor(document: Document, lines: LineCounter, budget: AliasBudget, mistakes: CrdshiftError[]) {
+    this.#document = document;
+    this.#lines = lines;
+    this.#budget = budget;
+    this.#mistakes = mistakes;
   }
 
   read(file: string): Conversion[] {
@@ -50,14 +55,14 @@ class Reader {
 
   #parse(): Json {
     try {
-      const value = documentToJson(this.#document, this.#lines);
+      const value = documentToJson(this.#document, this.#budget, this.#lines);
       visit(this.#document, {
         Map: (_index, { items }) => this.#checkKeys(items.map(({ key }) => key)),
       });
       return value;
     } catch (error) {
       if (!(error instanceof CrdshiftError)) throw error;
-      const help = 'a path that holds [ or starts with * needs quotes';
+      const help = error.help ?? 'a path that holds [ or starts with * needs quotes';
       this.#mistakes.push(new CrdshiftError(error.code, error.message, { where: error.where, help }));
       return null;
     }

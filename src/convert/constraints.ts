@@ -2,7 +2,7 @@ import { findNewViolations, type Violation } from '../schema/validate.js';
 import { valueAt } from '../values/field.js';
 import { canonicalJson } from '../values/json.js';
 import type { JsonObject } from '../values/value.js';
-import type { Leg } from './hop.js';
+import type { HopResult } from './hop.js';
 
 export interface BrokenConstraint extends Violation {
   /** The value was valid in the version that it came from. */
@@ -12,7 +12,7 @@ export interface BrokenConstraint extends Violation {
 type Origin = 'source' | 'tolerated' | 'steps';
 
 /** The constraints of the last version that the converted object breaks, but for those that a rule tolerates. */
-export function findBrokenConstraints(legs: readonly Leg[]): BrokenConstraint[] {
+export function findBrokenConstraints(legs: readonly HopResult[]): BrokenConstraint[] {
   const [first, last] = [legs[0]!, legs.at(-1)!];
   const violations = findNewViolations(last.target, last.hop.to.shape, first.source, first.hop.from.shape);
   if (violations.length === 0) return [];
@@ -23,12 +23,12 @@ export function findBrokenConstraints(legs: readonly Leg[]): BrokenConstraint[] 
   const origins = new Map<string, Origin>(inSource.map((violation) => [textAt(first.source, violation), 'source']));
   for (const { hop, target } of legs.slice(0, -1)) {
     for (const violation of findNewViolations(target, hop.to.shape, undefined, undefined)) {
-      if (hop.there.tolerates(violation.path)) origins.set(textAt(target, violation), 'tolerated');
+      if (hop.toTarget.tolerates(violation.path)) origins.set(textAt(target, violation), 'tolerated');
     }
   }
   return violations.flatMap((violation) => {
     const origin = origins.get(textAt(last.target, violation)) ?? 'steps';
-    if (origin === 'tolerated' || last.hop.there.tolerates(violation.path)) return [];
+    if (origin === 'tolerated' || last.hop.toTarget.tolerates(violation.path)) return [];
     return { ...violation, introduced: origin === 'steps' };
   });
 }

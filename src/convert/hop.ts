@@ -1,97 +1,100 @@
-import type { Remainder } from '../remainder/annotations.js';
-import { decodeEntries, encodeEntries } from '../remainder/encoding.js';
+import { carriedGroup, overruledGroup, type Remainder } from '../remainder/annotations.js';
+import { pickUpCarried } from '../remainder/carried.js';
+import { encodeEntries, readEntries } from '../remainder/encoding.js';
 import type { Entry } from '../remainder/entry.js';
-import { unpack } from '../remainder/packing.js';
-import { restore } from '../remainder/restore.js';
-import { markUnknown, save } from '../remainder/save.js';
-import { Way, type Crossing, type Span } from '../remainder/way.js';
+import { restore, type Restored } from '../remainder/restore/restore.js';
+import { markUnknown, save } from '../remainder/save/save.js';
+import type { Identity } from '../steps/body.js';
+import type { Hop } from '../steps/hop.js';
+import { inspect } from '../steps/inspect.js';
+import { findBadLabel } from '../steps/labels.js';
+import { StepRunner, type RoundTrip, type RunOptions } from '../steps/runner.js';
 import { Refusal } from '../values/refusal.js';
 import type { JsonObject } from '../values/value.js';
-import type { Identity } from './body.js';
-import { findBadLabel } from './labels.js';
-import type { Hop } from './routes.js';
-import { inspect, Runner } from './runner.js';
 
 /** What an object takes along its route. */
-export interface Journey {
+export interface RouteContext {
   readonly identity: Identity;
   /** The hops that it has taken so far. */
-  readonly legs: readonly Leg[];
-  /** `undefined` if the conversion keeps none. */
+  readonly earlier: readonly HopResult[];
+  /** `undefined` if the conversion keeps none. Each hop updates it. */
   readonly remainder: Remainder | undefined;
+  /** Whether the schemas are the cluster's own, and not a copy that may be out of date. */
   readonly live: boolean;
 }
 
 /** What became of an object at one hop. */
-export interface Leg {
+export interface HopResult {
   readonly hop: Hop;
   readonly source: JsonObject;
   readonly target: JsonObject;
-  /** What the target could not hold of the source. */
-  readonly saved: readonly Entry[];
-  /** How many of the target's entries were not restored. */
+  /** How many of the target's entries were unreadable, or overtaken by an edit. */
   readonly dropped: number;
   /** Fields of the source that its schema lacks. */
   readonly unknownFields: readonly string[];
 }
 
 /** Runs the steps, prunes, restores what the target left earlier, and saves what the source leaves now. */
-export function takeHop(hop: Hop, body: JsonObject, { identity, legs, remainder, live }: Journey): Leg {
+export function takeHop(hop: Hop, body: JsonObject, { identity, earlier, remainder, live }: RouteContext): HopResult {
   const { from, to } = hop;
-  const arrival = inspect(body, from);
-  const { source, unknownFields } = arrival;
+  const { source, unknownFields, mistyped } = inspect(body, from.shape);
   const stored = remainder?.get(to.name);
-  const runner = new Runner(identity, arrival, stored);
+  const carried = pickUpCarried(source, from.shape, remainder?.get(carriedGroup(from.name)));
 
-  const { converted, failure } = attempt(runner, hop, source);
-  const crossing: Crossing = {
-    source,
-    live,
-    there: new Way(to.shape, (input) => (input === source ? converted : runner.there(hop, input))),
-    back: new Way(from.shape, (input) => runner.back(hop, input)),
-    home: from.isWaypoint ? spanFromHome(runner, legs, hop) : undefined,
-  };
+  // Under a copy of the CRD, a restored entry may bring a field that the copy lacks.
+  const mayHaveUnknownFields = unknownFields.length > 0 || carried !== undefined || (stored !== undefined && !live);
+  const options: RunOptions = { identity, mistyped, mayHaveUnknownFields };
+  const toTarget = StepRunner.toTarget([hop], options);
+  // A carried field that reaches the target needs no entry any more, so the way back does not prune it.
+  const toSource = StepRunner.toSource([hop], { ...options, keepsFieldsOf: carried?.withUnknownFields });
+  const input = carried && toTarget.convert(carried.withUnknownFields) ? carried.withUnknownFields : source;
+  const trip: RoundTrip = { source: input, toTarget, toSource };
 
-  const { target, dropped } = stored?.size
-    ? restore(crossing, stored, (candidate) => !findBadLabel(candidate, source))
-    : { target: converted, dropped: 0 };
-  if (!target) throw blameEdge(failure, hop);
-  if (!remainder) return { hop, source, target, saved: [], dropped, unknownFields };
+  const converted = toTarget.resultOf(input);
+  const restored = stored && restore(stored, { hop, trip, longerTrip: tripPastWaypoints(hop, earlier, options), live });
+  const target = restored?.target ?? converted;
+  if (target instanceof Refusal) throw blameEdge(target, hop);
+  const badLabel = findBadLabel(target, source);
+  if (badLabel) throw blameEdge(badLabel, hop);
 
-  const passing = hop.behind.flatMap((version) => decodeEntries(unpack(remainder.get(version) ?? new Map())));
-  const entries = save(crossing, target, passing);
-  const saved = unknownFields.length ? markUnknown(entries, source, from.shape) : entries;
-  remainder.delete(to.name);
-  remainder.set(from.name, encodeEntries(saved));
-  return { hop, source, target, saved, dropped, unknownFields };
-}
-
-/** A failure is not final yet: the target's entries may stand in for the steps. */
-function attempt(runner: Runner, hop: Hop, source: JsonObject): { converted?: JsonObject; failure?: unknown } {
-  try {
-    const converted = runner.there(hop, source);
-    const failure = findBadLabel(converted, source);
-    return failure ? { failure } : { converted };
-  } catch (failure) {
-    return { failure };
+  if (remainder) {
+    const passing = hop.behind.flatMap((version) => readEntries(remainder.get(version)));
+    const entries = save(trip, target, { passing, carried, showsNewFields: restored?.showsNewFields ?? false });
+    const saved = unknownFields.length > 0 ? markUnknown(entries, source, from.shape) : entries;
+    updateRemainder(remainder, hop, saved, restored);
   }
+  return { hop, source, target, dropped: restored?.dropped ?? 0, unknownFields };
 }
 
-/** The hops since the last version that the CRD has, `last` included, as one edge. */
-function spanFromHome(runner: Runner, legs: readonly Leg[], last: Hop): Span | undefined {
-  const start = legs.findLastIndex((leg) => !leg.hop.from.isWaypoint);
-  const home = legs[start];
-  if (!home) return undefined;
-  const hops = [...legs.slice(start).map((leg) => leg.hop), last];
+/** If the hop starts at a waypoint: all the hops since the last version that the CRD has, as one edge. */
+function tripPastWaypoints(hop: Hop, earlier: readonly HopResult[], options: RunOptions): RoundTrip | undefined {
+  if (!hop.from.isWaypoint) return undefined;
+  const start = earlier.findLastIndex((result) => !result.hop.from.isWaypoint);
+  const first = earlier[start];
+  if (!first) return undefined;
+  const hops = [...earlier.slice(start).map((result) => result.hop), hop];
   return {
-    source: home.source,
-    there: new Way(last.to.shape, (input) => hops.reduce((body, hop) => runner.there(hop, body), input)),
-    back: new Way(home.hop.from.shape, (input) => hops.reduceRight((body, hop) => runner.back(hop, body), input)),
+    source: first.source,
+    toTarget: StepRunner.toTarget(hops, options),
+    toSource: StepRunner.toSource(hops, options),
   };
 }
 
-function blameEdge(failure: unknown, { from, to }: Hop): unknown {
-  if (failure instanceof Refusal)
-    failure.step = [`${from.name} -> ${to.name}`, failure.step].filter(Boolean).join(', ');
-  return failure;
+/** The target's entries are used up, and the source's are written afresh. */
+function updateRemainder(remainder: Remainder, { from, to }: Hop, saved: readonly Entry[], restored?: Restored): void {
+  remainder.delete(to.name);
+  remainder.delete(carriedGroup(from.name));
+  remainder.set(from.name, encodeEntries(saved));
+  if (!restored) return;
+  addEntries(remainder, carriedGroup(to.name), restored.carried);
+  addEntries(remainder, overruledGroup(to.name), restored.overruled);
+}
+
+function addEntries(remainder: Remainder, group: string, entries: readonly Entry[]): void {
+  if (entries.length > 0) remainder.set(group, encodeEntries([...readEntries(remainder.get(group)), ...entries]));
+}
+
+function blameEdge(refusal: Refusal, { from, to }: Hop): Refusal {
+  refusal.step = [`${from.name} -> ${to.name}`, refusal.step].filter(Boolean).join(', ');
+  return refusal;
 }

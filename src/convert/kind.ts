@@ -1,21 +1,22 @@
-import { MAX_ANNOTATION_BYTES, RemainderAnnotations, sizeOf, type Remainder } from '../remainder/annotations.js';
+import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
 import { packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
 import { compileSteps } from '../rules/compile.js';
 import { Refusal } from '../values/refusal.js';
 import type { Crd } from '../schema/crd.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { shapesOf, type Shape } from '../schema/shape.js';
 import type { JsonObject } from '../values/value.js';
-import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from './body.js';
+import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
 import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
 import type { Conversion } from './define.js';
-import { takeHop, type Leg } from './hop.js';
+import { takeHop, type HopResult } from './hop.js';
 import { planRoutes, type Routes } from './routes.js';
 
 /** A converted object, and all that happened to it. */
 export interface Outcome {
   readonly object: JsonObject;
-  readonly legs: readonly Leg[];
+  readonly legs: readonly HopResult[];
   readonly broken: readonly BrokenConstraint[];
   /** The size of the annotations that hold its remainder. */
   readonly remainderBytes: number;
@@ -52,6 +53,12 @@ export class Kind {
     return this.#routes.has(version);
   }
 
+  /** The shape that conversion gives a version, with what the rules say about its lists. */
+  shapeOf(version: string): Shape {
+    const [route] = [...(this.#routes.get(version)?.values() ?? [])].filter((hops) => hops.length > 0);
+    return route?.[0]?.from.shape ?? this.shapes.get(version)!;
+  }
+
   /** One object's way. Throws a Refusal. */
   convert(object: JsonObject, from: string, to: string): Outcome {
     const route = this.#routes.get(from)?.get(to);
@@ -64,10 +71,10 @@ export class Kind {
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
-    const legs: Leg[] = [];
-    const journey = { identity: identityOf(object), legs, remainder, live: this.#live };
+    const legs: HopResult[] = [];
+    const context = { identity: identityOf(object), earlier: legs, remainder, live: this.#live };
     for (const hop of route) {
-      const leg = takeHop(hop, body, journey);
+      const leg = takeHop(hop, body, context);
       legs.push(leg);
       body = leg.target;
     }
@@ -88,12 +95,14 @@ export class Kind {
   ): { annotations: JsonObject; remainderBytes: number } {
     if (!remainder || [...remainder.values()].every((texts) => texts.size === 0))
       return { annotations: own, remainderBytes: 0 };
-    const room = MAX_ANNOTATION_BYTES - sizeOf(own);
+    const room = MAX_ANNOTATION_BYTES - annotationBytes(own);
     const entries = this.annotations.write(remainder, room);
-    const remainderBytes = sizeOf(entries);
+    const remainderBytes = annotationBytes(entries);
     if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
 
-    const largest = largestFields(new Map([...remainder].filter(([version]) => this.knows(version)))).join(', ');
+    const largest = largestFields(new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))))).join(
+      ', ',
+    );
     const sizes = [...remainder.values()].every(packable)
       ? `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`
       : `is over the ${PACKING_LIMIT} that can be packed`;

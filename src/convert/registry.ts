@@ -4,12 +4,19 @@ import { get, isObject, type Json } from '../values/value.js';
 import { ConversionError, splitApiVersion } from './error.js';
 import type { Kind, Outcome } from './kind.js';
 
+export interface RegistryOptions {
+  /** Also convert to a version that only an edge names. The result must never reach an apiserver. */
+  readonly allowsUnknownTargets?: boolean;
+}
+
 /** The kinds that one converter serves. */
 export class Registry {
   #kinds: readonly Kind[];
+  readonly #allowsUnknownTargets: boolean;
 
-  constructor(kinds: readonly Kind[] = []) {
+  constructor(kinds: readonly Kind[] = [], { allowsUnknownTargets = false }: RegistryOptions = {}) {
     this.#kinds = kinds;
+    this.#allowsUnknownTargets = allowsUnknownTargets;
   }
 
   get kinds(): readonly Kind[] {
@@ -38,6 +45,7 @@ export class Registry {
       if (desiredGroup && desiredGroup !== group) {
         throw new Refusal('no-route', `an object of the group ${group} cannot convert to the group ${desiredGroup}`);
       }
+      if (from !== to && kind.knows(to) && !kind.shapes.has(to) && !this.#allowsUnknownTargets) throw noSchema(to);
       return { kind, ...kind.convert(object, from, to) };
     } catch (error) {
       const refusal = error instanceof Refusal ? error : new Refusal('step-failed', messageOf(error), [], error);
@@ -52,4 +60,10 @@ export class Registry {
       `no conversion is defined for this kind in the group ${group} (known: ${known})`,
     );
   }
+}
+
+/** Without the schema nothing can be saved, and the apiserver would prune whatever the version cannot hold. */
+function noSchema(version: string): Refusal {
+  const cause = `the webhook has no schema for ${version}, so fields that ${version} cannot hold would be lost`;
+  return new Refusal('no-route', `${cause}; update the webhook's copy of the CRD, or serve with --attach`);
 }

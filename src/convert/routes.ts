@@ -1,22 +1,14 @@
 import type { compileSteps, Direction } from '../rules/compile.js';
 import type { Shape } from '../schema/shape.js';
+import type { Hop } from '../steps/hop.js';
+import { versionOf } from '../steps/version.js';
 import type { Edge } from './define.js';
-import { versionOf, type Version } from './version.js';
-
-/** An edge, taken in one direction. */
-export interface Hop {
-  readonly from: Version;
-  readonly to: Version;
-  readonly there: Direction;
-  readonly back: Direction;
-  /** The versions on this side of the edge, but for `from`. Their entries pass through. */
-  readonly behind: readonly string[];
-}
+import { withIdentifiedLists, type DirectedEdge } from './identified-lists.js';
 
 /** By where a route starts, and then by where it ends. */
 export type Routes = ReadonlyMap<string, ReadonlyMap<string, readonly Hop[]>>;
 
-interface Link {
+interface VersionPair {
   readonly from: string;
   readonly to: string;
 }
@@ -28,35 +20,40 @@ export function planRoutes(
   shapes: ReadonlyMap<string, Shape>,
   compile: typeof compileSteps,
 ): Routes {
-  const names = [...new Set([...shapes.keys(), ...edges.flatMap(({ from, to }) => [from, to])])];
-  const versions = new Map(names.map((name) => [name, versionOf(group, name, shapes)]));
-  const links = edges.flatMap(({ from, to, steps }) => {
+  const directed = edges.flatMap(({ from, to, steps }): DirectedEdge[] => {
     const { forward, backward } = compile(steps);
     return [
-      { from, to, there: forward, back: backward },
-      { from: to, to: from, there: backward, back: forward },
+      { from, to, toTarget: forward, toSource: backward },
+      { from: to, to: from, toTarget: backward, toSource: forward },
     ];
   });
-  const hops = links.map(({ from, to, there, back }) => {
-    const otherLinks = links.filter((link) => link.to !== to);
-    const behind = [...routesFrom(from, otherLinks).keys()].slice(1);
-    return { from, to, hop: { from: versions.get(from)!, to: versions.get(to)!, there, back, behind } };
-  });
+  const names = [...new Set([...shapes.keys(), ...edges.flatMap(({ from, to }) => [from, to])])];
+  const versions = withIdentifiedLists(new Map(names.map((name) => [name, versionOf(group, name, shapes)])), directed);
+
+  const hopOf = ({ from, to, toTarget, toSource }: DirectedEdge): Hop => {
+    const awayFromTarget = directed.filter((edge) => edge.to !== to);
+    const behind = [...routesFrom(from, awayFromTarget).keys()].slice(1);
+    const onward = directed.filter((edge) => edge.from === to && edge.to !== from).map(hopOf);
+    return { from: versions.get(from)!, to: versions.get(to)!, toTarget, toSource, behind, onward };
+  };
+  const hops = directed.map((edge) => ({ from: edge.from, to: edge.to, hop: hopOf(edge) }));
   const routesOf = (name: string): Map<string, Hop[]> =>
     new Map([...routesFrom(name, hops)].map(([end, route]) => [end, route.map(({ hop }) => hop)]));
   return new Map(names.map((name) => [name, routesOf(name)]));
 }
 
-/** From one version, the links that lead to each version within reach. The links form a tree, so there is one way. */
-function routesFrom<L extends Link>(start: string, links: readonly L[]): Map<string, readonly L[]> {
-  const routes = new Map<string, readonly L[]>([[start, []]]);
+/** From one version, the pairs that lead to each version within reach. The edges form a tree, so there is one route. */
+function routesFrom<Pair extends VersionPair>(start: string, pairs: readonly Pair[]): Map<string, readonly Pair[]> {
+  const routes = new Map<string, readonly Pair[]>([[start, []]]);
   for (const [version, route] of routes) {
-    for (const link of links) if (link.from === version && !routes.has(link.to)) routes.set(link.to, [...route, link]);
+    for (const pair of pairs) {
+      if (pair.from === version && !routes.has(pair.to)) routes.set(pair.to, [...route, pair]);
+    }
   }
   return routes;
 }
 
 /** The versions that edges join to this one, whichever way they were declared. */
-export function reachableFrom(start: string, edges: readonly Link[]): Map<string, readonly Link[]> {
+export function reachableFrom(start: string, edges: readonly VersionPair[]): Map<string, readonly VersionPair[]> {
   return routesFrom(start, [...edges, ...edges.map(({ from, to }) => ({ from: to, to: from }))]);
 }

@@ -1,10 +1,10 @@
-import { bodyOf, mapOf, objectOf } from '../convert/body.js';
+import { bodyOf, mapOf, objectOf } from '../steps/body.js';
 import type { Conversion } from '../convert/define.js';
 import { ConversionError, splitApiVersion } from '../convert/error.js';
 import { Kind } from '../convert/kind.js';
 import { Registry } from '../convert/registry.js';
 import { reachableFrom } from '../convert/routes.js';
-import { versionOf } from '../convert/version.js';
+import { versionOf } from '../steps/version.js';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import { applyDefaults } from '../schema/defaults.js';
@@ -63,7 +63,7 @@ export class Retirement {
     const byAge = (a: string, b: string): number => Number(isOlder(a, b)) - Number(isOlder(b, a));
     this.#heirs = servedOf(rest).sort(byAge);
     this.#kind = new Kind(conversion, crd, { live: true });
-    this.#before = new Registry([this.#kind]);
+    this.#before = new Registry([this.#kind], { allowsUnknownTargets: true });
     this.#after = new Registry([new Kind(conversion, rest, { live: true })]);
     // While one manager's version is missing no patch keeps any owner, so all that were removed by hand go together.
     const missing = conversion.edges

@@ -1,13 +1,25 @@
-import { MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { mapMembers, type JsonObject, type Members } from '../values/value.js';
-import type { Texts } from './encoding.js';
-import { hashText } from './entry.js';
+import { hashText, type Texts } from './entry.js';
 import { pack } from './packing.js';
 
-export { MAX_ANNOTATION_BYTES };
-
-/** The entries that an object carries, by the version whose data they hold. */
+/** The entries that an object has, by group. A version's ordinary entries are the group of its own name. */
 export type Remainder = Map<string, Texts>;
+
+/** The group for a version's values that could not be put back yet. No version has a dot in its name. */
+export function carriedGroup(version: string): string {
+  return `${version}.carried`;
+}
+
+/** The group for a version's values whose field holds another value now. They are never put back. */
+export function overruledGroup(version: string): string {
+  return `${version}.overruled`;
+}
+
+/** The version whose data a group holds. */
+export function versionOfGroup(group: string): string {
+  return group.split('.', 1)[0]!;
+}
 
 /** Keeps one kind's entries under keys of the form `<kind>.<version>.<hash of the group>.crdshift1/<name>`. */
 export class RemainderAnnotations {
@@ -19,8 +31,8 @@ export class RemainderAnnotations {
     this.#tail = `.${hashText(group, 6)}.crdshift1/`;
   }
 
-  prefix(version: string): string {
-    return this.#head + version + this.#tail;
+  prefix(group: string): string {
+    return this.#head + group + this.#tail;
   }
 
   /** Parts this kind's entries from the user's annotations. Other kinds' and other formats' count as the user's. */
@@ -45,11 +57,11 @@ export class RemainderAnnotations {
   write(remainder: Remainder, room: number): JsonObject {
     const versions = [...remainder].sort(([a], [b]) => (a < b ? -1 : 1));
     const plain = versions.map(([version, texts]) => this.#spell(version, texts));
-    let excess = plain.reduce((sum, annotations) => sum + sizeOf(annotations), -room);
+    let excess = plain.reduce((sum, annotations) => sum + annotationBytes(annotations), -room);
     const written: Members = {};
     for (const [index, [version, texts]] of versions.entries()) {
       const packed = excess > 0 ? this.#spell(version, pack(texts)) : undefined;
-      const saving = packed ? Math.max(sizeOf(plain[index]!) - sizeOf(packed), 0) : 0;
+      const saving = packed ? Math.max(annotationBytes(plain[index]!) - annotationBytes(packed), 0) : 0;
       Object.assign(written, saving ? packed : plain[index]);
       excess -= saving;
     }
@@ -61,13 +73,4 @@ export class RemainderAnnotations {
     for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
     return annotations;
   }
-}
-
-/** The size of annotations as the apiserver counts it. */
-export function sizeOf(annotations: JsonObject): number {
-  let bytes = 0;
-  for (const [key, text] of Object.entries(annotations)) {
-    bytes += Buffer.byteLength(key) + (typeof text === 'string' ? Buffer.byteLength(text) : 0);
-  }
-  return bytes;
 }

@@ -1,9 +1,7 @@
 import { canonicalJson, parseJson } from '../values/json.js';
 import { isObject, type Json } from '../values/value.js';
-import { hashValue, isEntry, type Entry, type EntryPath } from './entry.js';
-
-/** One version's entries as they are stored: the name part of each annotation's key, and its text. */
-export type Texts = ReadonlyMap<string, string>;
+import { hashValue, isEntry, type Entry, type EntryPath, type Texts } from './entry.js';
+import { unpack } from './packing.js';
 
 const MAX_NAME_LENGTH = 63;
 const PATH_HASH_DIGITS = 16;
@@ -20,9 +18,17 @@ export function encodeEntries(entries: readonly Entry[]): Texts {
   );
 }
 
+/** The entries of one group of annotations, packed or not. */
+export function readEntries(texts: Texts | undefined): Entry[] {
+  return texts ? decodeEntries(unpack(texts)) : [];
+}
+
 /** The entries that can be read, parents first. */
 export function decodeEntries(texts: Texts): Entry[] {
-  const entries = [...texts].flatMap(([name, text]) => decodeEntry(name, text) ?? []);
+  return sortParentsFirst([...texts].flatMap(([name, text]) => decodeEntry(name, text) ?? []));
+}
+
+export function sortParentsFirst(entries: readonly Entry[]): Entry[] {
   // NUL sorts first and cannot occur in JSON text, so a path comes before all that it is the start of.
   const sortable = entries.map((entry) => ({ entry, key: entry.path.map(canonicalJson).join('\0') }));
   return sortable.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ entry }) => entry);

@@ -21,16 +21,26 @@ export type Entry = {
   readonly order?: readonly Segment[];
   /** Changes inside an atomic object, with relative paths. */
   readonly edits?: readonly Entry[];
-  /** The items of an atomic list, told in terms of `base`, whose items are recognised by `key` if there is one. */
+  /** The items of an atomic list, in terms of `base`. Those are recognised by `key` or `keys`, or else by their leaves. */
   readonly items?: readonly SavedItem[];
   readonly base?: readonly string[];
   readonly key?: string;
+  /** The paths of the fields that an `identify` rule names. */
+  readonly keys?: readonly (readonly string[])[];
   /** It holds something that the schema did not know when it was saved. */
   readonly unknown?: true;
+  /** The steps can carry this value, and only other fields kept it from showing. See shadow-marks.ts. */
+  readonly shadowed?: string | true;
 };
 
 /** A base item as it is, a base item with changes, or an item that the other version does not show. */
-export type SavedItem = number | { readonly from: number; readonly edits: readonly Entry[] } | { readonly value: Json };
+export type SavedItem =
+  | number
+  | { readonly from: number; readonly edits: readonly Entry[] }
+  | { readonly value: Json; readonly shadowed?: Entry['shadowed'] };
+
+/** One group's entries as they are stored: the name part of each annotation's key, and its text. */
+export type Texts = ReadonlyMap<string, string>;
 
 export function hashText(text: string, digits: number): string {
   return hash('sha256', text).slice(0, digits);
@@ -48,9 +58,10 @@ export function overOf(value: Json | undefined): string | undefined {
 /** Entries come from annotations, which anyone who can write the object can set. */
 export function isEntry(entry: unknown): entry is Entry {
   if (!isObject(entry) || !isListOf(entry.path, isSegment)) return false;
-  const { order = [], edits = [], items, base, key = '' } = entry;
+  const { order = [], edits = [], items, base, key = '', keys = [] } = entry;
   const listIsSound = items === undefined || (isListOf(items, isSavedItem) && isListOf(base, isText));
-  return listIsSound && isListOf(order, isSegment) && isListOf(edits, isEntry) && isText(key);
+  const keysAreSound = isText(key) && isListOf(keys, (path) => isListOf(path, isText));
+  return listIsSound && keysAreSound && isListOf(order, isSegment) && isListOf(edits, isEntry);
 }
 
 function isSavedItem(item: Json): boolean {

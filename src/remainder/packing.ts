@@ -1,7 +1,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { canonicalJson, parseJson } from '../values/json.js';
 import { get, isObject } from '../values/value.js';
-import type { Texts } from './encoding.js';
+import type { Texts } from './entry.js';
 
 const PACKED = 'packed-0';
 // A few kilobytes can inflate to millions of values. Nothing is packed that would not be unpacked.

@@ -1,7 +1,7 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../values/field.js';
-import { selects } from '../values/path.js';
+import { covers, EACH_ITEM, selects, type Path } from '../values/path.js';
 import { buildEdge } from './build.js';
 import { checkClaims } from './claims.js';
 import type { EdgeRule } from './site.js';
@@ -13,6 +13,16 @@ export interface Direction {
   readonly run: Transform;
   /** Whether the result may break the target's constraints at this field. */
   tolerates(path: FieldPath): boolean;
+  /** Where the moves put this field. It stays where it is if none takes it. */
+  destinationOf(field: FieldPath): FieldPath;
+  /** The lists that `identify` names, in the version that the direction starts from. */
+  readonly identifiedLists: readonly IdentifiedList[];
+}
+
+export interface IdentifiedList {
+  /** With 0 for every item and `*` for every value. */
+  readonly path: FieldPath;
+  readonly keys: readonly (readonly string[])[];
 }
 
 export interface CompiledSteps {
@@ -47,9 +57,35 @@ export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule, w
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
   const tolerating = edge.rules.filter(({ rule }) => rule === 'tolerate');
-  const direction = (way: Way, end: 'from' | 'to'): Direction => ({
+  const direction = (way: Way, start: 'from' | 'to', end: 'from' | 'to'): Direction => ({
     run: edge[way],
     tolerates: (field) => tolerating.some((rule) => selects(rule[end]!, field)),
+    destinationOf(field) {
+      const moves = edge.rules.filter((rule) => rule.rule === 'move' && covers(rule[start]!, field));
+      const [innermost] = moves.sort((a, b) => b[start]!.length - a[start]!.length);
+      return innermost ? replaceStart(field, innermost[start]!, innermost[end]!) : field;
+    },
+    identifiedLists: edge.rules.flatMap(({ keys, [start]: path }) =>
+      keys && path ? { path: path.map(stepOf), keys } : [],
+    ),
   });
-  return { forward: direction('forward', 'to'), backward: direction('backward', 'from'), rules: edge.rules };
+  return {
+    forward: direction('forward', 'from', 'to'),
+    backward: direction('backward', 'to', 'from'),
+    rules: edge.rules,
+  };
+}
+
+/** The field with `to` in place of its start `from`. The two have the same wildcards, which keep their values. */
+function replaceStart(field: FieldPath, from: Path, to: Path): FieldPath {
+  const wildcardValues = field.filter((_, index) => typeof from[index] === 'object');
+  const start = to.map((segment) =>
+    typeof segment === 'string' ? segment : (wildcardValues.shift() ?? stepOf(segment)),
+  );
+  return [...start, ...field.slice(from.length)];
+}
+
+function stepOf(segment: Path[number]): string | number {
+  if (typeof segment === 'string') return segment;
+  return segment === EACH_ITEM ? 0 : '*';
 }

@@ -5,6 +5,7 @@ export {
   duration,
   entries,
   fill,
+  identify,
   jsonText,
   list,
   mapValues,

@@ -1,5 +1,5 @@
 import { stringifyJson } from '../values/json.js';
-import { formatPath, type Path } from '../values/path.js';
+import { EACH_ITEM, formatPath, type Path } from '../values/path.js';
 import { isObject, type Json } from '../values/value.js';
 import { mistake, readJson, readPath, readSplitOptions, readTable, readText, readTextOptions } from './arguments.js';
 import * as reshapes from './reshapes.js';
@@ -76,6 +76,16 @@ export const meanings: Readonly<Record<string, Meaning>> = {
       return paths.length ? forEach(paths, (path) => excuse(descend(site, path, path, 'either'))) : excuse(site);
     },
   },
+  identify: {
+    parameters: ['path', 'field', '...fields'],
+    build([text, ...fields], site) {
+      const path = readPath(text);
+      const keys = fields.map(readFieldOfItem);
+      const list = descend(site, path, path, 'either');
+      for (const key of keys) descend(list, [EACH_ITEM, ...key], [EACH_ITEM, ...key], 'either');
+      return record(list, `items known by ${keys.map(formatPath).join(', ')}`, NOTHING, 'either', { keys });
+    },
+  },
 
   wrap: valueStep(['key'], (key) => reshapes.wrapping(readText(key, 'key'))),
   list: valueStep([], () => reshapes.listing),
@@ -143,6 +153,12 @@ function fork(from: Path, to: Path): [Path, string[], string[]] {
   return [from.slice(0, shared), names(from), names(to)];
 }
 
+function readFieldOfItem(text: unknown): readonly string[] {
+  const path = readPath(text);
+  if (path.every((segment) => typeof segment === 'string')) return path;
+  return mistake(`${formatPath(path)} has [] or *`, 'name a field of each item, as in host or ref.name');
+}
+
 function dropping(paths: readonly unknown[], site: Site): TwoWay {
   const [effect, drops] = [site.reversed ? 'added' : 'removed', { forward: drop, backward: keep }];
   return forEach(paths, (path) => below(path, record(descend(site, path, path, 'source'), effect, drops, 'source')));
@@ -165,7 +181,7 @@ function tableRule<T extends Json>(
       if (isObject(args.at(-1)) && table.every(([key]) => /^(true|false|-?[\d.]+)$/.test(key as string)))
         claimText(inner);
       const transforms = { forward: apply(table), backward: apply(inverse) };
-      return below(path, record(inner, effect, transforms, 'either', rows));
+      return below(path, record(inner, effect, transforms, 'either', { table: rows }));
     },
   };
 }

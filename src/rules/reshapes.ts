@@ -3,10 +3,10 @@ import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from
 import { canonicalJson, parseJson } from '../values/json.js';
 import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../values/value.js';
 import type { Json, Members } from '../values/value.js';
-import { parseYaml, stringifyYaml } from '../values/yaml.js';
+import { AliasLimitError, parseYaml, stringifyYaml } from '../values/yaml.js';
 import { adopt } from './pair.js';
 import { Refusal } from '../values/refusal.js';
-import type { Transform, TwoWay } from './step.js';
+import type { Context, Transform, TwoWay } from './step.js';
 
 export interface Reshape extends TwoWay {
   /** What the value is before and after, in words. */
@@ -103,26 +103,51 @@ export function timing(unit: 's' | 'ms'): Reshape {
   };
 }
 
-function embedding(format: string, parse: (text: string) => Json, print: Transform): (otherwise?: Json) => Reshape {
-  const read = (text: string): Json | undefined => {
-    try {
-      return adopt(parse(text), undefined, []);
-    } catch {
-      return undefined; // A parser's message may quote the text, which may be a secret.
-    }
-  };
+/** Reads embedded text, or says why it cannot. The reason never quotes the text, which may be a secret. */
+type TextReader = (text: string, context: Context) => { readonly value: Json } | { readonly reason: string };
+
+/** For all the YAML text in one object together. */
+const MAX_ALIASED_MIB = 1;
+/** The aliases' bytes that are left to each run of the steps, which has a context of its own. */
+const aliasBytesLeft = new WeakMap<Context, number>();
+
+const readJsonText: TextReader = (text) => {
+  try {
+    return { value: adopt(parseJson(text), undefined, [])! };
+  } catch {
+    return { reason: 'the text is not one valid JSON document' };
+  }
+};
+
+const readYamlText: TextReader = (text, context) => {
+  const budget = { bytes: aliasBytesLeft.get(context) ?? MAX_ALIASED_MIB << 20 };
+  try {
+    const value = adopt(parseYaml(text, budget), undefined, [])!;
+    aliasBytesLeft.set(context, budget.bytes);
+    return { value };
+  } catch (error) {
+    if (!(error instanceof AliasLimitError)) return { reason: 'the text is not one valid YAML document' };
+    return {
+      reason: `the aliases in this object's YAML text expand to over ${MAX_ALIASED_MIB} MiB; use fewer of them`,
+    };
+  }
+};
+
+function embedding(format: string, read: TextReader, print: Transform): (otherwise?: Json) => Reshape {
   return (otherwise) => ({
     forms: [`${format} text`, 'the value that it spells'],
-    forward: onText((text) => {
-      const value = read(text);
-      if (otherwise !== undefined) return typeOf(value ?? null) === typeOf(otherwise) ? value : otherwise;
+    forward(text, context) {
+      if (typeof text !== 'string') return text;
+      const result = read(text, context);
+      if ('reason' in result) return otherwise ?? refuse(result.reason);
+      if (otherwise !== undefined) return typeOf(result.value) === typeOf(otherwise) ? result.value : otherwise;
       // Empty text spells null, which is no value.
-      return value === undefined ? refuse(`the text is not one valid ${format} document`) : (value ?? undefined);
-    }),
+      return result.value ?? undefined;
+    },
     backward: print,
   });
 }
 
 // Both print keys in sorted order, so that equal values give equal text.
-export const embeddingJson = embedding('JSON', parseJson, canonicalJson);
-export const embeddingYaml = embedding('YAML', parseYaml, (value) => stringifyYaml(parseJson(canonicalJson(value))));
+export const embeddingJson = embedding('JSON', readJsonText, canonicalJson);
+export const embeddingYaml = embedding('YAML', readYamlText, (value) => stringifyYaml(parseJson(canonicalJson(value))));

@@ -19,6 +19,8 @@ export interface EdgeRule {
   readonly description: string;
   /** The rows of `mapValues` and `renameKeys`, from the first version to the second. */
   readonly table?: readonly (readonly [Json, Json])[] | undefined;
+  /** The fields that `identify` names in each item. */
+  readonly keys?: readonly (readonly string[])[] | undefined;
 }
 
 /** A path that must exist: in the first version, in the second or, given both, in either. */
@@ -101,7 +103,7 @@ export function record(
   effect: string,
   transforms: TwoWay,
   sides: Sides = 'either',
-  table?: EdgeRule['table'],
+  details: Pick<EdgeRule, 'table' | 'keys'> = {},
 ): TwoWay {
   const { from, to } = onEdge(site, sides, (side) => side.path);
   const acts = (way: Way): boolean => site.runs[way] && transforms[way] !== keep;
@@ -111,7 +113,7 @@ export function record(
   const fields = new Set([from, to].flatMap((path) => (path ? formatPath(path) || 'the object' : [])));
   const only = ways.length === 1 && site.rule !== 'added' && site.rule !== 'removed' ? ` (${ways[0]} only)` : '';
   const description = `${[...fields].join(' -> ')}: ${effect}${only}`;
-  const rule: EdgeRule = { step: site.step, rule: site.rule, from, to, ways, description, ...(table && { table }) };
+  const rule: EdgeRule = { step: site.step, rule: site.rule, from, to, ways, description, ...details };
   site.findings.rules.push(rule);
 
   const { onFire } = site.findings;

@@ -88,6 +88,14 @@ export function tolerate<A = any, B = any>(...paths: NoInfer<EitherPath<A, B>>[]
   return { rule: 'tolerate', args: paths };
 }
 
+/** The items of the atomic list at `path` are known by these fields, so their hidden fields follow them. Changes nothing. */
+export function identify<A = any, B = any>(
+  path: NoInfer<EitherPath<A, B>>,
+  ...fields: [string, ...string[]]
+): Rule<A, B> {
+  return { rule: 'identify', args: [path, ...fields] };
+}
+
 /** `x` becomes `{ [key]: x }`. */
 export function wrap(key: string): Rule {
   return { rule: 'wrap', args: [key] };

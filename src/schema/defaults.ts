@@ -1,4 +1,4 @@
-import { isList, isObject, mapItems, put, type Json, type Members } from '../values/value.js';
+import { equal, isList, isObject, mapItems, mapMembers, put, type Json, type Members } from '../values/value.js';
 import type { Shape } from './shape.js';
 
 /** Fills in defaults as the apiserver does. The very same value comes back if none was missing. */
@@ -23,6 +23,20 @@ function defaulted(value: Json | undefined, shape: Shape): Json | undefined {
   const missing = value === undefined || (value === null && !shape.nullable);
   const given = missing ? (shape.default ?? value) : value;
   return given === undefined ? undefined : applyDefaults(given, shape);
+}
+
+/** The value without the fields that defaulting would put back. The keys of list items stay. */
+export function withoutDefaults(value: Json, shape: Shape, keys: readonly string[] = []): Json {
+  if (!shape.hasDefaults) return value;
+  const { items, listKeys } = shape;
+  if (isList(value)) return items ? mapItems(value, (item) => withoutDefaults(item, items, listKeys)) : value;
+  if (!isObject(value)) return value;
+  return mapMembers(value, (member, key) => {
+    const field = shape.fields.get(key);
+    if (!field) return shape.values ? withoutDefaults(member, shape.values) : member;
+    const isDefault = field.default !== undefined && equal(applyDefaults(member, field), defaulted(undefined, field));
+    return isDefault && !keys.includes(key) ? undefined : withoutDefaults(member, field);
+  });
 }
 
 const fieldsWithDefaults = new WeakMap<Shape, readonly (readonly [string, Shape])[]>();

@@ -7,6 +7,15 @@ import { isInt64 } from './numbers.js';
 /** What the apiserver allows for the keys and values of an object's annotations together. */
 export const MAX_ANNOTATION_BYTES = 256 * 1024;
 
+/** The size of annotations as the apiserver counts it. */
+export function annotationBytes(annotations: JsonObject): number {
+  let bytes = 0;
+  for (const [key, text] of Object.entries(annotations)) {
+    bytes += Buffer.byteLength(key) + (typeof text === 'string' ? Buffer.byteLength(text) : 0);
+  }
+  return bytes;
+}
+
 /** Go reads `null` as empty text. */
 type Text = string | null;
 type TextMap = Record<string, Text>;

@@ -27,6 +27,8 @@ export interface Shape {
   readonly atomic: boolean;
   /** The keys of a list-map. A list that has none and is not atomic is a set. */
   readonly listKeys: readonly string[] | undefined;
+  /** The fields by which an `identify` rule tells the items of this atomic list apart. */
+  readonly identifiedBy?: readonly (readonly string[])[];
   /** The node's own keywords, without its children and its prose. */
   readonly keywords: JSONSchemaProps;
 }

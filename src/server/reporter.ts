@@ -2,7 +2,7 @@ import { describe, splitApiVersion, type ConversionError } from '../convert/erro
 import type { Kind, Outcome } from '../convert/kind.js';
 import type { Registry } from '../convert/registry.js';
 import { CrdshiftError } from '../errors.js';
-import { MAX_ANNOTATION_BYTES } from '../remainder/annotations.js';
+import { MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import type { Json } from '../values/value.js';
 import type { ReviewRequest } from '../wire/review.js';
 import type { Status } from '../wire/status.js';

@@ -21,8 +21,21 @@ export const yamlOptions: ParseOptions & DocumentOptions & SchemaOptions & ToStr
   doubleQuotedAsJSON: true,
 };
 
-/** How many values aliases may add to a document. Nested ones multiply. */
-const MAX_ALIASED_VALUES = 1_000_000;
+/** How many more bytes aliases may add to what is read. Nested aliases multiply, so a little text can fill the heap. */
+export interface AliasBudget {
+  bytes: number;
+}
+
+const MAX_ALIASED_MIB_PER_FILE = 16;
+/** What each value counts, beside the length of its text. */
+const BYTES_PER_VALUE = 8;
+
+export function fileAliasBudget(): AliasBudget {
+  return { bytes: MAX_ALIASED_MIB_PER_FILE << 20 };
+}
+
+/** The aliases of a text expand to more than its budget. */
+export class AliasLimitError extends CrdshiftError {}
 
 /** Go's parser refuses these characters, or takes them for line ends. */
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
@@ -35,63 +48,84 @@ const PASTE_SLIPS: readonly (readonly [sign: RegExp, help: string])[] = [
 ];
 
 /** Reads one document. Text that holds none is `null`. */
-export function parseYaml(text: string): Json {
-  const [first = null, ...rest] = parseYamlDocuments(text);
+export function parseYaml(text: string, budget?: AliasBudget): Json {
+  const [first = null, ...rest] = parseYamlDocuments(text, budget);
   if (rest.length) throw new CrdshiftError('invalid-yaml', `expected one YAML document, found ${rest.length + 1}`);
   return first;
 }
 
 /** Reads every document that is not empty. */
-export function parseYamlDocuments(text: string): Json[] {
-  return parseGeneratedYaml(text) ?? parseAnyYaml(text);
+export function parseYamlDocuments(text: string, budget?: AliasBudget): Json[] {
+  return parseGeneratedYaml(text) ?? parseAnyYaml(text, budget);
 }
 
-export function parseAnyYaml(text: string): Json[] {
-  return readYaml(text.replace(/\r\n?/g, '\n')).flatMap(({ value }) => (value === null ? [] : [value]));
+export function parseAnyYaml(text: string, budget?: AliasBudget): Json[] {
+  return readYaml(text.replace(/\r\n?/g, '\n'), undefined, budget).flatMap(({ value }) =>
+    value === null ? [] : [value],
+  );
 }
 
 /** Every document, with its syntax. `values` gets the value of each node. */
-export function readYaml(text: string, values?: Map<unknown, Json>): { document: Document.Parsed; value: Json }[] {
+export function readYaml(
+  text: string,
+  values?: Map<unknown, Json>,
+  budget: AliasBudget = fileAliasBudget(),
+): { document: Document.Parsed; value: Json }[] {
   const { LineCounter, parseAllDocuments } = library();
   const lineCounter = new LineCounter();
   try {
     return parseAllDocuments(text, { ...yamlOptions, lineCounter, keepSourceTokens: !!values }).map((document) => ({
       document,
-      value: documentToJson(document, lineCounter, values),
+      value: documentToJson(document, budget, lineCounter, values),
     }));
   } catch (error) {
     const help = PASTE_SLIPS.find(([sign]) => sign.test(text))?.[1];
-    if (!help || !(error instanceof CrdshiftError)) throw error;
+    if (!help || !(error instanceof CrdshiftError) || error.help) throw error;
     throw new CrdshiftError(error.code, error.message, { where: error.where, help });
   }
 }
 
 /** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */
-export function documentToJson(document: Document, lines?: LineCounter, values?: Map<unknown, Json>): Json {
+export function documentToJson(
+  document: Document,
+  budget: AliasBudget,
+  lines?: LineCounter,
+  values?: Map<unknown, Json>,
+): Json {
   const { isAlias, isMap, isScalar, isSeq } = library();
-  const fail = (reason: string, offset = 0): never => {
+  const placeOf = (offset = 0): string | undefined => {
     const at = lines?.linePos(offset);
-    const where = at && `line ${at.line}, column ${at.col}`;
-    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${reason}`, { where });
+    return at && `line ${at.line}, column ${at.col}`;
+  };
+  const fail = (reason: string, offset?: number): never => {
+    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${reason}`, { where: placeOf(offset) });
   };
   const [error] = document.errors;
   if (error) fail(error.message.replace(/: ".*/s, ''), error.pos[0]);
 
   const anchors = new Map<string, { value: Json; size: number }>();
-  let [written, aliased] = [0, 0];
+  let bytesRead = 0;
 
   const read = (node: unknown): Json => {
     if (isAlias(node)) {
       const { value, size } = anchors.get(node.source) ?? fail(`*${node.source} has no anchor`, node.range?.[0]);
-      if ((aliased += size) > MAX_ALIASED_VALUES) fail('its aliases expand to over a million values', node.range?.[0]);
+      bytesRead += size;
+      budget.bytes -= size;
+      if (budget.bytes < 0) {
+        throw new AliasLimitError('invalid-yaml', `its aliases expand to over ${MAX_ALIASED_MIB_PER_FILE} MiB`, {
+          where: placeOf(node.range?.[0]),
+          help: 'use fewer aliases, above all inside values that are themselves aliased',
+        });
+      }
       values?.set(node, value);
       return value;
     }
-    const before = written++ + aliased;
+    const before = bytesRead;
     const value = readPlain(node);
+    bytesRead += BYTES_PER_VALUE + (typeof value === 'string' ? Buffer.byteLength(value) : 0);
     values?.set(node, value);
     const anchor = (node as Node | null)?.anchor;
-    if (anchor) anchors.set(anchor, { value, size: written + aliased - before });
+    if (anchor) anchors.set(anchor, { value, size: bytesRead - before });
     return value;
   };
 

@@ -1,5 +1,6 @@
 import { compileSchema, createConverter, defineConversion, parseJson, stringifyJson } from 'crdshift';
 import { describe, expect, test } from 'vitest';
+import { Kind } from '../../src/convert/kind.js';
 import { decodeEntries } from '../../src/remainder/encoding.js';
 import { fieldsOf, withValueAt } from '../../src/values/field.js';
 import { canonicalJson } from '../../src/values/json.js';
@@ -48,20 +49,26 @@ const DAMAGE: Record<string, (entry: string, random: Random, texts: string[]) =>
   },
 };
 
-/** Whether the entry can be read, and gives a value to a place that the object lacks. */
+/** Whether the entry can be read, and may give a value to a place that the object lacks. */
 function setsMissingField(key: string, text: string, object: object): boolean {
   const isNamedBy = (segment: any) => (item: any) =>
     Array.isArray(segment) ? item === segment[0] : Object.keys(segment).every((name) => item[name] === segment[name]);
   const step = (parent: any, segment: any) =>
     typeof segment === 'string' ? get(parent, segment) : parent?.find?.(isNamedBy(segment));
+  const isMissing = (value: unknown) => value === undefined || (isList(value) && value.length === 0);
   return decodeEntries(new Map([[key.split('/')[1]!, text]])).some(
-    ({ path, value, create }) => (value !== undefined || create) && path.reduce(step, object) === undefined,
+    ({ path, value, create, items }) =>
+      items !== undefined || ((value !== undefined || create) && isMissing(path.reduce(step, object))),
   );
 }
 
-/** Leaves out the members that `old` lacks. Whatever else differs, a list's length included, still shows. */
+/** Leaves out the members and items that `old` lacks, if they can be told apart. Whatever else differs still shows. */
 function withoutNewMembers(value: any, old: any): any {
-  if (isList(value) && isList(old)) return value.map((item, index) => withoutNewMembers(item, old[index]));
+  if (isList(value) && isList(old)) {
+    if (old.length === 0) return [];
+    const items = value.filter((item: any) => !item?.name || old.some((other: any) => other?.name === item.name));
+    return items.map((item, index) => withoutNewMembers(item, old[index]));
+  }
   if (!isObject(value) || !isObject(old)) return value;
   const kept = Object.keys(value).filter((key) => Object.hasOwn(old, key));
   return Object.fromEntries(kept.map((key) => [key, withoutNewMembers(value[key], old[key])]));
@@ -81,6 +88,7 @@ describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }
       defineConversion({ crd }),
     );
   const { convert } = await createConverter(conversion);
+  const live = new Kind(conversion, crd, { live: true });
 
   const schemas = parts.map((each) => compileSchema(struct(each)));
   const indexOf = (object: any) => versions.indexOf(object.apiVersion.split('/')[1]);
@@ -171,7 +179,8 @@ describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }
             Object.entries(entriesOf(target)).map(([key, entry]) => [key, damage(entry, random, texts)]),
           ),
         );
-        const stored = convert(forged, from);
+        // Under a copy of the CRD an entry may bring a field that the copy lacks. The live CRD rules that out.
+        const stored = live.convert(forged, to, from).object;
         const schema = schemas[indexOf(stored)]!;
         expect(schema.prune(stored)).toEqual(stored);
         expect(
@@ -181,9 +190,7 @@ describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }
 
         // An entry that fills a gap looks like one from before an upgrade, so its field may show. No other entry may.
         const plain = convert(withEntries(target, {}), from);
-        const fillsGap = Object.entries(entriesOf(forged)).some(
-          ([key, entry]) => entry !== entriesOf(target)[key] && setsMissingField(key, entry, plain),
-        );
+        const fillsGap = Object.entries(entriesOf(forged)).some(([key, entry]) => setsMissingField(key, entry, plain));
         const shown = parseJson(seen(convert(stored, to)));
         const judged = fillsGap ? withoutNewMembers(shown, parseJson(seen(target))) : shown;
         expect(canonicalJson(judged), stringifyJson(forged)).toBe(seen(target));

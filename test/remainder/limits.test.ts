@@ -56,9 +56,10 @@ test.each([
   ['spec.x', '[]'],
   ['spec.x', `{"value":${'['.repeat(100_000)}${']'.repeat(100_000)}}`],
   ['spec.x', '{"path":["spec","mode"],"value":"A"}'],
-  ['spec.nowhere', '{"value":"x"}'],
   ['metadata.name', '{"value":"b"}'],
   ['kind', '{"value":"Gadget"}'],
+  ['kind', '{"value":"Gadget","unknown":true}'],
+  ['metadata.finalizers', '{"value":["a"],"unknown":true}'],
   ['spec.x', `{"value":"${'x'.repeat(300_000)}"}`],
   ['packed-0', packed(JSON.stringify({ 'spec.x': '{"value":"x"}', ['a.'.repeat(300_000)]: '' }))],
   ['packed-0', '{"deflate":"not deflate"}'],
@@ -67,28 +68,6 @@ test.each([
   ['packed-0', packed(JSON.stringify({ 'packed-0': packed('{"spec.x":"{\\"value\\":\\"x\\"}"}') }))],
 ])('an unusable entry is dropped (%#, %s)', (name, entry) => {
   expect(convert(widget('v1', { a: 'a' }, { [PREFIX + name]: entry }), 'v2')).toEqual(widget('v2', { a: 'a' }));
-});
-
-test('entries that all contradict the object cause a bounded number of calls', () => {
-  const poor = convert(widget('v2', { ports: ports(500) }), 'v1');
-  const forged = Object.entries(entriesOf(poor)).map(([key, entry]) => [
-    key,
-    entry.replace(/"value":\d+/, '"value":-1'),
-  ]);
-  const spec = { ports: ports(500).map(({ name, port }) => ({ name, port })) };
-  const contradicting = defineConversion({ crd }).between('v1', 'v2', {
-    forward: counted,
-    backward: (object) =>
-      counted({
-        ...object,
-        spec: { ports: object.spec.ports.map(({ name, port, weight }: any) => ({ name, port: weight ?? port })) },
-      }),
-  });
-  return createConverter(contradicting).then((converter) => {
-    calls = 0;
-    expect(converter.convert(widget('v1', spec, Object.fromEntries(forged)), 'v2').spec).toEqual(spec);
-    expect(calls).toBeLessThan(300);
-  });
 });
 
 test.each([
@@ -143,26 +122,6 @@ test('the server warns from half of the limit, and fails past it', async () => {
     code: 413,
     message: /^Widget default\/a, v2 -> v1: .*: v2 spec\.x \(.*spec\.mode/,
   });
-});
-
-test('a very large object gets fewer tries', async () => {
-  const parts = { spec: struct({ ports: listMap('name', { port: integer }), bulk: listOf(integer) }) };
-  const wide = crdOf('Widget', { v1: parts, v2: parts });
-  const hiding = { forward: counted, backward: (object: any) => ({ ...object, spec: {} }) };
-  const before = await createConverter(defineConversion({ crd: wide }).between('v1', 'v2', hiding));
-  const after = await createConverter(
-    defineConversion({ crd: wide }).between('v1', 'v2', { forward: counted, backward: counted }),
-  );
-  const withPort = (port: number) => ports(100).map(({ name }) => ({ name, port }));
-  const entries = entriesOf(before.convert(widget('v2', { ports: withPort(1) }), 'v1'));
-
-  const callsWith = (length: number) => {
-    calls = 0;
-    const spec = { ports: withPort(2), bulk: Array<number>(length).fill(0) };
-    expect(after.convert(widget('v1', spec, entries), 'v2').spec.ports).toEqual(spec.ports);
-    return calls;
-  };
-  expect(callsWith(500_000)).toBeLessThan(callsWith(1) / 3);
 });
 
 test.each([

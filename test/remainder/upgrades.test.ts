@@ -1,6 +1,7 @@
 import { added, createConverter, defineConversion, move, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
-import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
+import { crdOf, integer, listMap, listOf, mapOf, objectOf, setOf, struct, text } from '../support/schemas.js';
+import { entriesOf } from './support.js';
 
 const converterOf = (v1: object, v2: object, ...steps: Step[]) => {
   const crd = crdOf('Widget', { v1: { spec: struct({ a: text, ...v1 }) }, v2: { spec: struct({ a: text, ...v2 }) } });
@@ -70,15 +71,20 @@ test('a backported field does not come back at the cost of the item that a clien
 });
 
 test.each([
-  ['has a default', { ...text, default: 'blue' }, text, 'red', { colour: 'blue' }, { colour: 'blue' }],
-  ['is an empty struct', struct({}), struct({}), {}, {}, {}],
-])('a known limit: a backported field that %s loses its saved value', async (_what, v1, v2, colour, read, spec) => {
+  ['has a default', { ...text, default: 'blue' }, text, 'red', { colour: 'blue' }],
+  ['is an empty struct', struct({}), struct({}), {}, {}],
+  ['is a set with a default', { ...setOf(text), default: ['blue'] }, setOf(text), ['red'], { colour: ['blue'] }],
+  ['is a map with a default', { ...mapOf(text), default: { a: 'a' } }, mapOf(text), { b: 'b' }, { colour: { a: 'a' } }],
+])('a backported field that %s keeps its saved value', async (_what, v1, v2, colour, read) => {
   const [before, after] = [await converterOf({}, { colour: v2 }), await converterOf({ colour: v1 }, { colour: v2 })];
   const poor = before.convert(objectOf('Widget', 'v2', { spec: { colour } }), 'v1');
-  expect(after.convert({ ...poor, spec: read }, 'v2').spec).toEqual(spec);
+  const rich = after.convert({ ...poor, spec: read }, 'v2');
+  expect(rich.spec).toEqual({ colour });
+  const mended = after.convert(rich, 'v1');
+  expect([mended.spec, entriesOf(mended)]).toEqual([{ colour }, {}]);
 });
 
-test('a known limit: a retired version that is added back drops what was saved under its name and it lacks', async () => {
+test('a retired version that is added back keeps what was saved under its name and it lacks', async () => {
   const [poor, full] = [{ spec: struct({ a: text }) }, { spec: struct({ a: text, b: text }) }];
   const [without, again] = await Promise.all(
     [
@@ -93,5 +99,5 @@ test('a known limit: a retired version that is added back drops what was saved u
     ),
   );
   const stored = without!.convert(objectOf('Widget', 'v3', { spec: { a: 'a', b: 'b' } }), 'v1');
-  expect(again!.convert(stored, 'v3').spec).toEqual({ a: 'a' });
+  expect(again!.convert(stored, 'v3').spec).toEqual({ a: 'a', b: 'b' });
 });

@@ -68,6 +68,7 @@ const cases: Record<string, [steps: rules.Step[], first: fc.Arbitrary<any>, seco
     ],
   ],
   fill: [[[fill('a.b', 1)], inA(fc.record({ b: value })), inA(fc.record({ b: value }))]],
+  identify: [[[rules.identify('a', 'b')], inA(value), inA(value)]],
   tolerate: [[[tolerate('a')], inA(value), inA(value)]],
   oneWay: [[[oneWay(move('a', 'b'))], some({ b: value }), some({ b: value })]],
   reverse: [[[reverse(move('a', 'b'), at('b', wrap('c')))], some({ b: fc.record({ c: value }) }), some({ a: value })]],

@@ -1,8 +1,11 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileSteps } from '../../src/rules/compile.js';
 import { added, at, duration, entries, fill, jsonText, mapValues, move, oneWay } from '../../src/rules/index.js';
 import { reverse, split, tolerate, wrap, yamlText } from '../../src/rules/index.js';
 import { formatPath } from '../../src/values/path.js';
+import { parseYamlDocuments } from '../../src/values/yaml.js';
+import { runs } from '../support/property.js';
 import { run, thrownBy } from './support.js';
 
 const same = (value) => value;
@@ -159,5 +162,40 @@ describe('what an edge tells about itself', () => {
     const fields = [['a', 'c'], ['b', 'c'], ['b', 'c', 'd'], ['b']];
     expect(fields.filter((field) => forward.tolerates(field))).toEqual([['b', 'c']]);
     expect(fields.filter((field) => backward.tolerates(field))).toEqual([['a', 'c']]);
+  });
+});
+
+describe('aliases in YAML text', () => {
+  /** Each level repeats the one before it ten times. */
+  const nested = (leaf: string, levels: number) =>
+    Array.from(
+      { length: levels },
+      (_, level) => `a${level + 1}: &a${level + 1} [${Array(10).fill(`*a${level}`).join()}]\n`,
+    ).reduce((text, line) => text + line, `a0: &a0 ${leaf}\n`);
+  const { forward } = run(at('texts[]', yamlText({ otherwise: {} })));
+
+  test('never add more than a MiB to one object, however many texts it has', () => {
+    const text = fc.record({ length: fc.integer({ min: 1, max: 3000 }), levels: fc.nat(9), inKey: fc.boolean() });
+    fc.assert(
+      fc.property(fc.array(text, { maxLength: 12 }), (plans) => {
+        const leafOf = ({ length, inKey }) => (inKey ? `{ ? ${'x'.repeat(length)} : 1 }` : 'x'.repeat(length));
+        const object = { texts: plans.map((plan) => nested(leafOf(plan), plan.levels)) };
+        expect(JSON.stringify(forward(object)).length).toBeLessThan(2 ** 20 + 2 * JSON.stringify(object).length);
+      }),
+      runs(60),
+    );
+  });
+
+  test('expand below that, and are refused by name above it', () => {
+    expect(forward({ texts: [nested('x', 3)] }).texts[0].a3.flat(2)).toHaveLength(1000);
+    expect(() => run(at('text', yamlText())).forward({ text: nested('x'.repeat(300), 4) })).toThrow(
+      'expand to over 1 MiB',
+    );
+  });
+
+  test('in a file are bounded over all its documents together', () => {
+    const document = nested('x'.repeat(500), 4);
+    expect(parseYamlDocuments(`${document}---\n`.repeat(2))).toHaveLength(2);
+    expect(() => parseYamlDocuments(`${document}---\n`.repeat(4))).toThrow('its aliases expand to over 16 MiB');
   });
 });

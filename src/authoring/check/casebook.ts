@@ -1,4 +1,4 @@
-import { bodyOf } from '../../convert/body.js';
+import { bodyOf } from '../../steps/body.js';
 import { fieldsOf, valueAt, type FieldPath } from '../../values/field.js';
 import { formatPath, parsePath, selects, type Path } from '../../values/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../values/value.js';
@@ -145,7 +145,8 @@ export class Casebook {
       onlyOdd: cases.every((each) => each.observation.ride!.oddity),
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.passage.from.shape, this.passage.to.shape)),
       covered: this.passage.direct!.rules.some(
-        ({ rule, here, there }) => rule.rule !== 'tolerate' && (holds(here) || holds(there)),
+        ({ rule, here, there }) =>
+          rule.rule !== 'tolerate' && rule.rule !== 'identify' && (holds(here) || holds(there)),
       ),
     };
     return verdictOn(observation, evidence, this.passage);

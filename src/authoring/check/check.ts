@@ -1,4 +1,4 @@
-import { identityOf } from '../../convert/body.js';
+import { identityOf } from '../../steps/body.js';
 import type { Edge } from '../../convert/define.js';
 import type { Kind } from '../../convert/kind.js';
 import type { Shape } from '../../schema/shape.js';

@@ -1,4 +1,4 @@
-import { bodyOf, bodyOfResult, identityOf, viewOf } from '../../convert/body.js';
+import { bodyOf, bodyOfResult, identityOf, viewOf } from '../../steps/body.js';
 import { Refusal } from '../../values/refusal.js';
 import { conform } from '../../schema/conform.js';
 import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';

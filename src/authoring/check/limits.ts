@@ -22,9 +22,12 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
   // One that lacks a required field is refused with or without a webhook.
   const canBeEmptied = (parent: Shape | undefined): boolean =>
     parent?.default === undefined &&
+    !parent?.nullable &&
     (parent?.keywords.required ?? []).every((key) => parent!.fields.get(key)?.default !== undefined);
   const inAtomicList = (path: Path): boolean =>
     path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
+  const identified = kind.shapeOf(from.name);
+  const unnamed = hidden.flatMap((field) => unnamedListsAround(field, identified).map((list) => ({ field, list })));
   const isStored = kind.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
 
   const twins = twinsOf(passage, focus);
@@ -57,9 +60,9 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
             'store the richest version',
           ),
           ...limit(
-            hidden.filter(inAtomicList),
-            `${to.name} lacks it, and its list has no keys: if a client of ${to.name} edits items that look alike, it can go missing or move to another`,
-            'make the list an x-kubernetes-list-type: map',
+            unnamed.map(({ field }) => field),
+            `${to.name} lacks it, and the items of its list have no name: if a client of ${to.name} replaces an item, or moves and edits items that look alike, it can end up on another item`,
+            `say which fields tell the items apart, with identify('${formatPath(unnamed[0]?.list ?? [])}', FIELD), or make the list an x-kubernetes-list-type: map`,
           ),
           ...limit(
             hidden.filter(
@@ -69,10 +72,22 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
                 typeof path.at(-2) === 'string' &&
                 canBeEmptied(shapeAt(from.shape, path.slice(0, -1))),
             ),
-            `${to.name} lacks it, so an apply through ${to.name} that empties its parent is refused or, if that is nullable, loses it`,
+            `${to.name} lacks it, so an apply through ${to.name} that empties its parent is refused`,
             'give the parent default: {}',
           ),
         ]
       : limit(hidden, `${to.name} lacks it and the remainder is off, so a write through ${to.name} loses it`)),
   ];
+}
+
+/** The atomic lists on the way to a field whose items have nothing that is sure to name them. */
+function unnamedListsAround(field: Path, root: Shape): Path[] {
+  const lists = field.flatMap((segment, index) => (segment === EACH_ITEM ? [field.slice(0, index)] : []));
+  return lists.filter((path) => {
+    const list = shapeAt(root, path);
+    if (!list?.atomic || list.identifiedBy) return false;
+    const required = list.items?.keywords.required ?? [];
+    const isCondition = required.includes('type') && required.includes('status');
+    return !isCondition && !required.includes('name') && !required.includes('id');
+  });
 }

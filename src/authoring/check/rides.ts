@@ -1,5 +1,5 @@
 // The remainder brings back whatever the steps lose, so it would hide their bugs. Here they run without it.
-import { bodyOf } from '../../convert/body.js';
+import { bodyOf } from '../../steps/body.js';
 import { childrenOf, valueAt, type FieldPath } from '../../values/field.js';
 import { covers, formatPath, selects } from '../../values/path.js';
 import { equal, isObject, type Json, type JsonObject } from '../../values/value.js';
@@ -34,7 +34,7 @@ export function findRides(
     const ends = direct!.rules.flatMap(({ rule, here, there }) =>
       [here, there].flatMap((end) => (end ? { rule, end } : [])),
     );
-    const acting = ends.filter(({ rule }) => rule.rule !== 'tolerate');
+    const acting = ends.filter(({ rule }) => rule.rule !== 'tolerate' && rule.rule !== 'identify');
     const over = acting.filter(({ end }) => covers(end, path));
     const inside = acting.filter(({ end }) => end.length > path.length && inLine(end, pattern));
     if (over.some(({ rule }) => rule.rule === 'added' || rule.rule === 'removed')) return [];

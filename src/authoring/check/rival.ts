@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { bodyOf } from '../../convert/body.js';
+import { bodyOf } from '../../steps/body.js';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import { parseJson, stringifyJson } from '../../values/json.js';
 import { valueAt } from '../../values/field.js';

@@ -1,6 +1,6 @@
 import type fc from 'fast-check';
 import type { Kind } from '../../convert/kind.js';
-import { versionOf } from '../../convert/version.js';
+import { versionOf } from '../../steps/version.js';
 import { CrdshiftError } from '../../errors.js';
 import { adopt } from '../../rules/pair.js';
 import { formatPath, parsePath, type Path } from '../../values/path.js';

@@ -16,7 +16,7 @@ const MAX_ITEMS = 100;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
 export function focusOf({ from, to, direct }: Passage): Path[] {
-  const acting = (direct?.rules ?? []).filter(({ rule }) => rule.rule !== 'tolerate');
+  const acting = (direct?.rules ?? []).filter(({ rule }) => rule.rule !== 'tolerate' && rule.rule !== 'identify');
   const ends = acting.flatMap(({ here, there }) => [here, there].filter((end) => end !== undefined));
   const walk = (shape: Shape, twin: Shape | undefined, path: Path): Path[] => {
     if (shape === twin && !ends.some((end) => inLine(end, path))) return [];

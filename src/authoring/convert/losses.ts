@@ -1,5 +1,5 @@
 // What a converted manifest no longer says. In doubt it counts as lost, since that only makes `convert` ask.
-import { bodyOf } from '../../convert/body.js';
+import { bodyOf } from '../../steps/body.js';
 import { parseDuration } from '../../values/duration.js';
 import { applyDefaults } from '../../schema/defaults.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../values/field.js';

@@ -1,8 +1,8 @@
 // Converting a manifest. Unlike a stored object it has no defaults filled in, and should carry no remainder.
-import { bodyOf, mapOf } from '../../convert/body.js';
+import { bodyOf, mapOf } from '../../steps/body.js';
 import { describe } from '../../convert/error.js';
 import { Registry } from '../../convert/registry.js';
-import type { Leg } from '../../convert/hop.js';
+import type { HopResult } from '../../convert/hop.js';
 import type { Origins } from '../../manifests/matching.js';
 import { applyDefaults } from '../../schema/defaults.js';
 import { shapeAt } from '../../schema/places.js';
@@ -58,7 +58,7 @@ export function upgrade(bench: Bench, manifest: JsonObject, version: string, kee
   };
 }
 
-function rulesOf({ passages }: Bench, { hop }: Leg): readonly Facing[] {
+function rulesOf({ passages }: Bench, { hop }: HopResult): readonly Facing[] {
   return passages.find(({ from, to }) => from.name === hop.from.name && to.name === hop.to.name)?.direct?.rules ?? [];
 }
 

@@ -1,7 +1,8 @@
 import { splitApiVersion } from '../../convert/error.js';
-import { MAX_ANNOTATION_BYTES, RemainderAnnotations, sizeOf } from '../../remainder/annotations.js';
+import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import type { Crd } from '../../schema/crd.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
 import { quote } from '../../values/shell.js';
 import { counted, firstFew } from '../../values/wording.js';
 import { isOlder, storageOf } from '../crd.js';
@@ -47,7 +48,7 @@ export class Census {
     }
 
     const { own, remainder } = this.#annotations.take(annotations);
-    const bytes = sizeOf(annotations) - sizeOf(own);
+    const bytes = annotationBytes(annotations) - annotationBytes(own);
     // Entries are packed only once they no longer fit as they are.
     const isPacked = [...remainder.values()].some((texts) => texts.has('packed-0'));
     if (bytes > LARGE_REMAINDER || isPacked) {

@@ -1,6 +1,8 @@
 /** Unpaired items of the two lists that lie between the same paired neighbours. */
 export type Gap = readonly [left: readonly number[], right: readonly number[]];
 
+type Label = (index: number) => string | undefined;
+
 /** Pairs the items of two lists by index, in rounds. Each round pairs only what is unambiguous. */
 export class Pairing {
   /** For each item on the left, its partner on the right. */
@@ -20,6 +22,10 @@ export class Pairing {
     return unpaired(this.#reverse);
   }
 
+  isFreeLeft(left: number): boolean {
+    return this.partners[left] === undefined;
+  }
+
   /** Does nothing if either has a partner. */
   link(left: number, right: number): void {
     if (this.partners[left] !== undefined || this.#reverse[right] !== undefined) return;
@@ -28,20 +34,34 @@ export class Pairing {
   }
 
   /** Pairs items with the same label. A repeated label pairs in order, and only if both sides have it as often. */
-  byLabel(leftLabel: (index: number) => string | undefined, rightLabel: (index: number) => string | undefined): void {
-    const rights = groupBy(this.freeRight, (index) => [rightLabel(index)]);
-    for (const [label, lefts] of groupBy(this.freeLeft, (index) => [leftLabel(index)])) {
-      const partners = label === undefined ? undefined : rights.get(label);
-      if (partners?.length === lefts.length) lefts.forEach((left, place) => this.link(left, partners[place]!));
+  byLabel(leftLabel: Label, rightLabel: Label): void {
+    for (const [lefts, rights] of this.#withSameLabel(leftLabel, rightLabel)) {
+      if (lefts.length === rights.length) this.linkInOrder(lefts, rights);
     }
   }
 
-  /** The gaps that are equally long on both sides. */
-  evenGaps(): Gap[] {
+  /** Like `byLabel`, but it also pairs the first few of a label that one side has more often. */
+  byLabelInOrder(leftLabel: Label, rightLabel: Label): void {
+    for (const [lefts, rights] of this.#withSameLabel(leftLabel, rightLabel)) this.linkInOrder(lefts, rights);
+  }
+
+  linkInOrder(lefts: readonly number[], rights: readonly number[]): void {
+    for (const [place, left] of lefts.slice(0, rights.length).entries()) this.link(left, rights[place]!);
+  }
+
+  #withSameLabel(leftLabel: Label, rightLabel: Label): Gap[] {
+    const rights = groupBy(this.freeRight, (index) => [rightLabel(index)]);
+    return [...groupBy(this.freeLeft, (index) => [leftLabel(index)])].flatMap(([label, lefts]): Gap[] => {
+      const partners = label === undefined ? undefined : rights.get(label);
+      return partners ? [[lefts, partners]] : [];
+    });
+  }
+
+  gaps(): Gap[] {
     const rights = runsOf(this.#reverse, (right) => this.#reverse[right]!);
     return [...runsOf(this.partners, (left) => left)].flatMap(([neighbours, lefts]): Gap[] => {
       const run = rights.get(neighbours);
-      return run?.length === lefts.length ? [[lefts, run]] : [];
+      return run ? [[lefts, run]] : [];
     });
   }
 }

@@ -1,12 +1,12 @@
-import { applyDefaults } from '../schema/defaults.js';
-import { itemShape, type Shape } from '../schema/shape.js';
-import { parseJson } from '../values/json.js';
-import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../values/value.js';
+import { applyDefaults } from '../../schema/defaults.js';
+import { itemShape, type Shape } from '../../schema/shape.js';
+import { parseJson } from '../../values/json.js';
+import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../values/value.js';
 import { Allowance, LEAF_COST } from './allowance.js';
-import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from './entry.js';
-import { byKey, fieldShape, type KeyedItems } from './keyed-list.js';
-import { keyOf, writeBaseItem } from './list-marks.js';
-import { alignWithBase } from './list-matching.js';
+import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from '../entry.js';
+import { byKey, fieldShape, type KeyedItems } from '../keyed-list.js';
+import { chooseNaming, describeBase } from '../lists/item-hashes.js';
+import { alignWithBase } from '../lists/alignment.js';
 
 /** What the way back gives at one place: from the target as it is and, if that differs, with its defaults. */
 type Bases<T = Json> = readonly (T | undefined)[];
@@ -97,14 +97,15 @@ function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, pl
   if (!equal(list, first)) allowance.spend(list.length + first.length, inside);
 
   const formsOf = (index: number): Json[] => bases.map((base) => base![index]!);
-  const key = keyOf(last);
-  const items = alignWithBase(list, first, key).map((from, index): SavedItem => {
+  const naming = chooseNaming(last, shape);
+  const items = alignWithBase(list, first, naming).map((from, index): SavedItem => {
     if (from === undefined) return { value: list[index]! };
     const edits = diff(list[index], formsOf(from), { path: [], shape: itemShape(shape), inside, allowance });
     return edits.length ? { from, edits } : from;
   });
   if (equal(items, [...last.keys()])) return [];
-  return [{ path, key, items, base: last.map((_, index) => writeBaseItem(formsOf(index), key)) }];
+  const forms = last.map((_, index) => formsOf(index));
+  return [{ path, ...naming, items, base: describeBase(forms, naming) }];
 }
 
 /** A missing field counts as its default. Apply converts before defaulting, so an entry would hide that default. */

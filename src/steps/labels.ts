@@ -1,4 +1,4 @@
-import { MAX_ANNOTATION_BYTES, sizeOf } from '../remainder/annotations.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { Refusal } from '../values/refusal.js';
 import { isLabelValue, isQualifiedName } from '../schema/names.js';
 import { get, type JsonObject } from '../values/value.js';
@@ -19,8 +19,8 @@ export function findBadLabel(after: JsonObject, before: JsonObject): Refusal | u
       if (name === 'labels' && value && !isLabelValue(String(value as unknown)))
         return refuse(`a label's value is ${NAME_RULE}`);
     }
-    const bytes = name === 'annotations' ? sizeOf(map) : 0;
-    if (bytes > MAX_ANNOTATION_BYTES && bytes > sizeOf(old)) {
+    const bytes = name === 'annotations' ? annotationBytes(map) : 0;
+    if (bytes > MAX_ANNOTATION_BYTES && bytes > annotationBytes(old)) {
       const cause = `the steps made them ${bytes} bytes, and the apiserver allows ${MAX_ANNOTATION_BYTES}`;
       return new Refusal('invalid-result', cause, ['metadata', name]);
     }

@@ -1,6 +1,6 @@
-import { Refusal } from '../values/refusal.js';
-import type { EntryPath } from './entry.js';
-import { MAX_UNPACKED_VALUES } from './packing.js';
+import { Refusal } from '../../values/refusal.js';
+import type { EntryPath } from '../entry.js';
+import { MAX_UNPACKED_VALUES } from '../packing.js';
 
 /** The least that a leaf's entry counts towards the limit on packed values. An item of a list counts one. */
 export const LEAF_COST = 3;

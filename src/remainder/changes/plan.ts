@@ -1,0 +1,211 @@
+import { conform } from '../../schema/conform.js';
+import { memberShape, METADATA, type Shape } from '../../schema/shape.js';
+import type { FieldPath } from '../../values/field.js';
+import { canonicalJson } from '../../values/json.js';
+import { isList, type Json } from '../../values/value.js';
+import { overOf, type Entry, type SavedItem, type Segment } from '../entry.js';
+import { isKeyed, keyedLike } from '../keyed-list.js';
+import { findBaseItems } from '../lists/matching.js';
+import { fieldOf, rootNode, type Change, type RestoreNode } from './node.js';
+import { childNode, itemNode, keepsKeys } from './places.js';
+import type { StepProbe } from './probe.js';
+
+export interface PlanOptions {
+  /** Whether the converted object may show a field of this entry that its schema lacks. By default it may not. */
+  readonly allowsUnknown?: (entry: Entry, field: FieldPath) => boolean;
+  /** Without one, every difference from what an entry expects counts as a client's edit. */
+  readonly probe?: Pick<StepProbe, 'valueWithoutDefaults'> & Partial<StepProbe>;
+}
+
+/** What an entry, or an edit nested in it, takes over from the places above it. */
+interface EntryScope {
+  /** The annotation's entry. */
+  readonly entry: Entry;
+  /** The `create` above: a hidden subtree comes back whole or not at all. */
+  readonly create?: Change | undefined;
+  readonly isParentMissing?: boolean;
+}
+
+/** Entries laid over an object as changes, each of which can be made or left out. */
+export class Plan {
+  readonly root: RestoreNode;
+  readonly changes: Change[] = [];
+  /** Entries that have no place in the object, though no client deleted it: the schema or the steps have changed. */
+  readonly unplaced = new Set<Entry>();
+  readonly #options: PlanOptions;
+  /** What the probe has said of each missing element. */
+  readonly #searched = new Map<RestoreNode, RestoreNode | 'deleted' | 'unplaced'>();
+
+  /** `entries` come parents first. */
+  constructor(object: Json, shape: Shape, entries: readonly Entry[], options: PlanOptions = {}) {
+    this.root = rootNode(shape, object);
+    this.#options = options;
+    for (const entry of entries) {
+      if (!isProtected(entry)) this.#add(this.root, entry, { entry });
+    }
+  }
+
+  #add(start: RestoreNode, edit: Entry, outer: EntryScope): void {
+    const { entry } = outer;
+    const allowsUnknown = (field: FieldPath): boolean => this.#allowsUnknown(entry, field);
+    let node = start;
+    let { create } = outer;
+    let isParentMissing = false;
+    for (const [depth, segment] of edit.path.entries()) {
+      if (node.set) return;
+      if (node.current === undefined && !node.create) isParentMissing = true;
+      let child = childNode(node, segment, allowsUnknown);
+      if (!child) this.unplaced.add(entry);
+      const mustExist = depth < edit.path.length - 1 || edit.items !== undefined || edit.edits !== undefined;
+      if (child?.isElement && mustExist && child.current === undefined && !child.create) {
+        child = this.#findMissing(node, child, entry);
+      }
+      if (!child) return;
+      node = child;
+      create ??= node.create;
+    }
+
+    // Skip a second entry for the same field: each costs a hash, so forged duplicates could burn CPU.
+    const setsValue = edit.absent === true || edit.value !== undefined;
+    if ((setsValue || edit.items) && (node.set || node.byPosition || node.children.size > 0)) return;
+
+    const scope = { entry, create, isParentMissing };
+    if (setsValue) this.#addValue(node, edit, scope);
+    else if (edit.items) this.#addAtomicList(node, edit, scope);
+    else if (edit.edits) this.#addAtomicObject(node, edit.edits, scope);
+    else this.#addContainer(node, edit, scope);
+  }
+
+  /** The element under its new name, if the steps have renamed it. One that a client deleted stays deleted. */
+  #findMissing(collection: RestoreNode, element: RestoreNode, entry: Entry): RestoreNode | undefined {
+    const found = this.#searched.get(element) ?? this.#askAbout(collection, element.segment!);
+    this.#searched.set(element, found);
+    if (found === 'unplaced') this.unplaced.add(entry);
+    return typeof found === 'string' ? undefined : found;
+  }
+
+  #askAbout(collection: RestoreNode, segment: Segment): RestoreNode | 'deleted' | 'unplaced' {
+    if (collection.current === undefined) return this.#isUnmapped(collection) ? 'unplaced' : 'deleted';
+    const renamed = this.#options.probe?.newSegmentOf?.(collection, segment);
+    const element = renamed === undefined ? undefined : childNode(collection, renamed, () => false);
+    return element?.current === undefined ? 'deleted' : element;
+  }
+
+  #isUnmapped(collection: RestoreNode): boolean {
+    return collection.isUnknown || (this.#options.probe?.dropsCollection?.(collection) ?? true);
+  }
+
+  #addValue(node: RestoreNode, origin: Entry | { readonly value: Json }, scope: EntryScope): void {
+    const { absent, over }: Partial<Entry> = origin;
+    const saved = absent === true ? undefined : origin.value;
+    if (!keepsKeys(node, saved)) return;
+    const isEdited = over !== overOf(node.current) && over !== overOf(this.#valueWithoutDefaults(node));
+    // The comparison with the source takes `null` for an empty parent, so it would not notice this edit.
+    if (isEdited && saved === null && node.current !== null && typeof node.current === 'object') return;
+
+    const keepUnknown = (path: FieldPath): boolean => this.#allowsUnknown(scope.entry, [...fieldOf(node), ...path]);
+    const fitting = saved === undefined ? undefined : conform(saved, node.shape, { keepUnknown });
+    const value = saved !== undefined && fitting === undefined ? node.current : fitting;
+    const change = this.#propose(saved === undefined ? 'remove' : 'set', node, origin, scope, isEdited);
+    node.set = { change, saved, value };
+  }
+
+  #addContainer(node: RestoreNode, entry: Entry, scope: EntryScope): void {
+    const { create, order } = entry;
+    if (create === true && node.children.size === 0 && !node.create) {
+      node.shadowed = entry.shadowed ?? node.shadowed;
+      if (node.current != null && !node.isElement && this.#valueWithoutDefaults(node) === undefined) {
+        node.defaultValue = node.current;
+        node.current = undefined;
+      }
+      if (node.current === undefined) node.create = this.#propose('create', node, entry, scope);
+    }
+    if (!order) return;
+    node.order = order.map(canonicalJson);
+    if (order[0] && !isKeyed(node.shape)) node.shape = keyedLike(order[0], node.shape);
+    node.sort = this.#propose('sort', node, entry, { ...scope, create: scope.create ?? node.create });
+  }
+
+  #addAtomicObject(node: RestoreNode, edits: readonly Entry[], scope: EntryScope): void {
+    if (node.current !== undefined) for (const edit of edits) this.#add(node, edit, scope);
+    else if (node.isUnknown) this.unplaced.add(scope.entry);
+  }
+
+  #addAtomicList(node: RestoreNode, entry: Entry, scope: EntryScope): void {
+    const list = node.current ?? [];
+    const hasPlace = node.shape.type === 'array' || node.shape.type === 'any';
+    if (!hasPlace || !isList(list) || (node.current === undefined && this.#isUnmapped(node))) {
+      this.unplaced.add(scope.entry);
+      return;
+    }
+    const { items = [] } = entry;
+    const formerValuesOf = (item: Json): Json[] => this.#options.probe?.sourceValuesOf?.(node, item) ?? [];
+    const { places, isUntouched } = findBaseItems(entry, list, formerValuesOf);
+    node.byPosition = true;
+    node.hasEditedItems = !isUntouched;
+
+    node.order = items.map((item, index) => {
+      if (typeof item !== 'number' && !('from' in item)) {
+        this.#addValue(itemNode(node, `hidden ${index}`, undefined), item, scope);
+        return `hidden ${index}`;
+      }
+      const place = places[baseIndexOf(item)!];
+      if (place === undefined) return `deleted ${index}`;
+      if (typeof item !== 'number' && !node.children.has(String(place))) {
+        const child = itemNode(node, String(place), list[place]);
+        for (const edit of item.edits) this.#add(child, edit, scope);
+      }
+      return String(place);
+    });
+
+    // The steps invented the base's items that the entry does not mention.
+    const indexes = items.flatMap((item) => baseIndexOf(item) ?? []);
+    const mentioned = new Set(indexes);
+    for (const [index, place] of places.entries()) {
+      if (place === undefined || mentioned.has(index)) continue;
+      const child = itemNode(node, String(place), list[place]);
+      child.set = { change: this.#propose('remove', child, entry, scope), saved: undefined, value: undefined };
+    }
+    const isReordered = indexes.some((index, position) => index < (indexes[position - 1] ?? 0));
+    if (isReordered) node.sort = this.#propose('sort', node, entry, scope);
+  }
+
+  #propose(
+    kind: Change['kind'],
+    node: RestoreNode,
+    origin: Change['origin'],
+    scope: EntryScope,
+    isEdited = false,
+  ): Change {
+    if (scope.create) {
+      scope.create.entries.add(scope.entry);
+      return scope.create;
+    }
+    const valueEdit = isEdited ? 'value-differs' : undefined;
+    const edit = scope.isParentMissing ? 'parent-missing' : valueEdit;
+    const { shadowed = node.shadowed }: Partial<Entry> = origin;
+    const change: Change = { kind, node, edit, origin, shadowed, entries: new Set([scope.entry]) };
+    this.changes.push(change);
+    return change;
+  }
+
+  #valueWithoutDefaults(node: RestoreNode): Json | undefined {
+    const { probe } = this.#options;
+    return probe && node.current !== undefined ? probe.valueWithoutDefaults(node) : node.current;
+  }
+
+  #allowsUnknown(entry: Entry, field: FieldPath): boolean {
+    return this.#options.allowsUnknown?.(entry, field) ?? false;
+  }
+}
+
+/** Only a forged entry names a field that conversion may not change. */
+function isProtected({ path: [first, second] }: Entry): boolean {
+  if (first === 'metadata') return typeof second !== 'string' || !memberShape(METADATA, second);
+  return typeof first !== 'string' || first === 'apiVersion' || first === 'kind';
+}
+
+function baseIndexOf(item: SavedItem): number | undefined {
+  if (typeof item === 'number') return item;
+  return 'from' in item ? item.from : undefined;
+}

@@ -1,0 +1,103 @@
+import { shapeAt } from '../../schema/places.js';
+import type { Hop } from '../../steps/hop.js';
+import type { RoundTrip } from '../../steps/runner.js';
+import type { FieldPath } from '../../values/field.js';
+import type { JsonObject } from '../../values/value.js';
+import type { Change } from '../changes/node.js';
+import { Plan } from '../changes/plan.js';
+import { StepProbe } from '../changes/probe.js';
+import { withChanges, withChangesAsSaved } from '../changes/rebuild.js';
+import { decodeEntries } from '../encoding.js';
+import type { Entry, Texts } from '../entry.js';
+import { unpack } from '../packing.js';
+import { findDifferences } from '../save/diff.js';
+import { decide } from './decide.js';
+import { findNowMapped } from './now-mapped.js';
+import { LenientRunner, reduceWholeObject } from './unreadable.js';
+
+/** An object at one hop of its route. */
+export interface HopContext {
+  readonly hop: Hop;
+  readonly trip: RoundTrip;
+  /**
+   * Set if the hop starts at a waypoint. Its schema no longer prunes what it did when the entries were saved, and nobody
+   * edits through it, so it is enough to agree with the last version that the CRD has.
+   */
+  readonly longerTrip: RoundTrip | undefined;
+  /** Whether the schemas are the cluster's own, and not a copy that may be out of date. */
+  readonly live: boolean;
+}
+
+export interface Restored {
+  readonly target: JsonObject;
+  /** What could be neither put back nor ruled out. It is tried again on the next round trip. */
+  readonly carried: readonly Entry[];
+  /** Values that were saved before the config mapped their field, which now holds another value. */
+  readonly overruled: readonly Entry[];
+  /** A value came back that the source's version can show now, and that the source lacks. */
+  readonly showsNewFields: boolean;
+  /** How many entries were unreadable, or overtaken by an edit. */
+  readonly dropped: number;
+}
+
+/**
+ * Converts the source, and puts back as much of the target version's saved data as does not contradict it.
+ * `undefined` if the steps refuse the source, and the entries cannot stand in for the fields that they refuse.
+ */
+export function restore(stored: Texts, context: HopContext): Restored | undefined {
+  const { trip, longerTrip } = context;
+  const texts = unpack(stored);
+  const entries = decodeEntries(texts);
+  const unreadableCount = texts.size - entries.length;
+
+  const reduced = reduceWholeObject(entries, longerTrip ? [trip, longerTrip] : [trip]);
+  if (!reduced) return restoreEntries(entries, unreadableCount, context);
+
+  const lenient = new LenientRunner(trip.toTarget);
+  const restored = restoreEntries(reduced, unreadableCount, {
+    ...context,
+    trip: { ...trip, toTarget: lenient },
+    longerTrip: longerTrip && { ...longerTrip, toTarget: new LenientRunner(longerTrip.toTarget) },
+  });
+  const standsIn = restored && lenient.hasUnreadableFieldsOf(trip.source, trip.toSource.convert(restored.target));
+  return standsIn ? restored : undefined;
+}
+
+function restoreEntries(entries: readonly Entry[], unreadableCount: number, context: HopContext): Restored | undefined {
+  const { hop, trip, longerTrip, live } = context;
+  const { shape } = hop.to;
+  const converted = trip.toTarget.convert(trip.source);
+  if (!converted) return undefined;
+
+  const { root, changes, unplaced } = new Plan(converted, shape, entries, {
+    probe: new StepProbe(trip),
+    allowsUnknown: (entry, field) => !live && (entry.unknown === true || !isKnownFurtherOn(field, hop)),
+  });
+  const decided = decide(root, changes, longerTrip ? [trip, longerTrip] : [trip]);
+  const nowMapped = findNowMapped(root, decided, trip);
+  const restored = [...decided.kept, ...nowMapped.restored];
+  const undecided = [...decided.undecided, ...nowMapped.undecided];
+  const target = withChanges(root, restored);
+
+  const entriesBeyondTarget = (more: readonly Change[]): Entry[] =>
+    findDifferences(withChangesAsSaved(root, [...restored, ...more]), [target], shape);
+  const used = [...restored, ...undecided, ...nowMapped.overruled].flatMap((change) => [...change.entries]);
+  return {
+    target,
+    carried: [...unplaced, ...entriesBeyondTarget(undecided)],
+    overruled: nowMapped.overruled.length > 0 ? entriesBeyondTarget(nowMapped.overruled) : [],
+    showsNewFields: nowMapped.restored.length > 0,
+    dropped: unreadableCount + entries.length - new Set([...used, ...unplaced]).size,
+  };
+}
+
+/**
+ * Whether a version beyond the hop's target has the field. Then our copy of the CRD is not out of date: the entry was
+ * saved before the CRD had the target version, and the apiserver would prune the field.
+ */
+function isKnownFurtherOn(field: FieldPath, { onward }: Hop): boolean {
+  return onward.some((next) => {
+    const moved = next.toTarget.destinationOf(field);
+    return (!next.to.isWaypoint && shapeAt(next.to.shape, moved) !== undefined) || isKnownFurtherOn(moved, next);
+  });
+}

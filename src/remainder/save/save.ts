@@ -1,0 +1,73 @@
+import { conform } from '../../schema/conform.js';
+import type { Shape } from '../../schema/shape.js';
+import { withDefaults, type RoundTrip } from '../../steps/runner.js';
+import { canonicalJson } from '../../values/json.js';
+import { equal, get, isList, type Json, type JsonObject } from '../../values/value.js';
+import type { Carried } from '../carried.js';
+import type { Entry, EntryPath } from '../entry.js';
+import { byKey, fieldShape, isKeyed } from '../keyed-list.js';
+import { findDifferences } from './diff.js';
+import { findDissolvedParents } from './parents.js';
+import { markShadowed, markWholeObject } from './shadowed.js';
+
+export interface SaveOptions {
+  /** The entries of the versions further back on the route. */
+  readonly passing: readonly Entry[];
+  /** What the source carried, if anything. */
+  readonly carried: Carried | undefined;
+  /** Restoring gave the target values that the source's version can show, and that the source lacks. */
+  readonly showsNewFields: boolean;
+}
+
+/** The entries that would bring the source back from this target. */
+export function save(trip: RoundTrip, target: JsonObject, { passing, carried, showsNewFields }: SaveOptions): Entry[] {
+  const { source, toTarget, toSource } = trip;
+  // The apiserver may add the target's defaults before it asks for the way back, or may not.
+  const forms = [...new Set([target, withDefaults(target, toTarget)])];
+  const returned = forms.map((form) => toSource.convert(form));
+  // If the way back refuses the target, everything is saved.
+  const bases = returned.map((base) => base ?? { metadata: target.metadata });
+  let entries = findDifferences(carried?.withAll ?? source, bases, toSource.shape);
+
+  if (returned.includes(undefined)) {
+    entries = markWholeObject(entries, target, toTarget.shape);
+  } else if (entries.length > 0 && !carried) {
+    // A carried value may be one that the steps can carry, though no other field hides it. So it must get no mark.
+    entries = markShadowed(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
+  }
+  if (passing.length === 0 && !carried) return entries;
+
+  const parents = findDissolvedParents(
+    { value: source, shape: toSource.shape },
+    { value: target, shape: toTarget.shape },
+    passing,
+  );
+  const more = [...parents.map((path): Entry => ({ path, create: true })), ...(carried?.unplaced ?? [])];
+  const taken = new Set(entries.map((entry) => canonicalJson(entry.path)));
+  return [...entries, ...more.filter((entry) => !taken.has(canonicalJson(entry.path)))];
+}
+
+/** Marks the entries that hold fields which the shape lacks, as when our copy of the CRD is older than the cluster's. */
+export function markUnknown(entries: readonly Entry[], source: JsonObject, shape: Shape): Entry[] {
+  const [inSource, inKnown] = [source, conform(source, shape, { keepMistyped: () => true })].map((root) =>
+    finder(root, shape),
+  );
+  return entries.map((entry) =>
+    equal(inSource!(entry.path), inKnown!(entry.path)) ? entry : { ...entry, unknown: true },
+  );
+}
+
+function finder(root: Json | undefined, rootShape: Shape): (path: EntryPath) => Json | undefined {
+  const indexes = new Map<Json, ReturnType<typeof byKey>>();
+  return (path) => {
+    let [value, shape] = [root, rootShape];
+    for (const segment of path) {
+      if (typeof segment === 'string') [value, shape] = [get(value, segment), fieldShape(shape, segment)];
+      else if (isList(value) && isKeyed(shape)) {
+        if (!indexes.has(value)) indexes.set(value, byKey(value, shape));
+        [value, shape] = [indexes.get(value)?.get(canonicalJson(segment)), shape.items ?? shape];
+      }
+    }
+    return value;
+  };
+}

@@ -1,0 +1,50 @@
+import type { Shape } from '../../schema/shape.js';
+import type { RoundTrip } from '../../steps/runner.js';
+import type { JsonObject } from '../../values/value.js';
+import { findMappedBySteps } from '../changes/mapped.js';
+import { fieldOf } from '../changes/node.js';
+import { Plan } from '../changes/plan.js';
+import type { Entry, SavedItem } from '../entry.js';
+import { ShadowMarks } from '../shadow-marks.js';
+
+export interface ShadowOptions {
+  readonly trip: RoundTrip;
+  readonly target: JsonObject;
+  /** The target, converted back. */
+  readonly base: JsonObject;
+  /** The values must not come back even if nobody edits the target: restored ones have replaced them. */
+  readonly isFinal: boolean;
+}
+
+/**
+ * Marks the values that the steps can carry, and that only other fields kept from showing, such as the second member of
+ * a union. Without the mark, deleting the first member would look like a corrected config, and bring the second out.
+ */
+export function markShadowed(entries: Entry[], { trip, target, base, isFinal }: ShadowOptions): Entry[] {
+  const { root, changes } = new Plan(base, trip.toSource.shape, entries);
+  const wayBack = { source: target, toTarget: trip.toSource, toSource: trip.toTarget };
+  const mapped = findMappedBySteps(root, changes, wayBack);
+  if (!mapped?.size) return entries;
+
+  const hashes = new ShadowMarks(target, trip.toTarget.shape);
+  const marks = new Map<object, string | true>(
+    [...mapped].map((change) => [change.origin, isFinal || hashes.markFor(fieldOf(change.node))]),
+  );
+  const markEntry = (entry: Entry): Entry => ({
+    ...entry,
+    shadowed: marks.get(entry),
+    edits: entry.edits?.map(markEntry),
+    items: entry.items?.map(markItem),
+  });
+  const markItem = (item: SavedItem): SavedItem => {
+    if (typeof item === 'number') return item;
+    return 'from' in item ? { ...item, edits: item.edits.map(markEntry) } : { ...item, shadowed: marks.get(item) };
+  };
+  return entries.map(markEntry);
+}
+
+/** If the way back refuses the target, visible fields are saved too. A mark at the top holds for all that is under it. */
+export function markWholeObject(entries: readonly Entry[], target: JsonObject, shape: Shape): Entry[] {
+  const hashes = new ShadowMarks(target, shape);
+  return entries.map((entry) => (entry.path.length === 1 ? { ...entry, shadowed: hashes.markFor(entry.path) } : entry));
+}
