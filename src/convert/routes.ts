@@ -1,4 +1,4 @@
-import type { compileSteps, Direction } from '../rules/compile.js';
+import type { compileSteps } from '../rules/compile.js';
 import type { Shape } from '../schema/shape.js';
 import type { Hop } from '../steps/hop.js';
 import { versionOf } from '../steps/version.js';

@@ -1,11 +1,23 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { added, at, defineConversion, fill, list, move, parseJson, removed, reverse, tolerate } from 'crdshift';
+import {
+  added,
+  at,
+  defineConversion,
+  fill,
+  identify,
+  list,
+  move,
+  parseJson,
+  removed,
+  reverse,
+  tolerate,
+} from 'crdshift';
 import { assertLaws, checkLaws, type CheckReport } from 'crdshift/testing';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { SEED } from '../support/property.js';
-import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
+import { crdOf, integer, listOf, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder, startWebhook } from '../support/server.js';
 import { exampleNames, fromRoot } from '../support/shared.js';
 import { conversionOf, planted } from './planted.js';
@@ -37,6 +49,21 @@ test.each(exampleNames)("the commands in the %s example's README succeed", async
     const { code, stdout, stderr } = await crdshift(args, { cwd });
     expect(code, stdout + stderr).toBe(0);
   }
+});
+
+test('hidden fields in unnamed items get a suggestion of identify, which clears it', async () => {
+  const rows = (more = {}) => struct({ rows: listOf(struct({ host: text, ...more })) });
+  const helpOf = async (...steps) => {
+    const conversion = conversionOf({ v1: rows(), v2: rows({ weight: integer }) }, [
+      added('spec.rows[].weight'),
+      ...steps,
+    ]);
+    const report = await checkLaws(conversion, { seed: SEED, runs: 30 });
+    expect(found(report)).toEqual([]);
+    return report.crds[0]!.findings.map(({ help }) => help).join();
+  };
+  expect(await helpOf()).toContain("identify('spec.rows', FIELD)");
+  expect(await helpOf(identify('spec.rows', 'host'))).not.toContain('identify');
 });
 
 test('a finding has a minimal object, and its seed gives it again', async () => {

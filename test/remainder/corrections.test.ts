@@ -28,7 +28,7 @@ interface Correction {
   v1: Record<string, object>;
   after: Step[];
   /** What v1 shows of a size in the end. */
-  shown(size: number): object;
+  shown: (size: number) => object;
 }
 
 const CORRECTIONS: Record<string, Correction> = {

@@ -27,10 +27,10 @@ const inGroups = (items: object[]) =>
   named([0, 1].map((half) => ({ inner: named(items.filter((_, index) => index % 2 === half)) })));
 
 interface Collection {
-  schema(fields: Record<string, object>): object;
+  schema: (fields: Record<string, object>) => object;
   path: string;
-  make(items: object[]): object;
-  itemsOf?(value: any): any[];
+  make: (items: object[]) => object;
+  itemsOf?: (value: any) => any[];
 }
 
 const COLLECTIONS: Record<string, Collection> = {

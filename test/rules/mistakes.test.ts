@@ -1,3 +1,4 @@
+import { identify } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { explain } from '../../src/errors.js';
 import { compileSteps, findPathMistakes, findStepMistakes } from '../../src/rules/compile.js';
@@ -82,6 +83,8 @@ describe('against the schemas', () => {
     [tolerate('spec.zzz'), 'neither v1 nor v2 has a field spec.zzz'],
     [tolerate('spec.new.lenght'), 'did you mean spec.new.length?'],
     [removed('spec.ports.name'), 'did you mean spec.ports[].name?'],
+    [identify('spec.ports', 'nmae'), 'did you mean spec.ports[].name?'],
+    [identify('spec.limits', 'name'), 'spec.limits is a map'],
     [removed('spec.limits[]'), 'spec.limits is a map'],
     [removed('spec.replicas.max'), 'spec.replicas is of type string'],
     [removed('spec.old.zzz'), 'spec.old has size'],
