@@ -20,7 +20,8 @@ export async function loadConfig(file: string = findConfig()): Promise<Conversio
   });
 }
 
-function findConfig(): string {
+/** The one config file in the current folder. */
+export function findConfig(): string {
   const found = DEFAULT_FILES.filter((name) => existsSync(name));
   if (found.length === 1) return found[0]!;
   const [message, help] = found.length
