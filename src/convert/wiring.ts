@@ -1,4 +1,6 @@
 import { CrdshiftError } from '../errors.js';
+import { buildEdge } from '../rules/build.js';
+import { checkMoves } from '../rules/claims.js';
 import { findPathMistakes, findStepMistakes } from '../rules/compile.js';
 import type { Shape } from '../schema/shape.js';
 import type { Conversion, Edge } from './define.js';
@@ -93,6 +95,15 @@ export function findMismatches(
       });
     });
   return { mistakes: [...findUnroutable(edges, [...shapes.keys()]).map(unreachable), ...paths], warnings };
+}
+
+/** The mismatches that hold a new config back: moves of which the CRD has both versions and exactly one path. */
+export function findMisspeltMoves({ edges }: Conversion, shapes: ReadonlyMap<string, Shape>): CrdshiftError[] {
+  return edges.flatMap((edge) => {
+    const first = { name: edge.from, shape: shapes.get(edge.from) };
+    const second = { name: edge.to, shape: shapes.get(edge.to) };
+    return checkMoves(buildEdge(edge.steps).claims, first, second).map((mistake) => mistake.within(nameOf(edge)));
+  });
 }
 
 /** The CRD's versions that the edges leave out. */

@@ -26,6 +26,40 @@ export function checkClaims(claims: readonly Claim[], first: Version, second: Ve
   return [...failed.values()];
 }
 
+/**
+ * The faults of moves that have exactly one of their two paths, which is what a misspelling looks like.
+ * A move with neither may be for fields that the CRD is about to gain. A move with a path that cannot be checked,
+ * because its version is absent or a value step has reshaped its scope, is not judged either.
+ */
+export function checkMoves(claims: readonly Claim[], first: Version, second: Version): CrdshiftError[] {
+  const firstShape = first.shape;
+  const secondShape = second.shape;
+  if (!firstShape || !secondShape) return [];
+
+  const failed = new Map<Claim, CrdshiftError>();
+  for (const source of claims) {
+    if (!source.from || source.to || source.textKeys) continue;
+    const destination = claims.find((other) => isDestinationOf(source, other));
+    if (!destination?.to) continue;
+    // The steps inside a faulty move only repeat its fault.
+    if (source.within.some((outer) => failed.has(outer))) continue;
+
+    const hasSource = follow(source.from, firstShape) === undefined;
+    const hasDestination = follow(destination.to, secondShape) === undefined;
+    if (hasSource === hasDestination) continue;
+    const missing = hasSource ? destination : source;
+    const error = check(missing, first, second);
+    if (error) failed.set(missing, error.within(missing.step));
+  }
+  return [...failed.values()];
+}
+
+/** Only a move claims one path in each version, and it makes both claims in the same scope. */
+function isDestinationOf(source: Claim, other: Claim): boolean {
+  const isSameRule = other.step === source.step && other.within === source.within;
+  return isSameRule && other.from === undefined && other.to !== undefined;
+}
+
 function check({ from, to, textKeys }: Claim, first: Version, second: Version): CrdshiftError | undefined {
   const looks = [from && { path: from, ...first }, to && { path: to, ...second }].filter((look) => look !== undefined);
   if (textKeys) return looks[0] && checkTextKeys(looks[0]);
