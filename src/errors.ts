@@ -40,7 +40,8 @@ export type RequestCode =
   | 'too-large'
   | 'too-deep'
   | 'too-slow'
-  | 'overloaded';
+  | 'overloaded'
+  | 'held-back';
 
 /** Why a job failed. */
 type JobCode =

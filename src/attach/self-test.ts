@@ -10,8 +10,9 @@ import { connect, type KubeClient } from '../kube/client.js';
 import { crdPath } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
 import type { AttachOptions } from './attach.js';
+import { trustedBy } from './ca-bundle.js';
 import { readFolder } from './sources.js';
-import { hostOf, isAttached, rivalClaim, trustedBy, type Target } from './target.js';
+import { hostOf, isAttached, rivalClaim, type Target } from './target.js';
 
 interface Review {
   readonly message?: string;

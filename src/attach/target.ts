@@ -1,7 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
 import { CrdshiftError } from '../errors.js';
-import { readCertificates } from '../pki/inspect.js';
 import type { Crd } from '../schema/crd.js';
+import { trustedBy } from './ca-bundle.js';
 
 export interface ServiceTarget {
   readonly namespace: string;
@@ -27,12 +27,12 @@ export function hostOf({ service, url }: Target): string {
   return service ? `${service.name}.${service.namespace}.svc` : new URL(url).hostname.replace(/^\[|\]$/g, '');
 }
 
-export function caBundleOf(crd: Crd): string {
-  return crd.spec.conversion?.webhook?.clientConfig?.caBundle ?? '';
-}
-
-export function trustedBy(crd: Crd): X509Certificate[] {
-  return readCertificates(Buffer.from(caBundleOf(crd), 'base64').toString());
+/** Whether the CRD names this webhook, whatever its port, path and caBundle. */
+export function namesTarget(crd: Crd, target: Target): boolean {
+  const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  return (
+    url === target.url && service?.name === target.service?.name && service?.namespace === target.service?.namespace
+  );
 }
 
 /** Whether the CRD sends its reviews to exactly this target, and trusts all of these CAs. */
@@ -49,8 +49,6 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
 /** Why the CRD is not ours to change, if another party has a hand in its conversion. */
 export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
-  const isOurs =
-    url === target.url && service?.name === target.service?.name && service?.namespace === target.service?.namespace;
   const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
   const refusal = (message: string, remedy: string): CrdshiftError =>
     new CrdshiftError('attach-refused', message, {
@@ -58,7 +56,7 @@ export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined 
       help: `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
     });
 
-  if ((url ?? service) && !isOurs) {
+  if ((url ?? service) && !namesTarget(crd, target)) {
     const rival = url ?? `Service ${service?.namespace}/${service?.name}`;
     return refusal(`the CRD is converted by another webhook, ${rival}`, "name this webhook in the CRD's manifest");
   }
@@ -67,20 +65,26 @@ export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined 
     : undefined;
 }
 
-/** A merge patch that attaches the CRD as it was read. It fails with 409 if the CRD has changed since. */
-export function attachingPatch(crd: Crd, { url, service }: Target, authorities: readonly X509Certificate[]): object {
-  const pems = new Set(authorities.map((each) => each.toString()));
+/** What to write to a CRD. */
+export interface CrdChange {
+  /** With a caBundle, the whole conversion stanza is written. */
+  readonly caBundle?: string | undefined;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+/** A merge patch that changes the CRD as it was read. It fails with 409 if the CRD has changed since. */
+export function patchFor(crd: Crd, { url, service }: Target, { caBundle, annotations }: CrdChange): object {
+  const { resourceVersion } = crd.metadata;
+  if (caBundle === undefined) return { metadata: { resourceVersion, annotations } };
+  const noInjection = Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null]));
   return {
-    metadata: {
-      resourceVersion: crd.metadata.resourceVersion,
-      annotations: Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null])),
-    },
+    metadata: { resourceVersion, annotations: { ...noInjection, ...annotations } },
     spec: {
       conversion: {
         strategy: 'Webhook',
         webhook: {
           conversionReviewVersions: crd.spec.conversion?.webhook?.conversionReviewVersions ?? ['v1'],
-          clientConfig: { url: url ?? null, service: service ?? null, caBundle: btoa([...pems].join('')) },
+          clientConfig: { url: url ?? null, service: service ?? null, caBundle },
         },
       },
     },

@@ -1,6 +1,8 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { loadConfig } from '../config/load.js';
-import { prepareKinds } from '../config/prepare.js';
+import type { RunningConfig } from '../attach/rollout.js';
+import { fingerprintOf } from '../config/fingerprint.js';
+import { findConfig, loadConfig } from '../config/load.js';
+import { prepareKinds, type Prepared } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
 import { tuneHeap } from '../server/heap.js';
 import { DEFAULT_LIMITS } from '../server/limits.js';
@@ -67,8 +69,14 @@ async function run(given: Flags, command: Command): Promise<void> {
     throw new CrdshiftError('bad-usage', `${long} has no effect without --attach`, { help: 'add --attach' });
   }
 
-  const prepared = await prepareKinds(await loadConfig(flags.config), { live: flags.attach });
-  const attachment = flags.attach ? attachOptionsFrom(flags, [...prepared.conversions.keys()]) : undefined;
+  const configFile = flags.config ?? findConfig();
+  const prepared = await prepareKinds(await loadConfig(configFile), { live: flags.attach });
+  const attachment = flags.attach
+    ? {
+        ...attachOptionsFrom(flags, [...prepared.conversions.keys()]),
+        config: identifyConfig(prepared, configFile, command.parent?.version() ?? ''),
+      }
+    : undefined;
   const development = flags.dev && !attachment ? await import('./development.js') : undefined;
   const showCurl = await development?.prepare(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev!);
   const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
@@ -81,6 +89,12 @@ async function run(given: Flags, command: Command): Promise<void> {
   // Exits by itself, since a config may have left a timer running.
   process.on('SIGTERM', () => void server.close().then(() => process.exit(0)));
   process.on('SIGINT', () => process.exit(130));
+}
+
+function identifyConfig({ conversions }: Prepared, configFile: string, release: string): RunningConfig {
+  const fingerprints = new Map<string, string>();
+  for (const [name, conversion] of conversions) fingerprints.set(name, fingerprintOf(conversion, configFile));
+  return { conversions, fingerprints, release };
 }
 
 /** Commander takes a switch as on if its variable is set at all, even to `false`. */

@@ -23,6 +23,8 @@ export class HttpsServer {
   readonly #connections: Connections;
   readonly #clientAuth: ClientAuth | undefined;
   isDraining = false;
+  /** While this is set, every request is refused with it. */
+  refusal: CrdshiftError | undefined;
 
   constructor(webhook: Webhook, path: string, clientAuth: ClientAuth | undefined) {
     const headersTimeout = Math.ceil(webhook.limits.headerTimeoutSeconds * 1000);
@@ -59,8 +61,9 @@ export class HttpsServer {
       frameworkErrors: (_error, request, reply) => refusePath(request, reply),
     });
     app.addHook('onRequest', ({ raw: { socket } }, reply, done) => {
-      if (this.isDraining || this.#connections.isUnwanted(socket)) void reply.header('connection', 'close');
-      done(checkClient(socket as TLSSocket, clientAuth?.name));
+      const shouldReconnect = this.isDraining || this.refusal !== undefined || this.#connections.isUnwanted(socket);
+      if (shouldReconnect) void reply.header('connection', 'close');
+      done(checkClient(socket as TLSSocket, clientAuth?.name) ?? this.refusal);
     });
     app.addHook('onError', (request, _reply, _error, done) => (noteRefusal(request), done()));
     app.setNotFoundHandler(refusePath);

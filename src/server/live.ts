@@ -23,6 +23,8 @@ export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry,
 
     log.info({ crd: name, versions }, 'using the schemas of the live CRD');
     const { mistakes, warnings } = findMismatches(conversion, kind.shapes);
+    // A version with no edge has a metric and an alert of its own.
+    metrics.mismatches.set(labelsOf(crd), mistakes.length - unroutable.length);
     for (const { code, where, help, message } of mistakes) log.error({ crd: name, code, where, help }, message);
     for (const { message } of warnings) log.info({ crd: name }, message);
   } catch (error) {

@@ -25,6 +25,9 @@ export class Metrics {
   readonly certificateExpiry: Gauge;
   readonly reloadErrors: Counter;
   readonly attachErrors: Counter;
+  readonly mismatches: Gauge<keyof KindLabels>;
+  readonly heldBack: Gauge;
+  readonly refills: Counter<keyof KindLabels>;
 
   constructor(registry: Registry = new Registry()) {
     const named = <Label extends string>(name: string, help: string, ...labelNames: Label[]): Naming<Label> => ({
@@ -63,5 +66,12 @@ export class Metrics {
       named('certificate_reload_errors_total', 'Unusable pairs in the certificate folder.'),
     );
     this.attachErrors = new Counter(named('attach_errors_total', 'Failed attempts to read or update the cluster.'));
+    this.mismatches = new Gauge(
+      named('config_mismatches', 'Paths and tables of the config that do not fit the live CRD.', ...KIND),
+    );
+    this.heldBack = new Gauge(named('config_held_back', '1 while this replica is held back for a misspelt move.'));
+    this.refills = new Counter(
+      named('cache_refills_total', "Refills of the apiserver's watch cache that this replica caused.", ...KIND),
+    );
   }
 }

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics } from 'prom-client';
 import type { AttachOptions } from '../attach/attach.js';
+import type { RunningConfig } from '../attach/rollout.js';
 import { prepareKinds, type Prepared } from '../config/prepare.js';
+import { explain } from '../errors.js';
 import { assemble } from './assemble.js';
 import { ServingCertificate } from './certificate.js';
 import { limitConnections } from './connections.js';
@@ -9,7 +11,7 @@ import { HttpsServer } from './https.js';
 import { listen } from './listen.js';
 import { useLiveCrd } from './live.js';
 import { createLog } from './log.js';
-import { Metrics } from './metrics.js';
+import { labelsOf, Metrics } from './metrics.js';
 import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
 import { createProbeServer } from './probes.js';
 import { startWatchdog } from './watchdog.js';
@@ -31,7 +33,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
 export async function startServer(
   prepared: Prepared,
   options: Omit<ServeOptions, 'conversions'>,
-  attachment?: AttachOptions,
+  attachment?: AttachOptions & { readonly config: RunningConfig },
 ): Promise<Server> {
   const { host, path = DEFAULTS.path, certDir = DEFAULTS.certDir, drainSeconds = DEFAULTS.drainSeconds } = options;
   const log = options.log ?? createLog(options.logLevel ?? DEFAULTS.logLevel);
@@ -44,6 +46,7 @@ export async function startServer(
   let isAttached = !attachment;
   const probes = createProbeServer(metrics.registry, () => {
     if (https.isDraining) return 'shutting down';
+    if (https.refusal) return explain(https.refusal);
     if (!isAttached) return 'not attached to the CRDs yet; the log says why';
     return certificate.fault;
   });
@@ -70,8 +73,15 @@ export async function startServer(
         useCrd: (crd) => useLiveCrd(conversions.get(crd.metadata.name)!, crd, webhook.registry, log, metrics),
         countError: () => metrics.attachErrors.inc(),
         markReady: () => void (isAttached = true),
+        isDraining: () => https.isDraining,
+        countRefill: (crd) => metrics.refills.inc(labelsOf(crd)),
+        holdBack(reason) {
+          https.refusal = reason;
+          metrics.heldBack.set(reason ? 1 : 0);
+        },
       });
-      // The schemas and the certificate stay current until the last call is answered.
+      // This runs after the last connection has closed. Until then the schemas and the certificate stay current,
+      // and other replicas do not refill the apiserver's cache, which could otherwise be filled through this one.
       cleanUps.unshift(() => attached.stop());
     }
     log.info({ port, path, metricsPort, crds: [...conversions.keys()] }, 'listening');

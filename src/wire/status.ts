@@ -43,6 +43,7 @@ const VERDICTS: Partial<Record<ErrorCode, Verdict>> = {
   'too-deep': BAD_REQUEST,
   'too-slow': [408, 'Timeout'],
   overloaded: [429, 'TooManyRequests'],
+  'held-back': [503, 'ServiceUnavailable'],
 } satisfies Record<ConversionCode | RequestCode, Verdict>;
 
 /** The result of a review that failed. The apiserver shows only `message`, so that says it all. */

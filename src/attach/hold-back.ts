@@ -1,0 +1,27 @@
+import type { Conversion } from '../convert/define.js';
+import { findMisspeltMoves } from '../convert/wiring.js';
+import { CrdshiftError } from '../errors.js';
+import type { Crd } from '../schema/crd.js';
+import { shapesOf } from '../schema/shape.js';
+import type { ConfigRecord } from './record.js';
+import { namesTarget, type Target } from './target.js';
+
+/**
+ * Only a new config may be held back, so that a restart or a rollback never becomes an outage.
+ * A CRD that names this webhook and has no record may have been served by this very config.
+ */
+export function isNewConfig(fingerprint: string, crd: Crd, target: Target, record: ConfigRecord | undefined): boolean {
+  if (!record) return !namesTarget(crd, target);
+  return !record.served.includes(fingerprint);
+}
+
+/** Why a new config must not serve this CRD: one reason for each misspelt move. */
+export function findReasonsToHoldBack(conversion: Conversion, crd: Crd): CrdshiftError[] {
+  return findMisspeltMoves(conversion, shapesOf(crd)).map(({ message, where, help }) => {
+    const remedy = 'correct the move, or apply the CRD that has this field';
+    return new CrdshiftError('held-back', `this new config of ${crd.metadata.name} is held back: ${message}`, {
+      where,
+      help: help ? `${help} (${remedy})` : remedy,
+    });
+  });
+}

@@ -1,0 +1,85 @@
+// The record of the configs that have served a CRD, which the replicas keep in an annotation of that CRD.
+import { createHash } from 'node:crypto';
+import type { Crd } from '../schema/crd.js';
+import { caBundleOf, isBundleWrittenByCrdshift, trustedBy } from './ca-bundle.js';
+import { namesTarget, type Target } from './target.js';
+
+export const RECORD_ANNOTATION = 'crdshift.io/configs';
+
+/** Stands for the config of a replica that keeps no record, as those of the first release do not. */
+export const UNKNOWN_CONFIG = 'unknown';
+
+export interface CachedConfig {
+  /** A fingerprint and the release of crdshift that ran it, since another release may convert differently. */
+  readonly id: string;
+  /** The uid of the Lease in which all its replicas announce themselves. It is absent if one of them could not. */
+  readonly lease?: string | undefined;
+}
+
+export interface ConfigRecord {
+  /** The fingerprints of the configs that have served, oldest first. These are never held back. */
+  readonly served: readonly string[];
+  /** The configs whose conversions may be in the apiserver's watch cache: all that have served since the last refill. */
+  readonly cached: readonly CachedConfig[];
+  /** Without a Lease: the config that last asked who else is there, and how many times in a row it has asked. */
+  readonly rollCall?: { readonly by: string; readonly count: number } | undefined;
+  /** Grows with each write, so that no write leaves the CRD's resourceVersion as it was. */
+  readonly revision: number;
+}
+
+export interface StoredRecord extends ConfigRecord {
+  /** A hash of the caBundle at the time of the write. */
+  readonly caBundle: string;
+}
+
+export const EMPTY_RECORD: ConfigRecord = { served: [], cached: [], revision: 0 };
+
+/** The record as it is stored. A damaged one counts as none. */
+export function storedRecordOf(crd: Crd): StoredRecord | undefined {
+  try {
+    const record = JSON.parse(crd.metadata.annotations?.[RECORD_ANNOTATION] ?? '') as StoredRecord;
+    const isSound =
+      record.served.every((fingerprint) => typeof fingerprint === 'string') &&
+      record.cached.every(({ id }) => typeof id === 'string') &&
+      Number.isInteger(record.revision) &&
+      Number.isInteger(record.rollCall?.count ?? 0);
+    return isSound ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * The stored record, corrected by what else the CRD shows. `lastSeen` is the latest record that this replica saw,
+ * and stands in for one that was removed, as `kubectl replace` does.
+ */
+export function currentRecordOf(crd: Crd, target: Target, lastSeen: ConfigRecord | undefined): ConfigRecord {
+  const stored = storedRecordOf(crd);
+  const { served, cached, rollCall, revision } = stored ?? lastSeen ?? EMPTY_RECORD;
+  // Pointing the CRD at this webhook changes its spec, which refills the cache anyway.
+  if (!namesTarget(crd, target)) return { served, cached: [], revision };
+  if (!showsUnrecordedReplica(crd, stored)) return { served, cached, rollCall, revision };
+  return withUnknownConfig({ served, cached, revision });
+}
+
+function showsUnrecordedReplica(crd: Crd, stored: StoredRecord | undefined): boolean {
+  // With no CA to trust, the apiserver cannot have called anybody.
+  if (!stored) return trustedBy(crd).length > 0;
+  // Replicas that keep the record update it in the same write as the caBundle.
+  return stored.caBundle !== hashOf(caBundleOf(crd)) && isBundleWrittenByCrdshift(crd);
+}
+
+export function withUnknownConfig(record: ConfigRecord): ConfigRecord {
+  const others = record.cached.filter(({ id }) => id !== UNKNOWN_CONFIG);
+  return { ...record, cached: [...others, { id: UNKNOWN_CONFIG }], rollCall: undefined };
+}
+
+/** The annotations that store a record. `caBundle` is the one that the CRD has after the same write. */
+export function annotationsFor(record: ConfigRecord, caBundle: string): Record<string, string> {
+  const stored: StoredRecord = { ...record, revision: record.revision + 1, caBundle: hashOf(caBundle) };
+  return { [RECORD_ANNOTATION]: JSON.stringify(stored) };
+}
+
+function hashOf(caBundle: string): string {
+  return createHash('sha256').update(caBundle).digest('hex').slice(0, 16);
+}

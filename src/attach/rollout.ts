@@ -1,0 +1,129 @@
+import type { Conversion } from '../convert/define.js';
+import type { CrdshiftError } from '../errors.js';
+import type { KubeClient } from '../kube/client.js';
+import type { Crd } from '../schema/crd.js';
+import { caBundleOf, withNewRefillLine } from './ca-bundle.js';
+import { findReasonsToHoldBack, isNewConfig } from './hold-back.js';
+import type { AttachLog } from './host.js';
+import { ReplicaLease } from './lease.js';
+import {
+  annotationsFor,
+  currentRecordOf,
+  RECORD_ANNOTATION,
+  storedRecordOf,
+  withUnknownConfig,
+  type ConfigRecord,
+} from './record.js';
+import { canRelyOnLease, decide, type Situation } from './refill.js';
+import type { CrdChange, Target } from './target.js';
+
+/** The config that this process serves. Both maps are by the name of the CRD. */
+export interface RunningConfig {
+  readonly conversions: ReadonlyMap<string, Conversion>;
+  readonly fingerprints: ReadonlyMap<string, string>;
+  /** The version of crdshift. */
+  readonly release: string;
+}
+
+export interface PlannedChange extends CrdChange {
+  /** If the change refills the cache: the configs that have gone. */
+  readonly replaces?: readonly string[];
+}
+
+/** What this replica has seen of one CRD's record. */
+interface Sighting {
+  readonly text: string | undefined;
+  readonly since: number;
+  /** Outlasts the removal of the annotation. */
+  readonly lastRecord: ConfigRecord | undefined;
+}
+
+/** This replica's part in a change of config. It plans the writes to the CRDs, and its caller makes them. */
+export class Rollout {
+  readonly #config: RunningConfig;
+  readonly #target: Target;
+  readonly #lease: ReplicaLease;
+  readonly #sightings = new Map<string, Sighting>();
+  /** Compiling a large CRD's schemas takes too long to repeat each second. */
+  readonly #reasons = new WeakMap<Crd, CrdshiftError[]>();
+
+  constructor(client: KubeClient, config: RunningConfig, crds: readonly string[], target: Target, log: AttachLog) {
+    this.#config = config;
+    this.#target = target;
+    const ids = Object.fromEntries(crds.map((name) => [name, this.#idOf(name)]));
+    this.#lease = new ReplicaLease(client, target, ids, log);
+  }
+
+  see(crd: Crd): void {
+    const before = this.#sightings.get(crd.metadata.name);
+    const text = crd.metadata.annotations?.[RECORD_ANNOTATION];
+    if (before && before.text === text) return;
+    const lastRecord = storedRecordOf(crd) ?? before?.lastRecord;
+    this.#sightings.set(crd.metadata.name, { text, since: performance.now(), lastRecord });
+  }
+
+  reasonsToHoldBack(crd: Crd): CrdshiftError[] {
+    const { name } = crd.metadata;
+    const conversion = this.#config.conversions.get(name);
+    const record = this.#sightings.get(name)?.lastRecord;
+    if (!conversion || !isNewConfig(this.#fingerprintOf(name), crd, this.#target, record)) return [];
+    const reasons = this.#reasons.get(crd) ?? findReasonsToHoldBack(conversion, crd);
+    this.#reasons.set(crd, reasons);
+    return reasons;
+  }
+
+  /** Must come before the first plan: a config that is on record and not in the Lease is taken to have gone. */
+  announce(): Promise<void> {
+    return this.#lease.announce();
+  }
+
+  /** What to write now, if anything. `newBundle` is a caBundle that has to be written in any case. */
+  async plan(crd: Crd, phase: Situation['phase'], newBundle: string | undefined): Promise<PlannedChange | undefined> {
+    const situation = this.#situationOf(crd, phase);
+    const needsLease = phase === 'ready' && canRelyOnLease(situation.record, situation.lease);
+    const announced = needsLease ? await this.#lease.readConfigs(crd.metadata.name) : undefined;
+    const { action, record } = decide({ ...situation, announced });
+
+    if (action === 'refill') {
+      const caBundle = withNewRefillLine(newBundle ?? caBundleOf(crd), new Date());
+      const replaces = situation.record.cached.map(({ id }) => id).filter((id) => id !== situation.id);
+      return { caBundle, annotations: annotationsFor(record, caBundle), replaces };
+    }
+    if (action === 'wait' && newBundle === undefined && storedRecordOf(crd)) return undefined;
+    return { caBundle: newBundle, annotations: annotationsFor(record, newBundle ?? caBundleOf(crd)) };
+  }
+
+  /**
+   * Leaves the Lease, and returns how to plan a last write to each CRD, if one is needed. A rollback to the first
+   * release's chart takes away the right to the Lease, and that is the only sign that its replicas are taking over.
+   */
+  async leave(): Promise<((crd: Crd) => CrdChange) | undefined> {
+    if ((await this.#lease.withdraw()) !== 'revoked') return undefined;
+    return (crd) => {
+      const { record } = this.#situationOf(crd, 'unready');
+      return { annotations: annotationsFor(withUnknownConfig(record), caBundleOf(crd)) };
+    };
+  }
+
+  #situationOf(crd: Crd, phase: Situation['phase']): Situation {
+    const { name } = crd.metadata;
+    const sighting = this.#sightings.get(name);
+    return {
+      fingerprint: this.#fingerprintOf(name),
+      id: this.#idOf(name),
+      record: currentRecordOf(crd, this.#target, sighting?.lastRecord),
+      unchangedFor: sighting ? performance.now() - sighting.since : 0,
+      phase,
+      lease: this.#lease.uid,
+      announced: undefined,
+    };
+  }
+
+  #fingerprintOf(crd: string): string {
+    return this.#config.fingerprints.get(crd) ?? '';
+  }
+
+  #idOf(crd: string): string {
+    return `${this.#fingerprintOf(crd)}@${this.#config.release}`;
+  }
+}

@@ -1,0 +1,71 @@
+import type { X509Certificate } from 'node:crypto';
+import type { KeyPair } from '../pki/inspect.js';
+import type { Crd } from '../schema/crd.js';
+import { trustedBy } from './ca-bundle.js';
+import type { Identity, Lifetimes } from './identity.js';
+
+/** How long every apiserver gets to load a caBundle, before a server is ready and before it changes certificates. */
+const SETTLING = { first: 1000, later: 5000 };
+/** How long a CA stays published after it was replaced: ample for every replica to have moved on. */
+const OVERLAP = 600_000;
+
+/**
+ * Which CAs to publish, and which certificate to present. Replicas need no leader for this. Each adds the CAs that it
+ * needs to each caBundle, and presents a new certificate only after all of them have trusted it for a while.
+ * Nobody removes a CA until things have long been quiet.
+ */
+export class Rotation {
+  readonly #overlap: number;
+  readonly #useKeyPair: (pair: KeyPair) => void;
+  #serving: Identity | undefined;
+  #newest: Identity | undefined;
+  #trustedSince = Infinity;
+  #quietSince = 0;
+
+  constructor(lifetimes: Lifetimes, useKeyPair: (pair: KeyPair) => void) {
+    this.#overlap = Math.min(OVERLAP, lifetimes.authority / 3);
+    this.#useKeyPair = useKeyPair;
+  }
+
+  get newest(): Identity | undefined {
+    return this.#newest;
+  }
+
+  /** Whether the apiservers have had time to load the CAs of the newest certificate. */
+  get isSettled(): boolean {
+    return performance.now() - this.#trustedSince >= SETTLING.first;
+  }
+
+  /** Takes the identity that the source has now, which may be the same as before. */
+  offer(identity: Identity): void {
+    const hasSameAuthorities = identity.authorities.join() === this.#newest?.authorities.join();
+    if (hasSameAuthorities && identity.pair.cert === this.#newest?.pair.cert) return;
+    if (!hasSameAuthorities) this.noteBundleChange();
+    this.#newest = identity;
+    this.#trustedSince = Infinity;
+  }
+
+  noteBundleChange(): void {
+    this.#quietSince = performance.now();
+  }
+
+  /** The CAs that this CRD should trust, and whether it has others that are due to be removed. */
+  authoritiesFor(crd: Crd): { authorities: X509Certificate[]; dropsOthers: boolean } {
+    const needed = [...(this.#newest?.authorities ?? []), ...(this.#serving?.authorities ?? [])];
+    const others = trustedBy(crd).filter((each) => !needed.some((own) => own.raw.equals(each.raw)));
+    const dropsOthers = others.length > 0 && performance.now() - this.#quietSince > this.#overlap;
+    return { authorities: dropsOthers ? needed : [...others, ...needed], dropsOthers };
+  }
+
+  /** Moves the server to the newest certificate as soon as that is safe. `isTrusted` says whether all CRDs trust it. */
+  present({ isTrusted, isReady }: { isTrusted: boolean; isReady: boolean }): void {
+    const now = performance.now();
+    this.#trustedSince = isTrusted ? Math.min(this.#trustedSince, now) : Infinity;
+    if (!this.#newest || this.#serving === this.#newest) return;
+
+    const canWait = isReady && this.#serving !== undefined && this.#serving.expiry > Date.now() + SETTLING.later;
+    if (canWait && now - this.#trustedSince < SETTLING.later) return;
+    this.#useKeyPair(this.#newest.pair);
+    this.#serving = this.#newest;
+  }
+}
