@@ -17,6 +17,18 @@
   labels: { severity: critical }
   annotations:
     summary: 'The CRD of {{ $labels.kind }} has version {{ $labels.version }}, and the config has no edge to it.'
+- alert: CrdshiftConfigHeldBack
+  expr: max by (namespace, job) (crdshift_config_held_back{OWN}) > 0
+  for: 2m
+  labels: { severity: warning }
+  annotations:
+    summary: A new config is held back, because the CRD lacks one path of a move. The log of an unready pod names it.
+- alert: CrdshiftConfigMismatch
+  expr: max by (namespace, job, group, kind) (crdshift_config_mismatches{OWN}) > 0
+  for: 15m
+  labels: { severity: warning }
+  annotations:
+    summary: 'The config does not fit the live CRD of {{ $labels.kind }}. The log names the step and the field.'
 - alert: CrdshiftSlow
   expr: >-
     histogram_quantile(0.99,

@@ -31,7 +31,10 @@ describe.skipIf(!hasHelm)('the chart', () => {
         .toSorted()
         .join(' '),
     ).toBe('ClusterRole ClusterRoleBinding Deployment Pod PodDisruptionBudget Role RoleBinding Service ServiceAccount');
-    expect(find('Deployment').spec).toMatchObject({ replicas: 2, strategy: { rollingUpdate: { maxUnavailable: 0 } } });
+    expect(find('Deployment').spec).toMatchObject({
+      replicas: 2,
+      strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: '100%' } },
+    });
     expect(flagsOf(container)).toMatchObject({
       attach: true,
       crds: ['widgets.example.com'],
@@ -69,7 +72,10 @@ describe.skipIf(!hasHelm)('the chart', () => {
       clientName: 'proxy',
     });
     expect(flagsOf(find('Pod').spec.containers[0])).toMatchObject({ selfTest: true, certDir: '/etc/crdshift' });
-    expect(find('Role').rules).toMatchObject([{ resourceNames: ['mine'], verbs: ['get', 'list', 'watch'] }]);
+    expect(find('Role').rules).toMatchObject([
+      { resources: ['secrets'], resourceNames: ['mine'], verbs: ['get', 'list', 'watch'] },
+      { resources: ['leases'], resourceNames: ['widgets-replicas'], verbs: ['get', 'create', 'patch'] },
+    ]);
     expect(schema.properties.logLevel.enum).toEqual(LOG_LEVELS);
   });
 

@@ -91,7 +91,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     for (const pod of pods) expect(await pod.metrics()).toContain('crdshift_attach_errors_total 0');
   });
 
-  it('may touch only its own Secret and CRD, and no custom resource', async () => {
+  it('may touch only its own Secret, Lease and CRD, and no custom resource', async () => {
     const as = { 'impersonate-user': 'system:serviceaccount:hooks:widgets' };
     const code = async (method: string, path: string) =>
       (await cluster.request(method, path, undefined, undefined, as)).code;
@@ -99,6 +99,10 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     const others = [`${secret}-other`, '/api/v1/namespaces/hooks/secrets', CRDS_PATH, widgetsPath(group, 'v1')];
     for (const path of others) expect(await code('GET', path), path).toBe(403);
     expect(await code('DELETE', crdPath(crd))).toBe(403);
+
+    const leases = '/apis/coordination.k8s.io/v1/namespaces/hooks/leases';
+    expect([await code('GET', leases), await code('GET', `${leases}/other`)]).toEqual([403, 403]);
+    expect(Object.keys((await get(`${leases}/widgets-replicas`)).metadata.annotations)).toHaveLength(2);
   });
 
   it('refuses an upgrade to another port, over which old and new pods would fight', async () => {
@@ -150,12 +154,15 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     await setVersions('v1', 'v2');
   });
 
-  it('never starts a broken config, and fails no request across a rolling upgrade', async () => {
+  it('never starts a broken config, and fails no request across a rolling upgrade and its refill', async () => {
     await release('upgrade', 'export default 42;');
     const broken = await startPod();
     await release('upgrade', widgetConfig(group, 3));
     expect([await broken.exit, broken.log]).toEqual([2, expect.stringContaining('not a conversion')]);
-    await underTraffic(() => Promise.all(running().map(replacePod)));
+    await underTraffic(async () => {
+      await Promise.all(running().map(replacePod));
+      await until(async () => (await bundle()).startsWith('# crdshift refilled'));
+    });
   });
 
   it('gains a third version and loses the middle one, with no failed request', async () => {

@@ -7,9 +7,10 @@ spec:
   replicas: {{ .Values.replicas }}
   {{- end }}
   # An old pod goes only after a new one is ready, so a broken config or image replaces nothing.
+  # All new pods start at once, which keeps short the time in which two configs serve.
   strategy:
     type: RollingUpdate
-    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 100% }
   selector:
     matchLabels: {{- include "crdshift.selector" . | nindent 6 }}
   template:
@@ -79,11 +80,12 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 120
           # Patient, because a busy replica that is taken out only makes the others busier.
+          # Frequent, so that the new pods of a rollout turn ready close together.
           readinessProbe:
             httpGet: { path: /readyz, port: metrics }
-            periodSeconds: 2
+            periodSeconds: 1
             timeoutSeconds: 5
-            failureThreshold: 5
+            failureThreshold: 10
           livenessProbe:
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 10

@@ -11,6 +11,11 @@ rules:
     resourceNames: [{{ include "crdshift.secretName" . | quote }}]
     # `create` works under resourceNames because the Secret is made by server-side apply.
     verbs: [get, list, watch{{ if eq .Values.tls.source "self" }}, create, patch{{ end }}]
+  # The replicas announce their configs here. They create this Lease by server-side apply too.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ printf "%s-replicas" .Release.Name | quote }}]
+    verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
