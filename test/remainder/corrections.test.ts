@@ -156,6 +156,18 @@ test.each([
   });
 });
 
+test('hidden fields of a list that a config wrongly removes are there when it is put right', () => {
+  const specs = [everywhere({ n: integer }), everywhere({ n: integer, hidden: integer })];
+  const right = widgets(specs);
+  const wrong = widgets(specs, [[removed('spec.keyed', 'spec.atomic', 'spec.map')]]);
+  const rich = widget(
+    'v2',
+    specOf(3, (index) => ({ n: 1, hidden: index })),
+  );
+  const stored = wrong.convert(wrong.convert(right.convert(rich, 'v1'), 'v2'), 'v1');
+  expect(right.convert(stored, 'v2')).toEqual(rich);
+});
+
 describe('a field that the replica does not know', () => {
   const poor = everywhere({ n: integer });
   const [known, lacking] = [

@@ -150,3 +150,13 @@ test('deleting the first item of a list does not bring the second out', () => {
   const written = convert({ ...read, spec: {} }, 'v2');
   expect([written.spec, entriesOf(written)]).toEqual([{}, {}]);
 });
+
+test('deleting the one field that a pair makes a list of leaves no entry', () => {
+  const step = at('spec', {
+    forward: ({ ref }) => ({ refs: ref && [{ name: ref }] }),
+    backward: ({ refs }) => ({ ref: refs?.[0]?.name }),
+  });
+  const { convert } = widgets([{ ref: text }, { refs: listOf(struct({ name: text, kind: text })) }], [[step]]);
+  const read = convert(widget('v2', { refs: [{ name: 'a', kind: 'Secret' }, { name: 'b' }] }), 'v1');
+  expect(convert({ ...read, spec: {} }, 'v2')).toEqual(widget('v2', {}));
+});

@@ -32,6 +32,8 @@ export class Plan {
   readonly changes: Change[] = [];
   /** Entries that have no place in the object, though no client deleted it: the schema or the steps have changed. */
   readonly unplaced = new Set<Entry>();
+  /** Whether some change has a field or a type that the converted object may not show. */
+  hasValuesWithNoPlace = false;
   readonly #options: PlanOptions;
   /** What the probe has said of each missing element. */
   readonly #searched = new Map<RestoreNode, RestoreNode | 'deleted' | 'unplaced'>();
@@ -62,6 +64,7 @@ export class Plan {
       }
       if (!child) return;
       node = child;
+      this.hasValuesWithNoPlace ||= !node.isAllowed;
       create ??= node.create;
     }
 
@@ -92,7 +95,7 @@ export class Plan {
   }
 
   #isUnmapped(collection: RestoreNode): boolean {
-    return collection.isUnknown || (this.#options.probe?.dropsCollection?.(collection) ?? true);
+    return collection.isUnknown || (this.#options.probe?.isStillInSource?.(collection) ?? true);
   }
 
   #addValue(node: RestoreNode, origin: Entry | { readonly value: Json }, scope: EntryScope): void {
@@ -105,6 +108,7 @@ export class Plan {
 
     const keepUnknown = (path: FieldPath): boolean => this.#allowsUnknown(scope.entry, [...fieldOf(node), ...path]);
     const fitting = saved === undefined ? undefined : conform(saved, node.shape, { keepUnknown });
+    this.hasValuesWithNoPlace ||= fitting !== saved;
     const value = saved !== undefined && fitting === undefined ? node.current : fitting;
     const change = this.#propose(saved === undefined ? 'remove' : 'set', node, origin, scope, isEdited);
     node.set = { change, saved, value };

@@ -5,7 +5,7 @@ import { fieldsOf } from '../../values/field.js';
 import { get, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
 import type { Segment } from '../entry.js';
 import { segmentOf, seedOf } from '../keyed-list.js';
-import { holdsList, keysAt, NodeReader, type RestoreNode } from './node.js';
+import { keysAt, NodeReader, type RestoreNode } from './node.js';
 
 /**
  * Asks the steps why a place differs from what an entry expects. The cause may be a client's edit, but also a default
@@ -13,10 +13,12 @@ import { holdsList, keysAt, NodeReader, type RestoreNode } from './node.js';
  */
 export class StepProbe {
   readonly #trip: RoundTrip;
+  readonly #source: NodeReader;
   #withoutDefaults: NodeReader | undefined;
 
   constructor(trip: RoundTrip) {
     this.#trip = trip;
+    this.#source = new NodeReader(trip.source);
   }
 
   /** What the steps would give at the node, if the source had none of the values that its defaults give. */
@@ -29,10 +31,10 @@ export class StepProbe {
     return this.#withoutDefaults.valueAt(node);
   }
 
-  /** Whether the steps carry nothing of this list or map. Then its saved elements are missing through no client's act. */
-  dropsCollection(collection: RestoreNode): boolean {
-    const returned = this.#roundTrip(collection, holdsList(collection) ? [{}] : {});
-    return returned !== undefined && readAlone(collection, returned) === undefined;
+  /** Whether the source still has a list or map that the converted object lacks. Then no client deleted it. */
+  isStillInSource(collection: RestoreNode): boolean {
+    const value = this.#source.valueAt(collection);
+    return typeof value === 'object' && Object.keys(value ?? {}).length > 0;
   }
 
   /** What the steps now call an item of a keyed list or a value of a map, as when the config has gained a table. */

@@ -69,7 +69,7 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const converted = trip.toTarget.convert(trip.source);
   if (!converted) return undefined;
 
-  const { root, changes, unplaced } = new Plan(converted, shape, entries, {
+  const { root, changes, unplaced, hasValuesWithNoPlace } = new Plan(converted, shape, entries, {
     probe: new StepProbe(trip),
     allowsUnknown: (entry, field) => !live && (entry.unknown === true || !isKnownFurtherOn(field, hop)),
   });
@@ -79,13 +79,16 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const undecided = [...decided.undecided, ...nowMapped.undecided];
   const target = withChanges(root, restored);
 
-  const entriesBeyondTarget = (more: readonly Change[]): Entry[] =>
-    findDifferences(withChangesAsSaved(root, [...restored, ...more]), [target], shape);
+  const entriesFor = (more: readonly Change[], base: JsonObject): Entry[] =>
+    findDifferences(withChangesAsSaved(root, [...restored, ...more]), [base], shape);
+  const carried = undecided.length > 0 || hasValuesWithNoPlace ? entriesFor(undecided, target) : [];
+  const overruled =
+    nowMapped.overruled.length > 0 ? entriesFor(nowMapped.overruled, withChangesAsSaved(root, restored)) : [];
   const used = [...restored, ...undecided, ...nowMapped.overruled].flatMap((change) => [...change.entries]);
   return {
     target,
-    carried: [...unplaced, ...entriesBeyondTarget(undecided)],
-    overruled: nowMapped.overruled.length > 0 ? entriesBeyondTarget(nowMapped.overruled) : [],
+    carried: [...unplaced, ...carried],
+    overruled,
     showsNewFields: nowMapped.restored.length > 0,
     dropped: unreadableCount + entries.length - new Set([...used, ...unplaced]).size,
   };
