@@ -11,7 +11,8 @@ import { addClusterFlags } from './cluster-flags.js';
 import type { DoctorReport } from './reports.js';
 
 const EXAMPLES = `
-It only reads. It exits with 1 if there is an error or a warning.
+It changes nothing: its only patches are dry runs.
+It exits with 1 if there is an error or a warning.
 
 Examples:
   crdshift doctor

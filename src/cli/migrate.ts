@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { storageOf } from '../lifecycle/crd.js';
-import { checkMigration, migrate } from '../lifecycle/migrate.js';
+import { checkMigration, migrate, type Migration } from '../lifecycle/migrate.js';
+import { linesOf } from '../lifecycle/tally.js';
 import { counted } from '../values/wording.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
@@ -28,7 +29,22 @@ export default function (command: Command): void {
         const trim = trimmed.length
           ? `and ${dryRun ? 'remove' : 'removed'} ${trimmed.join(', ')} from status.storedVersions`
           : 'which is the only version in status.storedVersions';
-        return { json: migration, text: [`${rewrite}, ${trim}.`] };
+        return { json: migration, text: [`${rewrite}, ${trim}.`, ...describeMending(migration, dryRun)] };
       }),
     );
+}
+
+function describeMending({ mended, notChecked }: Migration, dryRun: boolean): string[] {
+  const lines: string[] = [];
+  if (mended > 0) {
+    const verb = dryRun ? 'Would mend' : 'Mended';
+    lines.push(`${verb} ${counted(mended, 'object')}, turning values that were saved in annotations into fields.`);
+  }
+  if (notChecked.count > 0) {
+    lines.push(
+      `The saved values of ${counted(notChecked.count, 'object')} could not be checked, and stay as they are:`,
+    );
+    lines.push(...linesOf(notChecked).map((line) => `    ${line}`));
+  }
+  return lines;
 }

@@ -20,6 +20,8 @@ export type JobResult = Migration | RetireResult | DetachResult;
 export interface RetireResult {
   readonly version: string;
   readonly objects: number;
+  /** How many objects had saved values that became real fields. */
+  readonly mended: number;
   /** The managers that move, each with its number of objects. */
   readonly managers: Readonly<Record<string, number>>;
   readonly dropped: Affected;

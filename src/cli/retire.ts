@@ -18,9 +18,11 @@ export default function (command: Command): void {
     .action((name: string, version: string, flags: JobFlags & RetireOptions) =>
       runJob(name, flags, async (job, crd) => {
         const survey = await surveyRetirement(job, crd, version, flags);
-        const [plan, followUp] = [planOf(survey), followUpOf(survey.retirement)];
-        const { objects, managers, lost } = survey;
-        const json = { version, objects, managers: Object.fromEntries(managers), dropped: lost, plan, followUp };
+        const plan = planOf(survey);
+        const followUp = followUpOf(survey.retirement);
+        const { objects, mended, lost } = survey;
+        const managers = Object.fromEntries(survey.managers);
+        const json = { version, objects, mended, managers, dropped: lost, plan, followUp };
         if (plan.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
 
         const steps = [`Retiring ${version} of ${name} will:`, ...plan.map((step, index) => `  ${index + 1}. ${step}`)];

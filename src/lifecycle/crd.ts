@@ -69,6 +69,10 @@ export function hasVersion(crd: Crd, version: string): boolean {
   return crd.spec.versions.some(({ name }) => name === version);
 }
 
+export function withoutVersion(crd: Crd, version: string): Crd {
+  return { ...crd, spec: { ...crd.spec, versions: crd.spec.versions.filter(({ name }) => name !== version) } };
+}
+
 export function storageOf(crd: Crd): string {
   return crd.spec.versions.find((version) => version.storage)!.name;
 }

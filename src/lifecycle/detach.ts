@@ -17,9 +17,11 @@ import {
 } from './crd.js';
 import { fieldsNotIn } from './differences.js';
 import type { Job } from './job.js';
-import { readObject, type Item } from './objects.js';
+import { nameOf, readObject, type Item } from './objects.js';
 import { requirePermissions } from './permissions.js';
+import { describeFields, SavedFields } from './saved.js';
 import { sweep } from './sweep.js';
+import { Tally } from './tally.js';
 
 /** A merge patch, unlike an apply, removes the whole stanza whoever owns its parts. */
 export const DETACHING = {
@@ -35,7 +37,7 @@ export function isDetached(crd: Crd): boolean {
 export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
   const { name } = crd.metadata;
   const [through, ...others] = hasWebhook(crd) ? servedOf(crd) : [];
-  await requirePermissions(job.client, crd, { crd: ['patch'], objects: others.length > 0 ? ['get', 'list'] : [] });
+  await requirePermissions(job.client, crd, { crd: ['patch'], objects: through ? ['get', 'list'] : [] });
   const refusal = (message: string, help: string): CrdshiftError =>
     new CrdshiftError('unsafe-operation', message, { where: name, help: `${help}; nothing was changed` });
   const retire = `keep one version, and end the others with \`crdshift retire ${name} VERSION\``;
@@ -48,9 +50,15 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
   }
   if (hasWebhook(crd) && crd.spec.versions.length > 1) requireServedStorage(crd);
   await rehearseCrdPatch(job, name, () => DETACHING);
-  if (!through || others.length === 0) return;
+  if (!through) return;
+  if (others.length > 0) await requireSameInAll(job, crd, retire);
+  await requireNoSavedValues(job, crd, through);
+}
 
-  // Equal schemas can still give a value different meanings.
+/** Equal schemas can still give a value different meanings. */
+async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void> {
+  const through = storageOf(crd);
+  const others = servedOf(crd).filter((version) => version !== through);
   job.progress.say('Checking that every object reads the same in every version');
   const { failed } = await sweep(job, crd, {
     through,
@@ -59,7 +67,28 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
       for (const version of others) await requireSame(job, crd, item, through, version);
     },
   });
-  failed.refuse('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${retire}; nothing was changed`);
+  failed.refuse('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${help}; nothing was changed`);
+}
+
+/** Without the webhook, nothing restores what remainder annotations hold. */
+async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promise<void> {
+  const saved = new SavedFields(crd);
+  const holders = new Tally();
+  job.progress.say('Looking for values that only the webhook can restore');
+  const { failed } = await sweep(job, crd, {
+    through,
+    brief: true,
+    visit(item) {
+      const fields = saved.valuesIn(item);
+      if (fields.length > 0) holders.add(nameOf(item), firstFew(describeFields(fields)));
+    },
+  });
+  failed.refuse('unsafe-operation', (objects) => `${objects} cannot be read:`, 'mend that; nothing was changed');
+  holders.refuse(
+    'data-loss',
+    (objects) => `annotations of ${objects} hold values that only the webhook can restore:`,
+    `\`crdshift doctor ${crd.metadata.name}\` says how to keep or discard each; nothing was changed`,
+  );
 }
 
 /** Returns the CRD to strategy None, provided that its versions are still those that were checked. */

@@ -38,7 +38,8 @@ export function valuesNotIn(before: Json, after: Json | undefined, shape: Shape,
   return before.flatMap((item, index) => valuesNotIn(item, twins[index], itemShape(shape), [...path, index]));
 }
 
-function holdsValue(value: Json | undefined): boolean {
+/** Whether there is anything but empty objects and lists. */
+export function holdsValue(value: Json | undefined): boolean {
   return isObject(value) || isList(value) ? Object.values(value).some(holdsValue) : value !== undefined;
 }
 

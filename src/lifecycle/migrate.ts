@@ -10,18 +10,24 @@ import {
 } from './crd.js';
 import { findDataLoss, pruningOf } from './data-loss.js';
 import type { Job } from './job.js';
+import { Mender } from './mending/mender.js';
+import type { Item } from './objects.js';
 import { patiently } from './outage.js';
 import { requirePermissions } from './permissions.js';
 import { rewrite } from './rewrite.js';
 import { awaitStorageVersion, guardStorageVersion } from './storage.js';
 import { sweep } from './sweep.js';
-import { Tally } from './tally.js';
+import { Tally, type Affected } from './tally.js';
 
 export interface Migration {
   readonly storageVersion: string;
   /** The versions that leave `status.storedVersions`. */
   readonly trimmed: readonly string[];
   readonly objects: number;
+  /** How many objects had saved values that became real fields. */
+  readonly mended: number;
+  /** The objects whose saved values could not be checked. */
+  readonly notChecked: Affected;
 }
 
 export const MIGRATION_NEEDS = { objects: ['get', 'list', 'patch'], status: ['patch'] };
@@ -41,8 +47,23 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
   );
 }
 
-/** Rewrites every object in the storage version, then trims `status.storedVersions`. It keeps no state of its own. */
+/** Rewrites every object in the storage version, mends it if need be, and trims `status.storedVersions`. */
 export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
+  const mender = new Mender(job, crd, dryRun);
+  const objects = await migrateStorage(job, crd, { dryRun, afterRewrite: (item) => mender.mend(item) });
+  const { mended, notChecked } = mender;
+  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
+}
+
+interface StorageMigration {
+  readonly dryRun?: boolean;
+  /** Gets each object's metadata as it is now stored. If it throws, that object counts as not rewritten. */
+  readonly afterRewrite?: (item: Item) => Promise<void>;
+}
+
+/** The rewrite and the trimming alone. It keeps no state of its own, and returns the number of objects. */
+export async function migrateStorage(job: Job, crd: Crd, options: StorageMigration = {}): Promise<number> {
+  const { dryRun = false, afterRewrite } = options;
   const { name } = crd.metadata;
   const through = storageOf(crd);
   const guard = guardStorageVersion(crd);
@@ -52,7 +73,10 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
   const { objects, failed } = await sweep(job, crd, {
     through,
     brief: true,
-    visit: (item) => rewrite(job, crd, item, { through, dryRun }),
+    async visit(item) {
+      const stored = await rewrite(job, crd, item, { through, dryRun });
+      if (stored) await afterRewrite?.(stored);
+    },
     checkpoint: async () => guard(await patiently(job, () => readCrd(job.client, name))),
   });
   failed.refuse(
@@ -67,7 +91,7 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
       return trimming(current);
     });
   }
-  return { storageVersion: through, trimmed: oldStoredOf(crd), objects };
+  return objects;
 }
 
 /** The patch that leaves only the storage version in `status.storedVersions`, if there are others. */

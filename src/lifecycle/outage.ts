@@ -29,6 +29,11 @@ export function isOutage(error: unknown): boolean {
   return starting || hasStatus(error, 429, 502, 503, 504) || isWebhookDown(error);
 }
 
+/** Whether validation, admission or the webhook refused this one object. */
+export function isRefusal(error: unknown): error is ApiError {
+  return hasStatus(error, 400, 403, 422, 500) && !isOutage(error);
+}
+
 /** Repeats a request for as long as an outage may last. */
 export async function patiently<T>({ patience, progress }: Job, request: () => Promise<T>): Promise<T> {
   let deadline: number | undefined;

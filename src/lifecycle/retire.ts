@@ -14,12 +14,15 @@ import {
   servedOf,
   storageOf,
   updateCrd,
+  withoutVersion,
 } from './crd.js';
 import { DETACHING } from './detach.js';
 import type { Job } from './job.js';
-import { migrate, trimming } from './migrate.js';
+import { mendForRetirement, refuseLateLoss } from './mending/retiring.js';
+import { migrateStorage, trimming } from './migrate.js';
+import type { Item } from './objects.js';
 import { patiently, waitUntil } from './outage.js';
-import { withoutVersion, type Retirement } from './retirement.js';
+import type { Retirement } from './retirement.js';
 import { rewrite } from './rewrite.js';
 import type { Survey } from './survey.js';
 import { sweep } from './sweep.js';
@@ -31,12 +34,16 @@ const MAX_PASSES = 5;
 export async function retire(job: Job, { retirement }: Survey, dropData: boolean): Promise<void> {
   const { crd, version } = retirement;
   // The version was removed by hand, and left its managers behind.
-  if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
+  if (!hasVersion(crd, version)) {
+    await mendObjects(job, retirement, dropData);
+    return cleanObjects(job, retirement, dropData);
+  }
 
   const current = await patiently(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
-  await migrate(job, current, false);
-  await stopServing(job, retirement);
+  await migrateStorage(job, current);
+  await mendObjects(job, retirement, dropData);
+  await setServed(job, retirement, false);
   await cleanObjects(job, retirement, dropData);
 
   job.progress.say(`Removing ${version} from the CRD`);
@@ -55,23 +62,27 @@ export async function rehearseCrdChanges(job: Job, retirement: Retirement): Prom
   const { name } = crd.metadata;
   await rehearseCrdPatch(job, name, trimming);
   await rehearseCrdPatch(job, name, (latest) =>
-    oldStoredOf(latest).includes(version) ? unserving(latest, version) : removing(latest, retirement),
+    oldStoredOf(latest).includes(version) ? serving(latest, version, false) : removing(latest, retirement),
   );
 }
 
 /** The steps that `retire` will take, in words. */
-export function planOf({ retirement, objects, managers, annotated, lost }: Survey): string[] {
-  const { crd, version } = retirement;
+export function planOf(survey: Survey): string[] {
+  const { retirement, objects, managers, mended, servesAgain, annotated, lost } = survey;
+  const { crd, version, endsWebhook } = retirement;
   const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
   const exists = hasVersion(crd, version);
+  const cleared = endsWebhook ? 'all remainder annotations' : `the remainder annotations of ${version}`;
   return [
     exists && `rewrite ${counted(objects, 'object')} as ${storageOf(crd)}, and trim status.storedVersions`,
-    servedOf(crd).includes(version) && `stop serving ${version}`,
+    servesAgain && `serve ${version} again, since the next step writes through it`,
+    mended > 0 && `mend ${counted(mended, 'object')}, turning values that were saved in annotations into fields`,
+    (servesAgain || servedOf(crd).includes(version)) && `stop serving ${version}`,
     moves.length > 0 && `move the managedFields of ${firstFew(moves.sort(), 10)} to a surviving version`,
-    annotated > 0 && `clear the remainder annotations of ${version} from ${counted(annotated, 'object')}`,
+    annotated > 0 && `clear ${cleared} from ${counted(annotated, 'object')}`,
     lost.count > 0 && ['drop these values:', ...linesOf(lost)].join('\n       '),
     exists && `remove ${version} from the CRD`,
-    endsWebhook(retirement) && 'return to conversion strategy None, since one version is left',
+    endsWebhook && 'return to conversion strategy None, since one version is left',
   ].filter((step) => step !== false);
 }
 
@@ -79,7 +90,7 @@ export function planOf({ retirement, objects, managers, annotated, lost }: Surve
 export function followUpOf(retirement: Retirement): string[] {
   const { crd, version, isWaypoint } = retirement;
   const manifest = `In the CRD's manifest, delete the item "name: ${version}" from spec.versions.`;
-  if (endsWebhook(retirement)) {
+  if (retirement.endsWebhook) {
     return [
       manifest,
       `Delete spec.conversion there too. Before the CRD gains another version, remove its annotation ${DETACHED_ANNOTATION}.`,
@@ -92,31 +103,42 @@ export function followUpOf(retirement: Retirement): string[] {
   return [manifest, edges];
 }
 
-function endsWebhook({ crd, version, survivors }: Retirement): boolean {
-  return hasWebhook(crd) && hasVersion(crd, version) && survivors.length === 1;
-}
-
-function unserving({ spec }: Crd, version: string): { spec: object } {
-  return {
-    spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served: false } : each)) },
-  };
+function serving({ spec }: Crd, version: string, served: boolean): { spec: object } {
+  return { spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served } : each)) } };
 }
 
 function removing(latest: Crd, retirement: Retirement): { spec: object } {
   const { versions } = withoutVersion(latest, retirement.version).spec;
-  return endsWebhook(retirement) ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
+  return retirement.endsWebhook ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
 }
 
-async function stopServing(job: Job, retirement: Retirement): Promise<void> {
+async function setServed(job: Job, retirement: Retirement, served: boolean): Promise<void> {
   const { crd, version } = retirement;
-  job.progress.say(`No longer serving ${version}`);
+  job.progress.say(served ? `Serving ${version} again, to mend objects through it` : `No longer serving ${version}`);
   await updateCrd(job, crd.metadata.name, (latest) => {
     requireUnchanged(latest, retirement);
-    return servedOf(latest).includes(version) ? unserving(latest, version) : undefined;
+    return servedOf(latest).includes(version) === served ? undefined : serving(latest, version, served);
   });
-  const isGone = async (): Promise<boolean> => !(await discover(job.client, crd, version));
-  await waitUntil(job, isGone, interference(crd, `${version} is still being served`));
+  const isDone = async (): Promise<boolean> => Boolean(await discover(job.client, crd, version)) === served;
+  await waitUntil(job, isDone, interference(crd, `${version} is still ${served ? 'not served' : 'being served'}`));
   await sleep(job.settle);
+}
+
+/** A version that is not served is served again only if some object can be mended through no other. */
+async function mendObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
+  const { crd, version, conversion } = retirement;
+  if (conversion.options.remainder === false) return;
+  const served = servedOf(crd);
+  const { postponed } = await mendForRetirement(job, retirement, { served, dropData });
+  if (postponed === 0) return;
+
+  await setServed(job, retirement, true);
+  try {
+    await mendForRetirement(job, retirement, { served: [...served, version], dropData });
+  } catch (error) {
+    await setServed(job, retirement, false);
+    throw error;
+  }
 }
 
 /** Goes over the objects until a pass finds nothing to change, since a write through the version may land late. */
@@ -129,15 +151,17 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
       through,
       async visit(item) {
         const { change, lost } = retirement.plan(item);
-        if (lost.length > 0 && !dropData) {
-          throw new CrdshiftError(
-            'data-loss',
-            `${firstFew(lost)} was set after the plan was made, and only ${version} holds it`,
-          );
-        }
+        if (!dropData) refuseLateLoss(retirement, lost);
         // Annotations alone do not hold a removal up: a write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;
-        if (change) await rewrite(job, crd, item, { through, change });
+        if (!change) return;
+        const verify = (result: Item, isWritten: boolean): void => {
+          const unplanned = retirement.lossBetween(item, result).filter((field) => !lost.includes(field));
+          if (unplanned.length === 0) return;
+          const outcome = `${isWritten ? 'lost' : 'would lose'} ${firstFew(unplanned)}`;
+          throw new CrdshiftError('data-loss', `the write ${outcome}; look for a mutating admission webhook or policy`);
+        };
+        await rewrite(job, crd, item, { through, change, verify });
       },
     });
     failed.refuse(

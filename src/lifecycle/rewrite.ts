@@ -18,6 +18,8 @@ export interface Rewrite {
   /** Without one the patch is empty, which still stores the object in the storage version. */
   readonly change?: MetadataPatch | undefined;
   readonly dryRun?: boolean;
+  /** Sees the whole object that the apiserver returns, first for a dry run and then for the write. It may throw. */
+  readonly verify?: (result: Item, isWritten: boolean) => void;
 }
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
@@ -25,11 +27,13 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v
 /**
  * Patches one object's metadata. When the apiserver cannot work out an object's owners, it accepts the patch all the same.
  * It then erases all managedFields, or from 1.37 keeps the old ones. So the patch is rehearsed, and its result checked.
+ * Returns the metadata that the apiserver answered with, or `undefined` if the object has been deleted.
  */
-export async function rewrite(job: Job, crd: Crd, item: Item, { through, change, dryRun }: Rewrite): Promise<void> {
+export async function rewrite(job: Job, crd: Crd, item: Item, task: Rewrite): Promise<Item | undefined> {
+  const { through, change, dryRun, verify } = task;
   const path = pathOf(crd, through, item.metadata);
   const patch = (metadata: object, dry?: boolean): Promise<Item | undefined> => {
-    const options = { accept: METADATA_ONLY, query: { dryRun: dry ? 'All' : undefined } };
+    const options = { ...(!verify && { accept: METADATA_ONLY }), query: { dryRun: dry ? 'All' : undefined } };
     return unlessDeleted(crd, job.client.patch<Item>(path, 'merge', { metadata }, options));
   };
 
@@ -38,10 +42,7 @@ export async function rewrite(job: Job, crd: Crd, item: Item, { through, change,
   // An empty patch harms no concurrent edit, so it does not have to win a race against a busy writer.
   const metadata = change ? { ...change, resourceVersion } : {};
   await job.pace();
-  if (managedFields.length === 0) {
-    await patch(metadata, dryRun);
-    return;
-  }
+  if (managedFields.length === 0 && !verify) return patch(metadata, dryRun);
 
   const versions = versionsOf(managedFields);
   const removed = versionsOf(item.metadata.managedFields).filter((version) => !versions.includes(version));
@@ -53,21 +54,27 @@ export async function rewrite(job: Job, crd: Crd, item: Item, { through, change,
   const others = versions.filter((version) => version !== through);
   const unconvertible = others.length > 0 ? `does not convert to ${others.join(' or ')}, which they name, or ` : '';
 
-  const harm = harmIn(await patch(metadata, true));
+  const rehearsed = await patch(metadata, true);
+  const harm = harmIn(rehearsed);
   if (harm) {
     const cause = `it ${unconvertible}does not fit its schema`;
     throw new ApiError({ code: 500, message: `a write would ${harm} its managedFields: ${cause}` }, `PATCH ${path}`);
   }
-  if (dryRun) return;
+  if (rehearsed) verify?.(rehearsed, false);
+  if (dryRun) return rehearsed;
 
   // What a rehearsal cannot show is a webhook that fails after it, and etcd's limit. Only the first may pass.
-  const done = harmIn(await patch(metadata));
-  if (!done) return;
-  const outcome = done === 'erase' ? 'erased' : 'did not update';
-  const cause = `it ${unconvertible}is too large for etcd with them`;
-  const failure = new CrdshiftError('data-loss', `the apiserver ${outcome} its managedFields: ${cause}`);
-  if (others.length === 0) throw failure;
-  await waitUntil(job, async () => !harmIn(await patch({ managedFields })), failure);
+  const written = await patch(metadata);
+  const done = harmIn(written);
+  if (done) {
+    const outcome = done === 'erase' ? 'erased' : 'did not update';
+    const cause = `it ${unconvertible}is too large for etcd with them`;
+    const failure = new CrdshiftError('data-loss', `the apiserver ${outcome} its managedFields: ${cause}`);
+    if (others.length === 0) throw failure;
+    await waitUntil(job, async () => !harmIn(await patch({ managedFields })), failure);
+  }
+  if (written) verify?.(written, true);
+  return written;
 }
 
 function versionsOf(entries: readonly ManagedFields[] = []): string[] {

@@ -7,6 +7,8 @@ import { loadConversionOf } from './config.js';
 import { hasVersion, hasWebhook, requireServedStorage, servedOf, storageOf } from './crd.js';
 import { findDataLoss, pruningOf, type Loss } from './data-loss.js';
 import type { Job } from './job.js';
+import { dryRunMending } from './mending/retiring.js';
+import { RoundTripWriter } from './mending/round-trip.js';
 import { MIGRATION_NEEDS } from './migrate.js';
 import { nameOf, readObject, type Item } from './objects.js';
 import { requirePermissions } from './permissions.js';
@@ -28,6 +30,10 @@ export interface Survey {
   readonly objects: number;
   /** The managers that move, each with its number of objects. */
   readonly managers: ReadonlyMap<string, number>;
+  /** How many objects have saved values that become fields first. */
+  readonly mended: number;
+  /** Whether the version is not served, and has to be for that. */
+  readonly servesAgain: boolean;
   /** How many objects have annotations to clear. */
   readonly annotated: number;
   readonly lost: Tally;
@@ -51,17 +57,25 @@ export async function surveyRetirement(
   const retirement = new Retirement(conversion, crd, version);
   const { through } = retirement;
   await rehearseCrdChanges(job, retirement);
-  const [managers, lost] = [new Map<string, number>(), new Tally()];
-  let [annotated, compared] = [0, 0];
+  const writer = new RoundTripWriter(job, crd);
+  const managers = new Map<string, number>();
+  const lost = new Tally();
+  let mended = 0;
+  let servesAgain = false;
+  let annotated = 0;
+  let compared = 0;
 
   job.progress.say('Rehearsing the change to every object');
   const { objects, failed } = await sweep(job, crd, {
     through,
     async visit(item) {
       if (hasWebhook(crd) && compared++ < COMPARED) await requireAgreement(job, retirement, item);
-      const cleanup = retirement.plan(item);
+      const mending = await dryRunMending(job, retirement, item, { writer, dropData });
+      const cleanup = retirement.plan(mending.result, item);
       await rewrite(job, crd, item, { through, change: cleanup.change, dryRun: true });
       for (const manager of cleanup.managers) managers.set(manager, (managers.get(manager) ?? 0) + 1);
+      if (mending.versions.length > 0) mended++;
+      if (mending.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
       if (cleanup.change?.annotations) annotated++;
       if (cleanup.lost.length > 0) lost.add(nameOf(item), firstFew(cleanup.lost));
     },
@@ -76,13 +90,14 @@ export async function surveyRetirement(
     await findDataLoss(job, crd, hasWebhook(crd) ? roundTripLoss(retirement) : pruningOf(crd), lost, dropData);
   }
   if (!dropData) {
+    const first = hasVersion(crd, version) ? '' : `add ${version} back to the CRD and `;
     lost.refuse(
       'data-loss',
       (part) => `retiring ${version} would lose these fields of ${part}:`,
-      `move the values to fields that survive, or pass --drop-data; nothing was changed`,
+      `${first}move the values to fields that survive, or pass --drop-data; nothing was changed`,
     );
   }
-  return { retirement, objects, managers, annotated, lost };
+  return { retirement, objects, managers, mended, servesAgain, annotated, lost };
 }
 
 function refuseVersions(crd: Crd, version: string): void {
@@ -126,13 +141,14 @@ function withoutWebhook(crd: Crd, version: string): Conversion {
 }
 
 async function requireAgreement(job: Job, retirement: Retirement, item: Item): Promise<void> {
+  const { preview } = retirement;
   for (const version of servedOf(retirement.crd).filter((name) => name !== retirement.through)) {
     const real = await readObject(job.client, retirement.crd, version, item);
     if (real?.metadata.resourceVersion !== item.metadata.resourceVersion) continue;
-    const local = retirement.view(item, version);
+    const local = preview.before(item, version);
     // With no remainder, an object that is still stored in this version shows more here than a conversion can.
-    const unseen = retirement.conversion.options.remainder === false ? [] : retirement.missing(real, local, version);
-    const fields = [...new Set([...unseen, ...retirement.missing(local, real, version)])];
+    const unseen = retirement.conversion.options.remainder === false ? [] : preview.missing(real, local, version);
+    const fields = [...new Set([...unseen, ...preview.missing(local, real, version)])];
     if (fields.length > 0) {
       const message = `the webhook and the config disagree on ${firstFew(fields)} of ${version}; use the config that it runs`;
       throw new CrdshiftError('unsafe-operation', message);
@@ -141,8 +157,7 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
 }
 
 /** The migration rewrites the objects of every old stored version, and not only those of the one that retires. */
-function roundTripLoss(retirement: Retirement): Loss {
-  const storage = storageOf(retirement.crd);
-  return (version) => (item) =>
-    retirement.missing(item, retirement.view(retirement.view(item, storage), version), version);
+function roundTripLoss({ crd, preview }: Retirement): Loss {
+  const storage = storageOf(crd);
+  return (version) => (item) => preview.missing(item, preview.before(preview.before(item, storage), version), version);
 }

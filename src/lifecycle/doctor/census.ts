@@ -20,6 +20,8 @@ interface Activity {
 /** What the objects' metadata shows, as they are listed through one version. */
 export class Census {
   objects = 0;
+  /** Whether any object has remainder annotations. */
+  hasEntries = false;
   readonly #crd: Crd;
   readonly #version: string;
   readonly #annotations: RemainderAnnotations;
@@ -48,6 +50,7 @@ export class Census {
     }
 
     const { own, remainder } = this.#annotations.take(annotations);
+    if (remainder.size > 0) this.hasEntries = true;
     const bytes = annotationBytes(annotations) - annotationBytes(own);
     // Entries are packed only once they no longer fit as they are.
     const isPacked = [...remainder.values()].some((texts) => texts.has('packed-0'));

@@ -4,6 +4,7 @@ import type { Crd } from '../../schema/crd.js';
 import { servedOf } from '../crd.js';
 import { Census } from './census.js';
 import { examineDefinition } from './definition.js';
+import { EntryExamination } from './entries.js';
 import { finding, type Finding } from './finding.js';
 import { examineListing } from './listing.js';
 import { examineService } from './service.js';
@@ -28,7 +29,7 @@ export interface Diagnosis {
   readonly findings: readonly Finding[];
 }
 
-/** Examines any CRD, whoever's webhook it has, with nothing but GET requests. */
+/** Examines any CRD, whoever's webhook it has, with nothing but GET requests and dry runs. */
 export async function examine(client: KubeClient, crd: Crd): Promise<Diagnosis> {
   const findings = [...examineDefinition(crd)];
   const asFarAsAllowed = async (what: string, check: () => Promise<void>): Promise<void> => {
@@ -61,6 +62,14 @@ export async function examine(client: KubeClient, crd: Crd): Promise<Diagnosis> 
       if (!fault || census.objects > 0) censuses.push(census);
     }
   });
+  const readable = servedOf(crd).filter((version) => listable.get(version));
+  // The first census is that of the storage version, whose entries are the ones that etcd holds.
+  if (readable.length > 0 && censuses[0]?.hasEntries) {
+    const entries = new EntryExamination(client, crd, readable);
+    await entries.run();
+    findings.push(...entries.findings());
+  }
+
   // Every version shows the same managedFields.
   const [fullest] = censuses.sort((a, b) => b.objects - a.objects);
   findings.push(...(fullest?.managers() ?? []));

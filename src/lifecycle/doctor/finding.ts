@@ -27,6 +27,10 @@ export type Check =
   | 'removed-version-manager'
   | 'old-version-manager'
   | 'large-remainder'
+  | 'outdated-remainder'
+  | 'carried-value'
+  | 'overruled-value'
+  | 'unreachable-remainder'
   | 'not-checked';
 
 export function finding(

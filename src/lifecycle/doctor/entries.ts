@@ -1,0 +1,171 @@
+import { CrdshiftError } from '../../errors.js';
+import type { KubeClient } from '../../kube/client.js';
+import { ApiError } from '../../kube/status.js';
+import type { Crd } from '../../schema/crd.js';
+import { counted, firstFew } from '../../values/wording.js';
+import { hasVersion, hasWebhook, servedOf, storageOf } from '../crd.js';
+import { OutdatedFinder } from '../mending/outdated.js';
+import { fieldsNotSavedIn, overridesIn } from '../mending/overrides.js';
+import { listObjects, nameOf, readObject, type Item } from '../objects.js';
+import { isRefusal } from '../outage.js';
+import { describeFields, SavedFields, type SavedField } from '../saved.js';
+import { forEachAtOnce } from '../sweep.js';
+import { Tally } from '../tally.js';
+import { finding, type Finding } from './finding.js';
+
+const CONCURRENCY = 8;
+const DENIED = 'these credentials may not patch it';
+
+/** Finds the saved values that need attention. Only objects that have remainder annotations cost requests. */
+export class EntryExamination {
+  readonly #client: KubeClient;
+  readonly #crd: Crd;
+  readonly #versions: readonly string[];
+  readonly #saved: SavedFields;
+  readonly #finder: OutdatedFinder;
+  readonly #outdated = new Tally();
+  readonly #carried = new Tally();
+  readonly #overruled = new Tally();
+  readonly #unreachable = new Tally();
+  readonly #unserved = new Tally();
+  readonly #notChecked = new Tally();
+  /** The namespaces in which RBAC has denied a dry run, so that it is not asked for every object. */
+  readonly #denied = new Set<string | undefined>();
+  /** What ended the examination early. */
+  #interruption: string | undefined;
+
+  /** `versions` are those that can be listed, in the order of `servedOf`. */
+  constructor(client: KubeClient, crd: Crd, versions: readonly string[]) {
+    this.#client = client;
+    this.#crd = crd;
+    this.#versions = versions;
+    this.#saved = new SavedFields(crd);
+    this.#finder = new OutdatedFinder(client, crd);
+  }
+
+  async run(): Promise<void> {
+    try {
+      for await (const page of listObjects(this.#client, this.#crd, { versions: this.#versions, brief: true })) {
+        const items = page.items.filter((item) => this.#saved.keysIn(item).length > 0);
+        await forEachAtOnce(items, CONCURRENCY, (item) => this.#examine(item));
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.#interruption = error.message.replace(/\p{Cc}+/gu, ' ');
+    }
+  }
+
+  *findings(): Generator<Finding> {
+    const { name } = this.#crd.metadata;
+    const migrate = `\`crdshift migrate ${name}\``;
+    const retire = `\`crdshift retire ${name} VERSION\``;
+    // The chart's admission policy lets only this field manager remove an entry.
+    const discard = `\`kubectl annotate ${name} NAME KEY- --field-manager=crdshift\``;
+
+    yield* warning(
+      'outdated-remainder',
+      this.#outdated,
+      (objects) => `annotations of ${objects} hold values that today's steps would turn into these fields`,
+      `run ${migrate}: until then, clients of those versions do not see the values`,
+    );
+    yield* warning(
+      'carried-value',
+      this.#carried,
+      (objects) => `saved values of ${objects} could not be put back into their own version`,
+      `give the schema the field with its old type, or correct the steps that refuse it, and run ${migrate}; ` +
+        `or discard a value with ${discard}`,
+    );
+    yield* warning(
+      'overruled-value',
+      this.#overruled,
+      (objects) => `values of ${objects} were saved before their fields were mapped, and the fields now hold others`,
+      `compare each field with its annotation, whose key has ".overruled." in it, set the right value, and run ${discard}`,
+    );
+    yield* warning(
+      'unreachable-remainder',
+      this.#unreachable,
+      (objects) => `annotations of ${objects} hold values that no version of the CRD shows`,
+      `to get them back, give the CRD their version and a webhook again; to discard them, run ${retire} with --drop-data, or ${discard}`,
+    );
+    yield* warning(
+      'not-checked',
+      this.#notChecked,
+      (objects) => `the saved values of ${objects} could not be checked by a dry run of an empty patch`,
+      'grant patch on the objects, or lift what refuses it, and run this again; nothing is written',
+    );
+    if (this.#unserved.count > 0) {
+      const message = `saved values of ${counted(this.#unserved.count, 'object')} belong to a version that is not served, so they could not be checked`;
+      yield finding('note', 'not-checked', message, `${retire} checks and mends them`, this.#unserved);
+    }
+    if (this.#interruption !== undefined) {
+      const message = `not all saved values could be checked: ${this.#interruption}`;
+      yield finding('warning', 'not-checked', message, 'mend that, and run this again');
+    }
+  }
+
+  async #examine(item: Item): Promise<void> {
+    const crd = this.#crd;
+    const views = new Map<string, Item>();
+    for (const version of hasWebhook(crd) ? this.#versions : this.#versions.slice(0, 1)) {
+      const view = hasWebhook(crd) ? await readObject(this.#client, crd, version, item) : item;
+      if (!view) return;
+      views.set(version, view);
+    }
+
+    const values = [...views.values()].flatMap((view) => this.#saved.valuesIn(view));
+    const note = (tally: Tally, fields: readonly SavedField[]): void => {
+      if (fields.length > 0) tally.add(nameOf(item), firstFew(describeFields(fields)));
+    };
+    const inState = (wanted: SavedField['state']): SavedField[] => values.filter(({ state }) => state === wanted);
+    note(this.#carried, inState('carried'));
+    note(this.#overruled, inState('overruled'));
+    note(this.#unreachable, this.#findUnreachable(inState('ordinary'), [...views.values()]));
+    if (!hasWebhook(crd)) return;
+
+    const stored = this.#saved.valuesIn(item).filter(({ state }) => state === 'ordinary');
+    const isUnserved = ({ version }: SavedField): boolean =>
+      hasVersion(crd, version) && !servedOf(crd).includes(version);
+    note(this.#unserved, stored.filter(isUnserved));
+    note(this.#outdated, await this.#findOutdated(item, views));
+  }
+
+  /** The entries of a retired version that lies on a route change from one end to the other. The others never do. */
+  #findUnreachable(fields: readonly SavedField[], views: readonly Item[]): readonly SavedField[] {
+    if (!hasWebhook(this.#crd)) return fields;
+    // A version that was not read may be the one that shows them.
+    if (views.length < this.#crd.spec.versions.length) return [];
+    const foreign = fields.filter(({ version }) => !hasVersion(this.#crd, version));
+    const used = new Set(views.flatMap((view) => fieldsNotSavedIn(this.#saved, foreign, view)));
+    return foreign.filter((field) => !used.has(field));
+  }
+
+  async #findOutdated(item: Item, views: ReadonlyMap<string, Item>): Promise<SavedField[]> {
+    const outdated: SavedField[] = [];
+    const obstacles = new Set<string>();
+    for (const [version, view] of views) {
+      if (version === storageOf(this.#crd) || overridesIn(this.#saved, view).length === 0) continue;
+      if (this.#denied.has(item.metadata.namespace)) {
+        obstacles.add(DENIED);
+        continue;
+      }
+      try {
+        outdated.push(...(await this.#finder.find(item, version, view)));
+      } catch (error) {
+        if (error instanceof CrdshiftError && error.code === 'missing-permission') {
+          this.#denied.add(item.metadata.namespace);
+          obstacles.add(DENIED);
+        } else if (isRefusal(error)) {
+          obstacles.add(`through ${version}: ${error.message}`);
+        } else {
+          throw error;
+        }
+      }
+    }
+    if (obstacles.size > 0) this.#notChecked.add(nameOf(item), [...obstacles].join('; '));
+    return outdated;
+  }
+}
+
+function warning(code: Finding['code'], tally: Tally, claim: (objects: string) => string, help: string): Finding[] {
+  return tally.count > 0 ? [finding('warning', code, claim(counted(tally.count, 'object')), help, tally)] : [];
+}

@@ -1,0 +1,47 @@
+import type { Shape } from '../../schema/shape.js';
+import { canonicalJson } from '../../values/json.js';
+import type { JsonObject } from '../../values/value.js';
+import { shapeOfField, type SavedField, type SavedFields } from '../saved.js';
+
+// An entry is outdated if today's steps would turn it into a real field. That can be seen with no config.
+// When the webhook restores such an entry, the way back would give the stored version a value that it lacks. So the
+// converted object gets an override: an entry which says that the field is absent there, or has its default.
+// The overrides of a healthy object survive a round trip. These do not, since the restored value contradicts them.
+
+/** The entries of a converted object that take something away from what the steps would give. */
+export function overridesIn(saved: SavedFields, object: JsonObject): SavedField[] {
+  return saved.fieldsIn(object).filter(({ state, overridesSteps }) => state === 'ordinary' && overridesSteps);
+}
+
+/** Those of the fields that the object's entries do not have. */
+export function fieldsNotSavedIn(saved: SavedFields, fields: readonly SavedField[], object: JsonObject): SavedField[] {
+  const present = new Set(saved.fieldsIn(object).map(identify));
+  return fields.filter((field) => !present.has(identify(field)));
+}
+
+function identify({ version, path, value }: SavedField): string {
+  return canonicalJson({ version, path, value });
+}
+
+/** A stored object, and the version that it was read through. */
+export interface Reading {
+  /** Its metadata is enough. */
+  readonly stored: JsonObject;
+  readonly version: string;
+  readonly shape: Shape;
+}
+
+/**
+ * Leaves out the dropped overrides that defaults explain. Where two versions have different defaults for a field, a
+ * write through a third leaves an entry which says that this version lacks it. A write through this version then adds
+ * its own default, which replaces the stored version's as an edit would.
+ */
+export function withoutDefaulted(saved: SavedFields, dropped: readonly SavedField[], reading: Reading): SavedField[] {
+  const { stored, version, shape } = reading;
+  const filled = saved
+    .fieldsIn(stored)
+    .filter((field) => field.version === version && field.value === undefined)
+    .filter((field) => shapeOfField(field, shape)?.default !== undefined);
+  const absences = dropped.filter(({ value }) => value === undefined);
+  return dropped.length - absences.length > filled.length ? [...dropped] : absences;
+}

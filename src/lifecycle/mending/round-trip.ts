@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CrdshiftError } from '../../errors.js';
+import { hasStatus } from '../../kube/status.js';
+import type { Crd } from '../../schema/crd.js';
+import { ANY, shapesOf, type Shape } from '../../schema/shape.js';
+import { formatField } from '../../values/field.js';
+import { equal, type JsonObject } from '../../values/value.js';
+import { firstFew } from '../../values/wording.js';
+import { apiVersionOf, pathOf, storageOf } from '../crd.js';
+import { valuesNotIn } from '../differences.js';
+import type { Job } from '../job.js';
+import { readObject, unlessDeleted, type Item } from '../objects.js';
+import { SavedFields } from '../saved.js';
+
+const CACHE_POLL_MILLISECONDS = 500;
+
+/**
+ * Mends objects by an empty write through another version, which has the webhook convert them there and back.
+ * Admission sees no change in such a write, it reaches the status too, and every manager keeps its fields.
+ */
+export class RoundTripWriter {
+  readonly #job: Job;
+  readonly #crd: Crd;
+  readonly #saved: SavedFields;
+  readonly #shapes: ReadonlyMap<string, Shape>;
+  /** All objects wait for the same cache, so they share one deadline. */
+  #cacheDeadline: number | undefined;
+
+  constructor(job: Job, crd: Crd) {
+    this.#job = job;
+    this.#crd = crd;
+    this.#saved = new SavedFields(crd);
+    this.#shapes = shapesOf(crd);
+  }
+
+  /** Throws what the apiserver would say to the write. */
+  async dryRun(item: Item, version: string): Promise<void> {
+    await this.#job.pace();
+    await this.#send(item, version, { dryRun: true });
+  }
+
+  /** Writes, and throws if the apiserver's answer lacks a value that the object had. */
+  async write(item: Item, version: string): Promise<void> {
+    await this.#job.pace();
+    const before = await this.#readOnceCacheAgrees(item, version);
+    if (!before) return;
+
+    let after: Item | undefined;
+    try {
+      after = await this.#send(before, version, { resourceVersion: before.metadata.resourceVersion });
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+      // An empty write undoes no edit, so it need not win against a busy writer. It only cannot be compared then.
+      await this.#send(before, version, {});
+      return;
+    }
+    if (!after) return;
+
+    const lost = valuesNotIn(this.#contentOf(before), this.#contentOf(after), this.#shapes.get(version) ?? ANY);
+    if (lost.length === 0) return;
+    const fields = firstFew(lost.map(formatField));
+    throw new CrdshiftError('data-loss', `a write through ${version} changed ${fields}; check the object`);
+  }
+
+  /**
+   * The apiserver bases a write on its cache, which may hold what an earlier config made of the object. Today's steps
+   * could take that for other values.
+   */
+  async #readOnceCacheAgrees(item: Item, version: string): Promise<Item | undefined> {
+    const { client, patience, progress } = this.#job;
+    const path = pathOf(this.#crd, version, item.metadata);
+    for (;;) {
+      const cached = await unlessDeleted(this.#crd, client.get<Item>(path, { query: { resourceVersion: '0' } }));
+      const fresh = await readObject(client, this.#crd, version, item);
+      if (!fresh || cached?.metadata.resourceVersion !== fresh.metadata.resourceVersion) return fresh;
+      if (equal(this.#contentOf(cached), this.#contentOf(fresh))) return fresh;
+
+      this.#cacheDeadline ??= Date.now() + patience;
+      if (Date.now() >= this.#cacheDeadline) {
+        const wayOut = `change it through ${storageOf(this.#crd)}, as by a label, which has it converted anew`;
+        throw new CrdshiftError(
+          'unsafe-operation',
+          `the apiserver's cache of ${version} holds it as an earlier config converted it; ${wayOut}`,
+        );
+      }
+      progress.say(`Waiting until the apiserver's cache of ${version} follows today's config`);
+      await sleep(CACHE_POLL_MILLISECONDS);
+    }
+  }
+
+  /**
+   * A write adds the version's defaults. A merge patch would make crdshift their owner, and an apply does not. But an
+   * apply would start managedFields on an object that has none.
+   */
+  #send(
+    { metadata }: Item,
+    version: string,
+    { resourceVersion, dryRun = false }: { resourceVersion?: string; dryRun?: boolean },
+  ): Promise<Item | undefined> {
+    const crd = this.#crd;
+    const { name, namespace, uid, managedFields = [] } = metadata;
+    // With a uid, an apply cannot create an object that was deleted meanwhile.
+    const body = {
+      apiVersion: apiVersionOf(crd, version),
+      kind: crd.spec.names.kind,
+      metadata: { name, namespace, uid, resourceVersion },
+    };
+    const type = managedFields.length > 0 ? 'apply' : 'merge';
+    const options = { query: { dryRun: dryRun ? 'All' : undefined } };
+    return unlessDeleted(crd, this.#job.client.patch<Item>(pathOf(crd, version, metadata), type, body, options));
+  }
+
+  /** What a conversion can change of an object, the remainder aside. */
+  #contentOf(item: Item): JsonObject {
+    const { labels, annotations } = this.#saved.strip(item).metadata as JsonObject;
+    return { ...item, metadata: { labels: labels ?? {}, annotations } };
+  }
+}
