@@ -50,20 +50,29 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
 /** Rewrites every object in the storage version, mends it if need be, and trims `status.storedVersions`. */
 export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
   const mender = new Mender(job, crd, dryRun);
-  const objects = await migrateStorage(job, crd, { dryRun, afterRewrite: (item) => mender.mend(item) });
+  const objects = await migrateStorage(job, crd, {
+    dryRun,
+    brief: true,
+    async rewriteObject(item) {
+      const stored = await rewrite(job, crd, item, { through: storageOf(crd), dryRun });
+      if (stored) await mender.mend(stored);
+    },
+  });
   const { mended, notChecked } = mender;
   return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
 }
 
 interface StorageMigration {
   readonly dryRun?: boolean;
-  /** Gets each object's metadata as it is now stored. If it throws, that object counts as not rewritten. */
-  readonly afterRewrite?: (item: Item) => Promise<void>;
+  /** Whether each object's metadata is enough. */
+  readonly brief?: boolean;
+  /** Writes one object through the storage version. If it throws, that object counts as not rewritten. */
+  readonly rewriteObject: (item: Item) => Promise<void>;
 }
 
 /** The rewrite and the trimming alone. It keeps no state of its own, and returns the number of objects. */
-export async function migrateStorage(job: Job, crd: Crd, options: StorageMigration = {}): Promise<number> {
-  const { dryRun = false, afterRewrite } = options;
+export async function migrateStorage(job: Job, crd: Crd, options: StorageMigration): Promise<number> {
+  const { dryRun = false, brief = false, rewriteObject } = options;
   const { name } = crd.metadata;
   const through = storageOf(crd);
   const guard = guardStorageVersion(crd);
@@ -72,11 +81,8 @@ export async function migrateStorage(job: Job, crd: Crd, options: StorageMigrati
   job.progress.say(`${dryRun ? 'Rehearsing the rewrite of' : 'Rewriting'} every object as ${through}`);
   const { objects, failed } = await sweep(job, crd, {
     through,
-    brief: true,
-    async visit(item) {
-      const stored = await rewrite(job, crd, item, { through, dryRun });
-      if (stored) await afterRewrite?.(stored);
-    },
+    brief,
+    visit: rewriteObject,
     checkpoint: async () => guard(await patiently(job, () => readCrd(job.client, name))),
   });
   failed.refuse(

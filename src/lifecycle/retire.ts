@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../errors.js';
 import { DETACHED_ANNOTATION } from '../kube/names.js';
+import { hasStatus } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
+import { bodyOf } from '../steps/body.js';
 import { stringifyJson } from '../values/json.js';
+import { equal } from '../values/value.js';
 import { counted, firstFew } from '../values/wording.js';
 import {
   discover,
@@ -34,14 +37,11 @@ const MAX_PASSES = 5;
 export async function retire(job: Job, { retirement }: Survey, dropData: boolean): Promise<void> {
   const { crd, version } = retirement;
   // The version was removed by hand, and left its managers behind.
-  if (!hasVersion(crd, version)) {
-    await mendObjects(job, retirement, dropData);
-    return cleanObjects(job, retirement, dropData);
-  }
+  if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
 
   const current = await patiently(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
-  await migrateStorage(job, current);
+  await migrateStorage(job, current, { rewriteObject: (item) => storeAnew(job, retirement, item) });
   await mendObjects(job, retirement, dropData);
   await setServed(job, retirement, false);
   await cleanObjects(job, retirement, dropData);
@@ -124,6 +124,36 @@ async function setServed(job: Job, retirement: Retirement, served: boolean): Pro
   await sleep(job.settle);
 }
 
+/** Stores an object in the storage version. The result can be compared only if nobody else wrote it meanwhile. */
+async function storeAnew(job: Job, retirement: Retirement, item: Item): Promise<void> {
+  const { crd, through } = retirement;
+  const planned = (): readonly string[] => retirement.plan(retirement.mend(item).result, item).lost;
+  try {
+    await rewrite(job, crd, item, { through, change: {}, verify: verifierOf(retirement, item, planned) });
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+    await rewrite(job, crd, item, { through });
+  }
+}
+
+/** Makes a check of what the apiserver answers to a write of `item`, which throws if it loses more than the plan does. */
+function verifierOf(
+  retirement: Retirement,
+  item: Item,
+  planned: () => readonly string[],
+): (result: Item, isWritten: boolean) => void {
+  return (result, isWritten) => {
+    if (equal(bodyOf(result), bodyOf(item))) return;
+    const lost = retirement.lossBetween(item, retirement.mend(result).result);
+    const expected = new Set(lost.length > 0 ? planned() : []);
+    const unplanned = lost.filter((field) => !expected.has(field));
+    if (unplanned.length === 0) return;
+    const outcome = `${isWritten ? 'lost' : 'would lose'} ${firstFew(unplanned)}`;
+    const causes = "a mutating admission webhook, or a cache of an earlier config's conversions";
+    throw new CrdshiftError('data-loss', `the apiserver's answer shows that the write ${outcome}; look for ${causes}`);
+  };
+}
+
 /** A version that is not served is served again only if some object can be mended through no other. */
 async function mendObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
   const { crd, version, conversion } = retirement;
@@ -154,14 +184,8 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
         if (!dropData) refuseLateLoss(retirement, lost);
         // Annotations alone do not hold a removal up: a write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;
-        if (!change) return;
-        const verify = (result: Item, isWritten: boolean): void => {
-          const unplanned = retirement.lossBetween(item, result).filter((field) => !lost.includes(field));
-          if (unplanned.length === 0) return;
-          const outcome = `${isWritten ? 'lost' : 'would lose'} ${firstFew(unplanned)}`;
-          throw new CrdshiftError('data-loss', `the write ${outcome}; look for a mutating admission webhook or policy`);
-        };
-        await rewrite(job, crd, item, { through, change, verify });
+        if (change)
+          await rewrite(job, crd, item, { through, change, verify: verifierOf(retirement, item, () => lost) });
       },
     });
     failed.refuse(

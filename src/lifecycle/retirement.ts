@@ -86,12 +86,12 @@ export class Retirement {
 
   /** The writes that turn the object's saved values into fields, and what they will store. */
   mend(item: Item): Mending {
-    const canConvert = this.conversion.options.remainder !== false;
+    const { crd, conversion, version, through, survivors } = this;
+    // Once a version is removed by hand, nothing can be written through it, and its managers fail every other write.
+    if (!hasVersion(crd, version) || conversion.options.remainder === false) return { versions: [], result: item };
     // The retiring version comes last, since it may have to be served again.
-    const retiring = hasVersion(this.crd, this.version) ? [this.version] : [];
-    const served = servedOf(this.crd).filter((name) => name !== this.through && name !== this.version);
-    const versions = { stored: this.through, candidates: canConvert ? [...served, ...retiring] : [] };
-    return predictMending(this.preview, this.#saved, item, { ...versions, survivors: this.survivors });
+    const candidates = [...servedOf(crd).filter((name) => name !== through && name !== version), version];
+    return predictMending(this.preview, this.#saved, item, { stored: through, candidates, survivors });
   }
 
   /**

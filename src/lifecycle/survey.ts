@@ -90,7 +90,7 @@ export async function surveyRetirement(
     await findDataLoss(job, crd, hasWebhook(crd) ? roundTripLoss(retirement) : pruningOf(crd), lost, dropData);
   }
   if (!dropData) {
-    const first = hasVersion(crd, version) ? '' : `add ${version} back to the CRD and `;
+    const first = hasVersion(crd, version) ? '' : `add ${version} back to the CRD and run this again, `;
     lost.refuse(
       'data-loss',
       (part) => `retiring ${version} would lose these fields of ${part}:`,

@@ -1,8 +1,13 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { json } from 'node:stream/consumers';
+import { expect, it, onTestFinished } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { crdPath } from '../../src/kube/names.js';
+import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
 import { render } from '../chart/support.js';
 import { entriesOf } from '../remainder/support.js';
 import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
@@ -218,21 +223,76 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect((await widgets.apply('intruder', 'v2', 'a', { spec: { replicas: 6 } })).text).toMatch(/conflict.*alice/);
   });
 
-  it.for(['served', 'removed by hand'])('retire keeps the value of a middle version that is %s', async (state) => {
+  it('retire keeps the value of a middle version, and names it while that version is missing from the CRD', async () => {
     const specs = { v1: { size: integer }, v2: { replicas: integer }, v3: { colour: text } };
-    const widgets = await install(`middle-${state.length}`, specs, 'v1', ['', '']);
+    const widgets = await install('middle', specs, 'v1', ['', '']);
     await ok(widgets.apply('alice', 'v2', 'a', { spec: { replicas: 5 } }));
     await ok(widgets.apply('bob', 'v3', 'a', { spec: { colour: 'red' } }));
-    await widgets.deploy(["move('spec.size', 'spec.replicas')", '']);
-    if (state !== 'served') {
-      await widgets.changeVersions((version) => (version.name === 'v2' ? [] : version));
-      await until(async () => (await cluster.request('GET', widgets.path('v2'))).code === 404);
-    }
+    const edges = ["move('spec.size', 'spec.replicas')", ''];
+    await widgets.deploy(edges, { v1: specs.v1, v3: specs.v3 });
+    expect((await widgets.retire('v2')).stderr).toMatch(/default\/a: spec.replicas\n +help: add v2 back to the CRD/);
 
+    await widgets.deploy(edges);
     await ok(widgets.retire('v2'));
     expect([(await widgets.get('v1')).spec, (await widgets.get('v3')).spec]).toEqual([{ size: 5 }, { colour: 'red' }]);
     expect((await widgets.apply('intruder', 'v1', 'a', { spec: { size: 6 } })).text).toMatch(/conflict.*alice/);
     expect(await widgets.doctor()).toEqual({});
+  });
+
+  it("migrate does not write back the apiserver's cache of an earlier config's conversions", async () => {
+    const config = ((globalThis as any).mendingConfig = { isCorrected: false });
+    const steps = `{
+      forward: ({ spec: { size, millis } = {}, ...rest }) => globalThis.mendingConfig.isCorrected
+        ? { ...rest, spec: { replicas: size, wait: millis && millis / 1000 } }
+        : { ...rest, spec: { wait: millis } },
+      backward: ({ spec: { replicas, wait } = {}, ...rest }) => globalThis.mendingConfig.isCorrected
+        ? { ...rest, spec: { size: replicas, millis: wait && wait * 1000 } }
+        : { ...rest, spec: { millis: wait } },
+    }`;
+    const specs = { v1: { size: integer, millis: integer }, v2: { replicas: integer, wait: integer } };
+    const widgets = await install('cache', specs, 'v2', [steps]);
+    await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 5, millis: 3000 } }));
+    await until(async () => (await cluster.request('GET', `${widgets.path('v1')}?resourceVersion=0`)).body.spec);
+    config.isCorrected = true;
+
+    const { stderr } = await widgets.run('migrate', '--settle=0s', '--patience=0s');
+    expect(stderr).toContain("default/a: the apiserver's cache of v1 holds it as an earlier config converted it");
+    await ok(cluster.request('PATCH', widgets.path('v2'), { metadata: { labels: { touched: 'yes' } } }));
+    expect(await widgets.migrate()).toMatchObject({ mended: 1 });
+    expect((await widgets.get('v2')).spec).toEqual({ replicas: 5, wait: 3000 });
+  });
+
+  it('retire goes by what the apiserver answers, and stops before a write that admission would strip', async () => {
+    const specs = { v1: { size: integer }, v2: { size: integer, colour: text } };
+    const widgets = await install('mutated', specs, 'v2', ['']);
+    await ok(widgets.apply('alice', 'v2', 'a', { spec: { size: 1, colour: 'red' } }));
+
+    const authority = await issueAuthority('admission');
+    const server = createServer(await issueCertificate(authority, ['127.0.0.1']), (request, reply) => {
+      void json(request).then((review: any) => {
+        const patch = btoa(JSON.stringify([{ op: 'remove', path: '/spec/colour' }]));
+        const response = { uid: review.request.uid, allowed: true, patchType: 'JSONPatch', patch };
+        reply.setHeader('content-type', 'application/json').end(JSON.stringify({ ...review, response }));
+      });
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const webhook = {
+      name: 'strip.example.com',
+      clientConfig: {
+        url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+        caBundle: btoa(authority.cert),
+      },
+      rules: [{ apiGroups: ['mutated.example.com'], apiVersions: ['v2'], resources: ['*'], operations: ['UPDATE'] }],
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+    };
+    const configurations = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations';
+    await ok(cluster.request('POST', configurations, { metadata: { name: 'strip' }, webhooks: [webhook] }));
+    await until(async () => !(await cluster.request('PATCH', `${widgets.path('v2')}?dryRun=All`, {})).body.spec.colour);
+
+    expect((await widgets.retire('v1')).stderr).toMatch(/default\/a: .*the write would lose spec.colour of v2/);
+    expect((await widgets.get('v2')).spec).toEqual({ size: 1, colour: 'red' });
   });
 
   it('overruled and unreachable values are named, and stop retire and detach', async () => {
@@ -267,12 +327,9 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
 
   it('a carried value is named, counts as lost, and is mended once it fits', async () => {
     const specs = { v1: { size: integer, note: text }, v2: { size: integer } };
-    const widgets = await install('carried', specs, 'v1', ['']);
-    await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
-    await widgets.deploy([''], specs, 'v2');
-    await widgets.migrate('--settle=200ms');
-    await ok(cluster.request('PATCH', widgets.path('v1'), { spec: { note: 'kept' } }));
-    await widgets.deploy([''], { v1: specs.v2, v2: specs.v2 }, 'v1');
+    const widgets = await install('carried', specs, 'v2', ['']);
+    await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 1, note: 'kept' } }));
+    await widgets.deploy([''], { ...specs, v1: { size: integer, note: integer } }, 'v1');
     expect(await widgets.migrate('--settle=200ms')).toMatchObject({ mended: 0 });
 
     expect(await widgets.doctor()).toEqual({ 'carried-value': ['default/a: spec.note of v1'] });

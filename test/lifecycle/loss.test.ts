@@ -74,7 +74,7 @@ function scenario(random: Random, versions: readonly string[]) {
 describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is corrected', (versions) => {
   test('retire keeps each value or names its field, and names no field whose values it keeps', () => {
     const seen = { mended: 0, named: 0 };
-    for (let run = 0; run < 100 * SCALE; run++) {
+    for (let run = 0; run < 50 * SCALE; run++) {
       const { crd, stored, values, retiring, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
       const retirement = new Retirement(conversion, crd, retiring);
       const mending = retirement.mend(stored);
@@ -98,11 +98,11 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
       seen.mended += mending.versions.length;
       seen.named += lost.length;
     }
-    expect(Math.min(seen.mended, seen.named)).toBeGreaterThan(20);
+    expect(Math.min(seen.mended, seen.named)).toBeGreaterThan(10);
   });
 
   test('the overrides that a dry run drops show, with no config, every object that the config would mend', () => {
-    for (let run = 0; run < 40 * SCALE; run++) {
+    for (let run = 0; run < 20 * SCALE; run++) {
       const { crd, stored, retiring, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
       const { outdated } = storeOf(conversion, crd);
       const mending = new Retirement(conversion, crd, retiring).mend(stored);

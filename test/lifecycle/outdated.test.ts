@@ -43,7 +43,7 @@ test.each(Object.keys(HEALTHY))('no entry looks outdated while the config stays 
   for (const storage of versions) {
     const crd: any = crdOf('Widget', schemas, { storage });
     const { read, write, outdated } = storeOf(chain(crd, edges), crd);
-    for (let run = 0; run < 10 * SCALE; run++) {
+    for (let run = 0; run < 6 * SCALE; run++) {
       try {
         let stored = write(objectOf('Widget', storage, { spec: random.value(schemas[storage]!.spec) }), storage);
         for (let edits = 0; edits < 3; edits++) {

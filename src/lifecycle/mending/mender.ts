@@ -91,7 +91,13 @@ export class Mender {
       obstacles.push(`no other version is served, through which to put back ${firstFew(describeFields(fitting))}`);
       return false;
     }
-    if (!isWritten) await this.#write(item, version);
+    try {
+      if (!isWritten) await this.#write(item, version);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      obstacles.push(`through ${version}: ${error.message}`);
+      return false;
+    }
     if (this.#dryRun) return true;
     const stored = await readObject(this.#job.client, this.#crd, storageOf(this.#crd), item);
     return stored !== undefined && fieldsNotSavedIn(this.#saved, fitting, stored).length > 0;

@@ -1,11 +1,10 @@
 import { CrdshiftError } from '../../errors.js';
 import { firstFew } from '../../values/wording.js';
-import { hasVersion, servedOf } from '../crd.js';
+import { servedOf } from '../crd.js';
 import type { Job } from '../job.js';
 import { readObject, type Item } from '../objects.js';
 import { isRefusal } from '../outage.js';
 import type { Retirement } from '../retirement.js';
-import { rewrite } from '../rewrite.js';
 import { describeFields, SavedFields } from '../saved.js';
 import { sweep } from '../sweep.js';
 import { fieldsNotSavedIn, overridesIn } from './overrides.js';
@@ -27,13 +26,11 @@ export async function dryRunMending(
   const mending = retirement.mend(item);
   for (const version of mending.versions.filter((name) => servedOf(crd).includes(name))) {
     await requireSameOverrides(job, retirement, item, version);
-    // While managers name a version that was removed by hand, the write fails. They are moved before it is made.
-    if (!hasVersion(crd, retirement.version)) continue;
     try {
       await writer.dryRun(item, version);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      if (dropData) return { versions: [], result: item };
+      if (dropData || losesNothingUnmended(retirement, item)) return { versions: [], result: item };
       throw refusedWrite(version, error);
     }
   }
@@ -89,18 +86,14 @@ async function mendObject(
   { mending, writer, dropData }: { mending: Mending; writer: RoundTripWriter; dropData: boolean },
 ): Promise<void> {
   const { crd, through } = retirement;
-  const { change, lost } = retirement.plan(mending.result, item);
-  if (!dropData) refuseLateLoss(retirement, lost);
-  if (!hasVersion(crd, retirement.version) && change?.managedFields) {
-    await rewrite(job, crd, item, { through, change: { managedFields: change.managedFields } });
-  }
+  if (!dropData) refuseLateLoss(retirement, retirement.plan(mending.result, item).lost);
 
   for (const version of mending.versions) {
     try {
       await writer.write(item, version);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      if (dropData) return;
+      if (dropData || losesNothingUnmended(retirement, item)) return;
       throw refusedWrite(version, error);
     }
   }
@@ -116,6 +109,11 @@ export function refuseLateLoss({ version }: Retirement, lost: readonly string[])
   if (lost.length === 0) return;
   const message = `${firstFew(lost)} was set after the plan was made, and only ${version} holds it`;
   throw new CrdshiftError('data-loss', message);
+}
+
+/** Mending may concern only versions that stay, and then a refusal need not stop the retirement. */
+function losesNothingUnmended(retirement: Retirement, item: Item): boolean {
+  return retirement.plan(item).lost.length === 0;
 }
 
 function refusedWrite(version: string, cause: CrdshiftError): CrdshiftError {
