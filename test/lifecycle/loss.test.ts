@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { withoutVersion } from '../../src/lifecycle/crd.js';
 import { Retirement } from '../../src/lifecycle/retirement.js';
-import { withoutAnnotations } from '../../src/lifecycle/saved.js';
+import { SavedFields, withoutAnnotations } from '../../src/lifecycle/saved.js';
 import { move } from '../../src/rules/index.js';
 import { fieldsOf } from '../../src/values/field.js';
 import { SCALE, SEED } from '../support/property.js';
@@ -88,9 +89,12 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
       const survivors = versions.filter((version) => version !== retiring);
       const shown = new Set(survivors.flatMap((version) => [...valuesOf(afterwards.read(result, version)).keys()]));
       // While the webhook stays, so do the overruled values of the surviving versions.
-      const staying =
-        survivors.length > 1 ? JSON.stringify(survivors.map((each) => afterwards.read(result, each))) : '';
-      const missing = [...values].filter(([value]) => !shown.has(value) && !staying.includes(`${value}\\"`));
+      const views = survivors.length > 1 ? survivors.map((version) => afterwards.read(result, version)) : [];
+      const staying = views
+        .flatMap((view) => new SavedFields(crd).valuesIn(view))
+        .filter(({ state, version }) => state === 'overruled' && version !== retiring)
+        .map(({ value }) => value);
+      const missing = [...values].filter(([value]) => !shown.has(value) && !staying.includes(value));
 
       const stemOf = (field: string) => /([a-z]+)\d/.exec(field)?.[1];
       const context = `run ${run}, retiring ${retiring}, named ${lost.join(', ')}`;
@@ -101,14 +105,19 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
     expect(Math.min(seen.mended, seen.named)).toBeGreaterThan(10);
   });
 
-  test('the overrides that a dry run drops show, with no config, every object that the config would mend', () => {
+  test('with no config, a dry run shows exactly the objects of which a write would fill a field', () => {
+    let outdatedObjects = 0;
     for (let run = 0; run < 20 * SCALE; run++) {
-      const { crd, stored, retiring, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
-      const { outdated } = storeOf(conversion, crd);
-      const mending = new Retirement(conversion, crd, retiring).mend(stored);
-      for (const version of mending.versions.slice(0, 1))
-        expect(outdated(stored, version), `run ${run}`).not.toEqual([]);
-      for (const version of mending.versions) expect(outdated(mending.result, version), `run ${run}`).toEqual([]);
+      const { crd, stored, retiring: version, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
+      const { read, write, outdated } = storeOf(conversion, crd);
+      const written = write(read(stored, version), version);
+      const shownOf = (object: any) => versions.map((each) => valuesOf(read(object, each)));
+      const isFilled = !isDeepStrictEqual(shownOf(written), shownOf(stored));
+
+      expect(outdated(stored, version).length > 0, `run ${run}`).toBe(isFilled);
+      expect(outdated(written, version), `run ${run}`).toEqual([]);
+      if (isFilled) outdatedObjects++;
     }
+    expect(outdatedObjects).toBeGreaterThan(3);
   });
 });

@@ -1,6 +1,6 @@
 import type { Shape } from '../../schema/shape.js';
 import { canonicalJson } from '../../values/json.js';
-import type { JsonObject } from '../../values/value.js';
+import { equal, type JsonObject } from '../../values/value.js';
 import { shapeOfField, type SavedField, type SavedFields } from '../saved.js';
 
 // An entry is outdated if today's steps would turn it into a real field. That can be seen with no config.
@@ -32,16 +32,16 @@ export interface Reading {
 }
 
 /**
- * Leaves out the dropped overrides that defaults explain. Where two versions have different defaults for a field, a
- * write through a third leaves an entry which says that this version lacks it. A write through this version then adds
- * its own default, which replaces the stored version's as an edit would.
+ * Leaves out the dropped overrides that defaults explain. Where two versions have different defaults for a field, and
+ * a third lacks it, the stored entries can say that this version has nothing there, or just its default. A write
+ * through this version then replaces the other version's default, as an edit would.
  */
 export function withoutDefaulted(saved: SavedFields, dropped: readonly SavedField[], reading: Reading): SavedField[] {
   const { stored, version, shape } = reading;
-  const filled = saved
-    .fieldsIn(stored)
-    .filter((field) => field.version === version && field.value === undefined)
-    .filter((field) => shapeOfField(field, shape)?.default !== undefined);
+  const leftToDefault = overridesIn(saved, stored).filter((field) => {
+    const fallback = field.version === version ? shapeOfField(field, shape)?.default : undefined;
+    return fallback !== undefined && (field.value === undefined || equal(field.value, fallback));
+  });
   const absences = dropped.filter(({ value }) => value === undefined);
-  return dropped.length - absences.length > filled.length ? [...dropped] : absences;
+  return dropped.length - absences.length > leftToDefault.length ? [...dropped] : absences;
 }

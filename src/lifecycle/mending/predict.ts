@@ -20,7 +20,7 @@ export interface MendingVersions {
   readonly survivors: readonly string[];
 }
 
-/** Goes by the config to find the round trips after which some surviving version shows more of a stored object. */
+/** Goes by the config to find the round trips after which some surviving version shows other values of a stored object. */
 export function predictMending(preview: Preview, saved: SavedFields, item: Item, options: MendingVersions): Mending {
   const { stored, candidates, survivors } = options;
   const versions: string[] = [];
@@ -28,8 +28,12 @@ export function predictMending(preview: Preview, saved: SavedFields, item: Item,
   if (saved.keysIn(item).length === 0) return { versions, result };
 
   const store = (view: JsonObject): Item => preview.defaulted(preview.before(view, stored), stored) as Item;
+  // Which of two rival values a survivor shows can depend on the retiring version's schema, until a write settles it.
   const shownBy = (object: Item): Json[] =>
-    survivors.map((survivor) => preview.contentOf(preview.before(object, survivor), survivor));
+    survivors.flatMap((survivor) => {
+      const views = [preview.before(object, survivor), preview.after(object, survivor)];
+      return views.map((view) => preview.contentOf(view, survivor));
+    });
 
   for (const version of candidates) {
     try {
