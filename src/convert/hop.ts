@@ -9,6 +9,7 @@ import type { Hop } from '../steps/hop.js';
 import { inspect } from '../steps/inspect.js';
 import { findBadLabel } from '../steps/labels.js';
 import { StepRunner, type RoundTrip, type RunOptions } from '../steps/runner.js';
+import { canonicalJson } from '../values/json.js';
 import { Refusal } from '../values/refusal.js';
 import type { JsonObject } from '../values/value.js';
 
@@ -90,8 +91,17 @@ function updateRemainder(remainder: Remainder, { from, to }: Hop, saved: readonl
   addEntries(remainder, overruledGroup(to.name), restored.overruled);
 }
 
+/** An entry that takes the name of an earlier one keeps that inside it. */
 function addEntries(remainder: Remainder, group: string, entries: readonly Entry[]): void {
-  if (entries.length > 0) remainder.set(group, encodeEntries([...readEntries(remainder.get(group)), ...entries]));
+  if (entries.length === 0) return;
+  const byPath = new Map(readEntries(remainder.get(group)).map((entry) => [canonicalJson(entry.path), entry]));
+  for (const entry of entries) {
+    const path = canonicalJson(entry.path);
+    const earlier = byPath.get(path);
+    const isNew = earlier && canonicalJson({ ...earlier, earlier: undefined }) !== canonicalJson(entry);
+    byPath.set(path, isNew ? { ...entry, earlier } : (earlier ?? entry));
+  }
+  remainder.set(group, encodeEntries([...byPath.values()]));
 }
 
 function blameEdge(refusal: Refusal, { from, to }: Hop): Refusal {

@@ -1,6 +1,6 @@
-// Applies the `identify` rules to the versions' shapes, where the remainder finds them.
-import type { Direction, IdentifiedList } from '../rules/compile.js';
-import { shapeAt } from '../schema/places.js';
+// Notes in the versions' shapes what names the items of their atomic lists: an `identify` rule, or another version's keys.
+import { stepOf, type Direction, type IdentifiedList } from '../rules/compile.js';
+import { childShapes, shapeAt } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
 import type { Version } from '../steps/version.js';
 import type { FieldPath } from '../values/field.js';
@@ -25,26 +25,46 @@ export function withIdentifiedLists(
     const shape = shapeAt(version.shape, list.path);
     if (visited.has(name) || !shape || (shape.type !== 'array' && !version.isWaypoint)) return;
     visited.add(name);
-    result.set(name, { ...version, shape: withKeys(version.shape, list.path, list.keys) });
+    // The remainder knows `name`, `id` and the keys of a list-map by itself.
+    const isKnown = shape.listKeys !== undefined || ['name', 'id'].includes(list.keys.join());
+    if (!list.isImplied || !isKnown)
+      result.set(name, { ...version, shape: withKeys(version.shape, list.path, list.keys) });
     for (const { from, to, toTarget } of edges) {
       if (from === name) spread(movedList(list, toTarget), to, visited);
     }
   }
 
-  for (const { from, toTarget } of edges) {
-    for (const list of toTarget.identifiedLists) {
-      // A rule may be written in the names of either version, and counts for the one that has them.
-      const { shape } = versions.get(from)!;
-      if (list.keys.every((key) => shapeAt(shape, [...list.path, 0, ...key]))) spread(list, from, new Set());
-    }
-  }
+  const lists = edges.flatMap(({ from, to, toTarget }) => {
+    const { shape } = versions.get(from)!;
+    const listMaps = findListMaps(shape, [], versions.get(to)!.shape, toTarget);
+    // A rule may be written in the names of either version, and counts for the one that has them.
+    const named = toTarget.identifiedLists.filter(({ path, keys }) =>
+      keys.every((key) => shapeAt(shape, [...path, 0, ...key])),
+    );
+    return [...listMaps, ...named].map((list) => ({ list, from }));
+  });
+  // What `identify` says comes last, and so wins.
+  lists.sort((a, b) => Number(b.list.isImplied) - Number(a.list.isImplied));
+  for (const { list, from } of lists) spread(list, from, new Set());
   return result;
 }
 
-function movedList({ path, keys }: IdentifiedList, steps: Direction): IdentifiedList {
+/** The list-maps under a shape that are atomic lists in the next version. */
+function findListMaps(shape: Shape, path: FieldPath, next: Shape, steps: Direction): IdentifiedList[] {
+  const other = shapeAt(next, steps.destinationOf(path));
+  if (other === shape) return [];
+  const below = childShapes(shape).flatMap(([segment, child]) =>
+    findListMaps(child, [...path, stepOf(segment)], next, steps),
+  );
+  if (!shape.listKeys || !other?.atomic) return below;
+  return [{ path, keys: shape.listKeys.map((key) => [key]), isImplied: true }, ...below];
+}
+
+function movedList({ path, keys, isImplied }: IdentifiedList, steps: Direction): IdentifiedList {
   const moved = steps.destinationOf(path);
   const itemDepth = moved.length + 1;
   return {
+    isImplied,
     path: moved,
     keys: keys.map((key) =>
       steps

@@ -29,6 +29,10 @@ export type Entry = {
   readonly keys?: readonly (readonly string[])[];
   /** It holds something that the schema did not know when it was saved. */
   readonly unknown?: true;
+  /** For names of list items and map keys in this entry that the other version spells differently: its spelling. */
+  readonly sourceNames?: JsonObject;
+  /** What an overruled entry of the same name held before. It is only there to be looked at. */
+  readonly earlier?: Json;
   /** The steps can carry this value, and only other fields kept it from showing. See shadow-marks.ts. */
   readonly shadowed?: string | true;
 };

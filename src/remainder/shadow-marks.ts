@@ -1,38 +1,46 @@
-import { applyDefaults } from '../schema/defaults.js';
-import type { Shape } from '../schema/shape.js';
+import { withDefaults, type Runner } from '../steps/runner.js';
 import type { FieldPath } from '../values/field.js';
 import type { JsonObject } from '../values/value.js';
-import { fieldOf, type Change } from './changes/node.js';
-import { hashValue, type EntryPath } from './entry.js';
+import { hashText, hashValue, type Entry, type EntryPath } from './entry.js';
+
+const DIGITS = 6;
 
 /**
- * The `shadowed` marks for the object that carries the entries. A mark is a hash of that object, which tells later
- * whether a client has edited it at all. If none has, a corrected config is the only reason why the value shows.
+ * The `shadowed` marks for the object that has the entries. A mark is a hash of that object and a hash of the steps.
+ * If the value would show later, those tell whether a client's edit or a corrected config is the reason.
  */
 export class ShadowMarks {
   readonly #object: JsonObject;
-  readonly #shape: Shape;
-  readonly #hashes = new Map<'status' | 'rest', string>();
+  readonly #runner: Runner;
+  readonly #marks = new Map<'status' | 'rest', string>();
 
-  constructor(object: JsonObject, shape: Shape) {
+  /** `runner` converts to the object's version. */
+  constructor(object: JsonObject, runner: Runner) {
     this.#object = object;
-    this.#shape = shape;
+    this.#runner = runner;
   }
 
   /** The status has a hash of its own, so that a controller's writes do not count as edits of the spec. */
   markFor(path: FieldPath | EntryPath): string {
     const part = path[0] === 'status' ? 'status' : 'rest';
-    let hash = this.#hashes.get(part);
-    if (hash === undefined) {
-      const { metadata: _metadata, status = null, ...rest } = applyDefaults(this.#object, this.#shape) as JsonObject;
-      hash = hashValue(part === 'status' ? status : rest, 6);
-      this.#hashes.set(part, hash);
+    let mark = this.#marks.get(part);
+    if (mark === undefined) {
+      const { metadata: _metadata, status = null, ...rest } = withDefaults(this.#object, this.#runner);
+      mark = hashValue(part === 'status' ? status : rest, DIGITS) + hashText(this.#runner.stepsText, DIGITS);
+      this.#marks.set(part, mark);
     }
-    return hash;
+    return mark;
   }
 
-  /** Whether other fields hid the change's value when it was saved, and a client may have changed those since. */
-  mayBeDeletion(change: Change): boolean {
-    return change.shadowed !== undefined && change.shadowed !== this.markFor(fieldOf(change.node));
+  /** Whether the object is as it was when the mark was made. */
+  isUnedited(mark: Entry['shadowed'], path: FieldPath | EntryPath): boolean {
+    return typeof mark === 'string' && mark.slice(0, DIGITS) === this.markFor(path).slice(0, DIGITS);
+  }
+
+  /** Why a value that the steps can carry would show now. With no mark, they could not carry it when it was saved. */
+  reasonFor(mark: Entry['shadowed'], path: FieldPath): 'edit' | 'config' | 'either' {
+    if (mark === undefined) return 'config';
+    if (typeof mark !== 'string' || mark.slice(DIGITS) === this.markFor(path).slice(DIGITS)) return 'edit';
+    return this.isUnedited(mark, path) ? 'config' : 'either';
   }
 }

@@ -70,7 +70,8 @@ function buildPair(given: unknown, site: Site): TwoWay {
       'add it; only inside oneWay can backward be left out',
     );
   });
-  return record(site, 'converted by functions', sparingNull(transforms));
+  const code = `${String(pair.forward)} ${String(pair.backward)}`;
+  return record(site, 'converted by functions', sparingNull(transforms), 'either', { code });
 }
 
 function signed(transform: Transform, step: string): Transform {

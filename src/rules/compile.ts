@@ -11,11 +11,13 @@ export type { EdgeRule };
 
 export interface Direction {
   readonly run: Transform;
+  /** The edge's rules in words, and the source of its functions. */
+  readonly text: string;
   /** Whether the result may break the target's constraints at this field. */
   tolerates(path: FieldPath): boolean;
   /** Where the moves put this field. It stays where it is if none takes it. */
   destinationOf(field: FieldPath): FieldPath;
-  /** The lists that `identify` names, in the version that the direction starts from. */
+  /** The lists whose items the rules name, in the version that the direction starts from. */
   readonly identifiedLists: readonly IdentifiedList[];
 }
 
@@ -23,6 +25,8 @@ export interface IdentifiedList {
   /** With 0 for every item and `*` for every value. */
   readonly path: FieldPath;
   readonly keys: readonly (readonly string[])[];
+  /** No `identify` says so, and another rule only implies it. */
+  readonly isImplied: boolean;
 }
 
 export interface CompiledSteps {
@@ -57,23 +61,34 @@ export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule, w
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
   const tolerating = edge.rules.filter(({ rule }) => rule === 'tolerate');
+  const text = edge.rules.map(({ description, code = '' }) => description + code).join('\n');
   const direction = (way: Way, start: 'from' | 'to', end: 'from' | 'to'): Direction => ({
     run: edge[way],
+    text,
     tolerates: (field) => tolerating.some((rule) => selects(rule[end]!, field)),
     destinationOf(field) {
       const moves = edge.rules.filter((rule) => rule.rule === 'move' && covers(rule[start]!, field));
       const [innermost] = moves.sort((a, b) => b[start]!.length - a[start]!.length);
       return innermost ? replaceStart(field, innermost[start]!, innermost[end]!) : field;
     },
-    identifiedLists: edge.rules.flatMap(({ keys, [start]: path }) =>
-      keys && path ? { path: path.map(stepOf), keys } : [],
-    ),
+    identifiedLists: edge.rules.flatMap((rule) => identifiedListOf(rule, start, end) ?? []),
   });
   return {
     forward: direction('forward', 'from', 'to'),
     backward: direction('backward', 'to', 'from'),
     rules: edge.rules,
   };
+}
+
+function identifiedListOf(rule: EdgeRule, start: 'from' | 'to', end: 'from' | 'to'): IdentifiedList | undefined {
+  const path = rule[start]?.map(stepOf) ?? [];
+  if (rule.keys) return { path, keys: rule.keys, isImplied: rule.ways.length > 0 };
+
+  // A field that the other version calls `name` or `id` names its item here too.
+  const other = rule.rule === 'move' ? rule[end]! : [];
+  const depth = path.lastIndexOf(0);
+  if (depth < 0 || other.at(-2) !== EACH_ITEM || (other.at(-1) !== 'name' && other.at(-1) !== 'id')) return undefined;
+  return { path: path.slice(0, depth), keys: [path.slice(depth + 1).map(String)], isImplied: true };
 }
 
 /** The field with `to` in place of its start `from`. The two have the same wildcards, which keep their values. */
@@ -85,7 +100,7 @@ function replaceStart(field: FieldPath, from: Path, to: Path): FieldPath {
   return [...start, ...field.slice(from.length)];
 }
 
-function stepOf(segment: Path[number]): string | number {
+export function stepOf(segment: Path[number]): string | number {
   if (typeof segment === 'string') return segment;
   return segment === EACH_ITEM ? 0 : '*';
 }

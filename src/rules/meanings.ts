@@ -83,6 +83,10 @@ export const meanings: Readonly<Record<string, Meaning>> = {
       const keys = fields.map(readFieldOfItem);
       const list = descend(site, path, path, 'either');
       for (const key of keys) descend(list, [EACH_ITEM, ...key], [EACH_ITEM, ...key], 'either');
+      const isRepeated = site.findings.rules.some(
+        ({ rule, from = [] }) => rule === 'identify' && formatPath(from) === formatPath(list.source.path),
+      );
+      if (isRepeated) mistake('another identify names the same list', 'put all its fields in one');
       return record(list, `items known by ${keys.map(formatPath).join(', ')}`, NOTHING, 'either', { keys });
     },
   },
@@ -193,7 +197,9 @@ function valueStep(parameters: readonly string[], make: (...args: unknown[]) => 
     build(args, site) {
       const reshape = make(...args);
       const forms = site.reversed ? reshape.forms.toReversed() : reshape.forms;
-      return record(needField(site), `from ${forms.join(' to ')}`, sparingNull(reshape));
+      return record(needField(site), `from ${forms.join(' to ')}`, sparingNull(reshape), 'either', {
+        keys: reshape.keys,
+      });
     },
   };
 }

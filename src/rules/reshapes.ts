@@ -11,6 +11,8 @@ import type { Context, Transform, TwoWay } from './step.js';
 export interface Reshape extends TwoWay {
   /** What the value is before and after, in words. */
   readonly forms: readonly [string, string];
+  /** If it makes a list: the fields that name each item. */
+  readonly keys?: readonly (readonly string[])[];
 }
 
 function refuse(cause: string, path: readonly string[] = []): never {
@@ -40,6 +42,7 @@ export function keying(key: string): Reshape {
     member == null || isObject(member) ? { ...member, [key]: name } : refuse('the value is not an object', [name]);
   return {
     forms: ['a map', `a list keyed by ${key}`],
+    keys: [[key]],
     forward(map) {
       if (!isObject(map)) return map;
       const names = Object.keys(map).sort();

@@ -19,7 +19,9 @@ export interface EdgeRule {
   readonly description: string;
   /** The rows of `mapValues` and `renameKeys`, from the first version to the second. */
   readonly table?: readonly (readonly [Json, Json])[] | undefined;
-  /** The fields that `identify` names in each item. */
+  /** The source of a pair's functions. */
+  readonly code?: string;
+  /** The fields that name each item of the list, for `identify` and `entries`. */
   readonly keys?: readonly (readonly string[])[] | undefined;
 }
 
@@ -103,7 +105,7 @@ export function record(
   effect: string,
   transforms: TwoWay,
   sides: Sides = 'either',
-  details: Pick<EdgeRule, 'table' | 'keys'> = {},
+  details: Pick<EdgeRule, 'table' | 'keys' | 'code'> = {},
 ): TwoWay {
   const { from, to } = onEdge(site, sides, (side) => side.path);
   const acts = (way: Way): boolean => site.runs[way] && transforms[way] !== keep;

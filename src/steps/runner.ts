@@ -14,6 +14,8 @@ import type { Version } from './version.js';
 export interface Runner {
   /** The shape of the version that it converts to. */
   readonly shape: Shape;
+  /** Changes when the edge's steps do. */
+  readonly stepsText: string;
   /** `undefined` if a step refuses. */
   convert(body: JsonObject): JsonObject | undefined;
 }
@@ -48,6 +50,7 @@ const MAX_CACHED_RESULTS = 8;
 /** Runs the steps of one or more hops, and prunes the result. Steps are pure, so results are cached. */
 export class StepRunner implements Runner {
   readonly shape: Shape;
+  readonly stepsText: string;
   readonly #stages: readonly Stage[];
   readonly #options: RunOptions;
   readonly #results = new Map<JsonObject, JsonObject | Refusal>();
@@ -64,6 +67,7 @@ export class StepRunner implements Runner {
 
   private constructor(stages: readonly Stage[], options: RunOptions) {
     this.shape = stages.at(-1)!.to.shape;
+    this.stepsText = stages[0]!.steps.text;
     this.#stages = stages;
     this.#options = options;
   }

@@ -27,8 +27,8 @@ export interface AliasBudget {
 }
 
 const MAX_ALIASED_MIB_PER_FILE = 16;
-/** What each value counts, beside the length of its text. */
-const BYTES_PER_VALUE = 8;
+/** What each value counts, beside the length of its text in JSON. */
+const BYTES_PER_VALUE = 16;
 
 export function fileAliasBudget(): AliasBudget {
   return { bytes: MAX_ALIASED_MIB_PER_FILE << 20 };
@@ -122,7 +122,7 @@ export function documentToJson(
     }
     const before = bytesRead;
     const value = readPlain(node);
-    bytesRead += BYTES_PER_VALUE + (typeof value === 'string' ? Buffer.byteLength(value) : 0);
+    bytesRead += BYTES_PER_VALUE + (typeof value === 'string' ? Buffer.byteLength(JSON.stringify(value)) : 0);
     values?.set(node, value);
     const anchor = (node as Node | null)?.anchor;
     if (anchor) anchors.set(anchor, { value, size: bytesRead - before });

@@ -1,4 +1,4 @@
-import { at, duration, fill, mapValues, move, removed, renameKeys, type Step } from 'crdshift';
+import { at, duration, fill, identify, mapValues, move, removed, renameKeys, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { flag, integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
 import { edited, entriesOf, forCases, widget, widgets } from './support.js';
@@ -117,24 +117,69 @@ describe('v2 is stored, and `removed` is corrected to a move', () => {
   });
 });
 
-describe('the config gains a table for the names of', () => {
-  const table = { http: 'HTTP', grpc: 'GRPC' };
+describe('the table for the names of', () => {
+  const tables = [undefined, { http: 'HTPP' }, { http: 'HTTP', grpc: 'GRPC' }];
   const items = (names: string[]) => names.map((name, hidden) => ({ name, hidden }));
   const map = (names: string[]) => Object.fromEntries(names.map((name, hidden) => [name, { hidden }]));
+  const mapNames = (table: any) => mapValues('spec.all[].name', table);
   test.each([
-    ['a list-map', (fields: any) => listMap('name', fields), mapValues('spec.all[].name', table), items],
-    [
-      'an atomic list',
-      (fields: any) => listOf(struct({ name: text, ...fields })),
-      mapValues('spec.all[].name', table),
-      items,
-    ],
-    ['a map', (fields: any) => mapOf(struct(fields)), renameKeys('spec.all', table), map],
-  ])('%s', (_name, schema, step, make) => {
+    ['a list-map', (fields: any) => listMap('name', fields), mapNames, items],
+    ['an atomic list', (fields: any) => listOf(struct({ name: text, ...fields })), mapNames, items],
+    ['a map', (fields: any) => mapOf(struct(fields)), (table: any) => renameKeys('spec.all', table), map],
+  ])('%s is added, corrected or removed, and hidden fields follow their item', (_name, schema, rule, make) => {
     const specs = [{ all: schema({}) }, { all: schema({ hidden: integer }) }];
-    const stored = widgets(specs).convert(widget('v2', { all: make(['http', 'tcp', 'grpc']) }), 'v1');
-    expect(widgets(specs, [[step]]).convert(stored, 'v2').spec).toEqual({ all: make(['HTTP', 'tcp', 'GRPC']) });
+    const converterFor = (table?: object) => widgets(specs, [table ? [rule(table)] : []]);
+    const specFor = (table: any = {}) => ({ all: make(['http', 'tcp', 'grpc'].map((name) => table[name] ?? name)) });
+    for (const before of tables) {
+      const stored = converterFor(before).convert(widget('v2', specFor(before)), 'v1');
+      for (const after of tables) expect(converterFor(after).convert(stored, 'v2').spec).toEqual(specFor(after));
+    }
   });
+});
+
+test.each([
+  ['gains a default', { port: { ...integer, default: 80 } }, []],
+  ['is filled', { port: integer }, [fill('spec.all[].port', 80)]],
+])('hidden fields follow their item when a field of identify %s', (_name, port, steps) => {
+  const specsWith = (more: object) =>
+    [{}, { hidden: text }].map((own) => ({ all: listOf(struct({ host: text, ...more, ...own })) }));
+  const rule = identify('spec.all', 'host', 'port');
+  const all = ['a', 'b'].map((host) => ({ host, hidden: host }));
+  const stored = widgets(specsWith({ port: integer }), [[rule]]).convert(widget('v2', { all }), 'v1');
+  const { spec } = widgets(specsWith(port), [[rule, ...steps]]).convert(stored, 'v2');
+  expect(spec.all).toEqual(all.map((item) => ({ ...item, port: 80 })));
+});
+
+test('hidden fields of an item that a new filter hides are there when the filter goes', () => {
+  const specs = [{ all: listMap('name', {}) }, { all: listMap('name', { hidden: text }) }];
+  const filtering = widgets(specs, [[at('spec.all', { forward: () => [], backward: (all) => all })]]);
+  const rich = widget('v2', { all: [{ name: 'a', hidden: 'h' }] });
+  const stored = filtering.convert(filtering.convert(widgets(specs).convert(rich, 'v1'), 'v2'), 'v1');
+  expect(widgets(specs).convert(stored, 'v2')).toEqual(rich);
+});
+
+test('a second overruled value of one field keeps the first', () => {
+  const specs = [{ a: text }, { b: text }];
+  const [unmapped, mapped] = [widgets(specs), widgets(specs, [[move('spec.a', 'spec.b')]])];
+  let stored = widget('v1', { a: 'real' });
+  for (const b of ['first', 'second']) {
+    const saved = unmapped.convert({ ...unmapped.convert(stored, 'v2'), spec: { b } }, 'v1');
+    stored = mapped.convert(mapped.convert(saved, 'v2'), 'v1');
+  }
+  expect(stored.spec).toEqual({ a: 'real' });
+  expect(Object.values(entriesOf(stored))).toEqual([expect.stringMatching(/"first".*"second"/)]);
+});
+
+test('a saved default gives way to a value of the mapped field, and leaves no entry', () => {
+  const specs = [{ a: { ...integer, default: 1 } }, { b: integer }];
+  const stored = { ...widgets(specs).convert(widget('v1', {}), 'v2'), spec: { b: 7 } };
+  expect(widgets(specs, [[move('spec.a', 'spec.b')]]).convert(stored, 'v1')).toEqual(widget('v1', { a: 7 }));
+});
+
+test('a parent that was deleted before a version joined the route stays deleted', () => {
+  const [v1, v3] = [{ tls: struct({ secret: text }) }, { tls: struct({ secret: text, cipher: text }) }];
+  const read = widgets([v1, false, v3]).convert(widget('v3', { tls: { secret: 's', cipher: 'c' } }), 'v1');
+  expect(widgets([v1, v1, v3]).convert({ ...read, spec: {} }, 'v3')).toEqual(widget('v3', {}));
 });
 
 test.each([

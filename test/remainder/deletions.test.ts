@@ -41,7 +41,7 @@ describe('a union', () => {
     },
   );
 
-  test('its hidden member comes back once the config gives it a field, if nobody has edited the object', () => {
+  test('its hidden member comes back once the config gives it a field, and is kept apart if the object was edited too', () => {
     const stored = widgets([poor, rich], [[at('spec', union)]]).convert(widget('v2', { git: 'a', oci: 'b' }), 'v1');
     const keepsOci: Step = {
       forward: ({ oci, ...rest }, context) => ({ oci, ...(union as any).forward(rest, context) }),
@@ -49,6 +49,10 @@ describe('a union', () => {
     };
     const corrected = widgets([{ ...poor, oci: text }, rich], [[at('spec', keepsOci)]]);
     expect(corrected.convert(stored, 'v2').spec).toEqual({ git: 'a', oci: 'b' });
+
+    const written = corrected.convert({ ...stored, spec: { n: 1 } }, 'v2');
+    expect(written.spec).toEqual({ n: 1 });
+    expect(entriesOf(written)).toEqual({ 'widget.v2.overruled.a379a6.crdshift1/spec.oci': '{"value":"b"}' });
   });
 });
 
@@ -136,6 +140,14 @@ describe('a value that a step cannot read', () => {
     });
   });
 
+  test('is stood in for while the list that it is an item of is edited', () => {
+    const { convert } = widgets([{ all: listOf(text) }, { all: listOf(address) }], [[at('spec.all[]', splitAddress)]]);
+    const rich = widget('v2', { all: ['fd00::1', 'fd00::2'].map((host) => ({ host, port: '80' })) });
+    for (const edit of [({ all }: any) => all.pop(), ({ all }: any) => all.shift()]) {
+      expect(convert(edited(convert(rich, 'v1'), edit), 'v2').spec).toEqual(edited(rich, edit).spec);
+    }
+  });
+
   test('is refused by name if a client wrote it', () => {
     const { convert } = widgets([{ at: text }, { at: address }], [[at('spec.at', splitAddress)]]);
     const read = convert(widget('v2', { at: { host: 'fd00::1', port: '80' } }), 'v1');
@@ -159,4 +171,31 @@ test('deleting the one field that a pair makes a list of leaves no entry', () =>
   const { convert } = widgets([{ ref: text }, { refs: listOf(struct({ name: text, kind: text })) }], [[step]]);
   const read = convert(widget('v2', { refs: [{ name: 'a', kind: 'Secret' }, { name: 'b' }] }), 'v1');
   expect(convert({ ...read, spec: {} }, 'v2')).toEqual(widget('v2', {}));
+});
+
+describe('a hidden field inside an atomic value survives an edit of its sibling', () => {
+  const key = (more = {}) => struct({ size: integer, hidden: text }, more);
+  test.each([
+    [
+      'in an item',
+      [{ all: listOf(struct({ size: integer })) }, { all: listOf(struct({ key: key() })) }],
+      move('spec.all[].size', 'spec.all[].key.size'),
+      (value: object) => ({ all: [value] }),
+    ],
+    [
+      'in an object',
+      [{ size: integer }, { key: key({ 'x-kubernetes-map-type': 'atomic' }) }],
+      move('spec.size', 'spec.key.size'),
+      (value: object) => value,
+    ],
+  ])('%s', (_name, specs, step, wrap) => {
+    const { convert } = widgets(specs, [[step]]);
+    const sizes = [{}, { size: 1 }, { size: 2 }];
+    for (const before of sizes) {
+      const read = convert(widget('v2', wrap({ key: { ...before, hidden: 'h' } })), 'v1');
+      for (const after of sizes) {
+        expect(convert({ ...read, spec: wrap(after) }, 'v2').spec).toEqual(wrap({ key: { ...after, hidden: 'h' } }));
+      }
+    }
+  });
 });

@@ -1,8 +1,8 @@
-import { at, identify, move } from 'crdshift';
+import { at, entries, identify, move } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
-import { flag, integer, listOf, struct, text } from '../support/schemas.js';
+import { flag, integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
 import { edited, forCases, widget, widgets } from './support.js';
 
 const specsOf = (fields: Record<string, object>) => [
@@ -103,6 +103,56 @@ describe('identify', () => {
       expect(list.map((each: any) => each.tag ?? -1)).toEqual(after.map((each) => before.indexOf(each)));
     });
   });
+});
+
+describe('items that only the other version names are known by those names', () => {
+  const asItems = (key: string) => (items: any[]) => items.map(({ zone, n }) => ({ [key]: zone, n }));
+  test.each([
+    [
+      'a name that moves',
+      listOf(struct({ name: text, n: integer })),
+      [move('spec.list[].name', 'spec.list[].zone')],
+      asItems('name'),
+    ],
+    ['the keys of a list-map', listMap('zone', { n: integer }), [], asItems('zone')],
+    [
+      'the keys of a map',
+      mapOf(struct({ n: integer })),
+      [at('spec.list', entries('zone'))],
+      (items: any[]) => Object.fromEntries(items.map(({ zone, n }) => [zone, { n }])),
+    ],
+  ])('%s', (_name, list, steps, spell) => {
+    const { convert } = widgets([{ list }, specsOf({ zone: text, n: integer })[1]!], [steps]);
+    forCases(40, (random) => {
+      const [before, after] = [0, 1].map(() => random.some(['a', 'b', 'c', 'd']).map((zone, n) => ({ zone, n })));
+      const { spec } = convert({ ...convert(tagged(before!), 'v1'), spec: { list: spell(after!) } }, 'v2');
+      const expected = after!.map(({ zone }) => before!.findIndex((item) => item.zone === zone));
+      expect(spec.list.map((item: any) => item.tag ?? -1)).toEqual(expected);
+    });
+  });
+});
+
+test('identify also holds for entries that were saved before it was written', () => {
+  const specs = specsOf({ host: text, n: integer });
+  const rich = tagged([
+    { host: 'a', n: 1 },
+    { host: 'b', n: 2 },
+  ]);
+  const edit = ({ list }: any) => list.reverse().forEach((item: any, index: number) => (item.n = index + 1));
+  const { convert } = widgets(specs, [[identify('spec.list', 'host')]]);
+  expect(convert(edited(widgets(specs).convert(rich, 'v1'), edit), 'v2').spec).toEqual(edited(rich, edit).spec);
+});
+
+test('an unnamed item is known by what its own lists hold', () => {
+  const { convert } = widgets(specsOf({ backends: listMap('name', {}) }));
+  const rich = tagged(
+    [
+      ['a', 'b'],
+      ['c', 'd'],
+    ].map((names) => ({ backends: names.map((name) => ({ name })) })),
+  );
+  const edit = ({ list }: any) => [list.shift(), list[0].backends.unshift({ name: 'new' })];
+  expect(convert(edited(convert(rich, 'v1'), edit), 'v2').spec).toEqual(edited(rich, edit).spec);
 });
 
 type Sort = 'named' | 'distinct' | 'alike';

@@ -2,7 +2,7 @@
 import type { Shape } from '../../schema/shape.js';
 import { EACH_ITEM, formatPath, type Path } from '../../values/path.js';
 import { equal } from '../../values/value.js';
-import { isScalar, shapeAt } from '../../schema/places.js';
+import { inLine, isScalar, shapeAt } from '../../schema/places.js';
 import { firstFew } from '../../values/wording.js';
 import { show } from '../differences.js';
 import type { Remark } from './finding.js';
@@ -27,7 +27,9 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
   const inAtomicList = (path: Path): boolean =>
     path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
   const identified = kind.shapeOf(from.name);
-  const unnamed = hidden.flatMap((field) => unnamedListsAround(field, identified).map((list) => ({ field, list })));
+  const unnamed = hidden.flatMap((field) =>
+    unnamedListsAround(field, identified, hidden).map((list) => ({ field, list })),
+  );
   const isStored = kind.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
 
   const twins = twinsOf(passage, focus);
@@ -81,11 +83,12 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
 }
 
 /** The atomic lists on the way to a field whose items have nothing that is sure to name them. */
-function unnamedListsAround(field: Path, root: Shape): Path[] {
+function unnamedListsAround(field: Path, root: Shape, hidden: readonly Path[]): Path[] {
   const lists = field.flatMap((segment, index) => (segment === EACH_ITEM ? [field.slice(0, index)] : []));
   return lists.filter((path) => {
     const list = shapeAt(root, path);
-    if (!list?.atomic || list.identifiedBy) return false;
+    const isVisible = (key: Path): boolean => !hidden.some((other) => inLine(other, [...path, EACH_ITEM, ...key]));
+    if (!list?.atomic || list.identifiedBy?.every(isVisible)) return false;
     const required = list.items?.keywords.required ?? [];
     const isCondition = required.includes('type') && required.includes('status');
     return !isCondition && !required.includes('name') && !required.includes('id');

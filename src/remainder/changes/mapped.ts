@@ -53,7 +53,7 @@ function survives({ node, origin }: Change, returned: NodeReader): boolean {
   if (isHiddenItem(node)) return differsAt(node, returned);
   if (returned.valueAt(node) === undefined) return false;
   // An entry with `over` may be a mere spelling, which comes back as the value that it replaces.
-  return !('over' in origin && origin.over !== undefined) || differsAt(node, returned);
+  return origin.over === undefined || differsAt(node, returned);
 }
 
 /** Builds a value with only what these changes bring, and their parents. `undefined` if they bring nothing here. */

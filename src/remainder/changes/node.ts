@@ -1,7 +1,7 @@
 import type { Shape } from '../../schema/shape.js';
 import type { FieldPath } from '../../values/field.js';
 import { get, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
-import type { Entry, SavedItem, Segment } from '../entry.js';
+import type { Entry, Segment } from '../entry.js';
 import { byKey, isKeyed } from '../keyed-list.js';
 
 /** Something that restoring can do or leave undone, as a whole. */
@@ -12,7 +12,7 @@ export interface Change {
   /** What shows that a client has written here since the entry was saved, if anything does. */
   readonly edit: 'value-differs' | 'parent-missing' | undefined;
   /** The entry, nested edit or hidden item that proposes it. */
-  readonly origin: Entry | Exclude<SavedItem, number>;
+  readonly origin: Partial<Entry>;
   /** The `shadowed` mark of its origin, or of a `create` above it. */
   readonly shadowed: Entry['shadowed'];
   /** The annotations' entries that it is made of. */
@@ -47,6 +47,8 @@ export interface RestoreNode {
   order?: readonly string[];
   /** It is an atomic list, whose children go by index. */
   byPosition?: boolean;
+  /** The paths of the fields that name the atomic list's items. */
+  nameFields?: readonly (readonly string[])[];
   /** An item that the atomic list showed when it was saved has been edited or removed. */
   hasEditedItems?: boolean;
   /** The cache of `itemsOf`. */

@@ -2,9 +2,9 @@ import { conform } from '../../schema/conform.js';
 import { memberShape, METADATA, type Shape } from '../../schema/shape.js';
 import type { FieldPath } from '../../values/field.js';
 import { canonicalJson } from '../../values/json.js';
-import { isList, type Json } from '../../values/value.js';
-import { overOf, type Entry, type SavedItem, type Segment } from '../entry.js';
-import { isKeyed, keyedLike } from '../keyed-list.js';
+import { equal, isList, isObject, type Json } from '../../values/value.js';
+import { overOf, type Entry, type SavedItem } from '../entry.js';
+import { isKeyed, keyedLike, segmentOf } from '../keyed-list.js';
 import { findBaseItems } from '../lists/matching.js';
 import { fieldOf, rootNode, type Change, type RestoreNode } from './node.js';
 import { childNode, itemNode, keepsKeys } from './places.js';
@@ -24,6 +24,8 @@ interface EntryScope {
   /** The `create` above: a hidden subtree comes back whole or not at all. */
   readonly create?: Change | undefined;
   readonly isParentMissing?: boolean;
+  /** A client has written the value that this is a part of. */
+  readonly isInsideEdit?: boolean;
 }
 
 /** Entries laid over an object as changes, each of which can be made or left out. */
@@ -72,39 +74,45 @@ export class Plan {
     const setsValue = edit.absent === true || edit.value !== undefined;
     if ((setsValue || edit.items) && (node.set || node.byPosition || node.children.size > 0)) return;
 
-    const scope = { entry, create, isParentMissing };
+    const scope = { ...outer, create, isParentMissing };
     if (setsValue) this.#addValue(node, edit, scope);
     else if (edit.items) this.#addAtomicList(node, edit, scope);
-    else if (edit.edits) this.#addAtomicObject(node, edit.edits, scope);
+    else if (edit.edits) for (const inner of edit.edits) this.#add(node, inner, scope);
     else this.#addContainer(node, edit, scope);
   }
 
   /** The element under its new name, if the steps have renamed it. One that a client deleted stays deleted. */
   #findMissing(collection: RestoreNode, element: RestoreNode, entry: Entry): RestoreNode | undefined {
-    const found = this.#searched.get(element) ?? this.#askAbout(collection, element.segment!);
+    const found = this.#searched.get(element) ?? this.#askAbout(collection, element, entry);
     this.#searched.set(element, found);
     if (found === 'unplaced') this.unplaced.add(entry);
     return typeof found === 'string' ? undefined : found;
   }
 
-  #askAbout(collection: RestoreNode, segment: Segment): RestoreNode | 'deleted' | 'unplaced' {
+  #askAbout(collection: RestoreNode, element: RestoreNode, entry: Entry): RestoreNode | 'deleted' | 'unplaced' {
+    const { probe } = this.#options;
     if (collection.current === undefined) return this.#isUnmapped(collection) ? 'unplaced' : 'deleted';
-    const renamed = this.#options.probe?.newSegmentOf?.(collection, segment);
-    const element = renamed === undefined ? undefined : childNode(collection, renamed, () => false);
-    return element?.current === undefined ? 'deleted' : element;
+    const segments = probe?.newSegmentsOf?.(collection, element.segment!, entry) ?? [];
+    const candidates = segments.map((segment) => childNode(collection, segment, () => false));
+    const renamed = candidates.find((candidate) => candidate?.current !== undefined);
+    return renamed ?? (this.#isUnmapped(element) ? 'unplaced' : 'deleted');
   }
 
-  #isUnmapped(collection: RestoreNode): boolean {
-    return collection.isUnknown || (this.#options.probe?.isStillInSource?.(collection) ?? true);
+  /** Whether a node is missing for another reason than a deletion. Without the source, that is left for later. */
+  #isUnmapped(node: RestoreNode): boolean {
+    return node.isUnknown || (this.#options.probe?.isStillInSource?.(node) ?? true);
   }
 
-  #addValue(node: RestoreNode, origin: Entry | { readonly value: Json }, scope: EntryScope): void {
-    const { absent, over }: Partial<Entry> = origin;
+  #addValue(node: RestoreNode, origin: Partial<Entry>, scope: EntryScope): void {
+    const { absent, over } = origin;
     const saved = absent === true ? undefined : origin.value;
     if (!keepsKeys(node, saved)) return;
     const isEdited = over !== overOf(node.current) && over !== overOf(this.#valueWithoutDefaults(node));
     // The comparison with the source takes `null` for an empty parent, so it would not notice this edit.
     if (isEdited && saved === null && node.current !== null && typeof node.current === 'object') return;
+
+    const hidesAllItems = this.#options.probe !== undefined && equal(node.current, []);
+    if ((isEdited || hidesAllItems) && this.#addContents(node, origin, { ...scope, isInsideEdit: isEdited })) return;
 
     const keepUnknown = (path: FieldPath): boolean => this.#allowsUnknown(scope.entry, [...fieldOf(node), ...path]);
     const fitting = saved === undefined ? undefined : conform(saved, node.shape, { keepUnknown });
@@ -112,6 +120,18 @@ export class Plan {
     const value = saved !== undefined && fitting === undefined ? node.current : fitting;
     const change = this.#propose(saved === undefined ? 'remove' : 'set', node, origin, scope, isEdited);
     node.set = { change, saved, value };
+  }
+
+  /**
+   * Inside atomic values, an object or list that was wholly hidden is saved as one value. A client may since have
+   * put something there, so its members and items have to be able to come back one by one.
+   */
+  #addContents(node: RestoreNode, { value, over, shadowed }: Partial<Entry>, scope: EntryScope): boolean {
+    const contents = contentsOf(value, node);
+    if (!contents || (over !== undefined && over !== overOf([]))) return false;
+    node.shadowed = shadowed ?? node.shadowed;
+    for (const edit of contents) this.#add(node, edit, scope);
+    return true;
   }
 
   #addContainer(node: RestoreNode, entry: Entry, scope: EntryScope): void {
@@ -130,11 +150,6 @@ export class Plan {
     node.sort = this.#propose('sort', node, entry, { ...scope, create: scope.create ?? node.create });
   }
 
-  #addAtomicObject(node: RestoreNode, edits: readonly Entry[], scope: EntryScope): void {
-    if (node.current !== undefined) for (const edit of edits) this.#add(node, edit, scope);
-    else if (node.isUnknown) this.unplaced.add(scope.entry);
-  }
-
   #addAtomicList(node: RestoreNode, entry: Entry, scope: EntryScope): void {
     const list = node.current ?? [];
     const hasPlace = node.shape.type === 'array' || node.shape.type === 'any';
@@ -143,8 +158,11 @@ export class Plan {
       return;
     }
     const { items = [] } = entry;
-    const formerValuesOf = (item: Json): Json[] => this.#options.probe?.sourceValuesOf?.(node, item) ?? [];
-    const { places, isUntouched } = findBaseItems(entry, list, formerValuesOf);
+    const { places, isUntouched } = findBaseItems(entry, list, {
+      identifiedBy: node.shape.identifiedBy,
+      formerNameOf: (path, name) => this.#options.probe?.formerNameOf?.(node, path, name, scope.entry) ?? name,
+    });
+    node.nameFields = entry.keys ?? (entry.key === undefined ? [] : [[entry.key]]);
     node.byPosition = true;
     node.hasEditedItems = !isUntouched;
 
@@ -185,9 +203,9 @@ export class Plan {
       scope.create.entries.add(scope.entry);
       return scope.create;
     }
-    const valueEdit = isEdited ? 'value-differs' : undefined;
+    const valueEdit = isEdited || scope.isInsideEdit ? 'value-differs' : undefined;
     const edit = scope.isParentMissing ? 'parent-missing' : valueEdit;
-    const { shadowed = node.shadowed }: Partial<Entry> = origin;
+    const { shadowed = node.shadowed } = origin;
     const change: Change = { kind, node, edit, origin, shadowed, entries: new Set([scope.entry]) };
     this.changes.push(change);
     return change;
@@ -207,6 +225,15 @@ export class Plan {
 function isProtected({ path: [first, second] }: Entry): boolean {
   if (first === 'metadata') return typeof second !== 'string' || !memberShape(METADATA, second);
   return typeof first !== 'string' || first === 'apiVersion' || first === 'kind';
+}
+
+/** Relative entries for the members or items of a value, if the node holds the same kind of value. */
+function contentsOf(value: Json | undefined, { current, shape }: RestoreNode): Entry[] | undefined {
+  if (isObject(value) && isObject(current))
+    return Object.keys(value).map((key) => ({ path: [key], value: value[key] }));
+  if (!isList(value) || !isList(current)) return undefined;
+  if (isKeyed(shape)) return value.map((item) => ({ path: [segmentOf(item, shape)], value: item }));
+  return [{ path: [], base: [], items: value.map((item) => ({ value: item })) }];
 }
 
 function baseIndexOf(item: SavedItem): number | undefined {

@@ -1,9 +1,8 @@
 import type { RoundTrip } from '../../steps/runner.js';
 import { bodyOf } from '../../steps/body.js';
 import { withoutDefaults } from '../../schema/defaults.js';
-import { fieldsOf } from '../../values/field.js';
-import { get, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
-import type { Segment } from '../entry.js';
+import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../values/value.js';
+import type { Entry, Segment } from '../entry.js';
 import { segmentOf, seedOf } from '../keyed-list.js';
 import { keysAt, NodeReader, type RestoreNode } from './node.js';
 
@@ -14,6 +13,7 @@ import { keysAt, NodeReader, type RestoreNode } from './node.js';
 export class StepProbe {
   readonly #trip: RoundTrip;
   readonly #source: NodeReader;
+  readonly #savedNames = new Map<Entry, ReadonlyMap<Json | undefined, string>>();
   #withoutDefaults: NodeReader | undefined;
 
   constructor(trip: RoundTrip) {
@@ -31,31 +31,55 @@ export class StepProbe {
     return this.#withoutDefaults.valueAt(node);
   }
 
-  /** Whether the source still has a list or map that the converted object lacks. Then no client deleted it. */
-  isStillInSource(collection: RestoreNode): boolean {
-    const value = this.#source.valueAt(collection);
+  /** Whether the source still has a list, a map or an element that the converted object lacks. Then no client deleted it. */
+  isStillInSource(node: RestoreNode): boolean {
+    const value = this.#source.valueAt(node);
     return typeof value === 'object' && Object.keys(value ?? {}).length > 0;
   }
 
-  /** What the steps now call an item of a keyed list or a value of a map, as when the config has gained a table. */
-  newSegmentOf(collection: RestoreNode, segment: Segment): Segment | undefined {
+  /** What the steps may now call an item of a keyed list or a value of a map, if a table for its name has changed. */
+  newSegmentsOf(collection: RestoreNode, saved: Segment, { sourceNames }: Entry): Segment[] {
+    const respell = (name: Json): Json => (typeof name === 'string' ? (get(sourceNames, name) ?? name) : name);
+    const segment = (isObject(saved) ? mapMembers(saved, respell) : respell(saved)) as Segment;
     const alone = typeof segment === 'string' ? { [segment]: {} } : [seedOf(segment)];
     const returned = readAlone(collection, this.#roundTrip(collection, alone));
-    if (isList(returned)) return returned.length === 1 ? segmentOf(returned[0]!, collection.shape) : undefined;
-    const keys = isObject(returned) ? Object.keys(returned) : [];
-    return keys.length === 1 ? keys[0] : undefined;
+    if (isList(returned)) return returned.map((item) => segmentOf(item, collection.shape));
+    return isObject(returned) ? Object.keys(returned) : [];
   }
 
-  /** The source version's spellings of the values in a list item. Before a table was written, the item had those. */
-  sourceValuesOf(list: RestoreNode, item: Json): Json[] {
-    const source = this.#trip.toSource.convert(placeAlone(list, [item]));
-    return fieldsOf(source ?? {}).flatMap(([, value]) => (typeof value === 'object' ? [] : [value]));
+  /** What an item of an atomic list was called when the entry was saved, going by the source's name for it. */
+  formerNameOf(list: RestoreNode, path: readonly string[], name: string, entry: Entry): string {
+    const sourceName = this.sourceNameOf(list, path, name) ?? name;
+    let savedNames = this.#savedNames.get(entry);
+    savedNames ??= new Map(Object.entries(entry.sourceNames ?? {}).map(([saved, source]) => [source, saved]));
+    this.#savedNames.set(entry, savedNames);
+    return savedNames.get(sourceName) ?? sourceName;
+  }
+
+  /** The source version's spelling of a name: the field at `path` in a list's item or, with no path, a map's key. */
+  sourceNameOf(collection: RestoreNode, path: readonly string[], name: string): string | undefined {
+    const wordsWith = (text: string): Set<string> => {
+      const item = path.reduceRight((inner: Json, key) => ({ [key]: inner }), text);
+      return wordsIn(this.#trip.toSource.convert(placeAlone(collection, path.length > 0 ? [item] : { [text]: {} })));
+    };
+    // What both results have in common is not the name.
+    const common = wordsWith(`${name}-other`);
+    const words = [...wordsWith(name)].filter((word) => !common.has(word));
+    return words.length === 1 ? words[0] : undefined;
   }
 
   #roundTrip(node: RestoreNode, value: Json): JsonObject | undefined {
     const source = this.#trip.toSource.convert(placeAlone(node, value));
     return source && this.#trip.toTarget.convert(source);
   }
+}
+
+/** Every key and every text in a value. */
+export function wordsIn(value: Json | undefined, words: Set<string> = new Set()): Set<string> {
+  if (typeof value === 'string') words.add(value);
+  if (isList(value)) for (const item of value) wordsIn(item, words);
+  if (isObject(value)) for (const key in value) wordsIn(value[key], words.add(key));
+  return words;
 }
 
 /** An object that has nothing but this value at the node, and the keys of the items around it. */

@@ -38,7 +38,11 @@ export function rebuild(node: RestoreNode, selection: Selection): Json | undefin
   if (current === null) return Object.keys(value).length > 0 ? value : null;
   if (!isImplied) return value;
   const hasRequiredFields = (shape.keywords.required ?? []).every((key) => get(value, key) !== undefined);
-  return Object.keys(value).length > 0 && hasRequiredFields ? value : unchanged;
+  // A value that has to be carried implies its parent too, so that deleting the parent contradicts it.
+  const isEmpty =
+    Object.keys(value).length === 0 &&
+    (selection.ignoresSchema || !rebuild(node, { ...selection, ignoresSchema: true }));
+  return !isEmpty && hasRequiredFields ? value : unchanged;
 }
 
 function rebuildObject(node: RestoreNode, selection: Selection): JsonObject {

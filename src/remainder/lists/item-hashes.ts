@@ -1,8 +1,8 @@
 // An atomic list has no keys, so a later conversion has to recognise its items, edited or not, by the hashes noted here.
 import type { Shape } from '../../schema/shape.js';
-import { valueAt } from '../../values/field.js';
+import { fieldsOf, valueAt } from '../../values/field.js';
 import { canonicalJson } from '../../values/json.js';
-import { get, isNumeric, isObject, type Json } from '../../values/value.js';
+import { get, isList, isNumeric, isObject, type Json } from '../../values/value.js';
 import { hashText, hashValue, type Entry } from '../entry.js';
 import { groupBy } from './pairing.js';
 
@@ -30,8 +30,8 @@ export interface Leaf {
 
 /** The fields of an `identify` rule, or else a field that by convention names an item, if it tells all items apart. */
 export function chooseNaming(list: readonly Json[], { identifiedBy }: Shape): Naming {
-  const isUnique = (naming: Naming): boolean => new Set(list.map((item) => nameOf(item, naming))).size === list.length;
-  if (identifiedBy && isUnique({ keys: identifiedBy })) return { keys: identifiedBy };
+  const identities = new Set(identifiedBy && list.map((item) => nameOf(item, { keys: identifiedBy })));
+  if (identities.size === list.length && !identities.has('')) return { keys: identifiedBy };
 
   // A `type` names a condition. In any other item it is a setting, which a client may change.
   const candidates = list.every(isCondition) ? ['name', 'id', 'type'] : ['name', 'id'];
@@ -48,12 +48,13 @@ export function isCondition(item: Json): boolean {
 
 /** The hashes of an item's name, run together. `undefined` if it has none. */
 export function nameOf(item: Json, { key, keys }: Naming): string | undefined {
-  if (keys) {
-    const leaves = keys.flatMap((path) => leavesOf(valueAt(item, path), path));
-    return hashLeaves(leaves).slice(0, LEAF_HASHES).join('');
-  }
+  if (keys) return keyHashesOf(item, keys).join('');
   const name = key === undefined ? undefined : get(item, key);
   return name === undefined ? undefined : hashValue(name, LEAF_HASH_DIGITS);
+}
+
+export function keyHashesOf(item: Json, keys: NonNullable<Naming['keys']>): string[] {
+  return hashLeaves(keys.flatMap((path) => leavesOf(valueAt(item, path), path))).slice(0, LEAF_HASHES);
 }
 
 export function itemHashOf(item: Json): string {
@@ -63,6 +64,18 @@ export function itemHashOf(item: Json): string {
 /** In ascending order. An item that is not an object has none. */
 export function leafHashesOf(item: Json): string[] {
   return isObject(item) ? hashLeaves(leavesOf(item)) : [];
+}
+
+/** Hashes of the leaves inside the item's own lists, wherever in those they stand. */
+export function nestedHashesOf(item: Json): string[] {
+  if (!isObject(item) && !isList(item)) return [];
+  const nested = fieldsOf(item).filter(
+    ([path, value]) => typeof value !== 'object' && path.some((step) => typeof step === 'number'),
+  );
+  const hashes = nested.map(([path, value]) =>
+    hashValue([path.filter((step) => typeof step === 'string'), value], LEAF_HASH_DIGITS),
+  );
+  return [...new Set(hashes)].sort();
 }
 
 function hashLeaves(leaves: readonly Leaf[]): string[] {
@@ -88,18 +101,17 @@ export function describeBase(forms: readonly (readonly Json[])[], naming: Naming
 }
 
 function describeUnnamed(items: readonly Json[]): string[] {
-  const hashes = items.map(leafHashesOf);
-  const owners = groupBy(hashes, (own) => own);
-  return hashes.map((own) => {
-    const distinctive = own.slice(LEAF_HASHES).filter((hash) => owners.get(hash)?.length === 1);
-    return [...own.slice(0, LEAF_HASHES), ...distinctive.slice(0, LEAF_HASHES)].join('');
+  const hashes = items.map((item) => ({ own: leafHashesOf(item), nested: nestedHashesOf(item) }));
+  const owners = groupBy(hashes, ({ own, nested }) => [...own, ...nested]);
+  return hashes.map(({ own, nested }) => {
+    const distinctive = [...own.slice(LEAF_HASHES), ...nested].filter((hash) => owners.get(hash)?.length === 1);
+    const lowest = own.slice(0, LEAF_HASHES).join('');
+    return distinctive.length > 0 ? `${lowest}:${distinctive.slice(0, LEAF_HASHES).join('')}` : lowest;
   });
 }
 
 export function readBaseItem(text: string): BaseItem {
-  const [itemHashes = '', leafHashes = ''] = text.split(':', 2);
-  return {
-    itemHashes: itemHashes.split('|', 2),
-    leafHashes: leafHashes.slice(0, 2 * LEAF_HASHES * LEAF_HASH_DIGITS).match(/.{6}/g) ?? [],
-  };
+  const [itemHashes = '', ...groups] = text.split(':', 3);
+  const leafHashes = groups.flatMap((group) => group.slice(0, LEAF_HASHES * LEAF_HASH_DIGITS).match(/.{6}/g) ?? []);
+  return { itemHashes: itemHashes.split('|', 2), leafHashes };
 }

@@ -5,7 +5,9 @@ import type { Entry } from '../entry.js';
 import {
   isCondition,
   itemHashOf,
+  keyHashesOf,
   leafHashesOf,
+  nestedHashesOf,
   nameOf,
   readBaseItem,
   type BaseItem,
@@ -21,8 +23,14 @@ export interface FoundItems {
   readonly isUntouched: boolean;
 }
 
-/** `formerValuesOf` gives what an item's values may have been before the config was corrected. */
-export function findBaseItems(entry: Entry, list: readonly Json[], formerValuesOf: (item: Json) => Json[]): FoundItems {
+export interface MatchOptions {
+  /** The fields that name the items now. The entry may be older than that rule. */
+  readonly identifiedBy: Naming['keys'];
+  /** What the text at a path in an item was when the entry was saved, if the config has been corrected since. */
+  readonly formerNameOf: (path: readonly string[], name: string) => string;
+}
+
+export function findBaseItems(entry: Entry, list: readonly Json[], options: MatchOptions): FoundItems {
   const base = (entry.base ?? []).map(readBaseItem);
   const hashes = list.map(itemHashOf);
   if (base.length === list.length && base.every((item, index) => item.itemHashes.includes(hashes[index]!))) {
@@ -37,11 +45,12 @@ export function findBaseItems(entry: Entry, list: readonly Json[], formerValuesO
   const isUntouched = pairing.freeLeft.length === 0;
 
   if (namesItems(entry, list)) {
-    pairNamed(pairing, base, list, entry, formerValuesOf);
+    pairNamed(pairing, base, list, entry, options);
   } else {
+    if (options.identifiedBy) pairIdentified(pairing, base, list, options.identifiedBy);
     if (entry.key !== undefined) pairTradedSettings(pairing, base, list, entry.key);
     const hashesOf = (item: Json): string[] =>
-      entry.key === undefined ? leafHashesOf(item) : [nameOf(item, entry) ?? ''];
+      entry.key === undefined ? [...leafHashesOf(item), ...nestedHashesOf(item)] : [nameOf(item, entry) ?? ''];
     const oldItems = base.map(({ leafHashes }, index) => ({ content: oldContent(index), leafHashes }));
     const newItems = list.map((item, index) => ({ content: newContent(index), leafHashes: hashesOf(item) }));
     pairUnnamed(pairing, oldItems, newItems);
@@ -61,24 +70,44 @@ function pairNamed(
   base: readonly BaseItem[],
   list: readonly Json[],
   naming: Naming,
-  formerValuesOf: (item: Json) => Json[],
+  { formerNameOf }: MatchOptions,
 ): void {
   const oldName = (index: number): string => base[index]!.leafHashes.join('');
   pairing.byLabelInOrder(oldName, (index) => nameOf(list[index]!, naming));
 
-  const missing = new Set(pairing.freeLeft.map(oldName));
-  if (missing.size === 0) return;
-  // The config may have gained a table for a field of the name.
-  const paths = naming.keys ?? [[naming.key!]];
-  const formerName = (item: Json): string | undefined =>
-    paths
-      .flatMap((path) => {
-        const alone = path.reduceRight((inner: Json | undefined, key) => ({ [key]: inner }), valueAt(item, path));
-        const formerValues = valueAt(item, path) === undefined ? [] : formerValuesOf(alone!);
-        return formerValues.map((value) => nameOf(withValueAt(item, path, value), naming));
-      })
-      .find((name) => name !== undefined && missing.has(name));
-  pairing.byLabel(oldName, (index) => formerName(list[index]!));
+  if (pairing.freeLeft.length === 0) return;
+
+  // A table for the names may have changed.
+  const { key = '', keys } = naming;
+  const withFormerName = (item: Json, path: readonly string[]): Json => {
+    const name = valueAt(item, path);
+    return typeof name === 'string' ? withValueAt(item, path, formerNameOf(path, name)) : item;
+  };
+  pairing.byLabel(oldName, (index) => nameOf((keys ?? [[key]]).reduce(withFormerName, list[index]!), naming));
+  if (!keys) return;
+
+  // A field of the name that was missing may have gained a value, from a default or a corrected config.
+  const oldHashes = new Set(pairing.freeLeft.flatMap((index) => base[index]!.leafHashes));
+  const knownPartOfName = (item: Json): string[] => keyHashesOf(item, keys).filter((hash) => oldHashes.has(hash));
+  pairing.byLabel(oldName, (index) => knownPartOfName(list[index]!).join(''));
+}
+
+/** Pairs items that were saved as unnamed by the leaves that name them now. */
+function pairIdentified(
+  pairing: Pairing,
+  base: readonly BaseItem[],
+  list: readonly Json[],
+  keys: NonNullable<Naming['keys']>,
+): void {
+  const names = list.map((item) => keyHashesOf(item, keys));
+  const nameHashes = new Set(names.flat());
+  pairing.byLabel(
+    (index) =>
+      base[index]!.leafHashes.filter((hash) => nameHashes.has(hash))
+        .sort()
+        .join() || undefined,
+    (index) => names[index]!.join(),
+  );
 }
 
 /** Pairs an item with the one that stood in its place, if all that differs is a setting that another item has now. */

@@ -15,8 +15,9 @@ import {
   type Members,
 } from '../../values/value.js';
 import { findMappedBySteps } from '../changes/mapped.js';
-import { isHiddenItem, type Change, type RestoreNode } from '../changes/node.js';
+import { fieldOf, isHiddenItem, type Change, type RestoreNode } from '../changes/node.js';
 import { withChanges } from '../changes/rebuild.js';
+import { groupBy } from '../lists/pairing.js';
 import { ShadowMarks } from '../shadow-marks.js';
 import { judgeCandidate } from './correspond.js';
 import { maxTriesFor } from './decide.js';
@@ -27,17 +28,18 @@ export interface NowMapped {
   readonly restored: readonly Change[];
   /** These would change a value that the source has, or cannot be judged. */
   readonly undecided: readonly Change[];
-  /** Their field holds another value, which may have been written before or after the config mapped it. */
+  /** A client has written their field, or one that hid it, either before or after the config was corrected. */
   readonly overruled: readonly Change[];
 }
 
 /** Picks, from the contradicted changes, those that no client can have deleted. */
 export function findNowMapped(root: RestoreNode, { kept, contradicted }: SearchResult, trip: RoundTrip): NowMapped {
-  const marks = new ShadowMarks(trip.source, trip.toSource.shape);
-  const unshadowed = contradicted.filter((change) => !marks.mayBeDeletion(change));
-  const unedited = unshadowed.filter(isUnedited);
-  const occupied = unshadowed.filter(isOccupied);
-  if (unedited.length === 0 && occupied.length === 0) return { restored: [], undecided: [], overruled: [] };
+  const marks = new ShadowMarks(trip.source, trip.toSource);
+  const byReason = groupBy(contradicted, ({ shadowed, node }) => [marks.reasonFor(shadowed, fieldOf(node))]);
+  const byConfig = byReason.get('config') ?? [];
+  const unedited = byConfig.filter(isUnedited);
+  const inDoubt = [...byConfig.filter(isOccupied), ...(byReason.get('either') ?? []).filter(isUnedited)];
+  if (unedited.length === 0 && inDoubt.length === 0) return { restored: [], undecided: [], overruled: [] };
 
   // The kept changes take part, so that the steps see the same values as they did when saving.
   const mapped = findMappedBySteps(root, [...kept, ...contradicted], trip);
@@ -57,7 +59,7 @@ export function findNowMapped(root: RestoreNode, { kept, contradicted }: SearchR
   return {
     restored: result.kept,
     undecided: [...result.contradicted, ...result.undecided],
-    overruled: occupied.filter((change) => mapped.has(change)),
+    overruled: inDoubt.filter((change) => mapped.has(change)),
   };
 }
 
@@ -68,8 +70,10 @@ function isUnedited({ kind, edit, node }: Change): boolean {
 }
 
 /** Whether the change would replace a value at a place that was empty when it was saved. */
-function isOccupied({ kind, edit, origin }: Change): boolean {
-  return kind === 'set' && edit === 'value-differs' && !('over' in origin);
+function isOccupied({ kind, edit, origin, node }: Change): boolean {
+  // Nobody has to have written a default.
+  if (equal(origin.value, node.shape.default)) return false;
+  return kind === 'set' && edit === 'value-differs' && origin.over === undefined;
 }
 
 /** An item may have been hidden behind another, and must not take the place of one that a client removed. */

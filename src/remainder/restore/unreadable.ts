@@ -15,11 +15,13 @@ import { ShadowMarks } from '../shadow-marks.js';
 /** Converts what it can, and leaves out the fields that the steps refuse. */
 export class LenientRunner implements Runner {
   readonly shape: Shape;
+  readonly stepsText: string;
   readonly #strict: Runner;
   readonly #results = new WeakMap<JsonObject, { converted: JsonObject; unreadable: readonly FieldPath[] }>();
 
   constructor(strict: Runner) {
     this.shape = strict.shape;
+    this.stepsText = strict.stepsText;
     this.#strict = strict;
   }
 
@@ -87,8 +89,8 @@ export function reduceWholeObject(
     return [...forms].map((form) => ({ form, runner: trip.toTarget }));
   });
   if (attempts.every(({ form, runner }) => runner.convert(form))) return undefined;
-  const marks = new ShadowMarks(source, toSource.shape);
-  const isUnedited = tops.every(({ shadowed, path }) => shadowed === marks.markFor(path));
+  const marks = new ShadowMarks(source, toSource);
+  const isUnedited = tops.every(({ shadowed, path }) => marks.isUnedited(shadowed, path));
   if (isUnedited) return entries;
 
   const bases = attempts.map(({ form, runner }) => new LenientRunner(runner).convert(form));

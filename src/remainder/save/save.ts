@@ -8,7 +8,7 @@ import type { Entry, EntryPath } from '../entry.js';
 import { byKey, fieldShape, isKeyed } from '../keyed-list.js';
 import { findDifferences } from './diff.js';
 import { findDissolvedParents } from './parents.js';
-import { markShadowed, markWholeObject } from './shadowed.js';
+import { markEntries, markWholeObject } from './marks.js';
 
 export interface SaveOptions {
   /** The entries of the versions further back on the route. */
@@ -30,10 +30,10 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
   let entries = findDifferences(carried?.withAll ?? source, bases, toSource.shape);
 
   if (returned.includes(undefined)) {
-    entries = markWholeObject(entries, target, toTarget.shape);
+    entries = markWholeObject(entries, target, toTarget);
   } else if (entries.length > 0 && !carried) {
     // A carried value may be one that the steps can carry, though no other field hides it. So it must get no mark.
-    entries = markShadowed(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
+    entries = markEntries(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
   }
   if (passing.length === 0 && !carried) return entries;
 
