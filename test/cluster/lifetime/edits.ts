@@ -11,11 +11,13 @@ export interface Circumstances {
   nextSerial(): number;
   /** An apply deletes by omission, except within an atomic list. */
   isApply: boolean;
-  /** How many items a new `spec.ports` gets. */
-  ports: number;
+  /** Its `spec.ports` is long, and most writes go there. */
+  hasManyPorts: boolean;
   /** Whether this place, or anything in it, was changed in such a way with no conversion stored since. */
   isUnconverted(place: string, change: 'edited' | 'reshaped'): boolean;
 }
+
+const MANY = 60;
 
 export class Editor {
   readonly changes: Change[] = [];
@@ -29,8 +31,12 @@ export class Editor {
 
   /** Edits `spec` or `status` in place. */
   editPart(tree: any, part: string, shape: Struct) {
+    const { isApply, hasManyPorts } = this.#circumstances;
+    if (hasManyPorts && part === 'spec' && (!tree.spec || this.#random.chance(0.6))) {
+      return this.#edit((tree.spec ??= {}), 'ports', shape.fields.ports!, 'spec.ports', !isApply);
+    }
     const share = tree[part] ? 0.2 : 0.7;
-    this.#editFields((tree[part] ??= {}), shape, part, !this.#circumstances.isApply, share);
+    this.#editFields((tree[part] ??= {}), shape, part, !isApply, share);
   }
 
   #editFields(tree: any, { fields }: Struct, place: string, mayDelete: boolean, share = 0.5) {
@@ -54,7 +60,7 @@ export class Editor {
     } else if ('item' in shape) {
       parent[key] ??= shape.kind === 'unnamedList' ? [] : {};
       if (!isMissing) return this.#editItems(parent[key], shape, place, mayDelete || isAtomic(shape));
-      const count = place === 'spec.ports' ? this.#circumstances.ports : 1 + this.#random.below(3);
+      const count = place === 'spec.ports' && this.#circumstances.hasManyPorts ? MANY : 1 + this.#random.below(3);
       for (let added = 0; added < count; added++) this.#addItem(parent[key], shape, place);
     } else if (shape.kind === 'union') {
       this.#editUnion((parent[key] ??= {}), shape, place);
@@ -69,7 +75,8 @@ export class Editor {
     // Unnamed items can be followed through edits in place, or through one addition or deletion, but not through both.
     if (isUnnamed && this.#circumstances.isUnconverted(place, 'reshaped')) return;
     const mayReshape = !isUnnamed || !this.#circumstances.isUnconverted(place, 'edited');
-    const action = this.#random.pick(keys.length ? ['add', 'delete', 'reorder', 'edit', 'edit', 'edit many'] : ['add']);
+    const actions = ['add', 'delete', 'reorder', 'edit', 'edit many', 'edit many'];
+    const action = keys.length > 0 ? this.#random.pick(actions) : 'add';
 
     if (action === 'add') {
       if (mayReshape) this.#addItem(items, shape, place);

@@ -32,7 +32,7 @@ export class Widget {
   views: View[] = [];
   readonly #random: Random;
   readonly #applies: Applies;
-  readonly #ports: number;
+  readonly #hasManyPorts: boolean;
   #serial: number;
   /** Changes that stored entries do not reflect yet, each with the version whose entries those are. */
   readonly #unconverted = new Map<string, string>();
@@ -46,7 +46,7 @@ export class Widget {
     this.name = `w${index}`;
     this.#random = new Random(seed);
     this.#applies = new Applies(this.ledger, this.#random);
-    this.#ports = index % 8 === 3 ? 60 : 2;
+    this.#hasManyPorts = index % 12 === 3;
     this.#serial = (index + 1) * 10_000;
   }
 
@@ -97,7 +97,7 @@ export class Widget {
       random,
       nextSerial: () => ++this.#serial,
       isApply: verb === 'apply',
-      ports: this.#ports,
+      hasManyPorts: this.#hasManyPorts,
       isUnconverted: (place, change) => (this.#unconverted.get(`${place} ${change}`) ?? version) !== version,
     });
     const edited = structuredClone(seen.tree);
