@@ -136,5 +136,7 @@ export class Lifetime {
 
 /** The fields that a refusal names. Of those that can be dropped, only `size` has another name in the ledger. */
 function placesIn(reason: string) {
-  return (reason.match(/\b(spec|status)(\.\w+)+/g) ?? []).map((field) => field.replace('spec.size', 'spec.replicas'));
+  return (reason.match(/\b(spec|status)(\.[\w[\]]+)+/g) ?? []).map((field) =>
+    field.replace('spec.size', 'spec.replicas'),
+  );
 }
