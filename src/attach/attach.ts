@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { CrdshiftError } from '../errors.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH, DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
@@ -61,7 +62,9 @@ class Attacher implements Attachment {
   readonly #crds = new Map<string, Crd | undefined>();
   /** The CRDs whose record has this replica's config, or could not be written. */
   readonly #registered = new Set<string>();
-  /** Set once the config has passed. It is never judged again, so a change to a CRD cannot end serving. */
+  /** By CRD, why the config is held back. A reason outlasts its CRD, which may be about to be created again. */
+  readonly #objections = new Map<string, readonly CrdshiftError[]>();
+  /** Set once the config has a CRD to serve and has passed. It is never judged again, so serving cannot end. */
   #isAdmitted = false;
   #readySince = Infinity;
   #nextPass = 0;
@@ -139,11 +142,12 @@ class Attacher implements Attachment {
     await this.#readSource().catch(report);
     const { newest } = this.#rotation;
     if (!newest || this.#stopping.signal.aborted) return;
-    this.#isAdmitted ||= this.#judgeConfig();
-    if (!this.#isAdmitted) return;
+    // A copy, so that a CRD which arrives during this pass is not attached before it is judged.
+    const crds = [...this.#crds.values()].filter((crd) => crd !== undefined);
+    if (!this.#isAdmitted && !this.#judgeConfig(crds)) return;
 
-    await this.#rollout?.announce();
-    for (const crd of this.#crds.values()) if (crd) await this.#reconcile(crd).catch(report);
+    if (this.#isAdmitted) await this.#rollout?.announce();
+    for (const crd of crds) await this.#reconcile(crd).catch(report);
     this.#present(newest);
   }
 
@@ -153,18 +157,24 @@ class Attacher implements Attachment {
   }
 
   /** Whether the config may go on to touch the CRDs. A fault with one CRD keeps it from all of them. */
-  #judgeConfig(): boolean {
+  #judgeConfig(existing: readonly Crd[]): boolean {
     const rollout = this.#rollout;
     if (!rollout) return true;
     const { crds, takeOver } = this.#options;
     if (!crds.every((name) => this.#crds.has(name))) return false;
 
     // A CRD that is left alone gets no record, so every restart would look new to it.
-    const toAttach = [...this.#crds.values()]
-      .filter((crd) => crd !== undefined)
-      .filter((crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)));
-    const reasons = toAttach.flatMap((crd) => rollout.reasonsToHoldBack(crd));
-    if (reasons.length === 0) return true;
+    const toAttach = existing.filter(
+      (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)),
+    );
+    for (const crd of existing) {
+      this.#objections.set(crd.metadata.name, toAttach.includes(crd) ? rollout.reasonsToHoldBack(crd) : []);
+    }
+    const reasons = [...this.#objections.values()].flat();
+    if (reasons.length === 0) {
+      this.#isAdmitted = toAttach.length > 0;
+      return true;
+    }
 
     for (const reason of reasons) this.#faults.write(reason);
     this.#host.holdBack?.(reasons[0]);

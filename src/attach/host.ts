@@ -10,9 +10,9 @@ export interface AttachHost {
   useKeyPair(pair: KeyPair): void;
   useCrd(crd: Crd): void;
   countError(): void;
-  /** Called once, when the apiserver would accept this server. Nothing takes it back: an outage must not end serving. */
+  /** Called once, when the apiserver would accept this server. An outage does not take it back. */
   markReady(): void;
-  /** The server must refuse reviews with this reason, until this is called with none. */
+  /** The server must be unready and refuse reviews with this reason, until this is called with none. */
   holdBack?(reason: CrdshiftError | undefined): void;
   isDraining?(): boolean;
   countRefill?(crd: Crd): void;

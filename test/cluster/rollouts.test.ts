@@ -69,6 +69,12 @@ describeCluster('a change of config', () => {
     const object = (version: string) => `${widgetsPath(group, version)}/a`;
     return {
       path,
+      group,
+      install: () => cluster.installCrd(crdWith({ wait: integer })),
+      async uninstall() {
+        await cluster.request('DELETE', path);
+        await until(async () => (await cluster.request('GET', path)).code === 404);
+      },
       start,
       serve,
       readCrd,
@@ -202,6 +208,23 @@ describeCluster('a change of config', () => {
       await cluster.request('PATCH', site.path, { metadata: { annotations: null } });
       await site.serve(MISSPELT);
       expect(await readRecord()).toContain('unknown');
+    });
+
+    it('holds a misspelt move back when its CRD comes later, and while that CRD is created again', async (context) => {
+      const { expect } = context;
+      const site = await createSite('late', context);
+      await site.uninstall();
+      const replica = await site.serve(MISSPELT);
+      await site.install();
+      await until(async () => !(await replica.isReady()));
+      expect(await site.generation()).toBe(1);
+
+      await site.uninstall();
+      await sleep(QUIET);
+      expect(await replica.isReady()).toBe(false);
+      await site.install();
+      await site.setV2({ wiat: integer });
+      await until(replica.isReady);
     });
 
     it('holds a misspelt move back until the CRD has the field, and never after it has served', async (context) => {
