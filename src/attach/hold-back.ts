@@ -8,11 +8,17 @@ import { namesTarget, type Target } from './target.js';
 
 /**
  * Only a new config may be held back, so that a restart or a rollback never becomes an outage.
+ * `records` is by the name of the CRD. Any of them may show that the config has served, since a CRD can come later.
  * A CRD that names this webhook and has no record may have been served by this very config.
  */
-export function isNewConfig(fingerprint: string, crd: Crd, target: Target, record: ConfigRecord | undefined): boolean {
-  if (!record) return !namesTarget(crd, target);
-  return !record.served.includes(fingerprint);
+export function isNewConfig(
+  fingerprint: string,
+  crd: Crd,
+  target: Target,
+  records: ReadonlyMap<string, ConfigRecord | undefined>,
+): boolean {
+  if ([...records.values()].some((record) => record?.served.includes(fingerprint))) return false;
+  return records.get(crd.metadata.name) !== undefined || !namesTarget(crd, target);
 }
 
 /** Why a new config must not serve this CRD: one reason for each misspelt move. */

@@ -10,14 +10,14 @@ export const RECORD_ANNOTATION = 'crdshift.io/configs';
 export const UNKNOWN_CONFIG = 'unknown';
 
 export interface CachedConfig {
-  /** A fingerprint and the release of crdshift that ran it, since another release may convert differently. */
+  /** The fingerprint of this CRD's conversion, and the release of crdshift, since another may convert differently. */
   readonly id: string;
   /** The uid of the Lease in which all its replicas announce themselves. It is absent if one of them could not. */
   readonly lease?: string | undefined;
 }
 
 export interface ConfigRecord {
-  /** The fingerprints of the configs that have served, oldest first. These are never held back. */
+  /** The fingerprints of the whole configs that have served, oldest first. These are never held back. */
   readonly served: readonly string[];
   /** The configs whose conversions may be in the apiserver's watch cache: all that have served since the last refill. */
   readonly cached: readonly CachedConfig[];
@@ -80,6 +80,6 @@ export function annotationsFor(record: ConfigRecord, caBundle: string): Record<s
   return { [RECORD_ANNOTATION]: JSON.stringify(stored) };
 }
 
-function hashOf(caBundle: string): string {
-  return createHash('sha256').update(caBundle).digest('hex').slice(0, 16);
+export function hashOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

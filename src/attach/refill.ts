@@ -6,7 +6,7 @@
 //
 // The Lease says which configs have replicas. If a config is not announced there, the replicas take turns to write a
 // roll call into the record instead. Both ways count successful writes and not time, so an outage proves nothing.
-import type { CachedConfig, ConfigRecord } from './record.js';
+import type { ConfigRecord } from './record.js';
 
 /** How long the record must be unchanged before a refill, so that a replica with no Lease has time to say so. */
 const SETTLE = 2000;
@@ -19,6 +19,7 @@ const MAX_CONFIGS = 50;
 
 /** What one replica knows about one CRD. */
 export interface Situation {
+  /** Of the whole config, which can change while this CRD's conversion, and so `id`, stays the same. */
   readonly fingerprint: string;
   /** The `id` of this replica's config in the record. */
   readonly id: string;
@@ -40,9 +41,9 @@ export interface Decision {
 }
 
 export function decide(situation: Situation): Decision {
-  const { id, record, phase, lease } = situation;
+  const { fingerprint, id, record, phase, lease } = situation;
   const own = record.cached.find((config) => config.id === id);
-  if (!own) return { action: 'record', record: withOwnConfig(situation) };
+  if (!own || !record.served.includes(fingerprint)) return { action: 'record', record: withOwnConfig(situation) };
   if (record.cached.length === 1) return { action: 'wait', record };
 
   const isAnnounced = own.lease === undefined || own.lease === lease;
@@ -80,6 +81,6 @@ function refillWhenSettled({ id, record, unchangedFor, phase, lease }: Situation
 
 function withOwnConfig({ fingerprint, id, record, lease }: Situation): ConfigRecord {
   const served = [...record.served.filter((other) => other !== fingerprint), fingerprint];
-  const cached: CachedConfig[] = [...record.cached, { id, lease }];
+  const cached = record.cached.some((config) => config.id === id) ? record.cached : [...record.cached, { id, lease }];
   return { ...record, served: served.slice(-MAX_CONFIGS), cached: cached.slice(-MAX_CONFIGS), rollCall: undefined };
 }

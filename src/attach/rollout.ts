@@ -9,6 +9,7 @@ import { ReplicaLease } from './lease.js';
 import {
   annotationsFor,
   currentRecordOf,
+  hashOf,
   RECORD_ANNOTATION,
   storedRecordOf,
   withUnknownConfig,
@@ -43,6 +44,8 @@ export class Rollout {
   readonly #config: RunningConfig;
   readonly #target: Target;
   readonly #lease: ReplicaLease;
+  /** Of the conversions of all the attached CRDs together. */
+  readonly #fingerprint: string;
   readonly #sightings = new Map<string, Sighting>();
   /** Compiling a large CRD's schemas takes too long to repeat each second. */
   readonly #reasons = new WeakMap<Crd, CrdshiftError[]>();
@@ -50,6 +53,12 @@ export class Rollout {
   constructor(client: KubeClient, config: RunningConfig, crds: readonly string[], target: Target, log: AttachLog) {
     this.#config = config;
     this.#target = target;
+    this.#fingerprint = hashOf(
+      crds
+        .map((name) => `${name}=${config.fingerprints.get(name)}`)
+        .toSorted()
+        .join(),
+    );
     const ids = Object.fromEntries(crds.map((name) => [name, this.#idOf(name)]));
     this.#lease = new ReplicaLease(client, target, ids, log);
   }
@@ -65,8 +74,8 @@ export class Rollout {
   reasonsToHoldBack(crd: Crd): CrdshiftError[] {
     const { name } = crd.metadata;
     const conversion = this.#config.conversions.get(name);
-    const record = this.#sightings.get(name)?.lastRecord;
-    if (!conversion || !isNewConfig(this.#fingerprintOf(name), crd, this.#target, record)) return [];
+    const records = new Map([...this.#sightings].map(([each, { lastRecord }]) => [each, lastRecord]));
+    if (!conversion || !isNewConfig(this.#fingerprint, crd, this.#target, records)) return [];
     const reasons = this.#reasons.get(crd) ?? findReasonsToHoldBack(conversion, crd);
     this.#reasons.set(crd, reasons);
     return reasons;
@@ -109,7 +118,7 @@ export class Rollout {
     const { name } = crd.metadata;
     const sighting = this.#sightings.get(name);
     return {
-      fingerprint: this.#fingerprintOf(name),
+      fingerprint: this.#fingerprint,
       id: this.#idOf(name),
       record: currentRecordOf(crd, this.#target, sighting?.lastRecord),
       unchangedFor: sighting ? performance.now() - sighting.since : 0,
@@ -119,11 +128,7 @@ export class Rollout {
     };
   }
 
-  #fingerprintOf(crd: string): string {
-    return this.#config.fingerprints.get(crd) ?? '';
-  }
-
   #idOf(crd: string): string {
-    return `${this.#fingerprintOf(crd)}@${this.#config.release}`;
+    return `${this.#config.fingerprints.get(crd)}@${this.#config.release}`;
   }
 }

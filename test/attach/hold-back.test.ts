@@ -59,9 +59,13 @@ test('a config is new unless it has served, or the CRD names this webhook and ha
   const target = { url: 'https://127.0.0.1:1/convert' };
   const attached = { ...crd, spec: { ...crd.spec, conversion: { webhook: { clientConfig: target } } } };
   const record = { ...EMPTY_RECORD, served: ['earlier', 'current'] };
-  expect(isNewConfig('next', attached, target, record)).toBe(true);
-  expect(isNewConfig('next', crd, target, undefined)).toBe(true);
-  expect(isNewConfig('earlier', attached, target, record)).toBe(false);
-  expect(isNewConfig('earlier', crd, target, record)).toBe(false);
-  expect(isNewConfig('next', attached, target, undefined)).toBe(false);
+  const own = new Map([[crd.metadata.name, record]]);
+  const ofAnotherCrd = new Map([['gadgets.example.com', record]]);
+  expect(isNewConfig('next', attached, target, own)).toBe(true);
+  expect(isNewConfig('next', crd, target, new Map())).toBe(true);
+  expect(isNewConfig('earlier', attached, target, own)).toBe(false);
+  expect(isNewConfig('earlier', crd, target, own)).toBe(false);
+  expect(isNewConfig('next', attached, target, new Map())).toBe(false);
+  expect(isNewConfig('earlier', crd, target, ofAnotherCrd)).toBe(false);
+  expect(isNewConfig('next', attached, target, ofAnotherCrd)).toBe(false);
 });

@@ -103,7 +103,7 @@ it('a refill waits for a ready replica, and for a replica with no Lease to have 
   const due: Situation = {
     fingerprint: 'new',
     id: 'new',
-    record: { ...EMPTY_RECORD, cached },
+    record: { ...EMPTY_RECORD, served: ['old', 'new'], cached },
     unchangedFor: 2000,
     phase: 'ready',
     lease: 'uid',

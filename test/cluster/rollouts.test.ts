@@ -38,9 +38,9 @@ describeCluster('a change of config', () => {
     const readCrd = async () => (await cluster.request('GET', path)).body;
     const readBundle = async () => atob((await readCrd()).spec.conversion.webhook.clientConfig.caBundle);
 
-    async function start(steps: string, { kubeconfig = cluster.kubeconfig, certs = certDir } = {}) {
+    async function start(steps: string, { kubeconfig = cluster.kubeconfig, certs = certDir, other = '' } = {}) {
       const config = `import { defineConversion, duration, move } from 'crdshift';
-        export default defineConversion({ name: 'widgets.${group}' }).between('v1', 'v2', ${steps});`;
+        export default [defineConversion({ name: 'widgets.${group}' }).between('v1', 'v2', ${steps}), ${other}];`;
       const flags = [`--url=https://127.0.0.1:${port}`, `--kubeconfig=${kubeconfig}`, `--cert-dir=${certs}`];
       const cwd = folder({ 'crdshift.config.ts': config });
       const webhook = await spawnWebhook(['--attach', '--drain-seconds=0', ...flags], { cwd });
@@ -225,6 +225,22 @@ describeCluster('a change of config', () => {
       await site.install();
       await site.setV2({ wiat: integer });
       await until(replica.isReady);
+    });
+
+    it('does not hold back a restart for a second CRD that came meanwhile, nor refill the first', async (context) => {
+      const [site, second] = await Promise.all([createSite('first', context), createSite('second', context)]);
+      const withSecond = (steps: string) => ({
+        other: `defineConversion({ name: 'widgets.${second.group}' }).between('v1', 'v2', ${steps})`,
+      });
+      await second.uninstall();
+      await (await site.serve(SECONDS, withSecond(SECONDS))).stop('SIGTERM');
+      const before = await site.generation();
+      await (await site.serve(SECONDS, withSecond(MISSPELT))).stop('SIGTERM');
+
+      await second.install();
+      await site.serve(SECONDS, withSecond(MISSPELT));
+      await sleep(QUIET);
+      context.expect(await site.generation()).toBe(before);
     });
 
     it('holds a misspelt move back until the CRD has the field, and never after it has served', async (context) => {
