@@ -16,7 +16,7 @@ import type { Situation } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
 import { openSource, type CertificateChoice, type Source } from './sources.js';
-import { hostOf, isAttached, rivalClaim, type CrdChange, type Target } from './target.js';
+import { hostOf, isAttached, namesTarget, rivalClaim, type CrdChange, type Target } from './target.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -160,7 +160,7 @@ class Attacher implements Attachment {
   #judgeConfig(existing: readonly Crd[]): boolean {
     const rollout = this.#rollout;
     if (!rollout) return true;
-    const { crds, takeOver } = this.#options;
+    const { crds, takeOver, target } = this.#options;
     if (!crds.every((name) => this.#crds.has(name))) return false;
 
     // A CRD that is left alone gets no record, so every restart would look new to it.
@@ -172,7 +172,7 @@ class Attacher implements Attachment {
     }
     const reasons = [...this.#objections.values()].flat();
     if (reasons.length === 0) {
-      this.#isAdmitted = toAttach.length > 0;
+      this.#isAdmitted = toAttach.length > 0 || existing.some((crd) => namesTarget(crd, target));
       return true;
     }
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, it, type TestContext } from 'vitest';
 import { renew } from '../../src/attach/identity.js';
 import { RECORD_ANNOTATION } from '../../src/attach/record.js';
-import { crdPath } from '../../src/kube/names.js';
+import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { readCertificates } from '../../src/pki/inspect.js';
 import { crdOf, integer, objectOf, struct, text } from '../support/schemas.js';
 import { folder, spawnWebhook } from '../support/server.js';
@@ -241,6 +241,18 @@ describeCluster('a change of config', () => {
       await site.serve(SECONDS, withSecond(MISSPELT));
       await sleep(QUIET);
       context.expect(await site.generation()).toBe(before);
+    });
+
+    it('does not hold back a replica that already converts for a CRD that it has left alone', async (context) => {
+      const site = await createSite('left-alone', context);
+      const annotate = (value: string | null) =>
+        cluster.request('PATCH', site.path, { metadata: { annotations: { [DETACHED_ANNOTATION]: value } } });
+      await (await site.serve(SECONDS)).stop('SIGTERM');
+      await annotate('true');
+      const replica = await site.serve(MISSPELT);
+      await annotate(null);
+      await site.untilRefilled();
+      context.expect(replica.linesWith('held back')).toEqual([]);
     });
 
     it('holds a misspelt move back until the CRD has the field, and never after it has served', async (context) => {
