@@ -26,8 +26,10 @@ export interface AttachOptions extends ClusterOptions {
   readonly target: Target;
   readonly certificate: CertificateChoice;
   readonly lifetimes: Lifetimes;
-  /** Without it, no record is kept, no cache is refilled and nothing is held back. */
-  readonly config?: RunningConfig;
+}
+
+export interface AttachSettings extends AttachOptions {
+  readonly config: RunningConfig;
 }
 
 export interface Attachment {
@@ -42,7 +44,7 @@ const IDLE_PASS = 1000;
 const HANDOVER = 10_000;
 
 /** Points CRDs at this server, and keeps them so. Only an unusable kubeconfig throws: other faults are logged and retried. */
-export async function attach(options: AttachOptions, host: AttachHost): Promise<Attachment> {
+export async function attach(options: AttachSettings, host: AttachHost): Promise<Attachment> {
   return new Attacher(await connect(options), options, host);
 }
 
@@ -53,7 +55,7 @@ class Attacher implements Attachment {
   readonly #host: AttachHost;
   readonly #source: Source;
   readonly #rotation: Rotation;
-  readonly #rollout: Rollout | undefined;
+  readonly #rollout: Rollout;
   readonly #writer: CrdWriter;
   readonly #faults: FaultLog;
   readonly #stopping = new AbortController();
@@ -69,13 +71,13 @@ class Attacher implements Attachment {
   #readySince = Infinity;
   #nextPass = 0;
 
-  constructor(client: KubeClient, options: AttachOptions, host: AttachHost) {
+  constructor(client: KubeClient, options: AttachSettings, host: AttachHost) {
     const { certificate, target, lifetimes, crds, config } = options;
     this.#client = client;
     this.#options = options;
     this.#host = host;
     this.#rotation = new Rotation(lifetimes, (pair) => host.useKeyPair(pair));
-    this.#rollout = config && new Rollout(client, config, crds, target, host.log);
+    this.#rollout = new Rollout(client, config, crds, target, host.log);
     this.#writer = new CrdWriter(client, target, host);
     this.#faults = new FaultLog(host.log);
     // Every watch listens to this signal, and Node warns of more than ten listeners.
@@ -93,7 +95,7 @@ class Attacher implements Attachment {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    const planLastChange = await this.#rollout?.leave();
+    const planLastChange = await this.#rollout.leave();
     if (planLastChange) {
       const planIfOurs = (crd: Crd): CrdChange | undefined => (this.#isOurs(crd) ? planLastChange(crd) : undefined);
       await Promise.all([...this.#registered].map((name) => this.#writer.writeBeforeExit(name, planIfOurs)));
@@ -121,7 +123,7 @@ class Attacher implements Attachment {
       this.#host.log.warn({ crd: name }, 'waiting for the CRD to be created');
     this.#crds.set(name, crd);
     if (!crd) return;
-    this.#rollout?.see(crd);
+    this.#rollout.see(crd);
     if (!before || !equal(schemasOf(before), schemasOf(crd))) this.#host.useCrd(crd);
     if (!before || caBundleOf(before) !== caBundleOf(crd)) this.#rotation.noteBundleChange();
     if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
@@ -146,7 +148,7 @@ class Attacher implements Attachment {
     const crds = [...this.#crds.values()].filter((crd) => crd !== undefined);
     if (!this.#isAdmitted && !this.#judgeConfig(crds)) return;
 
-    if (this.#isAdmitted) await this.#rollout?.announce();
+    if (this.#isAdmitted) await this.#rollout.announce();
     for (const crd of crds) await this.#reconcile(crd).catch(report);
     this.#present(newest);
   }
@@ -158,8 +160,6 @@ class Attacher implements Attachment {
 
   /** Whether the config may go on to touch the CRDs. A fault with one CRD keeps it from all of them. */
   #judgeConfig(existing: readonly Crd[]): boolean {
-    const rollout = this.#rollout;
-    if (!rollout) return true;
     const { crds, takeOver, target } = this.#options;
     if (!crds.every((name) => this.#crds.has(name))) return false;
 
@@ -168,7 +168,7 @@ class Attacher implements Attachment {
       (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)),
     );
     for (const crd of existing) {
-      this.#objections.set(crd.metadata.name, toAttach.includes(crd) ? rollout.reasonsToHoldBack(crd) : []);
+      this.#objections.set(crd.metadata.name, toAttach.includes(crd) ? this.#rollout.reasonsToHoldBack(crd) : []);
     }
     const reasons = [...this.#objections.values()].flat();
     if (reasons.length === 0) {
@@ -177,7 +177,7 @@ class Attacher implements Attachment {
     }
 
     for (const reason of reasons) this.#faults.write(reason);
-    this.#host.holdBack?.(reasons[0]);
+    this.#host.holdBack(reasons[0]);
     // If the apiserver calls anyway, its client then reads the reason, and not a TLS error.
     this.#rotation.present({ isTrusted: false, isReady: false });
     return false;
@@ -199,7 +199,7 @@ class Attacher implements Attachment {
     const { authorities, dropsOthers } = this.#rotation.authoritiesFor(crd);
     const isUpToDate = !claim && !dropsOthers && isAttached(crd, target, authorities);
     const caBundle = isUpToDate ? undefined : bundleTrusting(crd, authorities);
-    const change = this.#rollout ? await this.#rollout.plan(crd, this.#phaseFor(name), caBundle) : { caBundle };
+    const change = await this.#rollout.plan(crd, this.#phaseFor(name), caBundle);
     try {
       const outcome = await this.#writer.write(crd, change, this.#stopping.signal);
       if (outcome !== 'outdated') this.#registered.add(name);
@@ -212,7 +212,7 @@ class Attacher implements Attachment {
 
   #phaseFor(name: string): Situation['phase'] {
     if (!this.#registered.has(name)) return 'starting';
-    return this.#isReady && !this.#host.isDraining?.() ? 'ready' : 'unready';
+    return this.#isReady && !this.#host.isDraining() ? 'ready' : 'unready';
   }
 
   /** Lets the server answer, and declares it ready, each as soon as that is safe. */
@@ -221,7 +221,7 @@ class Attacher implements Attachment {
     const ours = [...this.#crds.values()].filter((crd) => crd !== undefined).filter((crd) => this.#isOurs(crd));
     // Until the config is on record, nobody would know to refill the cache after it.
     if (!this.#isReady && !ours.every((crd) => this.#registered.has(crd.metadata.name))) return;
-    this.#host.holdBack?.(undefined);
+    this.#host.holdBack(undefined);
 
     const isTrusted =
       crds.every((name) => this.#crds.has(name)) && ours.every((crd) => isAttached(crd, target, newest.authorities));

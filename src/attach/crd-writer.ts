@@ -55,7 +55,7 @@ export class CrdWriter {
     const { log } = this.#host;
     const { name } = before.metadata;
     if (replaces) {
-      this.#host.countRefill?.(before);
+      this.#host.countRefill(before);
       log.info(
         { crd: name, replaces },
         "refilled the apiserver's watch cache, since another config has served and gone",

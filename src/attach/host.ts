@@ -4,7 +4,7 @@ import type { Crd } from '../schema/crd.js';
 
 export type AttachLog = Readonly<Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>>;
 
-/** What attaching needs of the server. The optional members matter only if the options have a `config`. */
+/** What attaching needs of the server. */
 export interface AttachHost {
   readonly log: AttachLog;
   useKeyPair(pair: KeyPair): void;
@@ -13,7 +13,7 @@ export interface AttachHost {
   /** Called once, when the apiserver would accept this server. An outage does not take it back. */
   markReady(): void;
   /** The server must be unready and refuse reviews with this reason, until this is called with none. */
-  holdBack?(reason: CrdshiftError | undefined): void;
-  isDraining?(): boolean;
-  countRefill?(crd: Crd): void;
+  holdBack(reason: CrdshiftError | undefined): void;
+  isDraining(): boolean;
+  countRefill(crd: Crd): void;
 }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics } from 'prom-client';
-import type { AttachOptions } from '../attach/attach.js';
-import type { RunningConfig } from '../attach/rollout.js';
+import type { AttachSettings } from '../attach/attach.js';
 import { prepareKinds, type Prepared } from '../config/prepare.js';
 import { explain } from '../errors.js';
 import { assemble } from './assemble.js';
@@ -33,7 +32,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
 export async function startServer(
   prepared: Prepared,
   options: Omit<ServeOptions, 'conversions'>,
-  attachment?: AttachOptions & { readonly config: RunningConfig },
+  attachment?: AttachSettings,
 ): Promise<Server> {
   const { host, path = DEFAULTS.path, certDir = DEFAULTS.certDir, drainSeconds = DEFAULTS.drainSeconds } = options;
   const log = options.log ?? createLog(options.logLevel ?? DEFAULTS.logLevel);

@@ -36,14 +36,18 @@ describeCluster('attaching', () => {
       };
       const write = (fields: unknown, message?: string) => void seen.lines.push(`${message} ${JSON.stringify(fields)}`);
       const defaults = { crds: [crd], takeOver: [], target: { service }, lifetimes, kubeconfig: cluster.kubeconfig };
+      const config = { conversions: new Map(), fingerprints: new Map(), release: 'test' };
       const attachment = await attach(
-        { ...defaults, certificate: { from: 'own-secret', name }, ...options },
+        { ...defaults, config, certificate: { from: 'own-secret', name }, ...options },
         {
           log: { info: write, warn: write, error: write },
           useKeyPair: ({ cert }) => seen.certificates.push(cert),
           useCrd: ({ spec }) => seen.versions.push(spec.versions.length),
           countError: () => seen.errors++,
           markReady: () => (seen.ready = true),
+          holdBack() {},
+          isDraining: () => false,
+          countRefill() {},
         },
       );
       onTestFinished(() => attachment.stop());
@@ -117,7 +121,8 @@ describeCluster('attaching', () => {
       context
         .expect(await conversion())
         .toEqual(legacy({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
-      context.expect((await cluster.request('GET', crdPath(crd))).body.metadata.annotations).toBeUndefined();
+      const { annotations } = (await cluster.request('GET', crdPath(crd))).body.metadata;
+      context.expect(Object.keys(annotations)).toEqual(['crdshift.io/configs']);
     });
 
     it('leave a detached CRD alone until the mark is removed', async (context) => {
