@@ -23,7 +23,7 @@ export function collectSources(configFile: string): string[] {
   // Files that are added during the loop are visited too, and each only once.
   const files = new Set([resolve(configFile)]);
   for (const file of files) {
-    const text = readFileSync(file, 'utf8');
+    const text = readIfAllowed(file);
     sources.push(text);
     if (!CODE_EXTENSIONS.some((extension) => file.endsWith(extension))) continue;
 
@@ -82,6 +82,15 @@ function variablesIn(text: string): string[] {
 
 function capturesOf(text: string, pattern: RegExp): string[] {
   return [...text.matchAll(pattern)].map((match) => match[1] ?? '');
+}
+
+/** The config has loaded, so a file that cannot be read is one that it does without, or names only in a comment. */
+function readIfAllowed(file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch {
+    return '';
+  }
 }
 
 function isFile(path: string): boolean {
