@@ -2,7 +2,7 @@ import { mapOf, objectOf, bodyOf, withAnnotations } from '../steps/body.js';
 import type { Edge } from '../convert/define.js';
 import { Kind } from '../convert/kind.js';
 import { versionOf, type Version } from '../steps/version.js';
-import { compileSteps, type CompiledSteps, type Direction, type EdgeRule } from '../rules/compile.js';
+import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
 import { Refusal } from '../values/refusal.js';
 import type { Step } from '../rules/step.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
@@ -31,7 +31,7 @@ export interface Passage {
   readonly from: Side;
   readonly to: Side;
   /** Only if one edge joins the two, and the CRD has both. */
-  readonly direct?: { readonly edge: Edge; readonly steps: Direction; readonly rules: readonly Facing[] };
+  readonly direct?: { readonly edge: Edge; readonly steps: CompiledSteps; readonly rules: readonly Facing[] };
 }
 
 /** A conversion on the test bench: its steps are watched, and it runs with and without the remainder. */
@@ -42,7 +42,7 @@ export class Bench {
   readonly fired = { forward: new Set<EdgeRule>(), backward: new Set<EdgeRule>() };
   readonly sides: ReadonlyMap<string, Side>;
   readonly passages: readonly Passage[];
-  readonly #compiled = new Map<readonly Step[], CompiledSteps>();
+  readonly #compiled = new Map<readonly Step[], CompiledEdge>();
 
   constructor({ conversion, crd, shapes }: Kind) {
     for (const { steps } of conversion.edges)
@@ -80,7 +80,7 @@ export class Bench {
     const way = edge.from === from.name ? 'forward' : 'backward';
     const rules = this.rulesOf(edge).map((rule) => {
       const [here, there] = way === 'forward' ? [rule.from, rule.to] : [rule.to, rule.from];
-      return { rule, here, there, runs: rule.ways.includes(way) };
+      return { rule, here, there, runs: rule.directions.includes(way) };
     });
     return { from, to, direct: { edge, steps: this.#compiled.get(edge.steps)![way], rules } };
   }

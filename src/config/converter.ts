@@ -1,7 +1,7 @@
 import { ConversionError } from '../convert/error.js';
 import { Registry } from '../convert/registry.js';
 import { explain } from '../errors.js';
-import { adopt } from '../rules/pair.js';
+import { copyAsJson } from '../rules/pair.js';
 import { Refusal } from '../values/refusal.js';
 import type { Json, JsonObject } from '../values/value.js';
 import { checkReview, withMetadata, type ConversionReview } from '../wire/review.js';
@@ -44,7 +44,7 @@ export async function createConverter(conversions: Conversions): Promise<Convert
 
 function copy(object: unknown, version: string): JsonObject {
   try {
-    return adopt(object, undefined, []) as JsonObject;
+    return copyAsJson(object, undefined, []) as JsonObject;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const reason = 'the object holds a value that is not JSON';

@@ -1,13 +1,17 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import type editorSchema from '../../schemas/config.schema.json';
 import { defineConversion, type Conversion, type Edge } from '../convert/define.js';
 import { findWiringMistakes } from '../convert/wiring.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
 import { didYouMean } from '../rules/arguments.js';
-import { meaningOf } from '../rules/meanings.js';
+import { definitions, isRuleName } from '../rules/definitions.js';
 import type { Rule } from '../rules/step.js';
 import type { FieldPath } from '../values/field.js';
 import { isList, isObject, type Json } from '../values/value.js';
 import { documentToJson, fileAliasBudget, yamlOptions, type AliasBudget } from '../values/yaml.js';
+
+/** A new rule does not compile until schemas/config.schema.json has it too. */
+type RuleInEditorSchema = keyof typeof editorSchema.definitions.step.properties;
 
 export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'remainder', 'samples', 'between'];
 const EDGE_KEYS = ['from', 'to', 'steps'];
@@ -94,15 +98,15 @@ class Reader {
     if (rule === undefined || others.length) {
       return this.#note(position, 'a step is a map with one key, the name of a rule', 'as in - move: [spec.a, spec.b]');
     }
-    const parameters = meaningOf(rule)?.parameters;
     // An unknown rule is reported with the mistakes that a TypeScript config can have too.
-    if (!parameters) return [{ rule, args: [], position }];
+    if (!isRuleName(rule)) return [{ rule, args: [], position } as Rule];
+    const { parameters } = definitions[rule satisfies RuleInEditorSchema];
     if (!isList(args)) {
       return this.#note(position, `${rule} takes a list of arguments`, `write ${rule}: [${parameters.join(', ')}]`);
     }
     const firstStep = parameters.includes('...steps') ? parameters.length - 1 : args.length;
     const steps = args.slice(firstStep).flatMap((step, index) => this.#rule(step, [...path, rule, firstStep + index]));
-    return [{ rule, args: [...args.slice(0, firstStep), ...steps], position }];
+    return [{ rule, args: [...args.slice(0, firstStep), ...steps], position } as Rule];
   }
 
   #map(value: Json, path: FieldPath, noun: string, keys: readonly string[]): Record<string, Json | undefined> {

@@ -1,5 +1,5 @@
 // Notes in the versions' shapes what names the items of their atomic lists: an `identify` rule, or another version's keys.
-import { stepOf, type Direction, type IdentifiedList } from '../rules/compile.js';
+import { stepOf, type CompiledSteps, type IdentifiedList } from '../rules/compile.js';
 import { childShapes, shapeAt } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
 import type { Version } from '../steps/version.js';
@@ -9,8 +9,8 @@ import type { FieldPath } from '../values/field.js';
 export interface DirectedEdge {
   readonly from: string;
   readonly to: string;
-  readonly toTarget: Direction;
-  readonly toSource: Direction;
+  readonly toTarget: CompiledSteps;
+  readonly toSource: CompiledSteps;
 }
 
 /** A rule holds for its list in every version, under whatever names the moves give the list and its fields. */
@@ -50,7 +50,7 @@ export function withIdentifiedLists(
 }
 
 /** The list-maps under a shape that are atomic lists in the next version. */
-function findListMaps(shape: Shape, path: FieldPath, next: Shape, steps: Direction): IdentifiedList[] {
+function findListMaps(shape: Shape, path: FieldPath, next: Shape, steps: CompiledSteps): IdentifiedList[] {
   const other = shapeAt(next, steps.destinationOf(path));
   if (other === shape) return [];
   const below = childShapes(shape).flatMap(([segment, child]) =>
@@ -60,7 +60,7 @@ function findListMaps(shape: Shape, path: FieldPath, next: Shape, steps: Directi
   return [{ path, keys: shape.listKeys.map((key) => [key]), isImplied: true }, ...below];
 }
 
-function movedList({ path, keys, isImplied }: IdentifiedList, steps: Direction): IdentifiedList {
+function movedList({ path, keys, isImplied }: IdentifiedList, steps: CompiledSteps): IdentifiedList {
   const moved = steps.destinationOf(path);
   const itemDepth = moved.length + 1;
   return {

@@ -1,6 +1,6 @@
 import { CrdshiftError } from '../errors.js';
 import { buildEdge } from '../rules/build.js';
-import { checkMoves } from '../rules/claims.js';
+import { checkMoves } from '../rules/path-checks.js';
 import { findPathMistakes, findStepMistakes } from '../rules/compile.js';
 import type { Shape } from '../schema/shape.js';
 import type { Conversion, Edge } from './define.js';
@@ -102,7 +102,7 @@ export function findMisspeltMoves({ edges }: Conversion, shapes: ReadonlyMap<str
   return edges.flatMap((edge) => {
     const first = { name: edge.from, shape: shapes.get(edge.from) };
     const second = { name: edge.to, shape: shapes.get(edge.to) };
-    return checkMoves(buildEdge(edge.steps).claims, first, second).map((mistake) => mistake.within(nameOf(edge)));
+    return checkMoves(buildEdge(edge.steps).pathChecks, first, second).map((mistake) => mistake.within(nameOf(edge)));
   });
 }
 

@@ -1,11 +1,11 @@
-// Rules come from configs, so their arguments may be anything.
+// Reads the arguments of rules. They come from configs, so they may be anything.
 import { CrdshiftError, messageOf } from '../errors.js';
 import { stringifyJson } from '../values/json.js';
 import { parsePath, type Path } from '../values/path.js';
 import { closest } from '../values/suggest.js';
 import { isList, isObject, narrowInteger, type Json, type JsonObject } from '../values/value.js';
-import { adopt } from './pair.js';
-import type { SplitOptions } from './vocabulary.js';
+import { copyAsJson } from './pair.js';
+import type { SplitOptions } from './functions.js';
 
 export function mistake(message: string, help?: string): never {
   throw new CrdshiftError('invalid-rule', message, { help });
@@ -20,13 +20,13 @@ export function readPath(path: unknown): Path {
   return typeof path === 'string' ? parsePath(path) : mistake('a path must be text');
 }
 
-export function readText(text: unknown, role: string): string {
+export function readName(text: unknown, role: string): string {
   return typeof text === 'string' && text ? text : mistake(`the ${role} must be text, and not empty`);
 }
 
 export function readJson(value: unknown): Json {
   try {
-    return adopt(value, undefined, []) ?? mistake('it is missing');
+    return copyAsJson(value, undefined, []) ?? mistake('it is missing');
   } catch (error) {
     return mistake(`the value cannot be used: ${messageOf(error)}`);
   }
@@ -80,5 +80,5 @@ export function readSplitOptions(options: unknown): SplitOptions {
   if (blank !== undefined && typeof blank !== 'string') mistake('blank must be text');
   if (fields === undefined) return { blank };
   if (!isList(fields) || !fields.length || repeated(fields)) mistake('fields must be a list of distinct names');
-  return { blank, fields: fields.map((field) => readText(field, 'name of a field')) };
+  return { blank, fields: fields.map((field) => readName(field, 'name of a field')) };
 }

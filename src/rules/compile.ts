@@ -3,13 +3,13 @@ import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../values/field.js';
 import { covers, EACH_ITEM, selects, type Path } from '../values/path.js';
 import { buildEdge } from './build.js';
-import { checkClaims } from './claims.js';
-import type { EdgeRule } from './site.js';
-import type { Step, Transform, Way } from './step.js';
+import { checkPaths } from './path-checks.js';
+import type { EdgeRule } from './scope.js';
+import type { Step, Transform, Direction } from './step.js';
 
 export type { EdgeRule };
 
-export interface Direction {
+export interface CompiledSteps {
   readonly run: Transform;
   /** The edge's rules in words, and the source of its functions. */
   readonly text: string;
@@ -29,9 +29,9 @@ export interface IdentifiedList {
   readonly isImplied: boolean;
 }
 
-export interface CompiledSteps {
-  readonly forward: Direction;
-  readonly backward: Direction;
+export interface CompiledEdge {
+  readonly forward: CompiledSteps;
+  readonly backward: CompiledSteps;
   /** Every rule and pair, in the order written. `at`, `oneWay` and `reverse` show only in their contents. */
   readonly rules: readonly EdgeRule[];
 }
@@ -48,7 +48,9 @@ export function findPathMistakes(
   to?: Shape,
   [fromName, toName]: readonly [string, string] = ['the first version', 'the second version'],
 ): CrdshiftError[] {
-  return distinct(checkClaims(buildEdge(steps).claims, { name: fromName, shape: from }, { name: toName, shape: to }));
+  return distinct(
+    checkPaths(buildEdge(steps).pathChecks, { name: fromName, shape: from }, { name: toName, shape: to }),
+  );
 }
 
 /** The steps of an `at` with several paths are visited once for each. */
@@ -57,35 +59,48 @@ function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
 }
 
 /** `onFire` gets a member of `rules` each time that rule changes a value, or that pair is called. */
-export function compileSteps(steps: readonly Step[], onFire?: (rule: EdgeRule, way: Way) => void): CompiledSteps {
+export function compileSteps(
+  steps: readonly Step[],
+  onFire?: (rule: EdgeRule, direction: Direction) => void,
+): CompiledEdge {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
-  const tolerating = edge.rules.filter(({ rule }) => rule === 'tolerate');
-  const text = edge.rules.map(({ description, code = '' }) => description + code).join('\n');
-  const direction = (way: Way, start: 'from' | 'to', end: 'from' | 'to'): Direction => ({
-    run: edge[way],
-    text,
+  const { rules } = edge;
+  return {
+    forward: describeSteps(edge.forward, rules, 'from', 'to'),
+    backward: describeSteps(edge.backward, rules, 'to', 'from'),
+    rules,
+  };
+}
+
+/** `start` and `end` pick each rule's path in the version that the steps start from, and in the one that they lead to. */
+function describeSteps(
+  run: Transform,
+  rules: readonly EdgeRule[],
+  start: 'from' | 'to',
+  end: 'from' | 'to',
+): CompiledSteps {
+  const tolerating = rules.filter(({ effect }) => effect === 'tolerate');
+  const longestFirst = (a: EdgeRule, b: EdgeRule): number => b[start]!.length - a[start]!.length;
+  const moves = rules.filter(({ effect }) => effect === 'move').sort(longestFirst);
+  return {
+    run,
+    text: rules.map(({ description, code = '' }) => description + code).join('\n'),
     tolerates: (field) => tolerating.some((rule) => selects(rule[end]!, field)),
     destinationOf(field) {
-      const moves = edge.rules.filter((rule) => rule.rule === 'move' && covers(rule[start]!, field));
-      const [innermost] = moves.sort((a, b) => b[start]!.length - a[start]!.length);
-      return innermost ? replaceStart(field, innermost[start]!, innermost[end]!) : field;
+      const move = moves.find((rule) => covers(rule[start]!, field));
+      return move ? replaceStart(field, move[start]!, move[end]!) : field;
     },
-    identifiedLists: edge.rules.flatMap((rule) => identifiedListOf(rule, start, end) ?? []),
-  });
-  return {
-    forward: direction('forward', 'from', 'to'),
-    backward: direction('backward', 'to', 'from'),
-    rules: edge.rules,
+    identifiedLists: rules.flatMap((rule) => identifiedListOf(rule, start, end) ?? []),
   };
 }
 
 function identifiedListOf(rule: EdgeRule, start: 'from' | 'to', end: 'from' | 'to'): IdentifiedList | undefined {
   const path = rule[start]?.map(stepOf) ?? [];
-  if (rule.keys) return { path, keys: rule.keys, isImplied: rule.ways.length > 0 };
+  if (rule.keys) return { path, keys: rule.keys, isImplied: rule.changesData };
 
   // A field that the other version calls `name` or `id` names its item here too.
-  const other = rule.rule === 'move' ? rule[end]! : [];
+  const other = rule.effect === 'move' ? rule[end]! : [];
   const depth = path.lastIndexOf(0);
   if (depth < 0 || other.at(-2) !== EACH_ITEM || (other.at(-1) !== 'name' && other.at(-1) !== 'id')) return undefined;
   return { path: path.slice(0, depth), keys: [path.slice(depth + 1).map(String)], isImplied: true };

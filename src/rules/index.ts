@@ -18,4 +18,4 @@ export {
   tolerate,
   wrap,
   yamlText,
-} from './vocabulary.js';
+} from './functions.js';

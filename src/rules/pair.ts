@@ -7,11 +7,11 @@ import type { Context, Transform } from './step.js';
 const MAX_RESULT_DEPTH = 1000;
 
 /** Wraps an author's function, so that whatever it does or returns, the rest of the engine sees only JSON. */
-export function guard(authored: (value: never, context: Context) => unknown): Transform {
+export function guardFunction(authored: (value: never, context: Context) => unknown): Transform {
   return (value, context) => {
     try {
       freeze(context.metadata as Json);
-      return adopt(authored(freeze(value) as never, context), value, []);
+      return copyAsJson(authored(freeze(value) as never, context), value, []);
     } catch (thrown) {
       throw thrown instanceof Refusal ? thrown : refusalFor(thrown);
     }
@@ -25,7 +25,7 @@ function refusalFor(thrown: unknown): Refusal {
   return new Refusal('step-failed', cause, [], thrown);
 }
 
-/** Only we freeze what steps see, and always to the leaves, so a frozen value needs no second look. */
+/** Nothing else freezes these values, and this goes down to the leaves. So a frozen value needs no second look. */
 function freeze(value: Json | undefined): Json | undefined {
   if (typeof value !== 'object' || Object.isFrozen(value)) return value;
   if (isList(value)) for (let index = 0; index < value.length; index++) freeze(value[index]);
@@ -33,8 +33,8 @@ function freeze(value: Json | undefined): Json | undefined {
   return Object.freeze(value);
 }
 
-/** A JSON copy of foreign data, without its `undefined`s. Parts that are still those of `known` are shared. */
-export function adopt(value: unknown, known: Json | undefined, path: (string | number)[]): Json | undefined {
+/** Copies a user's data as JSON, without its `undefined`s. Parts that are the same objects as in `known` are shared. */
+export function copyAsJson(value: unknown, known: Json | undefined, path: (string | number)[]): Json | undefined {
   if (value === known || value === undefined || value === null) return value as Json | undefined;
   if (typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return value as Json;
   if (typeof value === 'bigint') return narrowInteger(value);
@@ -44,7 +44,7 @@ export function adopt(value: unknown, known: Json | undefined, path: (string | n
 
   const child = (key: string | number, member: unknown, knownMember: Json | undefined): Json | undefined => {
     path.push(key);
-    const adopted = adopt(member, knownMember, path);
+    const adopted = copyAsJson(member, knownMember, path);
     path.pop();
     return adopted;
   };

@@ -19,22 +19,46 @@ export interface Pair<A = any, B = any> {
   readonly backward: (value: Loose<B>, context: Context) => Loose<A> | undefined;
 }
 
-/** Inside `oneWay`. It mostly normalises an object for the rules around it, so it may leave their fields alone. */
+/** A step inside `oneWay`. Its result may still have fields of the first version, for later rules to convert. */
 export interface ForwardOnly<A, B> {
   readonly forward: (value: Loose<A>, context: Context) => Loose<B> | Halfway<A, B> | undefined;
 }
 
+/** The arguments of each rule, as a config gives them. definitions.ts says what each rule does. */
+interface RuleArguments {
+  move: [from: unknown, to: unknown, ...steps: unknown[]];
+  at: [paths: unknown, ...steps: unknown[]];
+  added: unknown[];
+  removed: unknown[];
+  mapValues: unknown[];
+  renameKeys: unknown[];
+  fill: [path: unknown, value: unknown];
+  oneWay: unknown[];
+  reverse: unknown[];
+  tolerate: unknown[];
+  identify: [path: unknown, ...fields: string[]];
+  wrap: [key: string];
+  list: [];
+  entries: [key: string];
+  split: [separator: string, options?: object];
+  duration: [unit: 's' | 'ms'];
+  jsonText: [options?: object];
+  yamlText: [options?: object];
+}
+
+export type RuleName = keyof RuleArguments;
+
 declare const types: unique symbol;
 
 /** A ready-made step, as plain data. */
-export interface Rule<A = any, B = any, OneWay = false> {
-  readonly rule: string;
-  readonly args: readonly unknown[];
+export type Rule<A = any, B = any, OneWay = false> = {
+  [Name in RuleName]: { readonly rule: Name; readonly args: Readonly<RuleArguments[Name]> };
+}[RuleName] & {
   /** Where a YAML config has it, as in `line 4, column 9`. */
   readonly position?: string;
   /** Never set. It lets a rule learn its types, and whether it is inside `oneWay`, from the place where it is used. */
   readonly [types]?: [A, B, OneWay];
-}
+};
 
 export type Step<A = any, B = any> = Rule<A, B> | Pair<A, B>;
 export type Steps<A, B> = NoInfer<Step<A, B>>[];
@@ -44,5 +68,5 @@ export type InnerSteps<A, B, OneWay> = NoInfer<true extends OneWay ? OneWayStep<
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */
 export type Transform = (value: Json, context: Context) => Json | undefined;
 
-export type Way = 'forward' | 'backward';
-export type TwoWay = Readonly<Record<Way, Transform>>;
+export type Direction = 'forward' | 'backward';
+export type TwoWay = Readonly<Record<Direction, Transform>>;

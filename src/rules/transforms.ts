@@ -4,12 +4,32 @@ import { EACH_ITEM, type Path, type Segment } from '../values/path.js';
 import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../values/value.js';
 import type { Json, JsonObject, Members } from '../values/value.js';
 import { Refusal } from '../values/refusal.js';
-import type { Context, Transform } from './step.js';
+import type { Context, Direction, Transform, TwoWay } from './step.js';
 
 export const keep: Transform = (value) => value;
 export const drop: Transform = () => undefined;
 
-export function inSequence(transforms: readonly Transform[]): Transform {
+export const NO_CHANGE: TwoWay = { forward: keep, backward: keep };
+
+export function inBothDirections(make: (direction: Direction) => Transform): TwoWay {
+  return { forward: make('forward'), backward: make('backward') };
+}
+
+/** Runs the steps in order going forward, and in reverse going backward. */
+export function chain(steps: readonly TwoWay[]): TwoWay {
+  const backward = steps.map((step) => step.backward).reverse();
+  return { forward: inSequence(steps.map((step) => step.forward)), backward: inSequence(backward) };
+}
+
+/** The same transforms, except that they carry `null` over as it is. */
+export function skippingNull(transforms: TwoWay): TwoWay {
+  return inBothDirections((direction) => {
+    const transform = transforms[direction];
+    return transform === keep ? keep : (value, context) => (value === null ? null : transform(value, context));
+  });
+}
+
+function inSequence(transforms: readonly Transform[]): Transform {
   const active = transforms.filter((transform) => transform !== keep);
   if (active.length < 2) return active[0] ?? keep;
   return (input, context) => {
@@ -19,9 +39,12 @@ export function inSequence(transforms: readonly Transform[]): Transform {
   };
 }
 
-/** Runs a transform on each value that the path selects. */
-export function under(path: Path, transform: Transform): Transform {
-  return transform === keep ? keep : path.reduceRight(underSegment, transform);
+/** Runs the transforms on each value that the path selects. */
+export function under(path: Path, transforms: TwoWay): TwoWay {
+  return inBothDirections((direction) => {
+    const transform = transforms[direction];
+    return transform === keep ? keep : path.reduceRight(underSegment, transform);
+  });
 }
 
 function underSegment(transform: Transform, segment: Segment): Transform {
@@ -49,7 +72,7 @@ function located(error: unknown, parents: FieldPath): unknown {
   return error;
 }
 
-/** Moves a value between two places that part at their first name. */
+/** Moves a value between two paths that differ in their first name. */
 export function moving(from: readonly string[], to: readonly string[], onTheWay: Transform): Transform {
   return (scope, context) => {
     let value = from.reduce<Json | undefined>(get, scope);
@@ -68,7 +91,7 @@ export function moving(from: readonly string[], to: readonly string[], onTheWay:
   };
 }
 
-/** Stops at the last name's parent, or earlier at whatever is in the way. */
+/** One step towards the last name's parent. It stops early at a value that is not an object. */
 function towardsParent(
   value: Json | undefined,
   name: string,

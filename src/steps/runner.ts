@@ -1,4 +1,4 @@
-import type { Direction } from '../rules/compile.js';
+import type { CompiledSteps } from '../rules/compile.js';
 import { conform, type Policy } from '../schema/conform.js';
 import { applyDefaults } from '../schema/defaults.js';
 import type { Shape } from '../schema/shape.js';
@@ -39,7 +39,7 @@ export interface RunOptions {
 }
 
 interface Stage {
-  readonly steps: Direction;
+  readonly steps: CompiledSteps;
   readonly from: Version;
   readonly to: Version;
 }

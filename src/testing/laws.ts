@@ -3,7 +3,7 @@ import { printReport, reportOf, type CheckReport } from '../authoring/check/repo
 import { isOfKind } from '../authoring/recognition.js';
 import { prepareKinds, type Conversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
-import { adopt } from '../rules/pair.js';
+import { copyAsJson } from '../rules/pair.js';
 import type { JsonObject } from '../values/value.js';
 
 export interface LawOptions {
@@ -20,7 +20,7 @@ export async function checkLaws(
   conversions: Conversions,
   { seed = 1, runs = DEFAULT_RUNS, objects = [] }: LawOptions = {},
 ): Promise<CheckReport> {
-  const copies = adopt(objects, undefined, []) as JsonObject[];
+  const copies = copyAsJson(objects, undefined, []) as JsonObject[];
   const reports = [];
   for (const kind of (await prepareKinds(conversions)).kinds) {
     const specimens = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));

@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { CONVERSION_KEYS, readYamlConfig } from '../../src/config/yaml.js';
 import { explain } from '../../src/errors.js';
-import { meanings } from '../../src/rules/meanings.js';
+import { definitions } from '../../src/rules/definitions.js';
 import { parseYaml, parseYamlDocuments } from '../../src/values/yaml.js';
 import { crdOfRoots, object } from '../support/crds.js';
 import { fromRoot } from '../support/shared.js';
@@ -96,10 +96,10 @@ describe('the JSON Schema for editors', () => {
 
   test('has the keys and rules that a config takes', () => {
     expect(Object.keys(schema.properties)).toEqual(CONVERSION_KEYS);
-    expect(Object.keys(rules)).toEqual(Object.keys(meanings));
+    expect(Object.keys(rules)).toEqual(Object.keys(definitions));
   });
 
-  test.each(Object.entries(meanings))('gives %s its parameters', (name, { parameters }) => {
+  test.each(Object.entries(definitions))('gives %s its parameters', (name, { parameters }) => {
     const { description, minItems = 0, items, additionalItems, maxItems } = rules[name];
     const most = maxItems ?? (additionalItems === false ? items.length : Infinity);
     expect([description.split(':')[0], minItems, most]).toEqual([
@@ -112,7 +112,7 @@ describe('the JSON Schema for editors', () => {
   test('accepts the example and the reference', () => {
     const steps = [...read('docs/rules.md').matchAll(/```yaml\n(.*?)```/gs)].flatMap(([, block]) => parseYaml(block));
     const configs = parseYamlDocuments(read('examples/koordinator/crdshift.config.yaml'));
-    expect(steps.length).toBeGreaterThanOrEqual(Object.keys(meanings).length);
+    expect(steps.length).toBeGreaterThanOrEqual(Object.keys(definitions).length);
     for (const config of [...configs, { name: 'a', between: [{ from: 'v1', to: 'v2', steps }] }]) {
       expect(validate(config) || validate.errors).toBe(true);
     }

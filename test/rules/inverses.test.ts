@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as rules from '../../src/rules/index.js';
-import { meanings } from '../../src/rules/meanings.js';
+import { definitions } from '../../src/rules/definitions.js';
 import { Refusal } from '../../src/values/refusal.js';
 import { canonicalJson, parseJson } from '../../src/values/json.js';
 import { run } from './support.js';
@@ -105,7 +105,7 @@ const options = { seed: 5, numRuns: 150 };
 const copy = (each) => parseJson(canonicalJson(each));
 
 test('every rule has a case', () => {
-  expect(Object.keys(cases).sort()).toEqual(Object.keys(meanings).sort());
+  expect(Object.keys(cases).sort()).toEqual(Object.keys(definitions).sort());
 });
 
 describe.each(Object.entries(cases))('%s', (_name, each) => {

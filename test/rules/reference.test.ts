@@ -3,7 +3,7 @@ import { compileFunction } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import { readYamlConfig } from '../../src/config/yaml.js';
 import * as vocabulary from '../../src/rules/index.js';
-import { meanings } from '../../src/rules/meanings.js';
+import { definitions } from '../../src/rules/definitions.js';
 import { Refusal } from '../../src/values/refusal.js';
 import { parseYaml } from '../../src/values/yaml.js';
 import { fromRoot } from '../support/shared.js';
@@ -14,8 +14,8 @@ const entries = readFileSync(fromRoot('docs/rules.md'), 'utf8')
   .slice(1)
   .map((text) => ({ name: text.split('\n')[0], text }));
 
-test('the reference, the exports and the meanings list the same rules', () => {
-  const names = Object.keys(meanings).sort();
+test('the reference, the exports and the definitions list the same rules', () => {
+  const names = Object.keys(definitions).sort();
   expect(entries.map(({ name }) => name).sort()).toEqual(names);
   expect(Object.keys(vocabulary).sort()).toEqual(names);
 });

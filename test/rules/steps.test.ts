@@ -131,8 +131,8 @@ describe('what an edge tells about itself', () => {
   ];
 
   test('its rules, flat and with whole paths', () => {
-    const rows = compileSteps(steps).rules.map(({ step, from, to, ways }) =>
-      [step, from && formatPath(from), to && formatPath(to), ways].join(' | '),
+    const rows = compileSteps(steps).rules.map(({ step, from, to, directions }) =>
+      [step, from && formatPath(from), to && formatPath(to), directions].join(' | '),
     );
     expect(rows).toEqual([
       'step 1.1 (move) | spec.items | spec.list | forward,backward',

@@ -145,8 +145,7 @@ export class Casebook {
       onlyOdd: cases.every((each) => each.observation.ride!.oddity),
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.passage.from.shape, this.passage.to.shape)),
       covered: this.passage.direct!.rules.some(
-        ({ rule, here, there }) =>
-          rule.rule !== 'tolerate' && rule.rule !== 'identify' && (holds(here) || holds(there)),
+        ({ rule, here, there }) => rule.changesData && (holds(here) || holds(there)),
       ),
     };
     return verdictOn(observation, evidence, this.passage);

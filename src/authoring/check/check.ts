@@ -145,9 +145,9 @@ function idleRules(bench: Bench, edge: Edge): Remark[] {
   // With no schema for one end, there may be no object that a rule applies to.
   const severity = [edge.from, edge.to].every((name) => bench.kind.shapes.has(name)) ? 'error' : 'warning';
   return bench.rulesOf(edge).flatMap((rule): Remark[] => {
-    const idle = rule.ways.filter((way) => !bench.fired[way].has(rule));
+    const idle = rule.directions.filter((way) => !bench.fired[way].has(rule));
     // A pair may stand on a field that only one version has.
-    if (!idle.length || (rule.rule === 'pair' && idle.length < rule.ways.length)) return [];
+    if (!idle.length || (rule.effect === 'runCode' && idle.length < rule.directions.length)) return [];
     const message = `${rule.step} never changed anything going ${idle.join(' or ')}`;
     const help = rule.table
       ? "a table needs the values' own type and spelling, and must come before a move takes them"
@@ -159,9 +159,10 @@ function idleRules(bench: Bench, edge: Edge): Remark[] {
 /** The rules' own words and, for a pair, how the schemas differ under it. */
 function changesOf(bench: Bench, edge: Edge): string[] {
   const { shapes } = bench.kind;
-  return bench.rulesOf(edge).flatMap(({ rule, description, from, to }) => {
+  return bench.rulesOf(edge).flatMap(({ effect, description, from, to }) => {
     const [first, second] = [shapes.get(edge.from), shapes.get(edge.to)];
-    const [before, after] = rule === 'pair' && first && second ? [shapeAt(first, from!), shapeAt(second, to!)] : [];
+    const [before, after] =
+      effect === 'runCode' && first && second ? [shapeAt(first, from!), shapeAt(second, to!)] : [];
     return [description, ...(before && after ? contrast(before, after, from!).map((line) => `  ${line}`) : [])];
   });
 }

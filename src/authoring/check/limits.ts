@@ -18,7 +18,7 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
     const more = others.length ? ` (so too ${firstFew(others, 3)})` : '';
     return field === undefined ? [] : [{ severity: 'warning', code: 'limit', field, message: message + more, help }];
   };
-  const hidden = rules.flatMap(({ rule, here, runs }) => (runs && /^(added|removed)$/.test(rule.rule) ? [here!] : []));
+  const hidden = rules.flatMap(({ rule, here, runs }) => (runs && rule.effect === 'drop' ? [here!] : []));
   // One that lacks a required field is refused with or without a webhook.
   const canBeEmptied = (parent: Shape | undefined): boolean =>
     parent?.default === undefined &&
@@ -45,7 +45,7 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
   );
 
   return [
-    ...rules.flatMap(({ rule, there, runs }) => (rule.rule === 'fill' && runs ? invented(formatPath(there!)) : [])),
+    ...rules.flatMap(({ rule, there, runs }) => (rule.effect === 'fill' && runs ? invented(formatPath(there!)) : [])),
     ...limit(
       folded.map(({ path }) => path),
       `its fields share one value in ${to.name}, so a field that an apply omits can stay`,

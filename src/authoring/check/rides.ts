@@ -34,15 +34,15 @@ export function findRides(
     const ends = direct!.rules.flatMap(({ rule, here, there }) =>
       [here, there].flatMap((end) => (end ? { rule, end } : [])),
     );
-    const acting = ends.filter(({ rule }) => rule.rule !== 'tolerate' && rule.rule !== 'identify');
+    const acting = ends.filter(({ rule }) => rule.changesData);
     const over = acting.filter(({ end }) => covers(end, path));
     const inside = acting.filter(({ end }) => end.length > path.length && inLine(end, pattern));
-    if (over.some(({ rule }) => rule.rule === 'added' || rule.rule === 'removed')) return [];
+    if (over.some(({ rule }) => rule.effect === 'drop')) return [];
 
     const named = over.some(({ end }) => end.length === path.length);
-    const isTolerated = ends.some(({ rule, end }) => rule.rule === 'tolerate' && selects(end, path));
-    const isOneWay = over.some(({ rule }) => rule.ways.length === 1);
-    const byPair = !isTolerated && !isOneWay && over.some(({ rule }) => rule.rule === 'pair');
+    const isTolerated = ends.some(({ rule, end }) => rule.effect === 'tolerate' && selects(end, path));
+    const isOneWay = over.some(({ rule }) => rule.directions.length === 1);
+    const byPair = !isTolerated && !isOneWay && over.some(({ rule }) => rule.effect === 'runCode');
     if (before === undefined) return byPair && !named && !inside.length ? [invented(field)] : [];
     // A parent that rules have emptied: only its other contents can be at fault.
     if (after === undefined && inside.length && !named && isObject(before)) {

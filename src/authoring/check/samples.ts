@@ -2,7 +2,7 @@ import type fc from 'fast-check';
 import type { Kind } from '../../convert/kind.js';
 import { versionOf } from '../../steps/version.js';
 import { CrdshiftError } from '../../errors.js';
-import { adopt } from '../../rules/pair.js';
+import { copyAsJson } from '../../rules/pair.js';
 import { formatPath, parsePath, type Path } from '../../values/path.js';
 import { closest } from '../../values/suggest.js';
 import type { Json } from '../../values/value.js';
@@ -32,7 +32,7 @@ export function readSamples({ conversion, crd, shapes }: Kind, dice: Dice): Map<
     const isArbitrary = typeof (given as Partial<fc.Arbitrary<unknown>> | null)?.generate === 'function';
     const drawn = isArbitrary ? dice.sample(given as fc.Arbitrary<unknown>, 200) : given;
     if (!Array.isArray(drawn)) fail(`${text} takes a list of values, or a fast-check arbitrary`);
-    const values = (adopt(drawn, undefined, []) as Json[]).filter((value) => !shape || allows(shape, value));
+    const values = (copyAsJson(drawn, undefined, []) as Json[]).filter((value) => !shape || allows(shape, value));
     return values.length ? { path, values } : fail(`${text} has no sample that its schema allows`);
   };
   const versions = Object.entries(conversion.options.samples ?? {});

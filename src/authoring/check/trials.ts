@@ -16,7 +16,7 @@ const MAX_ITEMS = 100;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
 export function focusOf({ from, to, direct }: Passage): Path[] {
-  const acting = (direct?.rules ?? []).filter(({ rule }) => rule.rule !== 'tolerate' && rule.rule !== 'identify');
+  const acting = (direct?.rules ?? []).filter(({ rule }) => rule.changesData);
   const ends = acting.flatMap(({ here, there }) => [here, there].filter((end) => end !== undefined));
   const walk = (shape: Shape, twin: Shape | undefined, path: Path): Path[] => {
     if (shape === twin && !ends.some((end) => inLine(end, path))) return [];
@@ -36,8 +36,10 @@ export function* trialsOf(
 ): Iterable<Trial> {
   const { from, to, direct } = passage;
   const rules = direct?.rules ?? [];
-  const cells = (name: string): Sample[] =>
-    rules.flatMap(({ rule, here }) => (rule.rule === name && here ? { path: here, values: rule.table!.flat() } : []));
+  const cells = (effect: 'mapValues' | 'mapKeys'): Sample[] =>
+    rules.flatMap(({ rule, here }) =>
+      rule.effect === effect && here ? { path: here, values: rule.table!.flat() } : [],
+    );
   const focus = focusOf(passage);
   const twins = twinsOf(passage, focus);
   // Chance makes nothing large, so a size that only the target refuses has to be asked for.
@@ -59,7 +61,7 @@ export function* trialsOf(
   });
   const targets = new ObjectMaker(to, dice, { samples: samples.get(to.name) ?? [], hints: [], lengths: [], words });
 
-  const keys = cells('renameKeys').flatMap(({ path, values }) => values.map((key) => [...path, key as string]));
+  const keys = cells('mapKeys').flatMap(({ path, values }) => values.map((key) => [...path, key as string]));
   const named = [...rules.flatMap(({ here }) => (here?.length ? [here] : [])), ...keys].filter((path) =>
     shapeAt(from.shape, path),
   );

@@ -12,7 +12,7 @@ export interface Twins {
 
 /** Those of the fields that stay or are moved. What a pair does with one cannot be known. */
 export function twinsOf({ from, to, direct }: Passage, fields: readonly Path[]): Twins[] {
-  const moves = direct?.rules.filter(({ rule }) => rule.rule === 'move') ?? [];
+  const moves = direct?.rules.filter(({ rule }) => rule.effect === 'move') ?? [];
   return fields.flatMap((path) => {
     const move = moves.findLast(({ here }) => here!.every((segment, index) => segment === path[index]));
     const there = shapeAt(to.shape, move ? [...move.there!, ...path.slice(move.here!.length)] : path);

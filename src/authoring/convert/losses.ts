@@ -37,8 +37,7 @@ function isRestated({ path, before, after }: Difference, journey: Journey): bool
   const { rules, result } = journey;
   const leaves = leavesOf(before);
   const isMerged = rules.some(
-    ({ rule, here }) =>
-      rule.ways.length === 1 && /^(move|mapValues|renameKeys)$/.test(rule.rule) && covers(here!, path),
+    ({ rule, here }) => rule.directions.length === 1 && rule.keepsMeaning && covers(here!, path),
   );
   if (isMerged && after !== undefined) return true;
   if (isMerged && leaves.length) {
@@ -58,8 +57,8 @@ function leavesOf(value: Json): Json[] {
 
 /** `selfSigned: {}` says something. An empty value that rules only pass through or reshape does not. */
 function isMereParent(path: FieldPath, value: Json, rules: readonly Facing[]): boolean {
-  const ends = rules.flatMap(({ rule: { rule }, here }) =>
-    here && !/^(added|removed|pair)$/.test(rule) ? [rule === 'move' ? here.slice(0, -1) : here] : [],
+  const ends = rules.flatMap(({ rule: { effect }, here }) =>
+    here && effect !== 'drop' && effect !== 'runCode' ? [effect === 'move' ? here.slice(0, -1) : here] : [],
   );
   const tips = [[path, value] as const, ...fieldsOf(value, path)].filter(([, each]) => each !== null && isEmpty(each));
   return tips.every(([tip]) => ends.some((end) => end.length >= tip.length && covers(end.slice(0, tip.length), tip)));

@@ -90,7 +90,7 @@ function keepNulls({ to, rules, source, result }: Journey, notes: string[]): Jso
   let object = result;
   for (const [path, value] of fieldsOf(source)) {
     if (value !== null || typeof path.at(-1) === 'number' || valueAt(object, path) !== undefined) continue;
-    const isMoved = rules.some(({ rule, here }) => rule.rule === 'move' && covers(here!, path));
+    const isMoved = rules.some(({ rule, here }) => rule.effect === 'move' && covers(here!, path));
     if (!isMoved && shapeAt(to.shape, path)) object = withValueAt(object, path, null);
     if (valueAt(object, path) === undefined) notes.push(`left out ${formatField(path)}, which is null`);
   }
@@ -103,11 +103,9 @@ function originOf(field: FieldPath, route: readonly (readonly Facing[])[]): Fiel
   for (const rules of route.toReversed()) {
     const running = rules.filter(({ runs, there }) => runs && there && covers(there, path));
     const move = running
-      .filter(({ rule }) => rule.rule === 'move')
+      .filter(({ rule }) => rule.effect === 'move')
       .sort((a, b) => b.there!.length - a.there!.length)[0];
-    const renaming = running.find(
-      ({ rule, there }) => rule.rule === 'renameKeys' && selects(there!, path.slice(0, -1)),
-    );
+    const renaming = running.find(({ rule, there }) => rule.effect === 'mapKeys' && selects(there!, path.slice(0, -1)));
     const oldKey = renaming?.rule.table!.find((row) => row.includes(path.at(-1)!))?.find((key) => key !== path.at(-1));
     if (oldKey !== undefined) path = [...path.slice(0, -1), oldKey as string];
     if (move)

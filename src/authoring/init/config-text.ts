@@ -49,7 +49,7 @@ export default ${conversions.length === 1 ? conversions[0] : `[${indent(conversi
 }
 
 /** On one line if it fits and has no comment inside. */
-function call({ rule, args = [], steps = [] }: Draft, column: number): string {
+function call({ rule, args = [], steps = [] }: Omit<Draft, 'rule'> & { rule?: string }, column: number): string {
   const parts = [...args.map(valueText), ...steps.map((step) => call(step, column + 2))];
   const line = `${rule}(${parts.join(', ')})`;
   if (!flatten(steps).some(({ note }) => note) && !line.includes('\n') && column + line.length < WIDTH) return line;

@@ -1,3 +1,4 @@
+import type { RuleName } from '../../rules/step.js';
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { EACH_ITEM, EACH_VALUE, formatPath, type Path } from '../../values/path.js';
 import type { Json } from '../../values/value.js';
@@ -7,7 +8,7 @@ import { findMerge, findMoves, overlaps, unmatched, type Kept } from './moves.js
 
 /** A rule with its arguments and inner steps or, with no rule, a gap. */
 export interface Draft {
-  readonly rule?: string;
+  readonly rule?: RuleName;
   readonly args?: readonly Json[];
   readonly steps?: readonly Draft[];
   /** Why the rule is a guess, or what the gap is. */
@@ -58,7 +59,7 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   });
   const [removed, added] = [unmatched(gone, sources), unmatched(fresh, targets)];
   const doubt = added.length ? 'gone for good. If one has become an added field, write a move' : undefined;
-  const list = (rule: string, fields: readonly Field[], note?: string): Draft[] =>
+  const list = (rule: RuleName, fields: readonly Field[], note?: string): Draft[] =>
     fields.length ? [{ rule, args: fields.map(({ path }) => formatPath(path)), note }] : [];
   const gaps = structs.flatMap(({ a, b, path }) => [
     ...newlyRequired(a, b, path, targets, versions[1]),
@@ -67,7 +68,7 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   return [
     ...list('removed', removed, doubt),
     ...moves.map((each) => ({ ...move(each), note: each.why })),
-    ...merges.map((each) => ({ rule: 'oneWay', steps: withoutAdded([move(each)]), note: each.why })),
+    ...merges.map((each): Draft => ({ rule: 'oneWay', steps: withoutAdded([move(each)]), note: each.why })),
     ...kept
       .filter((field) => !targets.includes(field))
       .flatMap(({ path, before, schema }) => at(path, draftValue(before, schema, path.at(-1)!, versions))),
@@ -83,7 +84,7 @@ function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, name: string, versio
     typeof each === 'object' ? each : undefined,
   );
   const inner = (x: JSONSchemaProps, y: JSONSchemaProps): Draft[] => draftValue(x, y, name, versions);
-  const guess = (rule: string, ...args: Json[]): Draft => ({
+  const guess = (rule: RuleName, ...args: Json[]): Draft => ({
     rule,
     args,
     note: `${describe(a)} became ${describe(b)}`,
@@ -106,7 +107,7 @@ function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, name: string, versio
   if (key)
     return [
       guess('wrap', key),
-      ...(others.length ? [{ rule: 'added', args: others.map((each) => formatPath([each])) }] : []),
+      ...(others.length ? [{ rule: 'added' as const, args: others.map((each) => formatPath([each])) }] : []),
     ];
   return [
     {
@@ -137,7 +138,7 @@ function at(path: Path, steps: readonly Draft[]): Draft[] {
   const [first, ...others] = steps.filter(({ rule }) => rule);
   const gaps = steps.filter(({ rule }) => !rule).map((gap) => ({ ...gap, field: gap.field ? join(gap.field) : text }));
   if (!first) return gaps;
-  const isPaths = !others.length && /^(at|added|removed)$/.test(first.rule!);
+  const isPaths = !others.length && (first.rule === 'at' || first.rule === 'added' || first.rule === 'removed');
   if (isPaths) return [{ ...first, args: first.args!.map((rest) => join(rest as string)) }, ...gaps];
   if (!others.length && first.rule === 'mapValues' && first.args!.length === 1)
     return [{ ...first, args: [text, ...first.args!] }, ...gaps];

@@ -3,9 +3,9 @@ import { childShape, shapeAt } from '../schema/places.js';
 import { METADATA, type Shape } from '../schema/shape.js';
 import { EACH_ITEM, formatPath, type Path, type Segment } from '../values/path.js';
 import { closest } from '../values/suggest.js';
-import type { Claim } from './site.js';
+import type { PathCheck } from './scope.js';
 
-export interface Version {
+export interface VersionShape {
   readonly name: string;
   readonly shape: Shape | undefined;
 }
@@ -17,11 +17,15 @@ interface DeadEnd {
   readonly shape: Shape;
 }
 
-export function checkClaims(claims: readonly Claim[], first: Version, second: Version): CrdshiftError[] {
-  const failed = new Map<Claim, CrdshiftError>();
-  for (const claim of claims) {
-    const error = claim.within.some((outer) => failed.has(outer)) ? undefined : check(claim, first, second);
-    if (error) failed.set(claim, error.within(claim.step));
+export function checkPaths(
+  pathChecks: readonly PathCheck[],
+  first: VersionShape,
+  second: VersionShape,
+): CrdshiftError[] {
+  const failed = new Map<PathCheck, CrdshiftError>();
+  for (const pathCheck of pathChecks) {
+    const error = pathCheck.within.some((outer) => failed.has(outer)) ? undefined : check(pathCheck, first, second);
+    if (error) failed.set(pathCheck, error.within(pathCheck.step));
   }
   return [...failed.values()];
 }
@@ -31,15 +35,19 @@ export function checkClaims(claims: readonly Claim[], first: Version, second: Ve
  * A move with neither may be for fields that the CRD is about to gain. A move with a path that cannot be checked,
  * because its version is absent or a value step has reshaped its scope, is not judged either.
  */
-export function checkMoves(claims: readonly Claim[], first: Version, second: Version): CrdshiftError[] {
+export function checkMoves(
+  pathChecks: readonly PathCheck[],
+  first: VersionShape,
+  second: VersionShape,
+): CrdshiftError[] {
   const firstShape = first.shape;
   const secondShape = second.shape;
   if (!firstShape || !secondShape) return [];
 
-  const failed = new Map<Claim, CrdshiftError>();
-  for (const source of claims) {
+  const failed = new Map<PathCheck, CrdshiftError>();
+  for (const source of pathChecks) {
     if (!source.from || source.to || source.textKeys) continue;
-    const destination = claims.find((other) => isDestinationOf(source, other));
+    const destination = pathChecks.find((other) => isDestinationOf(source, other));
     if (!destination?.to) continue;
     // The steps inside a faulty move only repeat its fault.
     if (source.within.some((outer) => failed.has(outer))) continue;
@@ -54,22 +62,26 @@ export function checkMoves(claims: readonly Claim[], first: Version, second: Ver
   return [...failed.values()];
 }
 
-/** Only a move claims one path in each version, and it makes both claims in the same scope. */
-function isDestinationOf(source: Claim, other: Claim): boolean {
+/** Only a move has a check for each version, and it makes both in the same scope. */
+function isDestinationOf(source: PathCheck, other: PathCheck): boolean {
   const isSameRule = other.step === source.step && other.within === source.within;
   return isSameRule && other.from === undefined && other.to !== undefined;
 }
 
-function check({ from, to, textKeys }: Claim, first: Version, second: Version): CrdshiftError | undefined {
-  const looks = [from && { path: from, ...first }, to && { path: to, ...second }].filter((look) => look !== undefined);
-  if (textKeys) return looks[0] && checkTextKeys(looks[0]);
-  const guarded = looks.find(({ path }) => isProtected(path));
+function check(
+  { from, to, textKeys }: PathCheck,
+  first: VersionShape,
+  second: VersionShape,
+): CrdshiftError | undefined {
+  const places = [from && { path: from, ...first }, to && { path: to, ...second }].filter((look) => look !== undefined);
+  if (textKeys) return places[0] && checkTextKeys(places[0]);
+  const guarded = places.find(({ path }) => isProtected(path));
   if (guarded) {
     const help = 'of the fields that every object has, steps can change only metadata.labels and metadata.annotations';
     return new CrdshiftError('invalid-rule', `a rule cannot act on ${formatPath(guarded.path)}`, { help });
   }
 
-  const ends = looks.map(({ path, shape }) => shape && follow(path, shape));
+  const ends = places.map(({ path, shape }) => shape && follow(path, shape));
   if (!ends.every((end) => end !== undefined)) return undefined;
   const [end, otherEnd] = ends.toSorted((a, b) => b.depth - a.depth);
   if (!end) return undefined;
@@ -80,12 +92,12 @@ function check({ from, to, textKeys }: Claim, first: Version, second: Version): 
   const order = `only ${other.name} has it; paths mean the two versions' own fields, so move a child before its parent`;
   const message = otherEnd
     ? `neither ${first.name} nor ${second.name} has a field ${field}`
-    : `${looks[0]!.name} has no field ${field}`;
+    : `${places[0]!.name} has no field ${field}`;
   const help = swapped ? order : (suggest(end) ?? (otherEnd && suggest(otherEnd)) ?? describe(end));
   return new CrdshiftError('unknown-field', message, { help });
 }
 
-function checkTextKeys({ path, name, shape }: Version & { path: Path }): CrdshiftError | undefined {
+function checkTextKeys({ path, name, shape }: VersionShape & { path: Path }): CrdshiftError | undefined {
   const type = shape && shapeAt(shape, path)?.type;
   if (type !== 'boolean' && type !== 'integer' && type !== 'number') return undefined;
   const help = `write the table as rows, as in [[${type === 'boolean' ? true : 1}, …], …]`;
@@ -108,7 +120,8 @@ function follow(path: Path, root: Shape): DeadEnd | undefined {
 }
 
 function suggest({ path, depth, shape }: DeadEnd): string | undefined {
-  const [before, segment, after] = [path.slice(0, depth), path[depth]!, path.slice(depth + 1)];
+  const before = path.slice(0, depth);
+  const [segment, ...after] = path.slice(depth);
   const meant = (...middle: Segment[]): string => `did you mean ${formatPath([...before, ...middle, ...after])}?`;
   if (shape.type === 'array') return typeof segment === 'string' ? meant(EACH_ITEM, segment) : meant(EACH_ITEM);
   const near = typeof segment === 'string' ? closest(segment, shape.fields.keys()) : undefined;

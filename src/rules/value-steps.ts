@@ -4,11 +4,11 @@ import { canonicalJson, parseJson } from '../values/json.js';
 import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../values/value.js';
 import type { Json, Members } from '../values/value.js';
 import { AliasLimitError, parseYaml, stringifyYaml } from '../values/yaml.js';
-import { adopt } from './pair.js';
+import { copyAsJson } from './pair.js';
 import { Refusal } from '../values/refusal.js';
 import type { Context, Transform, TwoWay } from './step.js';
 
-export interface Reshape extends TwoWay {
+export interface ValueStep extends TwoWay {
   /** What the value is before and after, in words. */
   readonly forms: readonly [string, string];
   /** If it makes a list: the fields that name each item. */
@@ -23,7 +23,7 @@ function onText(read: (text: string) => Json | undefined): Transform {
   return (value) => (typeof value === 'string' ? read(value) : value);
 }
 
-export function wrapping(key: string): Reshape {
+export function wrapping(key: string): ValueStep {
   return {
     forms: ['a bare value', `an object with that value in ${key}`],
     forward: (value) => ({ [key]: value }),
@@ -31,13 +31,13 @@ export function wrapping(key: string): Reshape {
   };
 }
 
-export const listing: Reshape = {
+export const listing: ValueStep = {
   forms: ['a single value', 'a list'],
   forward: (value) => [value],
   backward: (value) => (isList(value) ? value[0] : value),
 };
 
-export function keying(key: string): Reshape {
+export function keying(key: string): ValueStep {
   const item = (name: string, member: Json | undefined): Json =>
     member == null || isObject(member) ? { ...member, [key]: name } : refuse('the value is not an object', [name]);
   return {
@@ -63,7 +63,7 @@ export function keying(key: string): Reshape {
 
 const isText = (value: Json | undefined): value is string => typeof value === 'string';
 
-export function splitting(separator: string, blank: string | undefined): Reshape {
+export function splitting(separator: string, blank: string | undefined): ValueStep {
   return {
     forms: ['text', `a list of its parts between ${JSON.stringify(separator)}`],
     forward: onText((text) => (text ? text.split(separator).filter((part) => part !== blank) : [])),
@@ -71,7 +71,7 @@ export function splitting(separator: string, blank: string | undefined): Reshape
   };
 }
 
-export function splittingInto(fields: readonly string[], separator: string, blank: string | undefined): Reshape {
+export function splittingInto(fields: readonly string[], separator: string, blank: string | undefined): ValueStep {
   const expected = `expected ${fields.length} parts separated by ${JSON.stringify(separator)}`;
   return {
     forms: ['text', `an object with ${fields.join(', ')}`],
@@ -90,10 +90,10 @@ export function splittingInto(fields: readonly string[], separator: string, blan
   };
 }
 
-export function timing(unit: 's' | 'ms'): Reshape {
-  const [size, name] = unit === 's' ? [SECOND, 'seconds'] : [MILLISECOND, 'milliseconds'];
+export function timing(unit: 's' | 'ms'): ValueStep {
+  const size = unit === 's' ? SECOND : MILLISECOND;
   return {
-    forms: ['a Go duration', `whole ${name}`],
+    forms: ['a Go duration', unit === 's' ? 'whole seconds' : 'whole milliseconds'],
     forward: onText((text) => {
       const nanoseconds = parseDuration(text) ?? refuse('expected a Go duration such as 1h30m, of at most 292 years');
       return narrowInteger(nanoseconds / size);
@@ -116,7 +116,7 @@ const aliasBytesLeft = new WeakMap<Context, number>();
 
 const readJsonText: TextReader = (text) => {
   try {
-    return { value: adopt(parseJson(text), undefined, [])! };
+    return { value: copyAsJson(parseJson(text), undefined, [])! };
   } catch {
     return { reason: 'the text is not one valid JSON document' };
   }
@@ -125,7 +125,7 @@ const readJsonText: TextReader = (text) => {
 const readYamlText: TextReader = (text, context) => {
   const budget = { bytes: aliasBytesLeft.get(context) ?? MAX_ALIASED_MIB << 20 };
   try {
-    const value = adopt(parseYaml(text, budget), undefined, [])!;
+    const value = copyAsJson(parseYaml(text, budget), undefined, [])!;
     aliasBytesLeft.set(context, budget.bytes);
     return { value };
   } catch (error) {
@@ -136,7 +136,7 @@ const readYamlText: TextReader = (text, context) => {
   }
 };
 
-function embedding(format: string, read: TextReader, print: Transform): (otherwise?: Json) => Reshape {
+function embedding(format: string, read: TextReader, print: Transform): (otherwise?: Json) => ValueStep {
   return (otherwise) => ({
     forms: [`${format} text`, 'the value that it spells'],
     forward(text, context) {

@@ -1,4 +1,4 @@
-// These only record their arguments, so that start-up can report all mistakes together. meanings.ts says what they do.
+// The rules as a config calls them. They only record their arguments, so that start-up can report all mistakes together.
 import type { InnerSteps, OneWayStep, Rule, Steps } from './step.js';
 import type { At, EitherPath, Loose, Path } from './typing.js';
 
