@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type TLSSocket } from 'node:tls';
-import { parseYaml } from '../src/values/yaml.js';
+import { parseYaml } from '../src/yaml/text.js';
 import { crdOf, free, integer, listOf, struct, text } from '../test/support/schemas.js';
 import { drive } from './load.js';
 import { bodyOf, cronJob, GROUP } from './objects.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { stringifyJson } from '../src/values/json.js';
+import { stringifyJson } from '../src/json/text.js';
 import { APPLY, type Cluster } from '../test/cluster/client.js';
 import { fromV1, toV1, VERSIONS } from '../test/cluster/twin/api.js';
 import { mergePatch } from '../test/cluster/twin/edits.js';

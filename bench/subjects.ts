@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readCrds } from '../src/manifests/crds.js';
-import { stringifyYaml } from '../src/values/yaml.js';
+import { readCrds } from '../src/files/crds.js';
+import { stringifyYaml } from '../src/yaml/text.js';
 import { GROUP } from './objects.js';
 import { CERT_DIR, crdshift, fromRoot, WORK_DIR, writeWorkFile, type Launch } from './process.js';
 

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { requireBinary } from '../src/testing/binaries.js';
 import { startControlPlane } from '../src/testing/control-plane.js';
 import { freePort } from '../src/testing/daemon.js';
-import { quote } from '../src/values/shell.js';
+import { quote } from '../src/text/shell.js';
 import { until } from '../test/cluster/client.js';
 import findPrograms from '../test/cluster/global-setup.js';
 

@@ -4,5 +4,5 @@ export { ConversionError } from './convert/error.js';
 export { CrdshiftError, type ErrorCode } from './errors.js';
 export * from './rules/index.js';
 export { compileSchema, type CompiledSchema } from './schema/compile.js';
-export { parseJson, stringifyJson } from './values/json.js';
+export { parseJson, stringifyJson } from './json/text.js';
 export type { ConversionReview } from './wire/review.js';

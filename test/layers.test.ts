@@ -5,15 +5,16 @@ import { fromRoot } from './support/shared.js';
 
 /** A part of src/ imports only from itself and from rows above its own. docs/architecture.md draws them. */
 const ROWS = [
-  ['errors'],
-  ['values'],
-  ['schema'],
+  ['errors', 'lazy'],
+  ['refusal', 'text'],
+  ['json'],
+  ['yaml', 'schema'],
   ['rules'],
   ['steps'],
   ['remainder'],
   ['convert'],
   ['wire'],
-  ['manifests', 'pki', 'kube'],
+  ['files', 'pki', 'kube'],
   ['config'],
   ['attach', 'lifecycle'],
   ['server', 'authoring'],

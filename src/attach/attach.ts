@@ -6,12 +6,12 @@ import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH, DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
-import { equal, type Json } from '../values/value.js';
+import { equal, type Json } from '../json/value.js';
 import { bundleTrusting, caBundleOf } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
 import { FaultLog } from './faults.js';
 import type { AttachHost } from './host.js';
-import { readIdentity, type Identity, type Lifetimes } from './identity.js';
+import { readIdentity, type TlsIdentity, type Lifetimes } from './identity.js';
 import type { Situation } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
@@ -216,7 +216,7 @@ class Attacher implements Attachment {
   }
 
   /** Lets the server answer, and declares it ready, each as soon as that is safe. */
-  #present(newest: Identity): void {
+  #present(newest: TlsIdentity): void {
     const { crds, target } = this.#options;
     const ours = [...this.#crds.values()].filter((crd) => crd !== undefined).filter((crd) => this.#isOurs(crd));
     // Until the config is on record, nobody would know to refill the cache after it.

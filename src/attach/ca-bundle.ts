@@ -3,7 +3,7 @@ import type { X509Certificate } from 'node:crypto';
 import { FIELD_MANAGER } from '../kube/names.js';
 import { readCertificates } from '../pki/inspect.js';
 import type { Crd } from '../schema/crd.js';
-import { get, type Json } from '../values/value.js';
+import { get, type Json } from '../json/value.js';
 
 const REFILL_PREFIX = '# crdshift refilled the watch cache at ';
 const REFILL_LINE = new RegExp(`^${REFILL_PREFIX}.*\n`, 'm');

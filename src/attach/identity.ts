@@ -15,7 +15,7 @@ import {
 export type TlsFiles = Readonly<Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt' | 'ca.key', string>>>;
 
 /** What the server presents, and the CAs that a caller must trust for it. */
-export interface Identity {
+export interface TlsIdentity {
   readonly pair: KeyPair;
   readonly expiry: number;
   readonly authorities: readonly X509Certificate[];
@@ -28,7 +28,7 @@ export interface Lifetimes {
 }
 
 /** The identity in the files, provided that an apiserver which dials `host` would accept it. */
-export function readIdentity(files: TlsFiles, host: string, where: string): Identity {
+export function readIdentity(files: TlsFiles, host: string, where: string): TlsIdentity {
   const refusal = (message: string): CrdshiftError =>
     new CrdshiftError('invalid-certificate', message, {
       where,

@@ -2,7 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import type { KeyPair } from '../pki/inspect.js';
 import type { Crd } from '../schema/crd.js';
 import { trustedBy } from './ca-bundle.js';
-import type { Identity, Lifetimes } from './identity.js';
+import type { TlsIdentity, Lifetimes } from './identity.js';
 
 /** How long every apiserver gets to load a caBundle, before a server is ready and before it changes certificates. */
 const SETTLING = { first: 1000, later: 5000 };
@@ -17,8 +17,8 @@ const OVERLAP = 600_000;
 export class Rotation {
   readonly #overlap: number;
   readonly #useKeyPair: (pair: KeyPair) => void;
-  #serving: Identity | undefined;
-  #newest: Identity | undefined;
+  #serving: TlsIdentity | undefined;
+  #newest: TlsIdentity | undefined;
   #trustedSince = Infinity;
   #quietSince = 0;
 
@@ -27,7 +27,7 @@ export class Rotation {
     this.#useKeyPair = useKeyPair;
   }
 
-  get newest(): Identity | undefined {
+  get newest(): TlsIdentity | undefined {
     return this.#newest;
   }
 
@@ -37,7 +37,7 @@ export class Rotation {
   }
 
   /** Takes the identity that the source has now, which may be the same as before. */
-  offer(identity: Identity): void {
+  offer(identity: TlsIdentity): void {
     const hasSameAuthorities = identity.authorities.join() === this.#newest?.authorities.join();
     if (hasSameAuthorities && identity.pair.cert === this.#newest?.pair.cert) return;
     if (!hasSameAuthorities) this.noteBundleChange();

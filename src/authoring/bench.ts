@@ -1,13 +1,13 @@
 import { mapOf, objectOf, bodyOf, withAnnotations } from '../steps/body.js';
 import type { Edge } from '../convert/define.js';
-import { Kind } from '../convert/kind.js';
+import { CompiledConversion } from '../convert/compiled.js';
 import { versionOf, type Version } from '../steps/version.js';
 import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
-import { Refusal } from '../values/refusal.js';
+import { Refusal } from '../refusal.js';
 import type { Step } from '../rules/step.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
-import type { Path } from '../values/path.js';
-import type { JsonObject } from '../values/value.js';
+import type { PathPattern } from '../json/path.js';
+import type { JsonObject } from '../json/value.js';
 
 /** One version, as the apiserver treats its objects. */
 export interface Side extends Version, Pick<CompiledSchema, 'validate' | 'unchecked'> {
@@ -20,8 +20,8 @@ export interface Side extends Version, Pick<CompiledSchema, 'validate' | 'unchec
 /** A rule as seen from the version that a passage starts in. */
 export interface Facing {
   readonly rule: EdgeRule;
-  readonly here: Path | undefined;
-  readonly there: Path | undefined;
+  readonly here: PathPattern | undefined;
+  readonly there: PathPattern | undefined;
   /** Whether it runs on the way there. */
   readonly runs: boolean;
 }
@@ -36,22 +36,24 @@ export interface Passage {
 
 /** A conversion on the test bench: its steps are watched, and it runs with and without the remainder. */
 export class Bench {
-  readonly kind: Kind;
+  readonly kind: CompiledConversion;
   /** Without the remainder, which would hide what the steps lose. */
-  readonly bare: Kind;
+  readonly bare: CompiledConversion;
   readonly fired = { forward: new Set<EdgeRule>(), backward: new Set<EdgeRule>() };
   readonly sides: ReadonlyMap<string, Side>;
   readonly passages: readonly Passage[];
   readonly #compiled = new Map<readonly Step[], CompiledEdge>();
 
-  constructor({ conversion, crd, shapes }: Kind) {
+  constructor({ conversion, crd, shapes }: CompiledConversion) {
     for (const { steps } of conversion.edges)
       this.#compiled.set(
         steps,
         compileSteps(steps, (rule, way) => this.fired[way].add(rule)),
       );
-    const kindWith = (remainder: boolean): Kind =>
-      new Kind({ ...conversion, options: { remainder } }, crd, { compile: (steps) => this.#compiled.get(steps)! });
+    const kindWith = (remainder: boolean): CompiledConversion =>
+      new CompiledConversion({ ...conversion, options: { remainder } }, crd, {
+        compile: (steps) => this.#compiled.get(steps)!,
+      });
     this.kind = kindWith(conversion.options.remainder ?? true);
     this.bare = kindWith(false);
 
@@ -87,7 +89,7 @@ export class Bench {
 }
 
 /** `undefined` if the steps refuse the object. */
-export function attempt(kind: Kind, object: JsonObject, from: Side, to: Side): JsonObject | undefined {
+export function attempt(kind: CompiledConversion, object: JsonObject, from: Side, to: Side): JsonObject | undefined {
   try {
     return kind.convert(object, from.name, to.name).object;
   } catch (error) {
@@ -96,7 +98,7 @@ export function attempt(kind: Kind, object: JsonObject, from: Side, to: Side): J
   }
 }
 
-function sideOf({ crd: { spec }, shapes }: Kind, name: string): Side {
+function sideOf({ crd: { spec }, shapes }: CompiledConversion, name: string): Side {
   const version = versionOf(spec.group, name, shapes);
   const given = spec.versions.find((each) => each.name === name)?.schema?.openAPIV3Schema;
   const schema = compileSchema(given ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true });

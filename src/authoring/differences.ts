@@ -1,9 +1,9 @@
-import { byKey } from '../remainder/keyed-list.js';
+import { byKey } from '../schema/keyed-list.js';
 import type { Shape } from '../schema/shape.js';
-import type { FieldPath } from '../values/field.js';
-import { canonicalJson, stringifyJson } from '../values/json.js';
-import { formatPath } from '../values/path.js';
-import { equal, get, isList, isObject, keysOf, type Json } from '../values/value.js';
+import type { FieldPath } from '../json/field.js';
+import { canonicalJson, stringifyJson } from '../json/text.js';
+import { formatPath } from '../json/path.js';
+import { equal, get, isList, isObject, keysOf, type Json } from '../json/value.js';
 import { childShape, patternOf } from '../schema/places.js';
 
 export interface Difference {

@@ -1,16 +1,16 @@
 // Which manifests are of a config's kinds, and which only look as if they were meant to be.
 import { splitApiVersion } from '../convert/error.js';
-import type { Kind } from '../convert/kind.js';
-import { closest } from '../values/suggest.js';
-import type { JsonObject } from '../values/value.js';
+import type { CompiledConversion } from '../convert/compiled.js';
+import { closest } from '../text/suggest.js';
+import type { JsonObject } from '../json/value.js';
 import { show } from './differences.js';
 
-export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: Kind): boolean {
+export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: CompiledConversion): boolean {
   return kind === spec.names.kind && typeof apiVersion === 'string' && apiVersion.startsWith(`${spec.group}/`);
 }
 
 /** An object of another kind is passed over, and so would be one of ours with a slip of the pen. A note, if it may be. */
-export function nearMiss(manifest: JsonObject, kinds: readonly Kind[]): string | undefined {
+export function nearMiss(manifest: JsonObject, kinds: readonly CompiledConversion[]): string | undefined {
   if (kinds.some((each) => isOfKind(manifest, each))) return undefined;
   const [apiVersion, kind] = [textAt(manifest, 'apiVersion'), textAt(manifest, 'kind')];
   const [group, version] = splitApiVersion(apiVersion);

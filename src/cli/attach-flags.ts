@@ -4,7 +4,7 @@ import type { CertificateChoice } from '../attach/sources.js';
 import type { Target } from '../attach/target.js';
 import { CrdshiftError } from '../errors.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { parseDuration } from '../values/duration.js';
+import { parseDuration } from '../text/duration.js';
 import { addClusterFlags } from './cluster-flags.js';
 
 export interface AttachFlags extends ClusterOptions {

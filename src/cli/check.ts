@@ -5,13 +5,13 @@ import { printReport, reportOf } from '../authoring/check/report.js';
 import { readSpecimens, type Specimen } from '../authoring/check/specimens.js';
 import { isOfKind } from '../authoring/recognition.js';
 import { loadConfig } from '../config/load.js';
-import { prepareKinds } from '../config/prepare.js';
-import type { Kind } from '../convert/kind.js';
+import { prepareConversions } from '../config/prepare.js';
+import type { CompiledConversion } from '../convert/compiled.js';
 import { CrdshiftError, explain } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { readText } from '../manifests/text.js';
-import { indentJson } from '../values/json.js';
+import { readText } from '../files/text.js';
+import { indentJson } from '../json/text.js';
 import { addClusterFlags } from './cluster-flags.js';
 import { paint, positiveInteger, StatusLine } from './terminal.js';
 
@@ -55,14 +55,14 @@ async function run(flags: Flags): Promise<void> {
   const { seed = randomInt(1_000_000), runs } = flags;
   requireFlag('--cluster', flags.cluster, { '--kubeconfig': flags.kubeconfig, '--context': flags.context });
   requireFlag('--webhook', flags.webhook, { '--webhook-ca': flags.webhookCa, '--webhook-name': flags.webhookName });
-  const { kinds, warnings } = await prepareKinds(await loadConfig(flags.config));
+  const { kinds, warnings } = await prepareConversions(await loadConfig(flags.config));
   for (const warning of warnings) console.error(explain(warning, 'warning'));
   const manifests = flags.objects ? await readSpecimens(flags.objects, kinds, console.error) : [];
   const ca = flags.webhookCa && (await readText(flags.webhookCa));
   const webhook = flags.webhook ? { url: flags.webhook, ca, serverName: flags.webhookName } : undefined;
   const client = flags.cluster ? await (await import('../kube/client.js')).connect(flags) : undefined;
 
-  async function* specimensOf(kind: Kind): AsyncGenerator<Specimen> {
+  async function* specimensOf(kind: CompiledConversion): AsyncGenerator<Specimen> {
     yield* manifests.filter(({ object }) => isOfKind(object, kind));
     if (client) yield* liveObjects(client, kind);
   }
@@ -84,10 +84,10 @@ async function run(flags: Flags): Promise<void> {
 }
 
 /** Read in the stored version first, so that this works before any webhook does. */
-async function* liveObjects(client: KubeClient, kind: Kind): AsyncGenerator<Specimen> {
+async function* liveObjects(client: KubeClient, kind: CompiledConversion): AsyncGenerator<Specimen> {
   const [{ readCrd }, { listObjects }] = await Promise.all([
-    import('../lifecycle/crd.js'),
-    import('../lifecycle/objects.js'),
+    import('../lifecycle/job/crd.js'),
+    import('../lifecycle/job/objects.js'),
   ]);
   const crd = await readCrd(client, kind.crd.metadata.name);
   const served = crd.spec.versions.filter((version) => version.served);

@@ -1,12 +1,12 @@
 import { Option, type Command } from 'commander';
-import { convertFiles, type ConvertedFile } from '../authoring/convert/files.js';
+import { convertFiles, type ConvertedFile } from '../authoring/upgrade/files.js';
 import { loadConfig } from '../config/load.js';
-import { prepareKinds } from '../config/prepare.js';
+import { prepareConversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
-import { readManifests, replaceFiles, STDIN } from '../manifests/files.js';
-import type { ManifestFile } from '../manifests/manifest.js';
-import { indentJson } from '../values/json.js';
-import { stringifyYaml } from '../values/yaml.js';
+import { readManifests, replaceFiles, STDIN } from '../files/manifests.js';
+import type { ManifestFile } from '../files/manifest.js';
+import { indentJson } from '../json/text.js';
+import { stringifyYaml } from '../yaml/text.js';
 import { StatusLine } from './terminal.js';
 
 interface Flags {
@@ -51,7 +51,7 @@ async function run(given: string[], flags: Flags): Promise<void> {
     const message = flags.write ? '--write cannot replace stdin' : 'there is nothing to convert';
     throw new CrdshiftError('bad-usage', message, { help: 'name files or folders' });
   }
-  const { kinds } = await prepareKinds(await loadConfig(flags.config));
+  const { kinds } = await prepareConversions(await loadConfig(flags.config));
   const status = new StatusLine();
   async function* files(): AsyncGenerator<ManifestFile> {
     let done = 0;

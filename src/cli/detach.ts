@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { DETACHED_ANNOTATION } from '../kube/names.js';
-import { checkDetachment, detach, isDetached } from '../lifecycle/detach.js';
+import { checkDetachment, detach, isDetached } from '../lifecycle/detach/detach.js';
 import { addJobFlags, confirm, runJob, type JobFlags } from './job.js';
 
 const EXAMPLES = `

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import { splitApiVersion } from '../convert/error.js';
-import type { Kind } from '../convert/kind.js';
+import type { CompiledConversion } from '../convert/compiled.js';
 import { CrdshiftError } from '../errors.js';
-import { readText } from '../manifests/text.js';
+import { readText } from '../files/text.js';
 import { writeDevelopmentCertificate } from '../pki/development.js';
-import { stringifyJson } from '../values/json.js';
-import { quote } from '../values/shell.js';
-import { get, type Json } from '../values/value.js';
-import { parseYamlDocuments } from '../values/yaml.js';
+import { stringifyJson } from '../json/text.js';
+import { quote } from '../text/shell.js';
+import { get, type Json } from '../json/value.js';
+import { parseYamlDocuments } from '../yaml/text.js';
 
 /** Gets `serve --dev` ready. Returns how to print a curl line that converts the manifest's object, or a bare one. */
 export async function prepare(
-  kinds: readonly Kind[],
+  kinds: readonly CompiledConversion[],
   certDir: string,
   manifest: string | true,
 ): Promise<(port: number, path: string) => void> {
@@ -41,11 +41,11 @@ async function readObjects(file: string): Promise<Json[]> {
   }
 }
 
-function bareObject({ crd: { spec } }: Kind): Json {
+function bareObject({ crd: { spec } }: CompiledConversion): Json {
   return { apiVersion: `${spec.group}/${spec.versions[0]!.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
 }
 
-function requestFor(object: Json, { crd: { spec } }: Kind): Json | undefined {
+function requestFor(object: Json, { crd: { spec } }: CompiledConversion): Json | undefined {
   const apiVersion = get(object, 'apiVersion');
   const [group, from] = splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '');
   if (group !== spec.group || get(object, 'kind') !== spec.names.kind) return undefined;

@@ -2,11 +2,11 @@ import type { Command } from 'commander';
 import { connect } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH } from '../kube/names.js';
-import { readCrd } from '../lifecycle/crd.js';
+import { readCrd } from '../lifecycle/job/crd.js';
 import { examine, type Diagnosis, type VersionReport } from '../lifecycle/doctor/examine.js';
-import { linesOf } from '../lifecycle/tally.js';
+import { linesOf } from '../lifecycle/job/tally.js';
 import type { Crd } from '../schema/crd.js';
-import { counted } from '../values/wording.js';
+import { counted } from '../text/wording.js';
 import { addClusterFlags } from './cluster-flags.js';
 import type { DoctorReport } from './reports.js';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { draftProject, writeProject } from '../authoring/init/project.js';
-import { quote } from '../values/shell.js';
+import { quote } from '../text/shell.js';
 import { chooseCrds } from './types.js';
 
 export default function (command: Command): void {

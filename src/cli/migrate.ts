@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { storageOf } from '../lifecycle/crd.js';
-import { checkMigration, migrate, type Migration } from '../lifecycle/migrate.js';
-import { linesOf } from '../lifecycle/tally.js';
-import { counted } from '../values/wording.js';
+import { storageOf } from '../lifecycle/job/crd.js';
+import { checkMigration, migrate, type Migration } from '../lifecycle/migrate/migrate.js';
+import { linesOf } from '../lifecycle/job/tally.js';
+import { counted } from '../text/wording.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
 const EXAMPLES = `

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { followUpOf, planOf, retire } from '../lifecycle/retire.js';
-import { surveyRetirement, type RetireOptions } from '../lifecycle/survey.js';
+import { followUpOf, planOf, retire } from '../lifecycle/retire/retire.js';
+import { surveyRetirement, type RetireOptions } from '../lifecycle/retire/survey.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
 const EXAMPLES = `

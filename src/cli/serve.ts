@@ -2,11 +2,11 @@ import { InvalidArgumentError, type Command } from 'commander';
 import type { RunningConfig } from '../attach/rollout.js';
 import { fingerprintOf } from '../config/fingerprint.js';
 import { findConfig, loadConfig } from '../config/load.js';
-import { prepareKinds, type Prepared } from '../config/prepare.js';
+import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
 import { tuneHeap } from '../server/heap.js';
-import { DEFAULT_LIMITS } from '../server/limits.js';
-import { createLog, LOG_LEVELS } from '../server/log.js';
+import { DEFAULT_LIMITS } from '../server/review/limits.js';
+import { createLog, LOG_LEVELS } from '../server/telemetry/log.js';
 import { DEFAULTS, type ServeOptions } from '../server/options.js';
 import { startServer } from '../server/serve.js';
 import { surviveStrayPromises } from '../server/strays.js';
@@ -70,7 +70,7 @@ async function run(given: Flags, command: Command): Promise<void> {
   }
 
   const configFile = flags.config ?? findConfig();
-  const prepared = await prepareKinds(await loadConfig(configFile), { live: flags.attach });
+  const prepared = await prepareConversions(await loadConfig(configFile), { live: flags.attach });
   const attachment = flags.attach
     ? {
         ...attachOptionsFrom(flags, [...prepared.conversions.keys()]),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { printTypes } from '../authoring/types/print.js';
 import { CrdshiftError } from '../errors.js';
-import { readCrds } from '../manifests/crds.js';
+import { readCrds } from '../files/crds.js';
 import type { Crd } from '../schema/crd.js';
 
 export default function (command: Command): void {

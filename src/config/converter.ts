@@ -2,11 +2,11 @@ import { ConversionError } from '../convert/error.js';
 import { Registry } from '../convert/registry.js';
 import { explain } from '../errors.js';
 import { copyAsJson } from '../rules/pair.js';
-import { Refusal } from '../values/refusal.js';
-import type { Json, JsonObject } from '../values/value.js';
+import { Refusal } from '../refusal.js';
+import type { Json, JsonObject } from '../json/value.js';
 import { checkReview, withMetadata, type ConversionReview } from '../wire/review.js';
 import { failure, SUCCESS } from '../wire/status.js';
-import { prepareKinds, type Conversions } from './prepare.js';
+import { prepareConversions, type Conversions } from './prepare.js';
 
 /** Converts as the webhook does, in this process. Arguments are left alone, and results share nothing with them. */
 export interface Converter {
@@ -18,7 +18,7 @@ export interface Converter {
 
 /** Reads the CRDs and checks the conversions against them. Rejects with every mistake that it finds. */
 export async function createConverter(conversions: Conversions): Promise<Converter> {
-  const { kinds, warnings } = await prepareKinds(conversions);
+  const { kinds, warnings } = await prepareConversions(conversions);
   for (const warning of warnings) process.emitWarning(explain(warning, 'warning'), 'CrdshiftWarning');
   const registry = new Registry(kinds);
 

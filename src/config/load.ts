@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { dirname, extname, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
-import { readText } from '../manifests/text.js';
+import { readText } from '../files/text.js';
 import { runModule, type Exports } from './module.js';
 
 const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
 
-/** The conversions of a config file: by default, the one in the current folder. `prepareKinds` checks them. */
+/** The conversions of a config file: by default, the one in the current folder. `prepareConversions` checks them. */
 export async function loadConfig(file: string = findConfig()): Promise<Conversion[]> {
   const text = await readText(file);
   const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());

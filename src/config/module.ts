@@ -1,7 +1,7 @@
 import { compileFunction } from 'node:vm';
 import type * as Sucrase from 'sucrase';
 import * as crdshift from '../index.js';
-import { lazy } from '../values/lazy.js';
+import { lazy } from '../lazy.js';
 
 export interface Exports {
   default?: unknown;

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
-import { Kind } from '../convert/kind.js';
+import { CompiledConversion } from '../convert/compiled.js';
 import { findMismatches, findWiringMistakes } from '../convert/wiring.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
-import { checkCrd } from '../manifests/check-crd.js';
+import { checkCrd } from '../files/check-crd.js';
 import type { Crd } from '../schema/crd.js';
 import { shapesOf } from '../schema/shape.js';
-import type { Json } from '../values/value.js';
+import type { Json } from '../json/value.js';
 
 /** One conversion or a list, whatever their types. */
 export type Conversions = Conversion<any> | readonly Conversion<any>[];
@@ -16,7 +16,7 @@ export interface Prepared {
   /** Every conversion, by the name of its CRD. */
   readonly conversions: ReadonlyMap<string, Conversion>;
   /** Those whose CRD was read. */
-  readonly kinds: readonly Kind[];
+  readonly kinds: readonly CompiledConversion[];
   readonly warnings: readonly CrdshiftError[];
 }
 
@@ -24,9 +24,9 @@ export interface Prepared {
  * Reads the CRDs, checks the conversions against them, and throws all mistakes together.
  * With `live`, the CRDs are to come from a cluster, and a file is read only to learn a name.
  */
-export async function prepareKinds(given: Conversions, { live = false } = {}): Promise<Prepared> {
+export async function prepareConversions(given: Conversions, { live = false } = {}): Promise<Prepared> {
   const conversions = new Map<string, Conversion>();
-  const kinds: Kind[] = [];
+  const kinds: CompiledConversion[] = [];
   const mistakes: CrdshiftError[] = [];
   const warnings: CrdshiftError[] = [];
   const files = new Map<string, Crd[]>();
@@ -39,7 +39,7 @@ export async function prepareKinds(given: Conversions, { live = false } = {}): P
       const crd = live && name ? undefined : await crdOf(conversion, files);
       name = crd?.metadata.name ?? name;
       if (crd && !live) {
-        const kind = isSound ? new Kind(conversion, crd) : undefined;
+        const kind = isSound ? new CompiledConversion(conversion, crd) : undefined;
         const mismatches = findMismatches(conversion, kind?.shapes ?? shapesOf(crd));
         found.push(...mismatches.mistakes);
         warnings.push(...mismatches.warnings.map((warning) => warning.within(placeOf(conversion, name))));
@@ -81,7 +81,7 @@ async function crdOf({ options, file }: Conversion, files: Map<string, Crd[]>): 
 
   const besideConfig = resolve(dirname(file ?? '.'), crd);
   const path = existsSync(besideConfig) || !existsSync(crd) ? besideConfig : resolve(crd);
-  if (!files.has(path)) files.set(path, await (await import('../manifests/crds.js')).readCrds(path));
+  if (!files.has(path)) files.set(path, await (await import('../files/crds.js')).readCrds(path));
   return pick(files.get(path)!, name, path);
 }
 

@@ -6,9 +6,9 @@ import { CrdshiftError, throwIfAny } from '../errors.js';
 import { didYouMean } from '../rules/arguments.js';
 import { definitions, isRuleName } from '../rules/definitions.js';
 import type { Rule } from '../rules/step.js';
-import type { FieldPath } from '../values/field.js';
-import { isList, isObject, type Json } from '../values/value.js';
-import { documentToJson, fileAliasBudget, yamlOptions, type AliasBudget } from '../values/yaml.js';
+import type { FieldPath } from '../json/field.js';
+import { isList, isObject, type Json } from '../json/value.js';
+import { documentToJson, fileAliasBudget, yamlOptions, type AliasBudget } from '../yaml/text.js';
 
 /** A new rule does not compile until schemas/config.schema.json has it too. */
 type RuleInEditorSchema = keyof typeof editorSchema.definitions.step.properties;

@@ -1,7 +1,7 @@
 import { findNewViolations, type Violation } from '../schema/validate.js';
-import { valueAt } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import type { JsonObject } from '../values/value.js';
+import { valueAt } from '../json/field.js';
+import { canonicalJson } from '../json/text.js';
+import type { JsonObject } from '../json/value.js';
 import type { HopResult } from './hop.js';
 
 export interface BrokenConstraint extends Violation {
@@ -12,8 +12,8 @@ export interface BrokenConstraint extends Violation {
 type Origin = 'source' | 'tolerated' | 'steps';
 
 /** The constraints of the last version that the converted object breaks, but for those that a rule tolerates. */
-export function findBrokenConstraints(legs: readonly HopResult[]): BrokenConstraint[] {
-  const [first, last] = [legs[0]!, legs.at(-1)!];
+export function findBrokenConstraints(hopResults: readonly HopResult[]): BrokenConstraint[] {
+  const [first, last] = [hopResults[0]!, hopResults.at(-1)!];
   const violations = findNewViolations(last.target, last.hop.to.shape, first.source, first.hop.from.shape);
   if (violations.length === 0) return [];
 
@@ -21,7 +21,7 @@ export function findBrokenConstraints(legs: readonly HopResult[]): BrokenConstra
   const textAt = (body: JsonObject, { path }: Violation): string => canonicalJson(valueAt(body, path) ?? null);
   const inSource = findNewViolations(first.source, first.hop.from.shape, undefined, undefined);
   const origins = new Map<string, Origin>(inSource.map((violation) => [textAt(first.source, violation), 'source']));
-  for (const { hop, target } of legs.slice(0, -1)) {
+  for (const { hop, target } of hopResults.slice(0, -1)) {
     for (const violation of findNewViolations(target, hop.to.shape, undefined, undefined)) {
       if (hop.toTarget.tolerates(violation.path)) origins.set(textAt(target, violation), 'tolerated');
     }

@@ -1,7 +1,7 @@
 import { CrdshiftError, type ConversionCode } from '../errors.js';
-import type { Refusal } from '../values/refusal.js';
-import { formatField } from '../values/field.js';
-import { get, type Json } from '../values/value.js';
+import type { Refusal } from '../refusal.js';
+import { formatField } from '../json/field.js';
+import { get, type Json } from '../json/value.js';
 import { identityOf } from '../steps/body.js';
 
 /** One object did not convert. The message is one line: kind, namespace/name, both versions, field and cause. */

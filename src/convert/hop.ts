@@ -4,18 +4,18 @@ import { encodeEntries, readEntries } from '../remainder/encoding.js';
 import type { Entry } from '../remainder/entry.js';
 import { restore, type Restored } from '../remainder/restore/restore.js';
 import { markUnknown, save } from '../remainder/save/save.js';
-import type { Identity } from '../steps/body.js';
+import type { ObjectIdentity } from '../steps/body.js';
 import type { Hop } from '../steps/hop.js';
 import { inspect } from '../steps/inspect.js';
 import { findBadLabel } from '../steps/labels.js';
 import { StepRunner, type RoundTrip, type RunOptions } from '../steps/runner.js';
-import { canonicalJson } from '../values/json.js';
-import { Refusal } from '../values/refusal.js';
-import type { JsonObject } from '../values/value.js';
+import { canonicalJson } from '../json/text.js';
+import { Refusal } from '../refusal.js';
+import type { JsonObject } from '../json/value.js';
 
 /** What an object takes along its route. */
 export interface RouteContext {
-  readonly identity: Identity;
+  readonly identity: ObjectIdentity;
   /** The hops that it has taken so far. */
   readonly earlier: readonly HopResult[];
   /** `undefined` if the conversion keeps none. Each hop updates it. */

@@ -3,7 +3,7 @@ import { stepOf, type CompiledSteps, type IdentifiedList } from '../rules/compil
 import { childShapes, shapeAt } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
 import type { Version } from '../steps/version.js';
-import type { FieldPath } from '../values/field.js';
+import type { FieldPath } from '../json/field.js';
 
 /** One direction of an edge, with its versions by name. */
 export interface DirectedEdge {

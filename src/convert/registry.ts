@@ -1,8 +1,8 @@
 import { messageOf } from '../errors.js';
-import { Refusal } from '../values/refusal.js';
-import { get, isObject, type Json } from '../values/value.js';
+import { Refusal } from '../refusal.js';
+import { get, isObject, type Json } from '../json/value.js';
 import { ConversionError, splitApiVersion } from './error.js';
-import type { Kind, Outcome } from './kind.js';
+import type { CompiledConversion, Outcome } from './compiled.js';
 
 export interface RegistryOptions {
   /** Also convert to a version that only an edge names. The result must never reach an apiserver. */
@@ -11,29 +11,29 @@ export interface RegistryOptions {
 
 /** The kinds that one converter serves. */
 export class Registry {
-  #kinds: readonly Kind[];
+  #kinds: readonly CompiledConversion[];
   readonly #allowsUnknownTargets: boolean;
 
-  constructor(kinds: readonly Kind[] = [], { allowsUnknownTargets = false }: RegistryOptions = {}) {
+  constructor(kinds: readonly CompiledConversion[] = [], { allowsUnknownTargets = false }: RegistryOptions = {}) {
     this.#kinds = kinds;
     this.#allowsUnknownTargets = allowsUnknownTargets;
   }
 
-  get kinds(): readonly Kind[] {
+  get kinds(): readonly CompiledConversion[] {
     return this.#kinds;
   }
 
   /** Adds a kind, or replaces that of the same CRD. */
-  set(kind: Kind): void {
+  set(kind: CompiledConversion): void {
     this.#kinds = [...this.#kinds.filter(({ crd }) => crd.metadata.name !== kind.crd.metadata.name), kind];
   }
 
-  find(group: string, kind: Json | undefined): Kind | undefined {
+  find(group: string, kind: Json | undefined): CompiledConversion | undefined {
     return this.#kinds.find(({ crd: { spec } }) => spec.names.kind === kind && spec.group === group);
   }
 
   /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
-  convert(object: Json, version: string): Outcome & { readonly kind: Kind } {
+  convert(object: Json, version: string): Outcome & { readonly kind: CompiledConversion } {
     try {
       const apiVersion = get(object, 'apiVersion');
       if (!isObject(object) || typeof apiVersion !== 'string' || typeof object.kind !== 'string') {

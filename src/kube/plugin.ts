@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text as readText } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
-import { stringifyJson } from '../values/json.js';
+import { stringifyJson } from '../json/text.js';
 import { setToken, type Authorize } from './access.js';
 import type { Plugin } from './entries.js';
 

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../errors.js';
-import { parseJson } from '../values/json.js';
+import { parseJson } from '../json/text.js';
 import type { KubeClient, Page } from './client.js';
 import { ApiError, hasStatus, type Status } from './status.js';
 

@@ -1,5 +1,5 @@
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
-import { mapMembers, type JsonObject, type Members } from '../values/value.js';
+import { mapMembers, type JsonObject, type Members } from '../json/value.js';
 import { hashText, type Texts } from './entry.js';
 import { pack } from './packing.js';
 

@@ -2,7 +2,7 @@
 // object, and become ordinary entries when it is next converted to another version.
 import { withoutDefaults } from '../schema/defaults.js';
 import type { Shape } from '../schema/shape.js';
-import type { Json, JsonObject } from '../values/value.js';
+import type { Json, JsonObject } from '../json/value.js';
 import { NodeReader, type RestoreNode } from './changes/node.js';
 import { Plan } from './changes/plan.js';
 import { withChangesAsSaved } from './changes/rebuild.js';

@@ -1,5 +1,5 @@
-import { canonicalJson, parseJson } from '../values/json.js';
-import { isObject, type Json } from '../values/value.js';
+import { canonicalJson, parseJson } from '../json/text.js';
+import { isObject, type Json } from '../json/value.js';
 import { hashValue, isEntry, type Entry, type EntryPath, type Texts } from './entry.js';
 import { unpack } from './packing.js';
 

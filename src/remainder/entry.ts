@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import { canonicalJson } from '../values/json.js';
-import { isList, isObject, type Json, type JsonObject } from '../values/value.js';
+import { canonicalJson } from '../json/text.js';
+import { isList, isObject, type Json, type JsonObject } from '../json/value.js';
+import type { Segment } from '../schema/keyed-list.js';
 
-/** A field's name, a list-map item's keys, or a set's item in a list of one. */
-export type Segment = string | JsonObject | readonly [Json];
+export type { Segment };
 export type EntryPath = readonly Segment[];
 
 /** One difference between an object and what the way back would make of it. docs/remainder.md has the format. */

@@ -1,4 +1,4 @@
-import { canonicalJson } from '../values/json.js';
+import { canonicalJson } from '../json/text.js';
 import type { Remainder } from './annotations.js';
 import { readEntries } from './encoding.js';
 

@@ -1,6 +1,6 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { canonicalJson, parseJson } from '../values/json.js';
-import { get, isObject } from '../values/value.js';
+import { canonicalJson, parseJson } from '../json/text.js';
+import { get, isObject } from '../json/value.js';
 import type { Texts } from './entry.js';
 
 const PACKED = 'packed-0';

@@ -1,6 +1,6 @@
 import { withDefaults, type Runner } from '../steps/runner.js';
-import type { FieldPath } from '../values/field.js';
-import type { JsonObject } from '../values/value.js';
+import type { FieldPath } from '../json/field.js';
+import type { JsonObject } from '../json/value.js';
 import { hashText, hashValue, type Entry, type EntryPath } from './entry.js';
 
 const DIGITS = 6;

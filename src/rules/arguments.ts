@@ -1,9 +1,9 @@
 // Reads the arguments of rules. They come from configs, so they may be anything.
 import { CrdshiftError, messageOf } from '../errors.js';
-import { stringifyJson } from '../values/json.js';
-import { parsePath, type Path } from '../values/path.js';
-import { closest } from '../values/suggest.js';
-import { isList, isObject, narrowInteger, type Json, type JsonObject } from '../values/value.js';
+import { stringifyJson } from '../json/text.js';
+import { parsePath, type PathPattern } from '../json/path.js';
+import { closest } from '../text/suggest.js';
+import { isList, isObject, narrowInteger, type Json, type JsonObject } from '../json/value.js';
 import { copyAsJson } from './pair.js';
 import type { SplitOptions } from './functions.js';
 
@@ -16,7 +16,7 @@ export function didYouMean(word: string, candidates: readonly string[]): string 
   return near === undefined ? `use one of ${candidates.join(', ')}` : `did you mean ${near}?`;
 }
 
-export function readPath(path: unknown): Path {
+export function readPath(path: unknown): PathPattern {
   return typeof path === 'string' ? parsePath(path) : mistake('a path must be text');
 }
 

@@ -1,7 +1,7 @@
 // Walks an edge's steps once, and builds their transforms and the edge's outline.
 import { CrdshiftError } from '../errors.js';
-import { Refusal } from '../values/refusal.js';
-import { isList } from '../values/value.js';
+import { Refusal } from '../refusal.js';
+import { isList } from '../json/value.js';
 import { didYouMean, mistake } from './arguments.js';
 import { definitions, isRuleName } from './definitions.js';
 import { guardFunction } from './pair.js';

@@ -1,7 +1,7 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
-import type { FieldPath } from '../values/field.js';
-import { covers, EACH_ITEM, selects, type Path } from '../values/path.js';
+import type { FieldPath } from '../json/field.js';
+import { covers, EACH_ITEM, selects, type PathPattern } from '../json/path.js';
 import { buildEdge } from './build.js';
 import { checkPaths } from './path-checks.js';
 import type { EdgeRule } from './scope.js';
@@ -107,7 +107,7 @@ function identifiedListOf(rule: EdgeRule, start: 'from' | 'to', end: 'from' | 't
 }
 
 /** The field with `to` in place of its start `from`. The two have the same wildcards, which keep their values. */
-function replaceStart(field: FieldPath, from: Path, to: Path): FieldPath {
+function replaceStart(field: FieldPath, from: PathPattern, to: PathPattern): FieldPath {
   const wildcardValues = field.filter((_, index) => typeof from[index] === 'object');
   const start = to.map((segment) =>
     typeof segment === 'string' ? segment : (wildcardValues.shift() ?? stepOf(segment)),
@@ -115,7 +115,7 @@ function replaceStart(field: FieldPath, from: Path, to: Path): FieldPath {
   return [...start, ...field.slice(from.length)];
 }
 
-export function stepOf(segment: Path[number]): string | number {
+export function stepOf(segment: PathPattern[number]): string | number {
   if (typeof segment === 'string') return segment;
   return segment === EACH_ITEM ? 0 : '*';
 }

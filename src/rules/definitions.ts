@@ -1,7 +1,7 @@
 // What each rule does, in both directions. docs/architecture.md says how to add one.
-import { stringifyJson } from '../values/json.js';
-import { EACH_ITEM, formatPath, type Path } from '../values/path.js';
-import { isObject, type Json } from '../values/value.js';
+import { stringifyJson } from '../json/text.js';
+import { EACH_ITEM, formatPath, type PathPattern } from '../json/path.js';
+import { isObject, type Json } from '../json/value.js';
 import { mistake, readJson, readName, readPath, readSplitOptions, readTable, readTextOptions } from './arguments.js';
 import { descend, record, requireText, reversed, type RuleTraits, type StepScope } from './scope.js';
 import type { RuleName, Transform, TwoWay } from './step.js';
@@ -140,13 +140,16 @@ function flip({ forward, backward }: TwoWay): TwoWay {
   return { forward: backward, backward: forward };
 }
 
-function forEachPath(paths: readonly unknown[], build: (path: Path) => TwoWay): TwoWay {
+function forEachPath(paths: readonly unknown[], build: (path: PathPattern) => TwoWay): TwoWay {
   if (!paths.length) mistake('the list of paths is empty');
   return chain(paths.map(readPath).map(build));
 }
 
 /** Cuts a move's paths into the start that they share, and the names that follow in each. */
-function splitMovePaths(from: Path, to: Path): { common: Path; source: string[]; target: string[] } {
+function splitMovePaths(
+  from: PathPattern,
+  to: PathPattern,
+): { common: PathPattern; source: string[]; target: string[] } {
   const shared = from.findIndex((segment, index) => segment !== to[index]);
   if (shared < 0 && from.length === to.length)
     mistake('from and to are the same', 'to change a value in place, use at');
@@ -154,7 +157,7 @@ function splitMovePaths(from: Path, to: Path): { common: Path; source: string[];
     const help = shared < 0 ? 'at(from, wrap(key))' : 'at(to, reverse(wrap(key)))';
     mistake('one path of a move cannot lie inside the other', `use ${help}`);
   }
-  const names = (path: Path): string[] => {
+  const names = (path: PathPattern): string[] => {
     const rest = path.slice(shared);
     if (rest.every((segment) => typeof segment === 'string')) return rest;
     return mistake(

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
-import { get, isList, narrowInteger, put, type Json, type Members } from '../values/value.js';
-import { Refusal } from '../values/refusal.js';
+import { get, isList, narrowInteger, put, type Json, type Members } from '../json/value.js';
+import { Refusal } from '../refusal.js';
 import type { Context, Transform } from './step.js';
 
 /** Far deeper than any real object, and far short of the call stack. */

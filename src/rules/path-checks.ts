@@ -1,8 +1,8 @@
 import { CrdshiftError } from '../errors.js';
 import { childShape, shapeAt } from '../schema/places.js';
 import { METADATA, type Shape } from '../schema/shape.js';
-import { EACH_ITEM, formatPath, type Path, type Segment } from '../values/path.js';
-import { closest } from '../values/suggest.js';
+import { EACH_ITEM, formatPath, type PathPattern, type PatternSegment } from '../json/path.js';
+import { closest } from '../text/suggest.js';
 import type { PathCheck } from './scope.js';
 
 export interface VersionShape {
@@ -12,7 +12,7 @@ export interface VersionShape {
 
 /** Where a path leaves a schema: the first `depth` segments lead to `shape`, which lacks the next. */
 interface DeadEnd {
-  readonly path: Path;
+  readonly path: PathPattern;
   readonly depth: number;
   readonly shape: Shape;
 }
@@ -97,7 +97,7 @@ function check(
   return new CrdshiftError('unknown-field', message, { help });
 }
 
-function checkTextKeys({ path, name, shape }: VersionShape & { path: Path }): CrdshiftError | undefined {
+function checkTextKeys({ path, name, shape }: VersionShape & { path: PathPattern }): CrdshiftError | undefined {
   const type = shape && shapeAt(shape, path)?.type;
   if (type !== 'boolean' && type !== 'integer' && type !== 'number') return undefined;
   const help = `write the table as rows, as in [[${type === 'boolean' ? true : 1}, …], …]`;
@@ -105,11 +105,11 @@ function checkTextKeys({ path, name, shape }: VersionShape & { path: Path }): Cr
   return new CrdshiftError('invalid-rule', message, { help });
 }
 
-function isProtected([top, next]: Path): boolean {
+function isProtected([top, next]: PathPattern): boolean {
   return top === 'apiVersion' || top === 'kind' || (top === 'metadata' && (next === 'name' || next === 'namespace'));
 }
 
-function follow(path: Path, root: Shape): DeadEnd | undefined {
+function follow(path: PathPattern, root: Shape): DeadEnd | undefined {
   let shape = root;
   for (const [depth, segment] of path.entries()) {
     const next = depth === 0 && segment === 'metadata' ? METADATA : childShape(shape, segment);
@@ -122,7 +122,8 @@ function follow(path: Path, root: Shape): DeadEnd | undefined {
 function suggest({ path, depth, shape }: DeadEnd): string | undefined {
   const before = path.slice(0, depth);
   const [segment, ...after] = path.slice(depth);
-  const meant = (...middle: Segment[]): string => `did you mean ${formatPath([...before, ...middle, ...after])}?`;
+  const meant = (...middle: PatternSegment[]): string =>
+    `did you mean ${formatPath([...before, ...middle, ...after])}?`;
   if (shape.type === 'array') return typeof segment === 'string' ? meant(EACH_ITEM, segment) : meant(EACH_ITEM);
   const near = typeof segment === 'string' ? closest(segment, shape.fields.keys()) : undefined;
   if (near !== undefined) return meant(near);

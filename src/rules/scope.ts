@@ -1,7 +1,7 @@
 // What a step knows about its place in an edge, and how it adds itself to the edge's outline.
 import type { CrdshiftError } from '../errors.js';
-import { formatPath, type Path } from '../values/path.js';
-import type { Json } from '../values/value.js';
+import { formatPath, type PathPattern } from '../json/path.js';
+import type { Json } from '../json/value.js';
 import type { Direction, RuleName, TwoWay } from './step.js';
 import { inBothDirections, keep } from './transforms.js';
 
@@ -20,8 +20,8 @@ export interface EdgeRule extends RuleTraits {
   /** As in `step 2.1 (move)`. A rule with several paths is listed once for each. */
   readonly step: string;
   /** Its whole path in the first version and in the second. Empty for a pair on the object itself. */
-  readonly from: Path | undefined;
-  readonly to: Path | undefined;
+  readonly from: PathPattern | undefined;
+  readonly to: PathPattern | undefined;
   /** The directions in which it can change something. */
   readonly directions: readonly Direction[];
   /** What becomes of the field, in one line. */
@@ -37,8 +37,8 @@ export interface EdgeRule extends RuleTraits {
 /** A path that must exist: in the first version, in the second or, given both, in either. */
 export interface PathCheck {
   readonly step: string;
-  readonly from: Path | undefined;
-  readonly to: Path | undefined;
+  readonly from: PathPattern | undefined;
+  readonly to: PathPattern | undefined;
   /** The checks of the rules around this one. If one of them fails, this one is not reported too. */
   readonly within: readonly PathCheck[];
   /** Check only that the field holds text, if it exists. A table such as `{ true: … }` matches nothing else. */
@@ -55,7 +55,7 @@ export interface EdgeOutline {
 
 /** Where the scope lies in one version. */
 export interface ScopePath {
-  readonly path: Path;
+  readonly path: PathPattern;
   /** A value step beside this one changes the scope's shape, so paths into it cannot be checked against this version. */
   readonly isReshaped: boolean;
 }
@@ -86,8 +86,13 @@ export function reversed(scope: StepScope): StepScope {
 }
 
 /** The scope one level down. Its paths are noted, to be checked against the schemas. */
-export function descend(scope: StepScope, source: Path, target: Path, ...checkedIn: CheckedIn[]): StepScope {
-  const extend = (outer: ScopePath, path: Path): ScopePath =>
+export function descend(
+  scope: StepScope,
+  source: PathPattern,
+  target: PathPattern,
+  ...checkedIn: CheckedIn[]
+): StepScope {
+  const extend = (outer: ScopePath, path: PathPattern): ScopePath =>
     outer.isReshaped ? outer : { ...outer, path: [...outer.path, ...path] };
   const inner = { ...scope, source: extend(scope.source, source), target: extend(scope.target, target) };
   const checks = checkedIn.map((versions) => pathCheckOf(inner, versions));

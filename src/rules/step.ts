@@ -1,4 +1,4 @@
-import type { Json } from '../values/value.js';
+import type { Json } from '../json/value.js';
 import type { Halfway, Loose } from './typing.js';
 
 export interface Metadata {

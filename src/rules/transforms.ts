@@ -1,9 +1,9 @@
 // The transforms that find, move and drop fields. Each is built once, and then runs for every object.
-import type { FieldPath } from '../values/field.js';
-import { EACH_ITEM, type Path, type Segment } from '../values/path.js';
-import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../values/value.js';
-import type { Json, JsonObject, Members } from '../values/value.js';
-import { Refusal } from '../values/refusal.js';
+import type { FieldPath } from '../json/field.js';
+import { EACH_ITEM, type PathPattern, type PatternSegment } from '../json/path.js';
+import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../json/value.js';
+import type { Json, JsonObject, Members } from '../json/value.js';
+import { Refusal } from '../refusal.js';
 import type { Context, Direction, Transform, TwoWay } from './step.js';
 
 export const keep: Transform = (value) => value;
@@ -40,14 +40,14 @@ function inSequence(transforms: readonly Transform[]): Transform {
 }
 
 /** Runs the transforms on each value that the path selects. */
-export function under(path: Path, transforms: TwoWay): TwoWay {
+export function under(path: PathPattern, transforms: TwoWay): TwoWay {
   return inBothDirections((direction) => {
     const transform = transforms[direction];
     return transform === keep ? keep : path.reduceRight(underSegment, transform);
   });
 }
 
-function underSegment(transform: Transform, segment: Segment): Transform {
+function underSegment(transform: Transform, segment: PatternSegment): Transform {
   const visit = (child: Json, key: string | number, context: Context): Json | undefined => {
     try {
       return transform(child, context);

@@ -1,6 +1,6 @@
 import { CrdshiftError } from '../errors.js';
-import { closest } from '../values/suggest.js';
-import { get, isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
+import { closest } from '../text/suggest.js';
+import { get, isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../json/value.js';
 import type { JSONSchemaProps } from './crd.js';
 import { pruneValue } from './prune.js';
 import { ANY } from './shape.js';

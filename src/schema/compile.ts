@@ -1,4 +1,4 @@
-import type { Json } from '../values/value.js';
+import type { Json } from '../json/value.js';
 import { runRules, type RuleResults, type UncheckedRule } from './cel/rules.js';
 import { checkSchema } from './check.js';
 import type { JSONSchemaProps } from './crd.js';

@@ -1,5 +1,5 @@
-import type { FieldPath } from '../values/field.js';
-import { get, isList, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
+import type { FieldPath } from '../json/field.js';
+import { get, isList, isObject, mapItems, mapMembers, type Json } from '../json/value.js';
 import { ANY, fits, itemShape, memberShape, type Shape } from './shape.js';
 
 /** What becomes of a value that its shape has no place for. Whatever is not kept is left out. */

@@ -1,8 +1,8 @@
 /** The keywords that one schema node checks by itself, compiled by ajv when a value first reaches the node. */
 import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
-import { stringifyJson } from '../values/json.js';
-import { lazy } from '../values/lazy.js';
-import { equal, isNumeric, type Json } from '../values/value.js';
+import { stringifyJson } from '../json/text.js';
+import { lazy } from '../lazy.js';
+import { equal, isNumeric, type Json } from '../json/value.js';
 import type { JSONSchemaProps } from './crd.js';
 import { enforcedFormat, FORMATS } from './formats.js';
 import { castsTo, compareToBound, isMultipleOf } from './numbers.js';

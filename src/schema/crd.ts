@@ -1,4 +1,4 @@
-import type { Json } from '../values/value.js';
+import type { Json } from '../json/value.js';
 
 /** One node of a CRD's `openAPIV3Schema`. */
 export interface JSONSchemaProps {

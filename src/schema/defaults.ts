@@ -1,4 +1,4 @@
-import { equal, isList, isObject, mapItems, mapMembers, put, type Json, type Members } from '../values/value.js';
+import { equal, isList, isObject, mapItems, mapMembers, put, type Json, type Members } from '../json/value.js';
 import type { Shape } from './shape.js';
 
 /** Fills in defaults as the apiserver does. The very same value comes back if none was missing. */

@@ -1,4 +1,4 @@
-import { parseDuration, SECOND, UNITS } from '../values/duration.js';
+import { parseDuration, SECOND, UNITS } from '../text/duration.js';
 import { ipFamily, isCidr, isEmail, isMac, parseRequestUri, sloppyIpFamily } from './addresses.js';
 import { re2 } from './patterns.js';
 

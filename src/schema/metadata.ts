@@ -1,6 +1,6 @@
 /** `apiVersion`, `kind` and `metadata`, which the apiserver judges by its own Go types and not by the schema. */
-import type { FieldPath } from '../values/field.js';
-import { get, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../values/value.js';
+import type { FieldPath } from '../json/field.js';
+import { get, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../json/value.js';
 import { asPrefix, isDns1035Label, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from './names.js';
 import { isInt64 } from './numbers.js';
 

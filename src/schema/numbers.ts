@@ -2,8 +2,8 @@
  * Numbers as the apiserver judges them. It decodes each as an int64 if it can and as a float64 otherwise, and
  * compares the two kinds differently.
  */
-import { parseJson } from '../values/json.js';
-import { isNumeric, type Json } from '../values/value.js';
+import { parseJson } from '../json/text.js';
+import { isNumeric, type Json } from '../json/value.js';
 
 type Numeric = number | bigint;
 

@@ -1,5 +1,5 @@
 import type { RE2JS } from 're2js';
-import { lazy } from '../values/lazy.js';
+import { lazy } from '../lazy.js';
 
 const library = lazy<{ RE2JS: typeof RE2JS }>('re2js');
 const compiled = new Map<string, RE2JS>();

@@ -1,27 +1,27 @@
 // Finding one's way in a schema, by a rule's path or by a field's.
 import { itemShape, memberShape, type Shape } from './shape.js';
-import type { FieldPath } from '../values/field.js';
-import { EACH_ITEM, EACH_VALUE, type Path, type Segment } from '../values/path.js';
+import type { FieldPath } from '../json/field.js';
+import { EACH_ITEM, EACH_VALUE, type PathPattern, type PatternSegment } from '../json/path.js';
 
-export function childShape(shape: Shape | undefined, step: Segment | number): Shape | undefined {
+export function childShape(shape: Shape | undefined, step: PatternSegment | number): Shape | undefined {
   if (!shape) return undefined;
   const isItem = step === EACH_ITEM || typeof step === 'number';
   if (isItem) return shape.type === 'array' || shape.type === 'any' ? itemShape(shape) : undefined;
   return shape.type === 'array' ? undefined : memberShape(shape, typeof step === 'string' ? step : '');
 }
 
-export function shapeAt(root: Shape, path: Path | FieldPath): Shape | undefined {
-  return (path as readonly (Segment | number)[]).reduce(childShape, root);
+export function shapeAt(root: Shape, path: PathPattern | FieldPath): Shape | undefined {
+  return (path as readonly (PatternSegment | number)[]).reduce(childShape, root);
 }
 
 /** The children that the schema describes. */
-export function childShapes(shape: Shape): [Segment, Shape][] {
+export function childShapes(shape: Shape): [PatternSegment, Shape][] {
   if (shape.items) return [[EACH_ITEM, shape.items]];
   return shape.values ? [[EACH_VALUE, shape.values]] : [...shape.fields];
 }
 
 /** The path that stands for this field in every object. */
-export function patternOf(field: FieldPath, root: Shape): Path {
+export function patternOf(field: FieldPath, root: Shape): PathPattern {
   let shape: Shape | undefined = root;
   return field.map((step) => {
     const segment =
@@ -36,8 +36,8 @@ export function patternOf(field: FieldPath, root: Shape): Path {
 }
 
 /** Whether two paths lie on one line: they are the same, or one leads on from the other. */
-export function inLine(a: Path, b: Path): boolean {
-  const alike = (x: Segment, y: Segment): boolean => x === y || (x === EACH_VALUE && y !== EACH_ITEM);
+export function inLine(a: PathPattern, b: PathPattern): boolean {
+  const alike = (x: PatternSegment, y: PatternSegment): boolean => x === y || (x === EACH_VALUE && y !== EACH_ITEM);
   return a.every((x, index) => index >= b.length || alike(x, b[index]!) || alike(b[index]!, x));
 }
 
@@ -46,7 +46,7 @@ export function isScalar({ type }: Shape): boolean {
 }
 
 /** Whether both versions have this field, with different types. */
-export function isRetyped(path: Path | FieldPath, first: Shape, second: Shape): boolean {
+export function isRetyped(path: PathPattern | FieldPath, first: Shape, second: Shape): boolean {
   const [a, b] = [shapeAt(first, path), shapeAt(second, path)];
   return !!a && !!b && a.type !== b.type;
 }

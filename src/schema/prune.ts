@@ -1,4 +1,4 @@
-import { isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../values/value.js';
+import { isList, isNumeric, isObject, mapItems, mapMembers, type Json } from '../json/value.js';
 import { coerceMetadata } from './metadata.js';
 import { asDecoded } from './numbers.js';
 import { ANY, BARE, itemShape, memberShape, type Shape } from './shape.js';

@@ -1,5 +1,5 @@
-import { stringifyJson } from '../values/json.js';
-import { isList, isObject, type Json } from '../values/value.js';
+import { stringifyJson } from '../json/text.js';
+import { isList, isObject, type Json } from '../json/value.js';
 import type { Crd, JSONSchemaProps } from './crd.js';
 
 const TYPES = ['object', 'array', 'string', 'integer', 'number', 'boolean'] as const;

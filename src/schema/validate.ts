@@ -1,6 +1,6 @@
-import { formatField, type FieldPath } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import { get, isList, isObject, typeOf, type Json, type JsonObject } from '../values/value.js';
+import { formatField, type FieldPath } from '../json/field.js';
+import { canonicalJson } from '../json/text.js';
+import { get, isList, isObject, typeOf, type Json, type JsonObject } from '../json/value.js';
 import { findBreaches, type Strictness } from './constraints.js';
 import type { JSONSchemaProps } from './crd.js';
 import { enforcedFormat } from './formats.js';

@@ -1,4 +1,4 @@
-import type { FieldPath } from '../values/field.js';
+import type { FieldPath } from '../json/field.js';
 import type { Shape } from './shape.js';
 
 export interface Violation {

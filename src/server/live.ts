@@ -1,17 +1,17 @@
 import type { Conversion } from '../convert/define.js';
-import { Kind } from '../convert/kind.js';
+import { CompiledConversion } from '../convert/compiled.js';
 import type { Registry } from '../convert/registry.js';
 import { findMismatches, findUnroutable } from '../convert/wiring.js';
 import { messageOf } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
-import type { Log } from './log.js';
-import { labelsOf, type KindLabels, type Metrics } from './metrics.js';
+import type { Log } from './telemetry/log.js';
+import { labelsOf, type KindLabels, type Metrics } from './telemetry/metrics.js';
 
 /** Serves a conversion with its CRD as the cluster has it now. A mismatch fails only the routes that it affects. */
 export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry, log: Log, metrics: Metrics): void {
   const { name } = crd.metadata;
   try {
-    const kind = new Kind(conversion, crd, { live: true });
+    const kind = new CompiledConversion(conversion, crd, { live: true });
     const versions = [...kind.shapes.keys()];
     const labelled = (version: string): KindLabels & { version: string } => ({ ...labelsOf(crd), version });
 

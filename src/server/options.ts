@@ -1,9 +1,9 @@
 import type { Conversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
-import { readText } from '../manifests/text.js';
+import { readText } from '../files/text.js';
 import { readCertificates } from '../pki/inspect.js';
-import type { Limits } from './limits.js';
-import type { Log, LogLevel } from './log.js';
+import type { Limits } from './review/limits.js';
+import type { Log, LogLevel } from './telemetry/log.js';
 
 /** Each has the meaning and the default of the `crdshift serve` flag of its name. */
 export interface ServeOptions extends Partial<Limits> {

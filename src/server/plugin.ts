@@ -1,11 +1,11 @@
 import type { FastifyPluginAsync } from 'fastify';
 import type { Registry as MetricsRegistry } from 'prom-client';
-import { prepareKinds, type Conversions } from '../config/prepare.js';
+import { prepareConversions, type Conversions } from '../config/prepare.js';
 import { assemble } from './assemble.js';
-import type { Limits } from './limits.js';
-import { Metrics } from './metrics.js';
+import type { Limits } from './review/limits.js';
+import { Metrics } from './telemetry/metrics.js';
 import { DEFAULTS } from './options.js';
-import { routeReviews } from './route.js';
+import { routeReviews } from './review/route.js';
 
 export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSeconds' | 'stepTimeoutSeconds'>> {
   readonly conversions: Conversions;
@@ -17,6 +17,11 @@ export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSecond
 
 /** The route for reviews, for a Fastify server of your own. TLS, probes and shutdown are then yours too. */
 export const conversionWebhook: FastifyPluginAsync<PluginOptions> = async (app, options) => {
-  const webhook = assemble(await prepareKinds(options.conversions), options, app.log, new Metrics(options.metrics));
+  const webhook = assemble(
+    await prepareConversions(options.conversions),
+    options,
+    app.log,
+    new Metrics(options.metrics),
+  );
   routeReviews(app, webhook, options.path ?? DEFAULTS.path);
 };

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics } from 'prom-client';
 import type { AttachSettings } from '../attach/attach.js';
-import { prepareKinds, type Prepared } from '../config/prepare.js';
+import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { explain } from '../errors.js';
 import { assemble } from './assemble.js';
-import { ServingCertificate } from './certificate.js';
-import { limitConnections } from './connections.js';
-import { HttpsServer } from './https.js';
-import { listen } from './listen.js';
+import { ServingCertificate } from './https/certificate.js';
+import { limitConnections } from './https/connections.js';
+import { HttpsServer } from './https/server.js';
+import { listen } from './https/listen.js';
 import { useLiveCrd } from './live.js';
-import { createLog } from './log.js';
-import { labelsOf, Metrics } from './metrics.js';
+import { createLog } from './telemetry/log.js';
+import { labelsOf, Metrics } from './telemetry/metrics.js';
 import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
-import { createProbeServer } from './probes.js';
+import { createProbeServer } from './telemetry/probes.js';
 import { startWatchdog } from './watchdog.js';
 
 const MAX_PROBE_CONNECTIONS = 256;
@@ -26,7 +26,7 @@ export interface Server {
 
 /** Starts the webhook. It handles no signals: call `close` on SIGTERM. */
 export async function serve(options: ServeOptions): Promise<Server> {
-  return startServer(await prepareKinds(options.conversions), options);
+  return startServer(await prepareConversions(options.conversions), options);
 }
 
 export async function startServer(

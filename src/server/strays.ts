@@ -1,5 +1,5 @@
-import type { Log } from './log.js';
-import { Throttle } from './throttle.js';
+import type { Log } from './telemetry/log.js';
+import { Throttle } from './telemetry/throttle.js';
 
 /** A step such as `items.map(async …)` leaves rejected promises behind, and Node would end the process for each. */
 export function surviveStrayPromises(log: Log): void {

@@ -1,8 +1,8 @@
 import { url as debuggerUrl } from 'node:inspector';
 import { isMainThread, Worker } from 'node:worker_threads';
 import { describe } from '../convert/error.js';
-import type { Log } from './log.js';
-import type { Webhook } from './webhook.js';
+import type { Log } from './telemetry/log.js';
+import type { Webhook } from './review/webhook.js';
 
 const BEATS_PER_TIMEOUT = 5;
 

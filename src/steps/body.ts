@@ -1,12 +1,12 @@
-import { Refusal } from '../values/refusal.js';
+import { Refusal } from '../refusal.js';
 import type { Metadata } from '../rules/step.js';
-import { get, isObject, typeOf, type Json, type JsonObject, type Members } from '../values/value.js';
+import { get, isObject, typeOf, type Json, type JsonObject, type Members } from '../json/value.js';
 
 // A body is the part of an object that converts: no apiVersion or kind, and of the metadata only labels and
 // annotations. Those two are always there, so that an empty one and a missing one compare equal.
 
 /** What steps see of an object and cannot change. */
-export interface Identity {
+export interface ObjectIdentity {
   readonly kind: string;
   readonly name: string | undefined;
   readonly namespace: string | undefined;
@@ -14,7 +14,7 @@ export interface Identity {
 
 const NONE: JsonObject = Object.freeze({});
 
-export function identityOf(object: Json): Identity {
+export function identityOf(object: Json): ObjectIdentity {
   const text = (value: Json | undefined): string | undefined => (typeof value === 'string' ? value : undefined);
   const metadata = get(object, 'metadata');
   return {
@@ -42,7 +42,11 @@ export function withAnnotations(body: JsonObject, annotations: JsonObject): Json
 }
 
 /** The object as a step sees it. */
-export function viewOf(body: JsonObject, apiVersion: string, identity: Identity): JsonObject & { metadata: Metadata } {
+export function viewOf(
+  body: JsonObject,
+  apiVersion: string,
+  identity: ObjectIdentity,
+): JsonObject & { metadata: Metadata } {
   const metadata: Members = {};
   if (identity.name !== undefined) metadata.name = identity.name;
   if (identity.namespace !== undefined) metadata.namespace = identity.namespace;
@@ -52,7 +56,7 @@ export function viewOf(body: JsonObject, apiVersion: string, identity: Identity)
 }
 
 /** The body of what the steps made of a view. */
-export function bodyOfResult(result: Json | undefined, view: JsonObject, identity: Identity): JsonObject {
+export function bodyOfResult(result: Json | undefined, view: JsonObject, identity: ObjectIdentity): JsonObject {
   if (!isObject(result)) {
     const found = result === undefined ? 'nothing' : `a value of type ${typeOf(result)}`;
     throw new Refusal('invalid-result', `the steps returned ${found}; a step returns the whole new object`);

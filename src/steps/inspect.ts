@@ -1,8 +1,8 @@
 import { conform } from '../schema/conform.js';
 import type { Shape } from '../schema/shape.js';
-import { formatField } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import type { JsonObject } from '../values/value.js';
+import { formatField } from '../json/field.js';
+import { canonicalJson } from '../json/text.js';
+import type { JsonObject } from '../json/value.js';
 
 /** A body as a hop finds it. */
 export interface Inspection {

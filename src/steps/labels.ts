@@ -1,7 +1,7 @@
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
-import { Refusal } from '../values/refusal.js';
+import { Refusal } from '../refusal.js';
 import { isLabelValue, isQualifiedName } from '../schema/names.js';
-import { get, type JsonObject } from '../values/value.js';
+import { get, type JsonObject } from '../json/value.js';
 import { mapOf } from './body.js';
 
 const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";

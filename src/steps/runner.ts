@@ -2,11 +2,11 @@ import type { CompiledSteps } from '../rules/compile.js';
 import { conform, type Policy } from '../schema/conform.js';
 import { applyDefaults } from '../schema/defaults.js';
 import type { Shape } from '../schema/shape.js';
-import { valueAt } from '../values/field.js';
-import { canonicalJson } from '../values/json.js';
-import { Refusal } from '../values/refusal.js';
-import { typeOf, type JsonObject } from '../values/value.js';
-import { bodyOfResult, viewOf, type Identity } from './body.js';
+import { valueAt } from '../json/field.js';
+import { canonicalJson } from '../json/text.js';
+import { Refusal } from '../refusal.js';
+import { typeOf, type JsonObject } from '../json/value.js';
+import { bodyOfResult, viewOf, type ObjectIdentity } from './body.js';
 import type { Hop } from './hop.js';
 import type { Version } from './version.js';
 
@@ -29,7 +29,7 @@ export interface RoundTrip {
 
 /** What running steps needs to know about the object. */
 export interface RunOptions {
-  readonly identity: Identity;
+  readonly identity: ObjectIdentity;
   /** The canonical text of the values that came with the wrong type. */
   readonly mistyped: ReadonlySet<string>;
   /** If not, a subtree that the steps leave alone needs no pruning. */

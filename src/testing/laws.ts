@@ -1,10 +1,10 @@
 import { checkKind, DEFAULT_RUNS } from '../authoring/check/check.js';
 import { printReport, reportOf, type CheckReport } from '../authoring/check/report.js';
 import { isOfKind } from '../authoring/recognition.js';
-import { prepareKinds, type Conversions } from '../config/prepare.js';
+import { prepareConversions, type Conversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
 import { copyAsJson } from '../rules/pair.js';
-import type { JsonObject } from '../values/value.js';
+import type { JsonObject } from '../json/value.js';
 
 export interface LawOptions {
   /** The same seed gives the same objects. The default is 1. */
@@ -22,7 +22,7 @@ export async function checkLaws(
 ): Promise<CheckReport> {
   const copies = copyAsJson(objects, undefined, []) as JsonObject[];
   const reports = [];
-  for (const kind of (await prepareKinds(conversions)).kinds) {
+  for (const kind of (await prepareConversions(conversions)).kinds) {
     const specimens = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));
     reports.push(await checkKind(kind, { seed, runs, specimens }));
   }

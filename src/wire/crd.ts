@@ -1,7 +1,7 @@
 import type protobuf from 'protobufjs';
 import { CrdshiftError } from '../errors.js';
-import { parseJson } from '../values/json.js';
-import { isList, isObject, narrowInteger, put, type Json, type JsonObject, type Members } from '../values/value.js';
+import { parseJson } from '../json/text.js';
+import { isList, isObject, narrowInteger, put, type Json, type JsonObject, type Members } from '../json/value.js';
 import { decodeMessage, messageType, openEnvelope } from './envelope.js';
 
 /** Go's protobuf holds zero values that its JSON leaves out. In these fields, JSON keeps a zero too. */

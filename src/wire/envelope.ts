@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type protobuf from 'protobufjs';
 import { CrdshiftError, messageOf } from '../errors.js';
-import { lazy } from '../values/lazy.js';
+import { lazy } from '../lazy.js';
 
 /** A message, and the type that Kubernetes' protobuf keeps outside it. */
 export interface Envelope {

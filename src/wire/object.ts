@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { CrdshiftError } from '../errors.js';
-import { parseJson, stringifyJson } from '../values/json.js';
-import { get, put, type Json, type JsonObject, type Members } from '../values/value.js';
+import { parseJson, stringifyJson } from '../json/text.js';
+import { get, put, type Json, type JsonObject, type Members } from '../json/value.js';
 import type { Part } from './output.js';
 import { invalidReview } from './review.js';
 import type { Scanner } from './scanner.js';

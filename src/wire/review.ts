@@ -1,5 +1,5 @@
 import { CrdshiftError } from '../errors.js';
-import type { JsonObject } from '../values/value.js';
+import type { JsonObject } from '../json/value.js';
 import type { Status } from './status.js';
 
 /** What the apiserver and a conversion webhook say to each other, in `apiextensions.k8s.io/v1` or `v1beta1`. */

@@ -15,13 +15,13 @@ import {
 import { loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
 import { readSpecimens } from '../../src/authoring/check/specimens.js';
-import { convertFiles } from '../../src/authoring/convert/files.js';
-import { prepareKinds } from '../../src/config/prepare.js';
-import { replaceFiles } from '../../src/manifests/files.js';
-import { ManifestFile } from '../../src/manifests/manifest.js';
-import { fieldsOf, valueAt } from '../../src/values/field.js';
-import { canonicalJson } from '../../src/values/json.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { convertFiles } from '../../src/authoring/upgrade/files.js';
+import { prepareConversions } from '../../src/config/prepare.js';
+import { replaceFiles } from '../../src/files/manifests.js';
+import { ManifestFile } from '../../src/files/manifest.js';
+import { fieldsOf, valueAt } from '../../src/json/field.js';
+import { canonicalJson } from '../../src/json/text.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { corpusCrd, corpusObjects } from '../support/corpus.js';
 import { crdOf, integer, mapOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder } from '../support/server.js';
@@ -67,7 +67,7 @@ const widget = (version: string, spec: string) =>
 
 async function convert(input: string | Buffer, to: string, remainder?: 'keep' | 'drop', conversion: any = widgets) {
   const notes: string[] = [];
-  const { kinds } = await prepareKinds(conversion);
+  const { kinds } = await prepareConversions(conversion);
   const [result] = await convertFiles([new ManifestFile('a.yaml', Buffer.from(input))], kinds, {
     to,
     remainder,
@@ -153,7 +153,7 @@ test('check --objects notes a near miss too', async () => {
   const manifest = widget('v1', 'new: x');
   const dir = folder({ 'a.yaml': `${manifest}---\n${manifest.replace('kind: Widget\n', '')}` });
   const notes: string[] = [];
-  const { kinds } = await prepareKinds(widgets);
+  const { kinds } = await prepareConversions(widgets);
   expect(await readSpecimens([dir], kinds, (note) => notes.push(note))).toHaveLength(1);
   expect(notes).toEqual([expect.stringMatching(/a\.yaml: passed over .* no kind/)]);
 });
@@ -203,7 +203,7 @@ describe.skipIf(!hasShared)("the corpus's manifests", () => {
       conversion!.edges.some(({ from, to }) => [from, to].includes(each.name)),
     );
     const edges = conversion!.edges.filter(({ to }) => versions.some((each) => each.name === to));
-    const { kinds } = await prepareKinds({
+    const { kinds } = await prepareConversions({
       ...conversion!,
       edges,
       options: { crd: { ...whole, spec: { ...whole.spec, versions } } },

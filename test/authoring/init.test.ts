@@ -4,7 +4,7 @@ import { checkLaws, loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
 import { draftEdges, flatten } from '../../src/authoring/init/config-text.js';
 import { draftProject, writeProject } from '../../src/authoring/init/project.js';
-import { prepareKinds } from '../../src/config/prepare.js';
+import { prepareConversions } from '../../src/config/prepare.js';
 import { compile } from '../support/compile.js';
 import { corpusCrd, corpusNames } from '../support/corpus.js';
 import { crdOf, integer, listOf, mapOf, struct, text } from '../support/schemas.js';
@@ -112,7 +112,7 @@ describe.skipIf(!hasShared)('the corpus', () => {
     const files = {};
     for (const name of corpusNames) {
       const { project, conversions } = await init(corpusCrd(name));
-      await prepareKinds(conversions);
+      await prepareConversions(conversions);
       for (const [file, content] of project.files)
         if (file.endsWith('.ts')) files[file.replace('crdshift', name)] = content;
     }

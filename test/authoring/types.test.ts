@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { printTypes } from '../../src/authoring/types/print.js';
-import { stringifyJson } from '../../src/values/json.js';
+import { stringifyJson } from '../../src/json/text.js';
 import { compile } from '../support/compile.js';
 import { corpusCrd, corpusNames } from '../support/corpus.js';
 import { crdOfRoots, object } from '../support/crds.js';

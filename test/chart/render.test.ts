@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
-import { LOG_LEVELS } from '../../src/server/log.js';
-import { Metrics } from '../../src/server/metrics.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { LOG_LEVELS } from '../../src/server/telemetry/log.js';
+import { Metrics } from '../../src/server/telemetry/metrics.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { fromRoot } from '../support/shared.js';
 import { BUILT_IN_OPTIONS, CHART, hasHelm, render } from './support.js';
 

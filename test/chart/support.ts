@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { findBinary, requireBinary } from '../../src/testing/binaries.js';
-import { parseYamlDocuments } from '../../src/values/yaml.js';
+import { parseYamlDocuments } from '../../src/yaml/text.js';
 import { fromRoot } from '../support/shared.js';
 
 export const CHART = fromRoot('charts/crdshift');

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseYaml } from '../../src/values/yaml.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { CLI, crdshift, folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
 import { describeCluster, freePort, useCluster } from './support.js';

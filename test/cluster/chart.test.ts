@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { crdPath, CRDS_PATH } from '../../src/kube/names.js';
 import { readCertificates } from '../../src/pki/inspect.js';
 import { CHART, hasHelm } from '../chart/support.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { crdshift, folder } from '../support/server.js';
 import { runPod, runService, type Pod } from './stand-in.js';
 import { freePort, hasCluster, until, useCluster } from './support.js';

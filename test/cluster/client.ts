@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { crdPath, CRDS_PATH } from '../../src/kube/names.js';
 import { requireBinary } from '../../src/testing/binaries.js';
 import type { ApiServer, ControlPlane } from '../../src/testing/control-plane.js';
-import { parseJson, stringifyJson } from '../../src/values/json.js';
+import { parseJson, stringifyJson } from '../../src/json/text.js';
 
 export const MERGE = 'application/merge-patch+json';
 export const JSON_PATCH = 'application/json-patch+json';

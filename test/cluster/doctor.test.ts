@@ -3,7 +3,7 @@ import { createServer } from 'node:https';
 import { expect, it, onTestFinished } from 'vitest';
 import { CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
-import { Overloaded } from '../../src/server/budget.js';
+import { Overloaded } from '../../src/server/review/budget.js';
 import { rejection } from '../../src/wire/status.js';
 import { gadgetCrd } from '../lifecycle/gadgets.js';
 import { kubeconfigWith, ok, runHere, useGadgets, type Gadgets } from './lifecycle.js';

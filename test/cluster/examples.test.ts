@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
-import { readCrds } from '../../src/manifests/crds.js';
-import { parseJson } from '../../src/values/json.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { readCrds } from '../../src/files/crds.js';
+import { parseJson } from '../../src/json/text.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { exampleNames, fromRoot } from '../support/shared.js';
 import { describeCluster, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';

@@ -1,7 +1,7 @@
 import { CustomObjectsApi, KubeConfig, makeInformer, type KubernetesObject } from '@kubernetes/client-node';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import conversions from '../../examples/placement/crdshift.config.js';
-import { readCrds } from '../../src/manifests/crds.js';
+import { readCrds } from '../../src/files/crds.js';
 import { fromRoot } from '../support/shared.js';
 import { describeCluster, until, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';

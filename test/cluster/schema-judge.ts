@@ -1,7 +1,7 @@
 import { compileSchema } from '../../src/schema/compile.js';
 import type { Crd } from '../../src/schema/crd.js';
-import { parseJson, stringifyJson } from '../../src/values/json.js';
-import { equal } from '../../src/values/value.js';
+import { parseJson, stringifyJson } from '../../src/json/text.js';
+import { equal } from '../../src/json/value.js';
 import type { Cluster } from './support.js';
 
 /** What the apiserver says to a dry-run create. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseJson } from '../../src/values/json.js';
-import { parseYaml, stringifyYaml } from '../../src/values/yaml.js';
+import { parseJson } from '../../src/json/text.js';
+import { parseYaml, stringifyYaml } from '../../src/yaml/text.js';
 import { Cluster, describeCluster } from './support.js';
 
 const SCALARS =

@@ -8,7 +8,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { CONVERSION_KEYS, readYamlConfig } from '../../src/config/yaml.js';
 import { explain } from '../../src/errors.js';
 import { definitions } from '../../src/rules/definitions.js';
-import { parseYaml, parseYamlDocuments } from '../../src/values/yaml.js';
+import { parseYaml, parseYamlDocuments } from '../../src/yaml/text.js';
 import { crdOfRoots, object } from '../support/crds.js';
 import { fromRoot } from '../support/shared.js';
 

@@ -5,15 +5,15 @@ import { describe, expect, test } from 'vitest';
 import certificate from '../../examples/certificate/crdshift.config.js';
 import { printTypes } from '../../src/authoring/types/print.js';
 import { loadConfig } from '../../src/config/load.js';
-import { prepareKinds } from '../../src/config/prepare.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { prepareConversions } from '../../src/config/prepare.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { runOn, versionOf, withoutRemainder } from '../support/conversions.js';
 import { exampleNames, fromRoot } from '../support/shared.js';
 
 describe.each(exampleNames)('examples/%s', async (name) => {
   const path = (...parts) => join(fromRoot('examples'), name, ...parts);
   const find = (pattern) => readdirSync(path()).find((file) => pattern.test(file));
-  const { kinds, warnings } = await prepareKinds(await loadConfig(path(find(/^crdshift\.config\./))));
+  const { kinds, warnings } = await prepareConversions(await loadConfig(path(find(/^crdshift\.config\./))));
   const objects = readdirSync(path('objects')).map((file) => ({
     file,
     object: parseYaml(readFileSync(path('objects', file), 'utf8')) as any,

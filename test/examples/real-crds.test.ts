@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
-import { parseYamlDocuments } from '../../src/values/yaml.js';
+import { parseYamlDocuments } from '../../src/yaml/text.js';
 import { runOn } from '../support/conversions.js';
 import { corpusCrd, corpusObjects } from '../support/corpus.js';
 import { fromRoot, hasShared, shared } from '../support/shared.js';

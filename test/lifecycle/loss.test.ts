@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { withoutVersion } from '../../src/lifecycle/crd.js';
-import { Retirement } from '../../src/lifecycle/retirement.js';
-import { SavedFields, withoutAnnotations } from '../../src/lifecycle/saved.js';
+import { withoutVersion } from '../../src/lifecycle/job/crd.js';
+import { Retirement } from '../../src/lifecycle/retire/retirement.js';
+import { SavedFields, withoutAnnotations } from '../../src/lifecycle/job/saved.js';
 import { move } from '../../src/rules/index.js';
-import { fieldsOf } from '../../src/values/field.js';
+import { fieldsOf } from '../../src/json/field.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { duration, move } from '../../src/rules/index.js';
-import { Refusal } from '../../src/values/refusal.js';
+import { Refusal } from '../../src/refusal.js';
 import { AWKWARD, type Awkward } from '../remainder/awkward.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { defineConversion } from '../../src/convert/define.js';
-import { Kind } from '../../src/convert/kind.js';
-import { withoutVersion } from '../../src/lifecycle/crd.js';
-import { fieldsOf, pathsOf } from '../../src/lifecycle/field-set.js';
-import { Retirement } from '../../src/lifecycle/retirement.js';
+import { CompiledConversion } from '../../src/convert/compiled.js';
+import { withoutVersion } from '../../src/lifecycle/job/crd.js';
+import { fieldsOf, pathsOf } from '../../src/lifecycle/job/field-set.js';
+import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { at, entries, fill, move, split } from '../../src/rules/index.js';
 import { crdOf, objectOf } from '../support/schemas.js';
 import { folder } from '../support/server.js';
@@ -28,7 +28,7 @@ function moved([v1, v2]: object[], steps: any[], spec: object, owned: object, op
   const conversion = defineConversion({ crd }).between('v1', 'v2', ...steps);
   const managedFields = [{ manager: 'm', operation, apiVersion: 'g.io/v1', fieldsV1: { 'f:spec': owned } }];
   const old: any = { apiVersion: 'g.io/v1', kind: 'Gadget', metadata: { name: 'a', managedFields }, spec };
-  const item: any = new Kind(conversion, crd).convert(old, 'v1', 'v2').object;
+  const item: any = new CompiledConversion(conversion, crd).convert(old, 'v1', 'v2').object;
   return new Retirement(conversion, crd, 'v1').plan(item).change!.managedFields![0]!.fieldsV1?.['f:spec'];
 }
 
@@ -133,7 +133,11 @@ describe('what only the retiring version holds', () => {
       (chain: any, _, index) => chain.between('v1', `v${index + 2}`),
       defineConversion({ crd }),
     );
-    const item: any = new Kind(conversion, crd).convert(objectOf('Widget', 'v1', { spec }), 'v1', 'v2').object;
+    const item: any = new CompiledConversion(conversion, crd).convert(
+      objectOf('Widget', 'v1', { spec }),
+      'v1',
+      'v2',
+    ).object;
     expect(new Retirement(conversion, crd, 'v1').plan(item).lost.toSorted()).toEqual(lost);
   });
 });
@@ -147,7 +151,9 @@ describe.each(['rules', 'functions'] as const)('a middle version, with %s', (sty
   it.each(['v1', 'v3'])('leaves both ends their own fields under %s storage', async (storage) => {
     const [conversion] = await loadConfig(join(folder({ 'c.mjs': gadgetConfig('g.io', style) }), 'c.mjs'));
     const crd: any = gadgetCrd('g.io', storage);
-    const [before, after] = [crd, withoutVersion(crd, 'v2')].map((each) => new Kind(conversion!, each, { live: true }));
+    const [before, after] = [crd, withoutVersion(crd, 'v2')].map(
+      (each) => new CompiledConversion(conversion!, each, { live: true }),
+    );
     const write = (object: any, version: string, spec: object): any => {
       const view: any = before!.convert(object, storage, version).object;
       return before!.convert({ ...view, spec: { ...view.spec, ...spec } }, version, storage).object;

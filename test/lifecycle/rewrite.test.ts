@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { rewrite } from '../../src/lifecycle/rewrite.js';
+import { rewrite } from '../../src/lifecycle/job/rewrite.js';
 import { gadgetCrd } from './gadgets.js';
 
 const entry = (version: string, fieldsV1: any = { 'f:spec': {} }) => ({ apiVersion: `g.io/${version}`, fieldsV1 });

@@ -1,8 +1,8 @@
 import { defineConversion, type Conversion } from '../../src/convert/define.js';
-import { Kind } from '../../src/convert/kind.js';
-import { storageOf } from '../../src/lifecycle/crd.js';
+import { CompiledConversion } from '../../src/convert/compiled.js';
+import { storageOf } from '../../src/lifecycle/job/crd.js';
 import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from '../../src/lifecycle/mending/overrides.js';
-import { describeFields, SavedFields } from '../../src/lifecycle/saved.js';
+import { describeFields, SavedFields } from '../../src/lifecycle/job/saved.js';
 import { applyDefaults } from '../../src/schema/defaults.js';
 import type { Step } from '../../src/rules/step.js';
 
@@ -17,7 +17,7 @@ export function chain(crd: any, edges: readonly (readonly Step[])[]): Conversion
 
 /** The conversions and the defaulting that lie between a client and what is stored. */
 export function storeOf(conversion: Conversion, crd: any) {
-  const kind = new Kind(conversion, crd, { live: true });
+  const kind = new CompiledConversion(conversion, crd, { live: true });
   const storage = storageOf(crd);
   const defaulted = (object: any, version: string): any => applyDefaults(object, kind.shapes.get(version)!);
   const read = (stored: any, version: string): any => kind.convert(stored, storage, version).object;

@@ -1,10 +1,10 @@
 import { compileSchema, createConverter, defineConversion, parseJson, stringifyJson } from 'crdshift';
 import { describe, expect, test } from 'vitest';
-import { Kind } from '../../src/convert/kind.js';
+import { CompiledConversion } from '../../src/convert/compiled.js';
 import { decodeEntries } from '../../src/remainder/encoding.js';
-import { fieldsOf, withValueAt } from '../../src/values/field.js';
-import { canonicalJson } from '../../src/values/json.js';
-import { get, isList, isObject } from '../../src/values/value.js';
+import { fieldsOf, withValueAt } from '../../src/json/field.js';
+import { canonicalJson } from '../../src/json/text.js';
+import { get, isList, isObject } from '../../src/json/value.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
@@ -88,7 +88,7 @@ describe.each(Object.entries(AWKWARD))('%s', async (_name, { specs, steps = [] }
       defineConversion({ crd }),
     );
   const { convert } = await createConverter(conversion);
-  const live = new Kind(conversion, crd, { live: true });
+  const live = new CompiledConversion(conversion, crd, { live: true });
 
   const schemas = parts.map((each) => compileSchema(struct(each)));
   const indexOf = (object: any) => versions.indexOf(object.apiVersion.split('/')[1]);

@@ -1,6 +1,6 @@
 import { at, duration, entries, list, move, reverse, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
-import { fieldsOf } from '../../src/values/field.js';
+import { fieldsOf } from '../../src/json/field.js';
 import { flag, integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
 import { edited, entriesOf, forCases, widget, widgets } from './support.js';
 

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import * as current from 'crdshift';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { canonicalJson } from '../../src/values/json.js';
+import { canonicalJson } from '../../src/json/text.js';
 import { crdOf, listOf, objectOf, struct, text } from '../support/schemas.js';
 import { fromRoot } from '../support/shared.js';
 import { AWKWARD } from './awkward.js';

@@ -1,6 +1,6 @@
 import { compileSchema, createConverter, defineConversion, stringifyJson } from 'crdshift';
 import { describe, expect, test, vi } from 'vitest';
-import { canonicalJson } from '../../src/values/json.js';
+import { canonicalJson } from '../../src/json/text.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, objectOf, struct, text } from '../support/schemas.js';

@@ -1,5 +1,5 @@
 import { compileSchema, ConversionError, defineConversion, parseJson, stringifyJson, type Step } from 'crdshift';
-import { Kind } from '../../src/convert/kind.js';
+import { CompiledConversion } from '../../src/convert/compiled.js';
 import { Registry } from '../../src/convert/registry.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
@@ -42,7 +42,7 @@ export function widgets(specs: (Fields | false)[], edges: Step[][] = [], { live 
   const conversion = names
     .slice(1)
     .reduce((chain, to, index) => chain.between(names[index]!, to, ...(edges[index] ?? [])), defineConversion({ crd }));
-  const registry = new Registry([new Kind(conversion, crd, { live })]);
+  const registry = new Registry([new CompiledConversion(conversion, crd, { live })]);
   const schemas = new Map(crd.spec.versions.map(({ name, schema }) => [name, compileSchema(schema.openAPIV3Schema)]));
 
   /** As the apiserver hands an object over: pruned, and with the defaults of its version. */

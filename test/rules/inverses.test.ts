@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as rules from '../../src/rules/index.js';
 import { definitions } from '../../src/rules/definitions.js';
-import { Refusal } from '../../src/values/refusal.js';
-import { canonicalJson, parseJson } from '../../src/values/json.js';
+import { Refusal } from '../../src/refusal.js';
+import { canonicalJson, parseJson } from '../../src/json/text.js';
 import { run } from './support.js';
 
 const { added, at, duration, entries, fill, jsonText, list, mapValues, move, oneWay } = rules;

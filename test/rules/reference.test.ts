@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { readYamlConfig } from '../../src/config/yaml.js';
 import * as vocabulary from '../../src/rules/index.js';
 import { definitions } from '../../src/rules/definitions.js';
-import { Refusal } from '../../src/values/refusal.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import { Refusal } from '../../src/refusal.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { fromRoot } from '../support/shared.js';
 import { run } from './support.js';
 

@@ -3,8 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { compileSteps } from '../../src/rules/compile.js';
 import { added, at, duration, entries, fill, jsonText, mapValues, move, oneWay } from '../../src/rules/index.js';
 import { reverse, split, tolerate, wrap, yamlText } from '../../src/rules/index.js';
-import { formatPath } from '../../src/values/path.js';
-import { parseYamlDocuments } from '../../src/values/yaml.js';
+import { formatPath } from '../../src/json/path.js';
+import { parseYamlDocuments } from '../../src/yaml/text.js';
 import { runs } from '../support/property.js';
 import { run, thrownBy } from './support.js';
 

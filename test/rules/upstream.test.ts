@@ -1,7 +1,7 @@
 // What five projects' own converters do, written with rules in upstream/ and run on their CRDs.
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { parseYaml } from '../../src/values/yaml.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { runOn, withoutRemainder } from '../support/conversions.js';
 import { corpusCrd, corpusObjects } from '../support/corpus.js';
 import { hasShared, shared } from '../support/shared.js';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { compileSchema } from '../../src/schema/compile.js';
-import { parseJson } from '../../src/values/json.js';
+import { parseJson } from '../../src/json/text.js';
 
 const lines = readFileSync(new URL('fixtures/vectors.jsonl', import.meta.url), 'utf8')
   .trim()

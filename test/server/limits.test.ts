@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { defineConversion } from 'crdshift';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Budget, Overloaded } from '../../src/server/budget.js';
+import { Budget, Overloaded } from '../../src/server/review/budget.js';
 import { until } from '../cluster/support.js';
 import { encodeReview, PROTOBUF } from '../support/protobuf.js';
 import { reviewOf, startWebhook, type Webhook } from '../support/server.js';

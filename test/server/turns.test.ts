@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { takeTurns } from '../../src/server/turns.js';
+import { takeTurns } from '../../src/server/review/turns.js';
 
 test('however many tasks are waiting, a turn of the event loop runs one slice, and they go round', async () => {
   const slices: string[] = [];

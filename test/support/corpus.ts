@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { checkCrd } from '../../src/manifests/check-crd.js';
+import { checkCrd } from '../../src/files/check-crd.js';
 import type { Crd } from '../../src/schema/crd.js';
-import type { JsonObject } from '../../src/values/value.js';
-import { parseYaml } from '../../src/values/yaml.js';
+import type { JsonObject } from '../../src/json/value.js';
+import { parseYaml } from '../../src/yaml/text.js';
 import { hasShared, shared } from './shared.js';
 
 /** The folders of the corpus, one for each public CRD. Empty when ../shared is absent. */

@@ -1,5 +1,5 @@
 import { envelopeAround, messageType, openEnvelope } from '../../src/wire/envelope.js';
-import { parseJson, stringifyJson } from '../../src/values/json.js';
+import { parseJson, stringifyJson } from '../../src/json/text.js';
 
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
 

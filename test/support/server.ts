@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { writeDevelopmentCertificate } from '../../src/pki/development.js';
 import { serve, type ServeOptions } from '../../src/server/index.js';
-import { parseJson, stringifyJson } from '../../src/values/json.js';
+import { parseJson, stringifyJson } from '../../src/json/text.js';
 import { fromRoot } from './shared.js';
 
 export const CLI = fromRoot('dist/cli/main.js');

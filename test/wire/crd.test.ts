@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { parseJson } from '../../src/values/json.js';
+import { parseJson } from '../../src/json/text.js';
 import { decodeCrds } from '../../src/wire/crd.js';
 import { hasShared, shared } from '../support/shared.js';
 

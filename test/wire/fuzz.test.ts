@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CrdshiftError } from '../../src/errors.js';
-import { canonicalJson, parseJson, stringifyJson } from '../../src/values/json.js';
+import { canonicalJson, parseJson, stringifyJson } from '../../src/json/text.js';
 import type { Format } from '../../src/wire/format.js';
 import { json } from '../../src/wire/json.js';
 import { decodeObject, encodeObject, scanObject } from '../../src/wire/object.js';

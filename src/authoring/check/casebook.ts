@@ -1,7 +1,7 @@
 import { bodyOf } from '../../steps/body.js';
-import { fieldsOf, valueAt, type FieldPath } from '../../values/field.js';
-import { formatPath, parsePath, selects, type Path } from '../../values/path.js';
-import { equal, get, isList, withMember, type Json, type JsonObject } from '../../values/value.js';
+import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
+import { formatPath, parsePath, selects, type PathPattern } from '../../json/path.js';
+import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
 import { nameOf } from '../differences.js';
 import type { Finding, Observation, Remark, Trial } from './finding.js';
@@ -58,7 +58,7 @@ export class Casebook {
   }
 
   /** Too little was tried to conclude anything. */
-  gaps(focus: readonly Path[]): Remark[] {
+  gaps(focus: readonly PathPattern[]): Remark[] {
     const { from } = this.passage;
     const missed = focus.map(formatPath).filter((field) => !this.#tried.has(field));
     const help = `raise --runs, or give samples for the ${from.name} fields that are hard to guess`;
@@ -139,7 +139,8 @@ export class Casebook {
     const { severity, code, field, message, help, ride } = observation;
     if (!ride) return { severity, code, field, message, help };
     const path = parsePath(field);
-    const holds = (end: Path | undefined): boolean => !!end?.length && end.length <= path.length && inLine(end, path);
+    const holds = (end: PathPattern | undefined): boolean =>
+      !!end?.length && end.length <= path.length && inLine(end, path);
     const evidence = {
       survives: this.#survivors.has(field),
       onlyOdd: cases.every((each) => each.observation.ride!.oddity),

@@ -1,9 +1,9 @@
 import { identityOf } from '../../steps/body.js';
 import type { Edge } from '../../convert/define.js';
-import type { Kind } from '../../convert/kind.js';
+import type { CompiledConversion } from '../../convert/compiled.js';
 import type { Shape } from '../../schema/shape.js';
-import { formatPath, type Path } from '../../values/path.js';
-import { get } from '../../values/value.js';
+import { formatPath, type PathPattern } from '../../json/path.js';
+import { get } from '../../json/value.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
 import { Casebook, type Examiner } from './casebook.js';
 import { Dice } from './dice.js';
@@ -42,7 +42,7 @@ const SEVERITIES = ['error', 'warning', 'note'];
 
 /** Tries to break one CRD's conversion. */
 export async function checkKind(
-  kind: Kind,
+  kind: CompiledConversion,
   { seed, runs, specimens = [], webhook, onProgress }: CheckOptions,
 ): Promise<KindReport> {
   const bench = new Bench(kind);
@@ -119,7 +119,7 @@ export async function checkKind(
   };
 }
 
-function nothingToTry({ shapes, conversion: { edges } }: Kind): Finding {
+function nothingToTry({ shapes, conversion: { edges } }: CompiledConversion): Finding {
   const [from = ''] = shapes.keys();
   const message = 'the CRD has no other version, so nothing was tried';
   const help = "add the new version to the CRD's file, or remove a conversion that is no longer needed";
@@ -167,7 +167,7 @@ function changesOf(bench: Bench, edge: Edge): string[] {
   });
 }
 
-function contrast(before: Shape | undefined, after: Shape | undefined, path: Path): string[] {
+function contrast(before: Shape | undefined, after: Shape | undefined, path: PathPattern): string[] {
   if (before === after) return [];
   if (before?.type !== after?.type)
     return [`${formatPath(path)}: ${before?.type ?? 'absent'} -> ${after?.type ?? 'absent'}`];

@@ -1,5 +1,5 @@
-import type { FieldPath } from '../../values/field.js';
-import type { Json, JsonObject } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import type { Json, JsonObject } from '../../json/value.js';
 
 /** Each has a row in docs/checking.md. */
 export type Law =

@@ -1,8 +1,8 @@
 import type { Shape } from '../../schema/shape.js';
-import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
-import { canonicalJson } from '../../values/json.js';
-import { covers, selects, type Path } from '../../values/path.js';
-import { get, isObject, put, type Json, type JsonObject, type Members } from '../../values/value.js';
+import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import { canonicalJson } from '../../json/text.js';
+import { covers, selects, type PathPattern } from '../../json/path.js';
+import { get, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
 import { shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import type { Side } from '../bench.js';
@@ -39,7 +39,7 @@ export class ObjectMaker {
   }
 
   /** An object that has the `wanted` fields if it can, and others by chance. `undefined` if it came out invalid. */
-  object(wanted: readonly Path[]): JsonObject | undefined {
+  object(wanted: readonly PathPattern[]): JsonObject | undefined {
     const { shape, blank } = this.#side;
     this.#room = this.#dice.pick([0, 5, 20, 60])!;
     const { metadata, ...body } = this.value(shape, [], wanted) as JsonObject;
@@ -61,7 +61,7 @@ export class ObjectMaker {
   }
 
   /** `undefined` if no value was found that the schema allows. */
-  value(shape: Shape, path: FieldPath, wanted: readonly Path[] = []): Json | undefined {
+  value(shape: Shape, path: FieldPath, wanted: readonly PathPattern[] = []): Json | undefined {
     const dice = this.#dice;
     const sample = this.#given(this.#bias.samples, path);
     if (sample !== undefined) return sample;
@@ -86,7 +86,7 @@ export class ObjectMaker {
     return values.length ? this.#dice.pick(values) : undefined;
   }
 
-  #list(shape: Shape, path: FieldPath, wanted: readonly Path[]): Json[] {
+  #list(shape: Shape, path: FieldPath, wanted: readonly PathPattern[]): Json[] {
     const { minItems = 0, maxItems = Infinity } = shape.keywords;
     const least = Math.max(minItems, wanted.some((each) => each.length > path.length) ? 1 : 0);
     const isWanted = wanted.some((each) => each.length === path.length);
@@ -105,7 +105,7 @@ export class ObjectMaker {
     return [...items.values()];
   }
 
-  #members(shape: Shape, path: FieldPath, wanted: readonly Path[]): JsonObject {
+  #members(shape: Shape, path: FieldPath, wanted: readonly PathPattern[]): JsonObject {
     const dice = this.#dice;
     const { required = [], minProperties = 0 } = shape.keywords;
     const asked = wanted.flatMap((each) => each[path.length] ?? []);

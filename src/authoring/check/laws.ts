@@ -1,10 +1,10 @@
 import { bodyOf, bodyOfResult, identityOf, viewOf } from '../../steps/body.js';
-import { Refusal } from '../../values/refusal.js';
+import { Refusal } from '../../refusal.js';
 import { conform } from '../../schema/conform.js';
-import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
-import { selects } from '../../values/path.js';
-import { closest } from '../../values/suggest.js';
-import type { JsonObject } from '../../values/value.js';
+import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import { selects } from '../../json/path.js';
+import { closest } from '../../text/suggest.js';
+import type { JsonObject } from '../../json/value.js';
 import { isRetyped, shapeAt } from '../../schema/places.js';
 import { differences, nameOf, show } from '../differences.js';
 import { observe, type Observation, type Trial } from './finding.js';

@@ -1,19 +1,19 @@
 // What no conversion can make good, as far as the rules and the schemas show it.
 import type { Shape } from '../../schema/shape.js';
-import { EACH_ITEM, formatPath, type Path } from '../../values/path.js';
-import { equal } from '../../values/value.js';
+import { EACH_ITEM, formatPath, type PathPattern } from '../../json/path.js';
+import { equal } from '../../json/value.js';
 import { inLine, isScalar, shapeAt } from '../../schema/places.js';
-import { firstFew } from '../../values/wording.js';
+import { firstFew } from '../../text/wording.js';
 import { show } from '../differences.js';
 import type { Remark } from './finding.js';
 import type { Bench, Passage } from '../bench.js';
 import { invented } from './rides.js';
 import { twinsOf } from './twins.js';
 
-export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Path[]): Remark[] {
+export function findLimits({ kind }: Bench, passage: Passage, focus: readonly PathPattern[]): Remark[] {
   const { from, to, direct } = passage;
   const rules = direct?.rules ?? [];
-  const limit = (paths: readonly Path[], message: string, help?: string): Remark[] => {
+  const limit = (paths: readonly PathPattern[], message: string, help?: string): Remark[] => {
     const [field, ...others] = new Set(paths.map(formatPath));
     const more = others.length ? ` (so too ${firstFew(others, 3)})` : '';
     return field === undefined ? [] : [{ severity: 'warning', code: 'limit', field, message: message + more, help }];
@@ -24,7 +24,7 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
     parent?.default === undefined &&
     !parent?.nullable &&
     (parent?.keywords.required ?? []).every((key) => parent!.fields.get(key)?.default !== undefined);
-  const inAtomicList = (path: Path): boolean =>
+  const inAtomicList = (path: PathPattern): boolean =>
     path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
   const identified = kind.shapeOf(from.name);
   const unnamed = hidden.flatMap((field) =>
@@ -83,11 +83,12 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
 }
 
 /** The atomic lists on the way to a field whose items have nothing that is sure to name them. */
-function unnamedListsAround(field: Path, root: Shape, hidden: readonly Path[]): Path[] {
+function unnamedListsAround(field: PathPattern, root: Shape, hidden: readonly PathPattern[]): PathPattern[] {
   const lists = field.flatMap((segment, index) => (segment === EACH_ITEM ? [field.slice(0, index)] : []));
   return lists.filter((path) => {
     const list = shapeAt(root, path);
-    const isVisible = (key: Path): boolean => !hidden.some((other) => inLine(other, [...path, EACH_ITEM, ...key]));
+    const isVisible = (key: PathPattern): boolean =>
+      !hidden.some((other) => inLine(other, [...path, EACH_ITEM, ...key]));
     if (!list?.atomic || list.identifiedBy?.every(isVisible)) return false;
     const required = list.items?.keywords.required ?? [];
     const isCondition = required.includes('type') && required.includes('status');

@@ -1,5 +1,5 @@
-import { counted } from '../../values/wording.js';
-import { stringifyYaml } from '../../values/yaml.js';
+import { counted } from '../../text/wording.js';
+import { stringifyYaml } from '../../yaml/text.js';
 import type { KindReport } from './check.js';
 import type { Finding } from './finding.js';
 

@@ -1,8 +1,8 @@
 // The remainder brings back whatever the steps lose, so it would hide their bugs. Here they run without it.
 import { bodyOf } from '../../steps/body.js';
-import { childrenOf, valueAt, type FieldPath } from '../../values/field.js';
-import { covers, formatPath, selects } from '../../values/path.js';
-import { equal, isObject, type Json, type JsonObject } from '../../values/value.js';
+import { childrenOf, valueAt, type FieldPath } from '../../json/field.js';
+import { covers, formatPath, selects } from '../../json/path.js';
+import { equal, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, patternOf, shapeAt } from '../../schema/places.js';
 import { differences, isEmpty, show, type Difference } from '../differences.js';
 import { observe, type Observation, type Remark } from './finding.js';

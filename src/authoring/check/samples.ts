@@ -1,22 +1,22 @@
 import type fc from 'fast-check';
-import type { Kind } from '../../convert/kind.js';
+import type { CompiledConversion } from '../../convert/compiled.js';
 import { versionOf } from '../../steps/version.js';
 import { CrdshiftError } from '../../errors.js';
 import { copyAsJson } from '../../rules/pair.js';
-import { formatPath, parsePath, type Path } from '../../values/path.js';
-import { closest } from '../../values/suggest.js';
-import type { Json } from '../../values/value.js';
+import { formatPath, parsePath, type PathPattern } from '../../json/path.js';
+import { closest } from '../../text/suggest.js';
+import type { Json } from '../../json/value.js';
 import { shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import { allows } from './scalars.js';
 
 export interface Sample {
-  readonly path: Path;
+  readonly path: PathPattern;
   readonly values: readonly Json[];
 }
 
 /** The config's `samples`, by version. One that could never be used is a mistake. */
-export function readSamples({ conversion, crd, shapes }: Kind, dice: Dice): Map<string, Sample[]> {
+export function readSamples({ conversion, crd, shapes }: CompiledConversion, dice: Dice): Map<string, Sample[]> {
   const read = (version: string, text: string, given: unknown): Sample => {
     const fail = (message: string, help?: string): never => {
       throw new CrdshiftError('invalid-config', message, { where: `${crd.metadata.name}, samples.${version}`, help });

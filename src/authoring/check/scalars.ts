@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { enforcedFormat } from '../../schema/formats.js';
 import { fits, type Shape } from '../../schema/shape.js';
 import { findNewViolations } from '../../schema/validate.js';
-import { narrowInteger, type Json } from '../../values/value.js';
+import { narrowInteger, type Json } from '../../json/value.js';
 import type { Dice } from './dice.js';
 
 const ORDINARY = ['a', 'web', 'Blue', 'two words', ' padded ', 'a,b', 'a:b', 'a=b', 'example.com/v1', '*', '7', '007', 'true', '50%', '100Mi', '90s', '1h30m', '1500ms', '0 3 * * *', '{"a":1}', 'a: 1\nb: 2\n', 'https://example.com/a?b=c']; // prettier-ignore

@@ -1,7 +1,7 @@
 import { shapeAt } from '../../schema/places.js';
 import type { Shape } from '../../schema/shape.js';
-import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../values/field.js';
-import type { Json, JsonObject } from '../../values/value.js';
+import { childrenOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import type { Json, JsonObject } from '../../json/value.js';
 import { plainest } from './scalars.js';
 
 const MAX_TRIES = 1500;

@@ -1,7 +1,7 @@
-import type { Kind } from '../../convert/kind.js';
+import type { CompiledConversion } from '../../convert/compiled.js';
 import { CrdshiftError } from '../../errors.js';
-import { objectsIn, readManifests } from '../../manifests/files.js';
-import type { JsonObject } from '../../values/value.js';
+import { objectsIn, readManifests } from '../../files/manifests.js';
+import type { JsonObject } from '../../json/value.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 
 /** A manifest or a live object. */
@@ -14,7 +14,7 @@ export interface Specimen {
 /** The objects of these kinds in files and folders. There is at least one. */
 export async function readSpecimens(
   paths: readonly string[],
-  kinds: readonly Kind[],
+  kinds: readonly CompiledConversion[],
   onNote: (note: string) => void,
 ): Promise<Specimen[]> {
   const specimens: Specimen[] = [];

@@ -1,7 +1,7 @@
 import type { Shape } from '../../schema/shape.js';
-import { fieldsOf } from '../../values/field.js';
-import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
-import type { Path } from '../../values/path.js';
+import { fieldsOf } from '../../json/field.js';
+import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
+import type { PathPattern } from '../../json/path.js';
 import { childShape, childShapes, inLine, shapeAt } from '../../schema/places.js';
 import type { Dice } from './dice.js';
 import type { Trial } from './finding.js';
@@ -15,10 +15,10 @@ const MAX_TEXT = 65_536;
 const MAX_ITEMS = 100;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
-export function focusOf({ from, to, direct }: Passage): Path[] {
+export function focusOf({ from, to, direct }: Passage): PathPattern[] {
   const acting = (direct?.rules ?? []).filter(({ rule }) => rule.changesData);
   const ends = acting.flatMap(({ here, there }) => [here, there].filter((end) => end !== undefined));
-  const walk = (shape: Shape, twin: Shape | undefined, path: Path): Path[] => {
+  const walk = (shape: Shape, twin: Shape | undefined, path: PathPattern): PathPattern[] => {
     if (shape === twin && !ends.some((end) => inLine(end, path))) return [];
     const below = childShapes(shape).flatMap(([step, child]) => walk(child, childShape(twin, step), [...path, step]));
     return path.length ? [path, ...below] : below;

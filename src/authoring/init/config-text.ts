@@ -1,5 +1,5 @@
 import { rankOf, type Crd } from '../../schema/crd.js';
-import { isObject, type Json } from '../../values/value.js';
+import { isObject, type Json } from '../../json/value.js';
 import { literal, propertyKey } from '../types/text.js';
 import { draftSteps, type Draft } from './draft.js';
 

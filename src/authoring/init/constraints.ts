@@ -1,8 +1,8 @@
 // What one version allows and the other refuses.
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { stringifyJson } from '../../values/json.js';
-import { formatPath } from '../../values/path.js';
-import { equal, type Json } from '../../values/value.js';
+import { stringifyJson } from '../../json/text.js';
+import { formatPath } from '../../json/path.js';
+import { equal, type Json } from '../../json/value.js';
 import type { Draft, Versions } from './draft.js';
 import type { Field } from './likeness.js';
 import { startsWith } from './moves.js';

@@ -1,7 +1,7 @@
 import type { RuleName } from '../../rules/step.js';
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { EACH_ITEM, EACH_VALUE, formatPath, type Path } from '../../values/path.js';
-import type { Json } from '../../values/value.js';
+import { EACH_ITEM, EACH_VALUE, formatPath, type PathPattern } from '../../json/path.js';
+import type { Json } from '../../json/value.js';
 import { draftBounds, draftEnum, newlyRequired, OBJECT_FIELDS } from './constraints.js';
 import { isStruct, typeOfSchema, type Field } from './likeness.js';
 import { findMerge, findMoves, overlaps, unmatched, type Kept } from './moves.js';
@@ -132,7 +132,7 @@ function withoutAdded(steps: readonly Draft[]): Draft[] {
 }
 
 /** Steps on a field, in as few words as the rules allow. */
-function at(path: Path, steps: readonly Draft[]): Draft[] {
+function at(path: PathPattern, steps: readonly Draft[]): Draft[] {
   const text = formatPath(path);
   const join = (rest: string): string => `${text}${rest.startsWith('[') ? '' : '.'}${rest}`;
   const [first, ...others] = steps.filter(({ rule }) => rule);

@@ -1,6 +1,6 @@
 // Which of the fields that went have become which of those that came.
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { formatPath } from '../../values/path.js';
+import { formatPath } from '../../json/path.js';
 import { isStruct, likeness, LIKELY, typeOfSchema, type Field } from './likeness.js';
 
 /** A field that both versions have. */

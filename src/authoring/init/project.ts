@@ -3,9 +3,9 @@ import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
-import { indentJson } from '../../values/json.js';
-import { quote } from '../../values/shell.js';
-import { stringifyYaml } from '../../values/yaml.js';
+import { indentJson } from '../../json/text.js';
+import { quote } from '../../text/shell.js';
+import { stringifyYaml } from '../../yaml/text.js';
 import { printTypes, versionsTypeNames } from '../types/print.js';
 import { draftEdges, flatten, printConfig } from './config-text.js';
 

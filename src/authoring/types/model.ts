@@ -1,7 +1,7 @@
 /** Finds the interfaces that a CRD's versions need, walking all versions side by side. */
 import type { Crd, JSONSchemaProps } from '../../schema/crd.js';
-import { stringifyJson } from '../../values/json.js';
-import { isNumeric, type Json } from '../../values/value.js';
+import { stringifyJson } from '../../json/text.js';
+import { isNumeric, type Json } from '../../json/value.js';
 import { literal, singular } from './text.js';
 
 export interface Interface {

@@ -1,5 +1,5 @@
 import type { Crd } from '../../schema/crd.js';
-import { stringifyJson } from '../../values/json.js';
+import { stringifyJson } from '../../json/text.js';
 import { modelVersions, type Interface, type InterfacePool } from './model.js';
 import { docComment, pascalCase, propertyKey } from './text.js';
 

@@ -3,11 +3,11 @@ import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import type { Crd } from '../../schema/crd.js';
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
-import { quote } from '../../values/shell.js';
-import { counted, firstFew } from '../../values/wording.js';
-import { isOlder, storageOf } from '../crd.js';
-import { nameOf, type Item } from '../objects.js';
-import { Tally } from '../tally.js';
+import { quote } from '../../text/shell.js';
+import { counted, firstFew } from '../../text/wording.js';
+import { isOlder, storageOf } from '../job/crd.js';
+import { nameOf, type Item } from '../job/objects.js';
+import { Tally } from '../job/tally.js';
 import { finding, type Finding } from './finding.js';
 
 const LARGE_REMAINDER = MAX_ANNOTATION_BYTES / 2;

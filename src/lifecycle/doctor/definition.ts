@@ -2,8 +2,8 @@ import type { X509Certificate } from 'node:crypto';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
-import { hasWebhook, oldStoredOf, storageOf } from '../crd.js';
-import { findSchemaDifference } from '../detach.js';
+import { hasWebhook, oldStoredOf, storageOf } from '../job/crd.js';
+import { findSchemaDifference } from '../detach/detach.js';
 import { finding, type Finding } from './finding.js';
 
 const EXPIRY_NOTICE = 30 * 24 * 3_600_000;

@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
-import { servedOf } from '../crd.js';
+import { servedOf } from '../job/crd.js';
 import { Census } from './census.js';
 import { examineDefinition } from './definition.js';
 import { EntryExamination } from './entries.js';

@@ -1,4 +1,4 @@
-import type { Affected } from '../tally.js';
+import type { Affected } from '../job/tally.js';
 
 /** Something that `doctor` has to say. */
 export interface Finding {

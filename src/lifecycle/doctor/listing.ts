@@ -2,12 +2,12 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { counted } from '../../values/wording.js';
-import { hasWebhook, servedOf } from '../crd.js';
-import { listObjects, nameOf, readObject, type Item } from '../objects.js';
-import { isWebhookDown } from '../outage.js';
-import { forEachAtOnce } from '../sweep.js';
-import { Tally } from '../tally.js';
+import { counted } from '../../text/wording.js';
+import { hasWebhook, servedOf } from '../job/crd.js';
+import { listObjects, nameOf, readObject, type Item } from '../job/objects.js';
+import { isWebhookDown } from '../job/outage.js';
+import { forEachAtOnce } from '../job/sweep.js';
+import { Tally } from '../job/tally.js';
 import { finding, type Finding } from './finding.js';
 
 /** The search ends once about this many objects have failed. */

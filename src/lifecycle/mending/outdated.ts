@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
 import { ANY, shapesOf, type Shape } from '../../schema/shape.js';
-import { oldStoredOf, pathOf, servedOf } from '../crd.js';
-import { readObject, unlessDeleted, type Item } from '../objects.js';
-import { agreesWith, SavedFields, type SavedField } from '../saved.js';
+import { oldStoredOf, pathOf, servedOf } from '../job/crd.js';
+import { readObject, unlessDeleted, type Item } from '../job/objects.js';
+import { agreesWith, SavedFields, type SavedField } from '../job/saved.js';
 import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from './overrides.js';
 
 /** How often an object that changes between the two requests is compared. */

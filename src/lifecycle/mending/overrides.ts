@@ -1,7 +1,7 @@
 import type { Shape } from '../../schema/shape.js';
-import { canonicalJson } from '../../values/json.js';
-import { equal, type JsonObject } from '../../values/value.js';
-import { shapeOfField, type SavedField, type SavedFields } from '../saved.js';
+import { canonicalJson } from '../../json/text.js';
+import { equal, type JsonObject } from '../../json/value.js';
+import { shapeOfField, type SavedField, type SavedFields } from '../job/saved.js';
 
 // An entry is outdated if today's steps would turn it into a real field. That can be seen with no config.
 // When the webhook restores such an entry, the way back would give the stored version a value that it lacks. So the

@@ -1,8 +1,8 @@
 import { ConversionError } from '../../convert/error.js';
-import { equal, type Json, type JsonObject } from '../../values/value.js';
-import type { Item } from '../objects.js';
-import type { Preview } from '../preview.js';
-import type { SavedFields } from '../saved.js';
+import { equal, type Json, type JsonObject } from '../../json/value.js';
+import type { Item } from '../job/objects.js';
+import type { Preview } from '../retire/preview.js';
+import type { SavedFields } from '../job/saved.js';
 
 /** How one object is mended. */
 export interface Mending {

@@ -3,14 +3,14 @@ import { CrdshiftError } from '../../errors.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { ANY, shapesOf, type Shape } from '../../schema/shape.js';
-import { formatField } from '../../values/field.js';
-import { equal, type JsonObject } from '../../values/value.js';
-import { firstFew } from '../../values/wording.js';
-import { apiVersionOf, pathOf, storageOf } from '../crd.js';
-import { valuesNotIn } from '../differences.js';
-import type { Job } from '../job.js';
-import { readObject, unlessDeleted, type Item } from '../objects.js';
-import { SavedFields } from '../saved.js';
+import { formatField } from '../../json/field.js';
+import { equal, type JsonObject } from '../../json/value.js';
+import { firstFew } from '../../text/wording.js';
+import { apiVersionOf, pathOf, storageOf } from '../job/crd.js';
+import { valuesNotIn } from '../job/differences.js';
+import type { Job } from '../job/job.js';
+import { readObject, unlessDeleted, type Item } from '../job/objects.js';
+import { SavedFields } from '../job/saved.js';
 
 const CACHE_POLL_MILLISECONDS = 500;
 

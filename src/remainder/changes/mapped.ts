@@ -2,7 +2,7 @@
 // them from showing. So if restoring finds such a value with no mark, the steps or the schemas have changed since.
 import { bodyOf } from '../../steps/body.js';
 import type { RoundTrip } from '../../steps/runner.js';
-import { equal, isList, put, type Json, type JsonObject, type Members } from '../../values/value.js';
+import { equal, isList, put, type Json, type JsonObject, type Members } from '../../json/value.js';
 import { holdsList, isHiddenItem, itemsOf, keysAt, NodeReader, type Change, type RestoreNode } from './node.js';
 import { rebuild } from './rebuild.js';
 

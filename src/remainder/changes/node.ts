@@ -1,8 +1,8 @@
 import type { Shape } from '../../schema/shape.js';
-import type { FieldPath } from '../../values/field.js';
-import { get, isList, isObject, type Json, type JsonObject } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import { get, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
 import type { Entry, Segment } from '../entry.js';
-import { byKey, isKeyed } from '../keyed-list.js';
+import { byKey, isKeyed } from '../../schema/keyed-list.js';
 
 /** Something that restoring can do or leave undone, as a whole. */
 export interface Change {

@@ -1,11 +1,11 @@
 // Finds the node that one segment of an entry's path leads to, and makes it on first use.
 import { conform } from '../../schema/conform.js';
 import { ANY, itemShape, memberShape } from '../../schema/shape.js';
-import type { FieldPath } from '../../values/field.js';
-import { canonicalJson } from '../../values/json.js';
-import { equal, get, isList, isObject, type Json } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import { canonicalJson } from '../../json/text.js';
+import { equal, get, isList, isObject, type Json } from '../../json/value.js';
 import type { Segment } from '../entry.js';
-import { isKeyed, keyedLike, seedOf, segmentOf } from '../keyed-list.js';
+import { isKeyed, keyedLike, seedOf, segmentOf } from '../../schema/keyed-list.js';
 import { fieldOf, itemsOf, type RestoreNode } from './node.js';
 
 /** Whether the converted object may show this field, which its schema lacks. */

@@ -1,10 +1,10 @@
 import { conform } from '../../schema/conform.js';
 import { memberShape, METADATA, type Shape } from '../../schema/shape.js';
-import type { FieldPath } from '../../values/field.js';
-import { canonicalJson } from '../../values/json.js';
-import { equal, isList, isObject, type Json } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import { canonicalJson } from '../../json/text.js';
+import { equal, isList, isObject, type Json } from '../../json/value.js';
 import { overOf, type Entry, type SavedItem } from '../entry.js';
-import { isKeyed, keyedLike, segmentOf } from '../keyed-list.js';
+import { isKeyed, keyedLike, segmentOf } from '../../schema/keyed-list.js';
 import { findBaseItems } from '../lists/matching.js';
 import { fieldOf, rootNode, type Change, type RestoreNode } from './node.js';
 import { childNode, itemNode, keepsKeys } from './places.js';

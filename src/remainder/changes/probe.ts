@@ -1,9 +1,9 @@
 import type { RoundTrip } from '../../steps/runner.js';
 import { bodyOf } from '../../steps/body.js';
 import { withoutDefaults } from '../../schema/defaults.js';
-import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../values/value.js';
+import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import type { Entry, Segment } from '../entry.js';
-import { segmentOf, seedOf } from '../keyed-list.js';
+import { segmentOf, seedOf } from '../../schema/keyed-list.js';
 import { keysAt, NodeReader, type RestoreNode } from './node.js';
 
 /**

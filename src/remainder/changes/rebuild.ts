@@ -1,5 +1,5 @@
 import { fits } from '../../schema/shape.js';
-import { get, isObject, put, type Json, type JsonObject, type Members } from '../../values/value.js';
+import { get, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
 import { groupBy } from '../lists/pairing.js';
 import { holdsList, itemsOf, keysAt, type Change, type RestoreNode } from './node.js';
 

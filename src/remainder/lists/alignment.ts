@@ -1,13 +1,13 @@
-import type { Json } from '../../values/value.js';
-import { leavesOf, nameOf, type Leaf, type Naming } from './item-hashes.js';
+import type { Json } from '../../json/value.js';
+import { leavesOf, nameHashOf, type Leaf, type Naming } from './item-hashes.js';
 import { Pairing } from './pairing.js';
 
 /** For saving: the index of the base's item that each real item turned into. Steps may have filtered and sorted them. */
 export function alignWithBase(list: readonly Json[], base: readonly Json[], naming: Naming): (number | undefined)[] {
   const pairing = new Pairing(list.length, base.length);
   pairing.byLabel(
-    (index) => nameOf(list[index]!, naming),
-    (index) => nameOf(base[index]!, naming),
+    (index) => nameHashOf(list[index]!, naming),
+    (index) => nameHashOf(base[index]!, naming),
   );
   if (pairing.freeLeft.length === 0) return pairing.partners;
 

@@ -1,8 +1,8 @@
 // An atomic list has no keys, so a later conversion has to recognise its items, edited or not, by the hashes noted here.
 import type { Shape } from '../../schema/shape.js';
-import { fieldsOf, valueAt } from '../../values/field.js';
-import { canonicalJson } from '../../values/json.js';
-import { get, isList, isNumeric, isObject, type Json } from '../../values/value.js';
+import { fieldsOf, valueAt } from '../../json/field.js';
+import { canonicalJson } from '../../json/text.js';
+import { get, isList, isNumeric, isObject, type Json } from '../../json/value.js';
 import { hashText, hashValue, type Entry } from '../entry.js';
 import { groupBy } from './pairing.js';
 
@@ -30,7 +30,7 @@ export interface Leaf {
 
 /** The fields of an `identify` rule, or else a field that by convention names an item, if it tells all items apart. */
 export function chooseNaming(list: readonly Json[], { identifiedBy }: Shape): Naming {
-  const identities = new Set(identifiedBy && list.map((item) => nameOf(item, { keys: identifiedBy })));
+  const identities = new Set(identifiedBy && list.map((item) => nameHashOf(item, { keys: identifiedBy })));
   if (identities.size === list.length && !identities.has('')) return { keys: identifiedBy };
 
   // A `type` names a condition. In any other item it is a setting, which a client may change.
@@ -47,7 +47,7 @@ export function isCondition(item: Json): boolean {
 }
 
 /** The hashes of an item's name, run together. `undefined` if it has none. */
-export function nameOf(item: Json, { key, keys }: Naming): string | undefined {
+export function nameHashOf(item: Json, { key, keys }: Naming): string | undefined {
   if (keys) return keyHashesOf(item, keys).join('');
   const name = key === undefined ? undefined : get(item, key);
   return name === undefined ? undefined : hashValue(name, LEAF_HASH_DIGITS);
@@ -93,7 +93,7 @@ export function leavesOf(value: Json | undefined, path: readonly string[] = []):
 export function describeBase(forms: readonly (readonly Json[])[], naming: Naming): string[] {
   const items = forms.map((form) => form.at(-1)!);
   const isNamed = naming.key !== undefined || naming.keys !== undefined;
-  const details = isNamed ? items.map((item) => nameOf(item, naming)) : describeUnnamed(items);
+  const details = isNamed ? items.map((item) => nameHashOf(item, naming)) : describeUnnamed(items);
   return forms.map((form, index) => {
     const itemHashes = [...new Set(form.map(itemHashOf))].join('|');
     return details[index] ? `${itemHashes}:${details[index]}` : itemHashes;

@@ -1,6 +1,6 @@
 // For restoring: finds the items of an atomic list again, after a client may have done anything to it.
-import { valueAt, withValueAt } from '../../values/field.js';
-import { get, isObject, withMember, type Json } from '../../values/value.js';
+import { valueAt, withValueAt } from '../../json/field.js';
+import { get, isObject, withMember, type Json } from '../../json/value.js';
 import type { Entry } from '../entry.js';
 import {
   isCondition,
@@ -8,7 +8,7 @@ import {
   keyHashesOf,
   leafHashesOf,
   nestedHashesOf,
-  nameOf,
+  nameHashOf,
   readBaseItem,
   type BaseItem,
   type Naming,
@@ -50,7 +50,7 @@ export function findBaseItems(entry: Entry, list: readonly Json[], options: Matc
     if (options.identifiedBy) pairIdentified(pairing, base, list, options.identifiedBy);
     if (entry.key !== undefined) pairTradedSettings(pairing, base, list, entry.key);
     const hashesOf = (item: Json): string[] =>
-      entry.key === undefined ? [...leafHashesOf(item), ...nestedHashesOf(item)] : [nameOf(item, entry) ?? ''];
+      entry.key === undefined ? [...leafHashesOf(item), ...nestedHashesOf(item)] : [nameHashOf(item, entry) ?? ''];
     const oldItems = base.map(({ leafHashes }, index) => ({ content: oldContent(index), leafHashes }));
     const newItems = list.map((item, index) => ({ content: newContent(index), leafHashes: hashesOf(item) }));
     pairUnnamed(pairing, oldItems, newItems);
@@ -73,7 +73,7 @@ function pairNamed(
   { formerNameOf }: MatchOptions,
 ): void {
   const oldName = (index: number): string => base[index]!.leafHashes.join('');
-  pairing.byLabelInOrder(oldName, (index) => nameOf(list[index]!, naming));
+  pairing.byLabelInOrder(oldName, (index) => nameHashOf(list[index]!, naming));
 
   if (pairing.freeLeft.length === 0) return;
 
@@ -83,7 +83,7 @@ function pairNamed(
     const name = valueAt(item, path);
     return typeof name === 'string' ? withValueAt(item, path, formerNameOf(path, name)) : item;
   };
-  pairing.byLabel(oldName, (index) => nameOf((keys ?? [[key]]).reduce(withFormerName, list[index]!), naming));
+  pairing.byLabel(oldName, (index) => nameHashOf((keys ?? [[key]]).reduce(withFormerName, list[index]!), naming));
   if (!keys) return;
 
   // A field of the name that was missing may have gained a value, from a default or a corrected config.
@@ -112,7 +112,7 @@ function pairIdentified(
 
 /** Pairs an item with the one that stood in its place, if all that differs is a setting that another item has now. */
 function pairTradedSettings(pairing: Pairing, base: readonly BaseItem[], list: readonly Json[], key: string): void {
-  const settings = new Map(list.map((item) => [nameOf(item, { key }), get(item, key)]));
+  const settings = new Map(list.map((item) => [nameHashOf(item, { key }), get(item, key)]));
   for (const index of pairing.freeLeft) {
     const item = list[index];
     const { itemHashes, leafHashes } = base[index]!;

@@ -82,7 +82,10 @@ function unpaired(partners: readonly (number | undefined)[]): number[] {
 }
 
 /** Runs of unpaired indexes, by the names of the paired items before and after them. */
-function runsOf(partners: readonly (number | undefined)[], nameOf: (index: number) => number): Map<string, number[]> {
+function runsOf(
+  partners: readonly (number | undefined)[],
+  nameHashOf: (index: number) => number,
+): Map<string, number[]> {
   const runs = new Map<string, number[]>();
   let before: number | 'start' = 'start';
   let run: number[] = [];
@@ -91,8 +94,8 @@ function runsOf(partners: readonly (number | undefined)[], nameOf: (index: numbe
       run.push(index);
       continue;
     }
-    if (run.length) runs.set(`${before} ${nameOf(index)}`, run);
-    before = nameOf(index);
+    if (run.length) runs.set(`${before} ${nameHashOf(index)}`, run);
+    before = nameHashOf(index);
     run = [];
   }
   return run.length ? runs.set(`${before} end`, run) : runs;

@@ -1,8 +1,8 @@
 import { itemShape, type Shape } from '../../schema/shape.js';
 import { withDefaults, type RoundTrip, type Runner } from '../../steps/runner.js';
-import { equal, get, isList, isObject, keysOf, mapItems, mapMembers } from '../../values/value.js';
-import type { Json, JsonObject } from '../../values/value.js';
-import { byKey, fieldShape } from '../keyed-list.js';
+import { equal, get, isList, isObject, keysOf, mapItems, mapMembers } from '../../json/value.js';
+import type { Json, JsonObject } from '../../json/value.js';
+import { byKey, fieldShape } from '../../schema/keyed-list.js';
 import type { Verdict } from './search.js';
 
 /** Whether an object with saved data put back is still what the client wrote. This is what makes edits win. */

@@ -20,7 +20,7 @@ export function maxTriesFor(root: RestoreNode, changes: readonly Change[]): numb
 }
 
 /** Sorts the changes into those that agree with what the client wrote, those that do not, and those left undecided. */
-export function decide(
+export function decideChanges(
   root: RestoreNode,
   changes: readonly Change[],
   trips: readonly [RoundTrip, ...RoundTrip[]],
@@ -34,7 +34,7 @@ export function decide(
   if (verdict === 'passes') return { kept: changes, contradicted: [], undecided: [] };
   if (verdict === 'refused' && !trip.toSource.convert(withChanges(root, []))) {
     // The way back refuses a field that has nothing to do with the entries.
-    return decide(root, changes, [{ ...trip, toSource: new LenientRunner(trip.toSource) }, ...others]);
+    return decideChanges(root, changes, [{ ...trip, toSource: new LenientRunner(trip.toSource) }, ...others]);
   }
   if (changes.length <= CHANGES_PER_SLICE) return search(changes, judge, { maxTries: Infinity });
 

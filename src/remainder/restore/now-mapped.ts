@@ -13,7 +13,7 @@ import {
   type Json,
   type JsonObject,
   type Members,
-} from '../../values/value.js';
+} from '../../json/value.js';
 import { findMappedBySteps } from '../changes/mapped.js';
 import { fieldOf, isHiddenItem, type Change, type RestoreNode } from '../changes/node.js';
 import { withChanges } from '../changes/rebuild.js';

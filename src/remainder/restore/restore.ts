@@ -1,8 +1,8 @@
 import { shapeAt } from '../../schema/places.js';
 import type { Hop } from '../../steps/hop.js';
 import type { RoundTrip } from '../../steps/runner.js';
-import type { FieldPath } from '../../values/field.js';
-import type { JsonObject } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import type { JsonObject } from '../../json/value.js';
 import type { Change } from '../changes/node.js';
 import { Plan } from '../changes/plan.js';
 import { StepProbe } from '../changes/probe.js';
@@ -11,7 +11,7 @@ import { decodeEntries } from '../encoding.js';
 import type { Entry, Texts } from '../entry.js';
 import { unpack } from '../packing.js';
 import { findDifferences } from '../save/diff.js';
-import { decide } from './decide.js';
+import { decideChanges } from './decide.js';
 import { findNowMapped } from './now-mapped.js';
 import { LenientRunner, reduceWholeObject } from './unreadable.js';
 
@@ -73,7 +73,7 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
     probe: new StepProbe(trip),
     allowsUnknown: (entry, field) => !live && (entry.unknown === true || !isKnownFurtherOn(field, hop)),
   });
-  const decided = decide(root, changes, longerTrip ? [trip, longerTrip] : [trip]);
+  const decided = decideChanges(root, changes, longerTrip ? [trip, longerTrip] : [trip]);
   const nowMapped = findNowMapped(root, decided, trip);
   const restored = [...decided.kept, ...nowMapped.restored];
   const undecided = [...decided.undecided, ...nowMapped.undecided];

@@ -3,10 +3,10 @@
 import { itemShape, type Shape } from '../../schema/shape.js';
 import type { RoundTrip } from '../../steps/runner.js';
 import { bodyOf } from '../../steps/body.js';
-import { isList, isObject, put, type Json, type JsonObject, type Members } from '../../values/value.js';
+import { isList, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
 import { changesUnder, holdsList, itemsOf, type Change, type RestoreNode } from '../changes/node.js';
 import { rebuild } from '../changes/rebuild.js';
-import { fieldShape } from '../keyed-list.js';
+import { fieldShape } from '../../schema/keyed-list.js';
 import { judgeCandidate } from './correspond.js';
 import { search, type Verdict } from './search.js';
 

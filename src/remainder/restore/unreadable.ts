@@ -3,8 +3,8 @@
 import type { Shape } from '../../schema/shape.js';
 import { bodyOf } from '../../steps/body.js';
 import { withDefaults, type RoundTrip, type Runner } from '../../steps/runner.js';
-import { childrenOf, valueAt, type FieldPath } from '../../values/field.js';
-import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../values/value.js';
+import { childrenOf, valueAt, type FieldPath } from '../../json/field.js';
+import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import { Plan } from '../changes/plan.js';
 import { withChanges, withChangesAsSaved } from '../changes/rebuild.js';
 import { sortParentsFirst } from '../encoding.js';

@@ -1,4 +1,4 @@
-import { Refusal } from '../../values/refusal.js';
+import { Refusal } from '../../refusal.js';
 import type { EntryPath } from '../entry.js';
 import { MAX_UNPACKED_VALUES } from '../packing.js';
 

@@ -1,10 +1,10 @@
 import { applyDefaults } from '../../schema/defaults.js';
 import { itemShape, type Shape } from '../../schema/shape.js';
-import { parseJson } from '../../values/json.js';
-import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../values/value.js';
+import { parseJson } from '../../json/text.js';
+import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../json/value.js';
 import { Allowance, LEAF_COST } from './allowance.js';
 import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from '../entry.js';
-import { byKey, fieldShape, type KeyedItems } from '../keyed-list.js';
+import { byKey, fieldShape, type KeyedItems } from '../../schema/keyed-list.js';
 import { chooseNaming, describeBase } from '../lists/item-hashes.js';
 import { alignWithBase } from '../lists/alignment.js';
 

@@ -1,5 +1,5 @@
 import type { RoundTrip, Runner } from '../../steps/runner.js';
-import type { JsonObject } from '../../values/value.js';
+import type { JsonObject } from '../../json/value.js';
 import { findMappedBySteps } from '../changes/mapped.js';
 import { fieldOf } from '../changes/node.js';
 import { Plan } from '../changes/plan.js';

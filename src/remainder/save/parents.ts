@@ -1,9 +1,9 @@
 import type { Conforming } from '../../schema/conform.js';
 import { itemShape, type Shape } from '../../schema/shape.js';
-import { canonicalJson, parseJson } from '../../values/json.js';
-import { isList, isObject, type Json } from '../../values/value.js';
+import { canonicalJson, parseJson } from '../../json/text.js';
+import { isList, isObject, type Json } from '../../json/value.js';
 import type { Entry, EntryPath, Segment } from '../entry.js';
-import { byKey, fieldShape } from '../keyed-list.js';
+import { byKey, fieldShape } from '../../schema/keyed-list.js';
 
 /**
  * The structs of the source that this hop dissolves, and that entries of a version further back may need as a parent.

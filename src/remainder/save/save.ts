@@ -1,11 +1,11 @@
 import { conform } from '../../schema/conform.js';
 import type { Shape } from '../../schema/shape.js';
 import { withDefaults, type RoundTrip } from '../../steps/runner.js';
-import { canonicalJson } from '../../values/json.js';
-import { equal, get, isList, type Json, type JsonObject } from '../../values/value.js';
+import { canonicalJson } from '../../json/text.js';
+import { equal, get, isList, type Json, type JsonObject } from '../../json/value.js';
 import type { Carried } from '../carried.js';
 import type { Entry, EntryPath } from '../entry.js';
-import { byKey, fieldShape, isKeyed } from '../keyed-list.js';
+import { byKey, fieldShape, isKeyed } from '../../schema/keyed-list.js';
 import { findDifferences } from './diff.js';
 import { findDissolvedParents } from './parents.js';
 import { markEntries, markWholeObject } from './marks.js';

@@ -1,6 +1,6 @@
 import type { RoundTrip } from '../../steps/runner.js';
-import { valueAt } from '../../values/field.js';
-import { isObject, put, type Members } from '../../values/value.js';
+import { valueAt } from '../../json/field.js';
+import { isObject, put, type Members } from '../../json/value.js';
 import type { Change, RestoreNode } from '../changes/node.js';
 import { StepProbe, wordsIn } from '../changes/probe.js';
 import type { Entry } from '../entry.js';

@@ -1,4 +1,4 @@
-import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../values/value.js';
+import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { parseLooseDuration } from '../formats.js';
 import { isInt64 } from '../numbers.js';
 import { ANY, type Shape } from '../shape.js';

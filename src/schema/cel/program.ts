@@ -4,7 +4,7 @@
  */
 import type * as celJs from '@marcbachmann/cel-js';
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { lazy } from '../../values/lazy.js';
+import { lazy } from '../../lazy.js';
 import { messageOf } from '../../errors.js';
 import { findFunction } from './functions.js';
 import { asBool, decide, MACROS, type Turn } from './macros.js';

@@ -1,5 +1,5 @@
-import type { FieldPath } from '../../values/field.js';
-import { isList, isObject, type Json } from '../../values/value.js';
+import type { FieldPath } from '../../json/field.js';
+import { isList, isObject, type Json } from '../../json/value.js';
 import type { ValidationRule } from '../crd.js';
 import type { Shape } from '../shape.js';
 import { formatKeyedField, type Violation } from '../violation.js';

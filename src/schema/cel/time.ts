@@ -1,5 +1,5 @@
 /** Durations and timestamps, both in nanoseconds. */
-import { parseDuration, SECOND } from '../../values/duration.js';
+import { parseDuration, SECOND } from '../../text/duration.js';
 import { FORMATS } from '../formats.js';
 import { fail, int, Tagged, type Library } from './values.js';
 

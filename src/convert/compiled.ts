@@ -1,0 +1,122 @@
+import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
+import { packable, PACKING_LIMIT } from '../remainder/packing.js';
+import { largestFields } from '../remainder/largest.js';
+import { compileSteps } from '../rules/compile.js';
+import { Refusal } from '../refusal.js';
+import type { Crd } from '../schema/crd.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
+import { shapesOf, type Shape } from '../schema/shape.js';
+import type { JsonObject } from '../json/value.js';
+import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
+import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
+import type { Conversion } from './define.js';
+import { takeHop, type HopResult } from './hop.js';
+import { planRoutes, type Routes } from './routes.js';
+
+/** A converted object, and all that happened to it. */
+export interface Outcome {
+  readonly object: JsonObject;
+  readonly hopResults: readonly HopResult[];
+  readonly broken: readonly BrokenConstraint[];
+  /** The size of the annotations that hold its remainder. */
+  readonly remainderBytes: number;
+}
+
+export interface CompileOptions {
+  /** The CRD is the cluster's own, and not a copy that may be out of date. */
+  readonly live?: boolean;
+  /** Lets `check` watch the steps run. */
+  readonly compile?: typeof compileSteps;
+}
+
+/** A soundly wired conversion, made ready to run against its CRD. */
+export class CompiledConversion {
+  readonly conversion: Conversion;
+  readonly crd: Crd;
+  /** The root shape of each version that the CRD has. */
+  readonly shapes: ReadonlyMap<string, Shape>;
+  readonly annotations: RemainderAnnotations;
+  readonly #routes: Routes;
+  readonly #live: boolean;
+
+  constructor(conversion: Conversion, crd: Crd, { live = false, compile = compileSteps }: CompileOptions = {}) {
+    this.conversion = conversion;
+    this.crd = crd;
+    this.shapes = shapesOf(crd);
+    this.annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.shapes, compile);
+    this.#live = live;
+  }
+
+  /** Whether the CRD or an edge names this version. */
+  knows(version: string): boolean {
+    return this.#routes.has(version);
+  }
+
+  /** The shape that conversion gives a version, with what the rules say about its lists. */
+  shapeOf(version: string): Shape {
+    const [route] = [...(this.#routes.get(version)?.values() ?? [])].filter((hops) => hops.length > 0);
+    return route?.[0]?.from.shape ?? this.shapes.get(version)!;
+  }
+
+  /** One object's way. Throws a Refusal. */
+  convert(object: JsonObject, from: string, to: string): Outcome {
+    const route = this.#routes.get(from)?.get(to);
+    if (!route) throw this.#noRoute(from, to);
+    if (route.length === 0) return { object, hopResults: [], broken: [], remainderBytes: 0 };
+    const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
+
+    // Steps never see the remainder.
+    let body = bodyOf(object);
+    const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
+    if (own) body = withAnnotations(body, own);
+
+    const hopResults: HopResult[] = [];
+    const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.#live };
+    for (const hop of route) {
+      const leg = takeHop(hop, body, context);
+      hopResults.push(leg);
+      body = leg.target;
+    }
+
+    const broken = findBrokenConstraints(hopResults);
+    const fatal = enforce === 'constraints' && broken.find((violation) => violation.introduced);
+    if (fatal) throw new Refusal('broken-constraint', fatal.message, fatal.path);
+
+    const { annotations, remainderBytes } = this.#annotate(mapOf(body, 'annotations'), remainder, to);
+    const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
+    return { object: converted, hopResults, broken, remainderBytes };
+  }
+
+  #annotate(
+    own: JsonObject,
+    remainder: Remainder | undefined,
+    to: string,
+  ): { annotations: JsonObject; remainderBytes: number } {
+    if (!remainder || [...remainder.values()].every((texts) => texts.size === 0))
+      return { annotations: own, remainderBytes: 0 };
+    const room = MAX_ANNOTATION_BYTES - annotationBytes(own);
+    const entries = this.annotations.write(remainder, room);
+    const remainderBytes = annotationBytes(entries);
+    if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
+
+    const largest = largestFields(new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))))).join(
+      ', ',
+    );
+    const sizes = [...remainder.values()].every(packable)
+      ? `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`
+      : `is over the ${PACKING_LIMIT} that can be packed`;
+    throw new Refusal(
+      'remainder-too-large',
+      `what ${to} cannot hold ${sizes}; shrink the largest fields, or add them to ${to}: ${largest}`,
+    );
+  }
+
+  #noRoute(from: string, to: string): Refusal {
+    const unknown = [from, to].find((version) => !this.knows(version));
+    const known = [...this.#routes.keys()].join(', ');
+    const cause =
+      unknown === undefined ? `no edges lead from ${from} to ${to}` : `unknown version ${unknown} (known: ${known})`;
+    return new Refusal('no-route', `${cause}; give the webhook an edge for a version before the CRD gains it`);
+  }
+}

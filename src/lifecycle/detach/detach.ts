@@ -1,0 +1,131 @@
+import { CrdshiftError } from '../../errors.js';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
+import { ApiError } from '../../kube/status.js';
+import type { Crd } from '../../schema/crd.js';
+import { shapesOf } from '../../schema/shape.js';
+import { stringifyJson } from '../../json/text.js';
+import { equal } from '../../json/value.js';
+import { firstFew } from '../../text/wording.js';
+import {
+  hasWebhook,
+  oldStoredOf,
+  rehearseCrdPatch,
+  requireServedStorage,
+  servedOf,
+  storageOf,
+  updateCrd,
+} from '../job/crd.js';
+import { fieldsNotIn } from '../job/differences.js';
+import type { Job } from '../job/job.js';
+import { nameOf, readObject, type Item } from '../job/objects.js';
+import { requirePermissions } from '../job/permissions.js';
+import { describeFields, SavedFields } from '../job/saved.js';
+import { sweep } from '../job/sweep.js';
+import { Tally } from '../job/tally.js';
+
+/** A merge patch, unlike an apply, removes the whole stanza whoever owns its parts. */
+export const DETACHING = {
+  metadata: { annotations: { [DETACHED_ANNOTATION]: 'true' } },
+  spec: { conversion: { strategy: 'None', webhook: null } },
+};
+
+export function isDetached(crd: Crd): boolean {
+  return !hasWebhook(crd) && isMarkedDetached(crd);
+}
+
+/** Refuses unless every object would read the same without the webhook. Writes nothing. */
+export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
+  const { name } = crd.metadata;
+  const [through, ...others] = hasWebhook(crd) ? servedOf(crd) : [];
+  await requirePermissions(job.client, crd, { crd: ['patch'], objects: through ? ['get', 'list'] : [] });
+  const refusal = (message: string, help: string): CrdshiftError =>
+    new CrdshiftError('unsafe-operation', message, { where: name, help: `${help}; nothing was changed` });
+  const retire = `keep one version, and end the others with \`crdshift retire ${name} VERSION\``;
+
+  const difference = findSchemaDifference(crd);
+  if (difference) throw refusal(`the versions differ, so they need the webhook: ${difference}`, retire);
+  if (hasWebhook(crd) && oldStoredOf(crd).length > 0) {
+    const stored = oldStoredOf(crd).join(' or ');
+    throw refusal(`objects may still be stored as ${stored}`, `run \`crdshift migrate ${name}\` first`);
+  }
+  if (hasWebhook(crd) && crd.spec.versions.length > 1) requireServedStorage(crd);
+  await rehearseCrdPatch(job, name, () => DETACHING);
+  if (!through) return;
+  if (others.length > 0) await requireSameInAll(job, crd, retire);
+  await requireNoSavedValues(job, crd, through);
+}
+
+/** Equal schemas can still give a value different meanings. */
+async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void> {
+  const through = storageOf(crd);
+  const others = servedOf(crd).filter((version) => version !== through);
+  job.progress.say('Checking that every object reads the same in every version');
+  const { failed } = await sweep(job, crd, {
+    through,
+    async visit(item) {
+      await job.pace();
+      for (const version of others) await requireSame(job, crd, item, through, version);
+    },
+  });
+  failed.refuse('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${help}; nothing was changed`);
+}
+
+/** Without the webhook, nothing restores what remainder annotations hold. */
+async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promise<void> {
+  const saved = new SavedFields(crd);
+  const holders = new Tally();
+  job.progress.say('Looking for values that only the webhook can restore');
+  const { failed } = await sweep(job, crd, {
+    through,
+    brief: true,
+    visit(item) {
+      const fields = saved.valuesIn(item);
+      if (fields.length > 0) holders.add(nameOf(item), firstFew(describeFields(fields)));
+    },
+  });
+  failed.refuse('unsafe-operation', (objects) => `${objects} cannot be read:`, 'mend that; nothing was changed');
+  holders.refuse(
+    'data-loss',
+    (objects) => `annotations of ${objects} hold values that only the webhook can restore:`,
+    `\`crdshift doctor ${crd.metadata.name}\` says how to keep or discard each; nothing was changed`,
+  );
+}
+
+/** Returns the CRD to strategy None, provided that its versions are still those that were checked. */
+export async function detach(job: Job, checked: Crd): Promise<void> {
+  const facts = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
+  await updateCrd(job, checked.metadata.name, (crd) => {
+    if (facts(crd) === facts(checked)) return isDetached(crd) ? undefined : DETACHING;
+    throw new CrdshiftError('unsafe-operation', "the CRD's versions changed after they were checked", {
+      where: crd.metadata.name,
+      help: 'run this again; nothing was changed',
+    });
+  });
+}
+
+/** The first way in which a version's fields are not those of the storage version, in words. */
+export function findSchemaDifference(crd: Crd): string | undefined {
+  const shapes = shapesOf(crd);
+  const storage = storageOf(crd);
+  for (const version of shapes.keys()) {
+    for (const [rich, poor] of [
+      [version, storage],
+      [storage, version],
+    ] as const) {
+      const fields = fieldsNotIn(shapes.get(rich)!, shapes.get(poor));
+      if (fields.length > 0) return `${poor} cannot hold ${firstFew(fields)} of ${rich}`;
+    }
+  }
+  return undefined;
+}
+
+async function requireSame(job: Job, crd: Crd, item: Item, through: string, version: string): Promise<void> {
+  const other = await readObject(job.client, crd, version, item);
+  if (!other) return;
+  if (other.metadata.resourceVersion !== item.metadata.resourceVersion) {
+    throw new ApiError({ code: 409, message: 'it keeps changing while it is compared' }, item.metadata.name);
+  }
+  if (!equal({ ...other, apiVersion: item.apiVersion }, item)) {
+    throw new CrdshiftError('unsafe-operation', `it reads differently as ${through} and as ${version}`);
+  }
+}

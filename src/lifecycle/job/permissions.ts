@@ -1,0 +1,39 @@
+import { CrdshiftError } from '../../errors.js';
+import type { KubeClient } from '../../kube/client.js';
+import type { Crd } from '../../schema/crd.js';
+
+/** The verbs that a job needs on the custom resources, on their CRD, and on its status. */
+export interface Needs {
+  readonly objects?: readonly string[];
+  readonly crd?: readonly string[];
+  readonly status?: readonly string[];
+}
+
+const REVIEWS_PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+
+/** Names all missing permissions at once, so that no job stops half-way for want of one. */
+export async function requirePermissions(client: KubeClient, crd: Crd, needs: Needs): Promise<void> {
+  const { name } = crd.metadata;
+  const definition = { group: 'apiextensions.k8s.io', resource: 'customresourcedefinitions', name };
+  const targets = [
+    [needs.objects, { group: crd.spec.group, resource: crd.spec.names.plural }, `${name} in all namespaces`],
+    [needs.crd, definition, `customresourcedefinitions ${name}`],
+    [needs.status, { ...definition, subresource: 'status' }, `customresourcedefinitions/status ${name}`],
+  ] as const;
+
+  const missing: string[] = [];
+  for (const [verbs = [], attributes, label] of targets) {
+    for (const verb of verbs) {
+      const { status } = await client.create<{ status: { allowed: boolean } }>(REVIEWS_PATH, {
+        apiVersion: 'authorization.k8s.io/v1',
+        kind: 'SelfSubjectAccessReview',
+        spec: { resourceAttributes: { ...attributes, verb } },
+      });
+      if (!status.allowed) missing.push(`${verb} ${label}`);
+    }
+  }
+  if (missing.length === 0) return;
+  throw new CrdshiftError('missing-permission', `these credentials may not: ${missing.join('; ')}`, {
+    help: 'grant that with a ClusterRole, as in docs/retiring.md; nothing was changed',
+  });
+}

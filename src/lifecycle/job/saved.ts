@@ -1,0 +1,144 @@
+import { carriedGroup, overruledGroup, RemainderAnnotations, versionOfGroup } from '../../remainder/annotations.js';
+import { readEntries } from '../../remainder/encoding.js';
+import type { Entry, Segment } from '../../remainder/entry.js';
+import type { Crd } from '../../schema/crd.js';
+import { itemShape, memberShape, METADATA, type Shape } from '../../schema/shape.js';
+import { EACH_ITEM, formatPath } from '../../json/path.js';
+import { equal, get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../json/value.js';
+import { holdsValue } from './differences.js';
+
+/** An entry's path, continued into atomic lists by index. */
+type SavedPath = readonly (Segment | number)[];
+
+/** What an entry says about one field. An entry for an atomic list or object may speak of many. */
+interface FieldRecord {
+  readonly path: SavedPath;
+  /** `undefined` says that the field is absent. */
+  readonly value: Json | undefined;
+  /** The steps give something else here, as opposed to nothing. */
+  readonly overridesSteps: boolean;
+}
+
+/** One field in an object's remainder annotations. */
+export interface SavedField extends FieldRecord {
+  /** The version that the field belongs to. */
+  readonly version: string;
+  readonly state: 'ordinary' | 'carried' | 'overruled';
+}
+
+/** Reads the remainder annotations of one CRD's objects. It needs no config. */
+export class SavedFields {
+  readonly #annotations: RemainderAnnotations;
+
+  constructor({ spec }: Crd) {
+    this.#annotations = new RemainderAnnotations(spec.group, spec.names.kind);
+  }
+
+  isKey(key: string): boolean {
+    return this.#annotations.take({ [key]: '' }).remainder.size > 0;
+  }
+
+  /** The keys of an object's remainder annotations, for the versions that `isWanted` accepts. */
+  keysIn(object: JsonObject, isWanted: (version: string) => boolean = () => true): string[] {
+    const { remainder } = this.#annotations.take(annotationsOf(object));
+    return [...remainder]
+      .filter(([group]) => isWanted(versionOfGroup(group)))
+      .flatMap(([group, texts]) => [...texts.keys()].map((name) => this.#annotations.prefix(group) + name));
+  }
+
+  /** All that the object's readable entries say. */
+  fieldsIn(object: JsonObject): SavedField[] {
+    const { remainder } = this.#annotations.take(annotationsOf(object));
+    return [...remainder].flatMap(([group, texts]) => {
+      const records = readEntries(texts).flatMap((entry) => recordsOf(entry, []));
+      return records.map((record) => ({ ...record, version: versionOfGroup(group), state: stateOf(group) }));
+    });
+  }
+
+  /** The fields that hold something which a user could miss. */
+  valuesIn(object: JsonObject): SavedField[] {
+    return this.fieldsIn(object).filter(({ value }) => holdsValue(value));
+  }
+
+  /** The object with no remainder annotations. */
+  strip(object: JsonObject): JsonObject {
+    return withoutAnnotations(object, this.keysIn(object));
+  }
+}
+
+export function withoutAnnotations<T extends JsonObject>(object: T, keys: readonly string[]): T {
+  const dropped = new Set(keys);
+  const annotations = mapMembers(annotationsOf(object), (text, key) => (dropped.has(key) ? undefined : text));
+  return { ...object, metadata: { ...(object.metadata as JsonObject), annotations } };
+}
+
+/** Such as `spec.ports[].weight of v2`, each once. The keys of list items are values, so they are left out. */
+export function describeFields(fields: readonly SavedField[]): string[] {
+  const names = fields.map(({ path, version }) => {
+    const segments = path.map((segment) => (typeof segment === 'string' ? segment : EACH_ITEM));
+    return `${formatPath(segments)} of ${version}`;
+  });
+  // A name comes from an annotation, which any writer can choose.
+  return [...new Set(names)].map((name) => name.replace(/\p{Cc}+/gu, ' ')).sort();
+}
+
+/** Whether an object of the field's own version is as the entry says. */
+export function agreesWith(object: JsonObject, { path, value }: SavedField): boolean {
+  return equal(path.reduce<Json | undefined>(childOf, object), value);
+}
+
+/** The field's place in the schema of its own version, if it has one. */
+export function shapeOfField({ path }: SavedField, root: Shape): Shape | undefined {
+  const isMetadata = path[0] === 'metadata';
+  let shape: Shape | undefined = isMetadata ? METADATA : root;
+  for (const segment of path.slice(isMetadata ? 1 : 0)) {
+    const parentType = typeof segment === 'string' ? 'object' : 'array';
+    if (shape?.type !== parentType && shape?.type !== 'any') return undefined;
+    shape = typeof segment === 'string' ? memberShape(shape, segment) : itemShape(shape);
+  }
+  return shape;
+}
+
+function childOf(parent: Json | undefined, segment: Segment | number): Json | undefined {
+  if (typeof segment === 'string') return get(parent, segment);
+  if (!isList(parent)) return undefined;
+  if (typeof segment === 'number') return parent[segment];
+  if (isList(segment)) return parent.find((item) => equal(item, segment[0]));
+  return parent.find((item) => Object.entries(segment).every(([key, name]) => equal(get(item, key), name)));
+}
+
+function annotationsOf(object: JsonObject): JsonObject {
+  const annotations = get(object.metadata, 'annotations');
+  return isObject(annotations) ? annotations : {};
+}
+
+function stateOf(group: string): SavedField['state'] {
+  const version = versionOfGroup(group);
+  if (group === carriedGroup(version)) return 'carried';
+  return group === overruledGroup(version) ? 'overruled' : 'ordinary';
+}
+
+function recordsOf(entry: Entry, parent: SavedPath): FieldRecord[] {
+  const path = [...parent, ...entry.path];
+  if (entry.absent === true) return [{ path, value: undefined, overridesSteps: true }];
+  if (entry.value !== undefined) return [{ path, value: entry.value, overridesSteps: entry.over !== undefined }];
+  if (entry.edits) return entry.edits.flatMap((edit) => recordsOf(edit, path));
+  if (entry.items) return recordsOfList(entry, path);
+
+  // The keys of a hidden list item are in its path, and have no entries of their own.
+  const last = path.at(-1);
+  if (entry.create !== true || !isObject(last)) return [];
+  return Object.entries(last).map(([key, value]) => ({ path: [...path, key], value, overridesSteps: false }));
+}
+
+function recordsOfList({ items = [], base = [] }: Entry, path: SavedPath): FieldRecord[] {
+  const records = items.flatMap((item, index): FieldRecord[] => {
+    if (typeof item === 'number') return [];
+    if ('from' in item) return item.edits.flatMap((edit) => recordsOf(edit, [...path, index]));
+    return [{ path: [...path, index], value: item.value, overridesSteps: false }];
+  });
+  // Where the steps give items that the list does not have, the entry says that the list ends sooner.
+  const taken = items.filter((item) => typeof item === 'number' || 'from' in item);
+  if (taken.length >= base.length) return records;
+  return [...records, { path: [...path, items.length], value: undefined, overridesSteps: true }];
+}

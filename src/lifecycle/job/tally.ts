@@ -1,0 +1,45 @@
+import { CrdshiftError, type ErrorCode } from '../../errors.js';
+import { counted } from '../../text/wording.js';
+
+/** Objects that have something wrong with them. */
+export interface Affected {
+  readonly count: number;
+  /** The first thousand, each as `namespace/name`. */
+  readonly objects: readonly { readonly object: string; readonly reason: string }[];
+}
+
+const KEPT = 1000;
+const SHOWN = 20;
+
+/** All objects are counted; only so many are kept, so that memory stays flat. */
+export class Tally implements Affected {
+  count = 0;
+  readonly objects: Affected['objects'][number][] = [];
+
+  add(object: string, reason: string): void {
+    // A reason can quote a webhook or a policy, and goes to a terminal.
+    if (++this.count <= KEPT) this.objects.push({ object, reason: reason.replace(/\p{Cc}+/gu, ' ').slice(0, 1000) });
+  }
+
+  /** Throws, unless it is empty. `claim` gets a count such as `3 objects`. */
+  refuse(code: ErrorCode, claim: (objects: string) => string, help: string): void {
+    if (this.count > 0) throw new ObjectsError(code, claim(counted(this.count, 'object')), this, help);
+  }
+}
+
+/** A job stopped because of these objects. */
+export class ObjectsError extends CrdshiftError {
+  readonly affected: Affected;
+
+  constructor(code: ErrorCode, claim: string, affected: Affected, help: string) {
+    super(code, [claim, ...linesOf(affected)].join('\n    '), { help });
+    this.affected = affected;
+  }
+}
+
+/** As many as suit a terminal. */
+export function linesOf({ count, objects }: Affected): string[] {
+  const sorted = objects.toSorted((a, b) => (a.object < b.object ? -1 : 1));
+  const lines = sorted.slice(0, SHOWN).map(({ object, reason }) => `${object}: ${reason}`);
+  return count > SHOWN ? [...lines, `and ${count - SHOWN} more (--json lists up to ${KEPT})`] : lines;
+}

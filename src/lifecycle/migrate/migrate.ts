@@ -1,0 +1,106 @@
+import type { Crd } from '../../schema/crd.js';
+import {
+  hasWebhook,
+  oldStoredOf,
+  readCrd,
+  rehearseCrdPatch,
+  requireServedStorage,
+  storageOf,
+  updateCrd,
+} from '../job/crd.js';
+import { findDataLoss, pruningOf } from '../job/data-loss.js';
+import type { Job } from '../job/job.js';
+import { Mender } from '../mending/mender.js';
+import type { Item } from '../job/objects.js';
+import { patiently } from '../job/outage.js';
+import { requirePermissions } from '../job/permissions.js';
+import { rewrite } from '../job/rewrite.js';
+import { awaitStorageVersion, guardStorageVersion } from './storage.js';
+import { sweep } from '../job/sweep.js';
+import { Tally, type Affected } from '../job/tally.js';
+
+export interface Migration {
+  readonly storageVersion: string;
+  /** The versions that leave `status.storedVersions`. */
+  readonly trimmed: readonly string[];
+  readonly objects: number;
+  /** How many objects had saved values that became real fields. */
+  readonly mended: number;
+  /** The objects whose saved values could not be checked. */
+  readonly notChecked: Affected;
+}
+
+export const MIGRATION_NEEDS = { objects: ['get', 'list', 'patch'], status: ['patch'] };
+
+/** Refuses a migration that could not finish, or would lose data. Writes nothing. */
+export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Promise<void> {
+  await requirePermissions(job.client, crd, MIGRATION_NEEDS);
+  requireServedStorage(crd);
+  await rehearseCrdPatch(job, crd.metadata.name, trimming);
+  if (dropData) return;
+  const pruned = new Tally();
+  if (!hasWebhook(crd)) await findDataLoss(job, crd, pruningOf(crd), pruned, dropData);
+  pruned.refuse(
+    'data-loss',
+    (objects) => `with conversion strategy None, storing ${objects} as ${storageOf(crd)} would prune these fields:`,
+    'attach a conversion webhook first, or pass --drop-data; nothing was changed',
+  );
+}
+
+/** Rewrites every object in the storage version, mends it if need be, and trims `status.storedVersions`. */
+export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
+  const mender = new Mender(job, crd, dryRun);
+  const objects = await migrateStorage(job, crd, {
+    dryRun,
+    brief: true,
+    async rewriteObject(item) {
+      const stored = await rewrite(job, crd, item, { through: storageOf(crd), dryRun });
+      if (stored) await mender.mend(stored);
+    },
+  });
+  const { mended, notChecked } = mender;
+  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
+}
+
+interface StorageMigration {
+  readonly dryRun?: boolean;
+  /** Whether each object's metadata is enough. */
+  readonly brief?: boolean;
+  /** Writes one object through the storage version. If it throws, that object counts as not rewritten. */
+  readonly rewriteObject: (item: Item) => Promise<void>;
+}
+
+/** The rewrite and the trimming alone. It keeps no state of its own, and returns the number of objects. */
+export async function migrateStorage(job: Job, crd: Crd, options: StorageMigration): Promise<number> {
+  const { dryRun = false, brief = false, rewriteObject } = options;
+  const { name } = crd.metadata;
+  const through = storageOf(crd);
+  const guard = guardStorageVersion(crd);
+  if (!dryRun) await awaitStorageVersion(job, crd);
+
+  job.progress.say(`${dryRun ? 'Rehearsing the rewrite of' : 'Rewriting'} every object as ${through}`);
+  const { objects, failed } = await sweep(job, crd, {
+    through,
+    brief,
+    visit: rewriteObject,
+    checkpoint: async () => guard(await patiently(job, () => readCrd(job.client, name))),
+  });
+  failed.refuse(
+    'migration-incomplete',
+    (part) => `${part} of ${objects} could not be rewritten, so status.storedVersions was left as it is:`,
+    'mend or delete them, or lift what denies the writes, and run this again',
+  );
+
+  if (!dryRun) {
+    await updateCrd(job, name, (current) => {
+      guard(current);
+      return trimming(current);
+    });
+  }
+  return objects;
+}
+
+/** The patch that leaves only the storage version in `status.storedVersions`, if there are others. */
+export function trimming(crd: Crd): { status: object } | undefined {
+  return oldStoredOf(crd).length > 0 ? { status: { storedVersions: [storageOf(crd)] } } : undefined;
+}

@@ -1,0 +1,103 @@
+import { formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import { equal, type JsonObject } from '../../json/value.js';
+import { commonFields } from '../job/differences.js';
+import type { Preview } from './preview.js';
+import { agreesWith, describeFields, withoutAnnotations, type SavedField, type SavedFields } from '../job/saved.js';
+
+/** What a retirement does to each version. */
+export interface RetirementScope {
+  /** The one that retires. */
+  readonly version: string;
+  readonly stored: string;
+  readonly survivors: readonly string[];
+  /** The versions whose entries a conversion of a stored object can restore today. */
+  readonly restorable: readonly string[];
+  /** Whether a version's entries are removed, or can no longer be restored as that version. */
+  readonly isCleared: (version: string) => boolean;
+}
+
+/** Compares what is stored before a retirement's writes with what is stored after them. */
+export class LossJudge {
+  readonly #preview: Preview;
+  readonly #saved: SavedFields;
+  readonly #scope: RetirementScope;
+
+  constructor(preview: Preview, saved: SavedFields, scope: RetirementScope) {
+    this.#preview = preview;
+    this.#saved = saved;
+    this.#scope = scope;
+  }
+
+  /** The fields whose values `before` holds, itself or in its entries, and no survivor will show of `after`. */
+  lossBetween(before: JsonObject, after: JsonObject): string[] {
+    const { version: retiring, survivors, restorable, isCleared } = this.#scope;
+    const lost = survivors.flatMap((survivor) =>
+      this.#lostFromSurvivor(before, after, survivor).map((field) => `${formatField(field)} of ${survivor}`),
+    );
+    if (this.#saved.keysIn(before, isCleared).length === 0) return lost;
+
+    // The retiring version may also show what the entries of a version on the way to it hold.
+    const hasEntries = (version: string): boolean => this.#saved.keysIn(before, (name) => name === version).length > 0;
+    const others = restorable.filter((version) => version !== retiring && isCleared(version) && hasEntries(version));
+    const versions = restorable.includes(retiring) ? [retiring, ...others] : others;
+    const views = new Map(versions.map((version) => [version, this.#preview.before(before, version)]));
+
+    const named = new Set<string>();
+    for (const [version, view] of views) {
+      for (const field of this.#notHeldBySurvivors(view, version, after).map(formatField)) {
+        if (!named.has(field)) lost.push(version === retiring ? field : `${field} of ${version}`);
+        named.add(field);
+      }
+    }
+    return [...lost, ...this.#neverRestored(before, after, views)];
+  }
+
+  /** What a surviving version showed and no longer does. Defaults, and what the steps fill in, may give way. */
+  #lostFromSurvivor(before: JsonObject, after: JsonObject, survivor: string): FieldPath[] {
+    const preview = this.#preview;
+    const view = preview.before(before, survivor);
+    const changed = preview
+      .valuesNotIn(view, preview.after(after, survivor), survivor)
+      .filter((field) => !this.#isDefault(view, field, survivor));
+    if (changed.length === 0 || survivor === this.#scope.stored) return changed;
+    const fromEntries = preview.valuesNotIn(view, preview.before(this.#saved.strip(before), survivor), survivor);
+    return commonFields([changed, fromEntries]);
+  }
+
+  #isDefault(object: JsonObject, field: FieldPath, version: string): boolean {
+    const defaulted = this.#preview.defaulted(object, version);
+    const refilled = this.#preview.defaulted(withValueAt(defaulted, field, undefined), version);
+    return equal(valueAt(refilled, field), valueAt(defaulted, field));
+  }
+
+  /** The values in a leaving version's view that no survivor gives back without the help of a leaving entry. */
+  #notHeldBySurvivors(view: JsonObject, version: string, after: JsonObject): FieldPath[] {
+    const losses = this.#scope.survivors.map((survivor) => {
+      const shown = this.#preview.after(after, survivor);
+      const bare = withoutAnnotations(shown, this.#saved.keysIn(shown, this.#scope.isCleared));
+      return this.#preview.valuesNotIn(view, this.#preview.before(bare, version), version);
+    });
+    return commonFields(losses);
+  }
+
+  /** The values that are in no version's view: carried, overruled, or saved for a version that no route reaches. */
+  #neverRestored(before: JsonObject, after: JsonObject, views: ReadonlyMap<string, JsonObject>): string[] {
+    const { stored, isCleared } = this.#scope;
+    const fields: SavedField[] = [];
+    // Whether a value is carried or overruled shows only once its version has been asked for.
+    for (const [version, view] of views) {
+      const left = this.#saved.valuesIn(view).filter((field) => field.version === version);
+      fields.push(...left.filter((field) => field.state !== 'ordinary' && !agreesWith(view, field)));
+    }
+    for (const field of this.#saved.valuesIn(before)) {
+      if (views.has(field.version) || !isCleared(field.version)) continue;
+      if (field.version !== stored || !agreesWith(after, field)) fields.push(field);
+    }
+
+    const states = ['ordinary', 'carried', 'overruled'] as const;
+    return states.flatMap((state) => {
+      const names = describeFields(fields.filter((field) => field.state === state));
+      return names.map((name) => (state === 'ordinary' ? name : `${name} (${state})`));
+    });
+  }
+}

@@ -1,0 +1,99 @@
+import type { Shape } from '../../schema/shape.js';
+import { valueAt } from '../../json/field.js';
+import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
+import {
+  fieldsOf,
+  isListKey,
+  nodesOf,
+  pathsOf,
+  treat,
+  type Node,
+  type SetPath,
+  type Treatment,
+} from '../job/field-set.js';
+import type { ManagedFields } from '../job/objects.js';
+
+/** One object's body in one version. */
+export interface View {
+  readonly body: JsonObject;
+  readonly shape: Shape;
+}
+
+export interface Move {
+  readonly from: View;
+  readonly to: View;
+  /** Converts a body, whole or partial. `undefined` if the steps refuse it. */
+  readonly convert: (body: JsonObject) => JsonObject | undefined;
+  readonly isRemainder: (path: SetPath) => boolean;
+}
+
+/**
+ * What a manager owns in another version, or `undefined` if the steps give no way to tell. Steps are any functions, so
+ * this is found by trial: it owns what its fragment converts to, and whatever else changes when its fields do.
+ */
+export function translateOwnership(
+  entry: ManagedFields,
+  { from, to, convert, isRemainder }: Move,
+): SetPath[] | undefined {
+  const fields = entry.fieldsV1 ?? {};
+  const trial = (how: Treatment): JsonObject | undefined => convert(treat(from.body, fields, from.shape, how));
+  const nodesIn = (body: JsonObject | undefined): Map<string, Node> => nodesOf(body ?? {}, to.shape);
+  const remove = (): undefined => undefined;
+
+  const fragment = trial({ owned: (leaf) => leaf });
+  const whole = nodesIn(convert(from.body));
+  const owned = new Set<string>();
+
+  if (fragment) {
+    // What the steps fill in by themselves is nobody's, and nor are the parents that only lead to its fields.
+    const emptied = trial({ owned: remove, key: alter });
+    const parents = nodesIn(trial({ owned: remove, dropContainers: true }));
+    for (const [id, { leaf, path, field, value, implied }] of nodesIn(fragment)) {
+      const isOwn = leaf && !isListKey(path) ? !equal(valueAt(emptied, field), value) : !parents.has(id);
+      if (isOwn && !(implied && entry.operation === 'Apply')) owned.add(id);
+    }
+  }
+
+  // A field that is made from several managers' fields may be in no fragment.
+  const variants = [alter, remove].map((treatment) => trial({ owned: treatment, keepOthers: true })).filter(isObject);
+  if (!fragment && variants.length === 0) return undefined;
+  for (const variant of variants.map(nodesIn)) {
+    for (const [id, { leaf, path, value }] of whole) {
+      const changed = variant.has(id) ? leaf && !equal(variant.get(id)!.value, value) : !fragment;
+      if (changed && !isRemainder(path)) owned.add(id);
+    }
+  }
+
+  const present = nodesIn(to.body);
+  const moved = [...owned].flatMap((id) => (present.has(id) ? [present.get(id)!.path] : []));
+  return [...pathsOf(fields).filter(isFixed), ...moved.filter((path) => !isFixed(path))];
+}
+
+/** Of the metadata, steps reach only single labels and annotations. */
+function isFixed([top, map, key]: SetPath): boolean {
+  return top === 'f:metadata' && !(key && (map === 'f:labels' || map === 'f:annotations'));
+}
+
+/** Another value, as like this one as can be, so that steps which parse it still accept it. */
+function alter(value: Json): Json {
+  if (isList(value)) return mapItems(value, alter);
+  if (isObject(value)) return mapMembers(value, alter);
+  if (typeof value === 'string') {
+    return /\d/.test(value) ? value.replace(/\d/, (digit) => (digit === '1' ? '2' : '1')) : `${value}x`;
+  }
+  if (typeof value === 'boolean') return !value;
+  return value === null ? null : value === 1 ? 2 : 1;
+}
+
+/** An updater has an entry for each version that it used, and two of them may now be for the same one. */
+export function mergeEntries(entries: readonly ManagedFields[]): ManagedFields[] {
+  const merged = new Map<string, ManagedFields>();
+  for (const entry of entries) {
+    const id = JSON.stringify([entry.manager, entry.operation, entry.subresource, entry.apiVersion]);
+    const twin = merged.get(id);
+    const latest = twin && (twin.time ?? '') > (entry.time ?? '') ? twin : entry;
+    const fieldsV1 = twin && fieldsOf([twin, entry].flatMap((each) => pathsOf(each.fieldsV1 ?? {})));
+    merged.set(id, fieldsV1 ? { ...latest, fieldsV1 } : entry);
+  }
+  return [...merged.values()];
+}

@@ -1,0 +1,64 @@
+import { bodyOf, mapOf } from '../../steps/body.js';
+import type { Conversion } from '../../convert/define.js';
+import { CompiledConversion } from '../../convert/compiled.js';
+import { Registry } from '../../convert/registry.js';
+import { versionOf } from '../../steps/version.js';
+import type { Crd } from '../../schema/crd.js';
+import { applyDefaults } from '../../schema/defaults.js';
+import type { Shape } from '../../schema/shape.js';
+import { formatField, type FieldPath } from '../../json/field.js';
+import type { Json, JsonObject } from '../../json/value.js';
+import { withoutVersion } from '../job/crd.js';
+import { valuesNotIn } from '../job/differences.js';
+
+/** Runs the config in this process: as the webhook does now, and as it will once the CRD has lost a version. */
+export class Preview {
+  readonly #kind: CompiledConversion;
+  readonly #before: Registry;
+  readonly #after: Registry;
+  readonly #shapes = new Map<string, Shape>();
+
+  constructor(conversion: Conversion, crd: Crd, retiring: string) {
+    this.#kind = new CompiledConversion(conversion, crd, { live: true });
+    this.#before = new Registry([this.#kind], { allowsUnknownTargets: true });
+    this.#after = new Registry([new CompiledConversion(conversion, withoutVersion(crd, retiring), { live: true })]);
+  }
+
+  /** What a version shows of the object today. */
+  before(object: JsonObject, version: string): JsonObject {
+    return this.#before.convert(object, version).object;
+  }
+
+  /** What a version will show of the object after the retirement. */
+  after(object: JsonObject, version: string): JsonObject {
+    return this.#after.convert(object, version).object;
+  }
+
+  /** The shape of a version's body, also if the CRD lacks the version. */
+  shapeOf(version: string): Shape {
+    const shape = this.#shapes.get(version) ?? versionOf(this.#kind.crd.spec.group, version, this.#kind.shapes).shape;
+    this.#shapes.set(version, shape);
+    return shape;
+  }
+
+  /** The object with its version's defaults, which the apiserver adds to what it is sent and to what etcd holds. */
+  defaulted(object: JsonObject, version: string): JsonObject {
+    return applyDefaults(object, this.shapeOf(version)) as JsonObject;
+  }
+
+  /** What converts of an object, with its defaults and without the remainder. */
+  contentOf(object: JsonObject, version: string): Json {
+    const annotations = this.#kind.annotations.take(mapOf(object, 'annotations')).own;
+    return this.defaulted({ ...bodyOf(object), metadata: { labels: mapOf(object, 'labels'), annotations } }, version);
+  }
+
+  /** The values that one object has and another lacks, defaults and the remainder aside. */
+  valuesNotIn(object: JsonObject, other: JsonObject, version: string): FieldPath[] {
+    return valuesNotIn(this.contentOf(object, version), this.contentOf(other, version), this.shapeOf(version));
+  }
+
+  /** The same, by name. */
+  missing(object: JsonObject, other: JsonObject, version: string): string[] {
+    return this.valuesNotIn(object, other, version).map(formatField);
+  }
+}

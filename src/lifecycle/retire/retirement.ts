@@ -1,0 +1,194 @@
+import { bodyOf, objectOf } from '../../steps/body.js';
+import type { Conversion } from '../../convert/define.js';
+import { ConversionError, splitApiVersion } from '../../convert/error.js';
+import { reachableFrom } from '../../convert/routes.js';
+import { CrdshiftError } from '../../errors.js';
+import type { Crd } from '../../schema/crd.js';
+import type { JsonObject } from '../../json/value.js';
+import { firstFew } from '../../text/wording.js';
+import { apiVersionOf, hasVersion, hasWebhook, isOlder, servedOf, withoutVersion } from '../job/crd.js';
+import { fieldsOf, type SetPath } from '../job/field-set.js';
+import { LossJudge } from './loss-judge.js';
+import { predictMending, type Mending } from '../mending/predict.js';
+import type { Item, ManagedFields } from '../job/objects.js';
+import { mergeEntries, translateOwnership } from './ownership.js';
+import { Preview } from './preview.js';
+import type { MetadataPatch } from '../job/rewrite.js';
+import { SavedFields, withoutAnnotations } from '../job/saved.js';
+
+/** What retiring a version means for one object. */
+export interface Cleanup {
+  /** `undefined` if the object has no trace of the version. */
+  readonly change: MetadataPatch | undefined;
+  /** The managers that move. */
+  readonly managers: readonly string[];
+  /** The fields whose values no version will show afterwards. */
+  readonly lost: readonly string[];
+}
+
+/** Works out each object's cleanup, by running the conversion as the webhook does now and as it will afterwards. */
+export class Retirement {
+  readonly crd: Crd;
+  readonly conversion: Conversion;
+  readonly version: string;
+  /** The version that objects are read and patched through. */
+  readonly through: string;
+  /** The served ones come first. */
+  readonly survivors: readonly string[];
+  /** Whether a route between two survivors passes through the version, so that its steps must stay. */
+  readonly isWaypoint: boolean;
+  /** Whether one version is left, so that the webhook is detached and no entry can be restored again. */
+  readonly endsWebhook: boolean;
+  readonly preview: Preview;
+  readonly #saved: SavedFields;
+  readonly #judge: LossJudge;
+  /** The versions that managers can move to. The newest is first, since their manifests are likely to go there. */
+  readonly #heirs: readonly string[];
+  /** The versions whose managers move. */
+  readonly #leaving: readonly string[];
+  /** The version, and those retired earlier on the way to it. */
+  readonly #gone: readonly string[];
+  /** Whether a route between two survivors passes through one of those, so that some of their entries must stay. */
+  readonly #sharesRoute: boolean;
+
+  constructor(conversion: Conversion, crd: Crd, version: string) {
+    const rest = withoutVersion(crd, version);
+    this.crd = crd;
+    this.conversion = conversion;
+    this.version = version;
+    this.survivors = [...new Set([...servedOf(rest), ...rest.spec.versions.map(({ name }) => name)])];
+    this.through = this.survivors[0]!;
+    this.endsWebhook = hasWebhook(crd) && hasVersion(crd, version) && this.survivors.length === 1;
+    this.preview = new Preview(conversion, crd, version);
+    this.#saved = new SavedFields(crd);
+
+    const byAge = (a: string, b: string): number => Number(isOlder(a, b)) - Number(isOlder(b, a));
+    this.#heirs = servedOf(rest).sort(byAge);
+    // While one manager's version is missing no patch keeps any owner, so all that were removed by hand go together.
+    const missing = conversion.edges.flatMap(({ from, to }) => [from, to]).filter((name) => !hasVersion(crd, name));
+    this.#leaving = missing.includes(version) ? missing : [version];
+
+    const routes = reachableFrom(this.through, conversion.edges);
+    const stopsTo = (end: string): string[] => routes.get(end)?.map((link) => link.to) ?? [];
+    const stopsOfSurvivors = this.survivors.flatMap(stopsTo);
+    this.isWaypoint = stopsOfSurvivors.includes(version);
+    this.#gone = stopsTo(version).filter((stop) => !this.survivors.includes(stop));
+    this.#sharesRoute = this.#gone.some((stop) => stopsOfSurvivors.includes(stop));
+
+    this.#judge = new LossJudge(this.preview, this.#saved, {
+      version,
+      stored: this.through,
+      survivors: this.survivors,
+      restorable: conversion.options.remainder === false ? [] : [...routes.keys()].slice(1),
+      isCleared: (name) => this.#isCleared(name),
+    });
+  }
+
+  /** The writes that turn the object's saved values into fields, and what they will store. */
+  mend(item: Item): Mending {
+    const { crd, conversion, version, through, survivors } = this;
+    // Once a version is removed by hand, nothing can be written through it, and its managers fail every other write.
+    if (!hasVersion(crd, version) || conversion.options.remainder === false) return { versions: [], result: item };
+    // The retiring version comes last, since it may have to be served again.
+    const candidates = [...servedOf(crd).filter((name) => name !== through && name !== version), version];
+    return predictMending(this.preview, this.#saved, item, { stored: through, candidates, survivors });
+  }
+
+  /**
+   * The cleanup of a stored object. `original` is what was stored before it was mended, and is what loss is judged
+   * against. Throws if the object would not come through unharmed.
+   */
+  plan(item: Item, original: Item = item): Cleanup {
+    const entries = item.metadata.managedFields ?? [];
+    const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
+    const stale = this.#sharesRoute ? this.#findStale(item) : this.#savedIn(item);
+    const cleaned = withoutAnnotations(item, stale);
+    const lost = this.#saved.keysIn(original).length > 0 ? this.lossBetween(original, cleaned) : [];
+    if (moving.length === 0 && stale.length === 0) return { change: undefined, managers: [], lost };
+
+    const moved = mergeEntries(
+      entries.flatMap((entry) => (moving.includes(entry) ? this.#move(entry, item, cleaned) : entry)),
+    );
+    const change = {
+      ...(stale.length > 0 && { annotations: Object.fromEntries(stale.map((key) => [key, null])) }),
+      // One empty entry is how a patch says "none".
+      ...(moving.length > 0 && { managedFields: moved.length > 0 ? moved : [{}] }),
+    };
+    return { change, managers: [...new Set(moving.map((entry) => entry.manager ?? ''))], lost };
+  }
+
+  /** The values of one stored object that no surviving version will show of another. */
+  lossBetween(before: JsonObject, after: JsonObject): string[] {
+    return this.#judge.lossBetween(before, after);
+  }
+
+  /** Whether the retirement removes this version's entries, or leaves them only for other versions' sake. */
+  #isCleared(version: string): boolean {
+    return this.endsWebhook || this.#gone.includes(version);
+  }
+
+  #savedIn(object: JsonObject): string[] {
+    return this.#saved.keysIn(object, (version) => this.#isCleared(version));
+  }
+
+  /** A waypoint's entries also carry what the survivors beyond it need. Those are the ones that they would write again. */
+  #findStale(item: Item): readonly string[] {
+    const { preview } = this;
+    const views = this.survivors.slice(1).map((name) => ({ name, object: preview.before(item, name) }));
+    const needed = new Set(
+      views.flatMap(({ object }) =>
+        this.#savedIn(preview.after(withoutAnnotations(object, this.#savedIn(object)), this.through)),
+      ),
+    );
+    const harmOf = (stale: readonly string[]): string[] =>
+      views.flatMap(({ name, object }) => {
+        const after = preview.after(withoutAnnotations(item, stale), name);
+        return preview.missing(object, after, name).map((field) => `${field} of ${name}`);
+      });
+
+    const stale = this.#savedIn(item).filter((key) => !needed.has(key));
+    if (harmOf(stale).length === 0) return stale;
+    const harm = harmOf([]);
+    if (harm.length === 0) return [];
+    const remedy = `have a rule such as added() or removed() name what the schema of ${this.version} prunes today`;
+    throw new CrdshiftError('unsafe-operation', `without ${this.version}, ${firstFew(harm)} would change; ${remedy}`);
+  }
+
+  /** The entry for the survivor that shows most of the manager's fields. None if it owns nothing that survives. */
+  #move(entry: ManagedFields, item: Item, cleaned: JsonObject): ManagedFields[] {
+    const old = this.preview.before(item, versionOfEntry(entry));
+    const from = { body: bodyOf(old), shape: this.preview.shapeOf(versionOfEntry(entry)) };
+    const isRemainder = ([, map, key]: SetPath): boolean =>
+      map === 'f:annotations' && this.#saved.isKey(key?.slice(2) ?? '');
+
+    let best: { survivor: string; paths: SetPath[]; hidden: number } | undefined;
+    for (const survivor of this.#heirs) {
+      const to = { body: bodyOf(this.preview.after(cleaned, survivor)), shape: this.preview.shapeOf(survivor) };
+      const convert = (body: JsonObject): JsonObject | undefined =>
+        this.#tryConvert(objectOf(body, old.apiVersion as string, old), survivor);
+      const paths = translateOwnership(entry, { from, to, convert, isRemainder });
+      const hidden = paths?.filter(isRemainder).length ?? Infinity;
+      if (paths && hidden < (best?.hidden ?? Infinity)) best = { survivor, paths, hidden };
+      if (hidden === 0) break;
+    }
+    if (!best) {
+      const message = `the steps refuse the fields of the manager ${entry.manager} on their own; they must accept partial objects`;
+      throw new CrdshiftError('unsafe-operation', message);
+    }
+    const apiVersion = apiVersionOf(this.crd, best.survivor);
+    return best.paths.length > 0 ? [{ ...entry, apiVersion, fieldsV1: fieldsOf(best.paths) }] : [];
+  }
+
+  #tryConvert(object: JsonObject, version: string): JsonObject | undefined {
+    try {
+      return bodyOf(this.preview.after(object, version));
+    } catch (error) {
+      if (error instanceof ConversionError) return undefined;
+      throw error;
+    }
+  }
+}
+
+function versionOfEntry({ apiVersion = '' }: ManagedFields): string {
+  return splitApiVersion(apiVersion)[1];
+}

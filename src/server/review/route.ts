@@ -1,0 +1,74 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { CrdshiftError } from '../../errors.js';
+import { parseDuration } from '../../text/duration.js';
+import { rejection } from '../../wire/status.js';
+import { CallerGone, readBody } from './body.js';
+import { Budget, Overloaded } from './budget.js';
+import { discard } from './discard.js';
+import { negotiate, wrongMediaType } from './negotiate.js';
+import { sendBlocks } from './reply.js';
+import { takeTurns } from './turns.js';
+import type { Webhook } from './webhook.js';
+
+/** Adds the route for reviews, and takes over body parsing and errors in the scope of `app`. */
+export function routeReviews(app: FastifyInstance, webhook: Webhook, path: string): void {
+  const { limits } = webhook;
+  const budget = new Budget(limits.maxInFlightBytes);
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (_request, _stream, done) => done(null));
+  app.setErrorHandler((error, _request, reply) => reject(webhook, error, reply));
+
+  app.all(path, { onRequest: checkMethod }, async (request, reply) => {
+    const started = performance.now();
+    const formats = negotiate(request.headers);
+    const share = budget.open();
+    const body = await readBody(request.raw, reply.raw, share, limits);
+    let blocks: Buffer[];
+    try {
+      const task = webhook.answer(body, formats, started, (replyBytes) => share.hold(Math.floor(replyBytes / 2)));
+      blocks = await takeTurns(task, () => checkCaller(request, reply, started));
+    } catch (error) {
+      discard(body);
+      throw error;
+    }
+    return sendBlocks(reply.header('content-type', formats.reply.mediaType), blocks, body, limits);
+  });
+}
+
+/** As a hook, it comes before Fastify's own demands on some methods. */
+function checkMethod({ method }: FastifyRequest, reply: FastifyReply, done: (error?: Error) => void): void {
+  if (method === 'POST') return done();
+  void reply.header('allow', 'POST');
+  done(new CrdshiftError('wrong-method', `the method must be POST, not ${method}`));
+}
+
+/** Throws if nobody is waiting for the answer any more. */
+function checkCaller({ query, socket }: FastifyRequest, reply: FastifyReply, started: number): void {
+  if (reply.raw.destroyed || socket.destroyed) throw new CallerGone();
+  const nanoseconds = parseDuration(String((query as { timeout?: unknown }).timeout));
+  const timeout = Number(nanoseconds ?? 0) / 1e6;
+  if (timeout > 0 && performance.now() - started > timeout) {
+    throw new CrdshiftError('too-slow', `the review was not done within the caller's timeout of ${timeout / 1000} s`);
+  }
+}
+
+/** Answers with a Status, which is the one kind of error body whose message the apiserver shows. */
+export function reject({ reporter }: Webhook, thrown: unknown, reply: FastifyReply): void {
+  if (thrown instanceof CallerGone || reply.raw.destroyed) return void reply.hijack();
+  const error = (thrown as { statusCode?: number }).statusCode === 415 ? wrongMediaType() : thrown;
+  const retryAfter = error instanceof Overloaded ? error.retryAfterSeconds : undefined;
+  const status = rejection(
+    error instanceof CrdshiftError ? error : { message: 'crdshift failed; see its log' },
+    retryAfter,
+  );
+  reporter.rejected(error);
+  if (retryAfter) void reply.header('retry-after', retryAfter);
+  // Closing while the body still comes resets the connection, and Go then reports that, and does not retry.
+  if ((retryAfter || status.code === 413) && reply.hasHeader('connection'))
+    void reply.header('connection', 'keep-alive');
+  void reply
+    .code(status.code)
+    .type('application/json')
+    .send(`${JSON.stringify(status)}\n`);
+}

@@ -1,0 +1,234 @@
+import { isAlias, isCollection, isScalar, type ParsedNode } from 'yaml';
+import { stringifyJson } from '../json/text.js';
+import { equal, get, isList, isObject, type Json } from '../json/value.js';
+import { stringifyYaml } from './text.js';
+import { inTextOrder, matchSlots, type Match, type Origins } from './matching.js';
+import { descendants, MERGE, shift, slotsOf, splitLead, type Slot } from './slots.js';
+
+/** Where a member or item is to be written. */
+interface Place {
+  readonly flow: boolean;
+  readonly column: number;
+  /** Between brackets: whether each member has a line of its own. */
+  readonly tall?: boolean;
+  /** The node whose quotes new text should copy. */
+  readonly like?: ParsedNode | null | undefined;
+}
+
+/** Gives one document a new value by reusing its text. Printing it anew would change lines that need not change. */
+export class Editor {
+  readonly #text: string;
+  readonly #root: Slot;
+  readonly #isJson: boolean;
+  /** What follows a colon or a comma: in compact JSON, nothing. */
+  readonly #space: string;
+  /** How far the document indents a map, and a list, under its key. */
+  readonly #indent: { readonly map: number; readonly list: number; readonly blank: string };
+  /** What each anchor stands for, in the text written so far. */
+  readonly #anchors = new Map<string, Json>();
+
+  constructor(text: string, root: ParsedNode, values: ReadonlyMap<unknown, Json>, isJson: boolean) {
+    this.#text = text;
+    this.#root = slotsOf(text, root, values);
+    this.#isJson = isJson;
+    this.#space = isJson && !text.includes('": ') ? '' : ' ';
+    const parents = descendants(this.#root).filter(
+      ({ key, flow, children }) => typeof key === 'string' && children[0]?.flow === flow,
+    );
+    const steps = (test: typeof isList | typeof isObject): number[] =>
+      parents.filter(({ value }) => test(value)).map(({ column, children }) => children[0]!.column - column);
+    const map = steps(isObject).find((step) => step > 0) ?? 2;
+    this.#indent = { map, list: steps(isList)[0] ?? map, blank: isJson && text.includes('\n\t') ? '\t' : ' ' };
+  }
+
+  edit(value: Json, origins?: Origins): { start: number; end: number; replacement: string } {
+    const { start, end } = this.#root;
+    return { start, end, replacement: this.#reuse(matchSlots(this.#root, value, origins)) ?? stringifyJson(value) };
+  }
+
+  /** A member or an item, from its key or dash on. */
+  #write(match: Match, place: Place): string {
+    const { slot, key } = match;
+    const isMember = typeof key === 'string';
+    const fitsHere = slot?.flow === place.flow && isMember === (typeof slot.key === 'string');
+    const reused = fitsHere ? this.#reuse(match) : undefined;
+    const oldKey = fitsHere ? this.#text.slice(slot.start, slot.keyEnd) : '';
+    const label = !isMember
+      ? place.flow
+        ? ''
+        : '-'
+      : fitsHere && key === slot.key
+        ? oldKey
+        : this.#scalar(key, true, oldKey[0]);
+    if (reused !== undefined)
+      return shift(label + reused.slice(oldKey.length), place.column - slot!.column, this.#indent.blank);
+
+    const value = this.#fresh(match, { ...place, like: slot?.node ?? place.like });
+    const space = value.startsWith('\n') || !label ? '' : this.#space;
+    const comment = slot && !slot.flow && !place.flow ? this.#commentOf(slot) : '';
+    return `${label}${isMember ? ':' : ''}${space}${value}`.replace(/(?=\n|$)/, () => comment);
+  }
+
+  /** The slot's own text with the new value in it, or `undefined` if that is of another kind. */
+  #reuse(match: Match): string | undefined {
+    const [slot, { value }] = [match.slot!, match];
+    const { node, start, end, children } = slot;
+    const around = (text: string): string =>
+      this.#text.slice(start, node!.range[0]) + text + this.#text.slice(node!.range[1], end);
+    const isUntouched = isAlias(node)
+      ? equal(this.#anchors.get(node.source), value)
+      : equal(slot.value, value) && this.#aliasesHold(slot);
+    let text: string | undefined;
+    if (isUntouched) {
+      for (const inner of descendants(slot)) if (inner.node?.anchor) this.#anchors.set(inner.node.anchor, inner.value);
+      text = this.#text.slice(start, end);
+    } else if (children.length && match.children.length && isList(value) === isList(slot.value)) {
+      text = children[0]!.flow ? around(this.#editFlow(match)) : this.#editBlock(match);
+    } else if (
+      isScalar(node) &&
+      node.source &&
+      !node.tag &&
+      !node.type!.startsWith('BLOCK') &&
+      !match.children.length
+    ) {
+      const scalar = this.#scalar(value, slot.flow, this.#text[node.range[0]]);
+      if (!scalar.includes('\n')) text = around(scalar);
+    }
+    if (text !== undefined && node?.anchor) this.#anchors.set(node.anchor, value);
+    return text;
+  }
+
+  #aliasesHold(slot: Slot): boolean {
+    const inner = new Set<string | undefined>();
+    return descendants(slot).every(({ node, value }) =>
+      isAlias(node) ? inner.has(node.source) || equal(this.#anchors.get(node.source), value) : inner.add(node?.anchor),
+    );
+  }
+
+  /** The members to write. A `<<` stays if all that it brings is still wanted, and then stands for what it brings. */
+  #membersOf(match: Match): readonly Match[] {
+    const members = inTextOrder(match);
+    const [merge, ...more] = match.slot!.children.filter(({ key }) => key === MERGE);
+    if (!merge || more.length) return members;
+    const sources = (isList(merge.value) ? merge.children : [merge]).map(({ node, value }) =>
+      isAlias(node) ? this.#anchors.get(node.source) : value,
+    );
+    if (!sources.every(isObject)) return members;
+    const merged = Object.assign({}, ...sources.toReversed()) as Record<string, Json>;
+    if (Object.keys(merged).some((key) => get(match.value, key) === undefined)) return members;
+
+    const isOwn = ({ slot }: Match): boolean => match.slot!.children.includes(slot!);
+    const kept = members.filter((member) => isOwn(member) || !equal(get(merged, `${member.key}`), member.value));
+    // kubectl lets a merge override the keys before it.
+    const before = kept.filter(
+      (member) => isOwn(member) && member.slot!.start < merge.start && !Object.hasOwn(merged, member.key),
+    );
+    const value = isList(merge.value) ? sources : sources[0]!;
+    const children = isList(merge.value)
+      ? merge.children.map((slot, key) => ({ key, value: sources[key]!, slot, children: [] }))
+      : [];
+    return [
+      ...before,
+      { key: '<<', value, slot: merge, children },
+      ...kept.filter((member) => !before.includes(member)),
+    ];
+  }
+
+  #editBlock(match: Match): string {
+    const { start, children: old } = match.slot!;
+    const first = old[0]!;
+    const lines = this.#block(this.#membersOf(match), { flow: false, column: first.column }, old);
+    const head = this.#text.slice(start, first.start);
+    // An item's first member shares the line of its dash.
+    return head.includes('\n') ? `${head.slice(0, head.indexOf('\n'))}\n${lines}` : head + lines.trimStart();
+  }
+
+  /** Whole lines. Blank lines and free-standing comments stay where they are, even if the field below them goes. */
+  #block(members: readonly Match[], place: Place, old: readonly Slot[] = []): string {
+    const margin = ' '.repeat(place.column);
+    const [own, staying] = [new Set(old), new Set(members.map(({ slot }) => slot))];
+    const left = old.filter((slot) => !staying.has(slot) && splitLead(slot)[0]);
+    const startOf = ({ slot, children }: Match): number =>
+      slot?.start ?? (children[0] ? startOf(children[0]) : Infinity);
+    const lines = members.map((member) => {
+      const { slot } = member;
+      const passed = left.splice(0, left.findLastIndex(({ start }) => start <= startOf(member)) + 1);
+      const [loose, attached] = slot ? splitLead(slot) : ['', ''];
+      const above = passed.map((each) => splitLead(each)[0]).filter((text) => text.trim() || !loose);
+      const comment = slot ? shift(`\n${attached}`, place.column - slot.column).slice(1) : '';
+      return `${above.join('')}${own.has(slot!) ? loose : ''}${comment}${margin}${this.#writeMember(member, place)}`;
+    });
+    const below = left.map((each) => splitLead(each)[0].trimEnd()).filter(Boolean);
+    return [...lines, ...below].join('\n');
+  }
+
+  #writeMember(member: Match, place: Place): string {
+    if (member.slot?.key !== MERGE) return this.#write(member, place);
+    return this.#text.slice(member.slot.start, member.slot.end);
+  }
+
+  #editFlow(match: Match): string {
+    const { node, children: old } = match.slot!;
+    const [first, last] = [old[0]!, old.at(-1)!];
+    const tall = last.lead.includes('\n');
+    const usual = tall ? last.lead.slice(last.lead.lastIndexOf('\n')) : this.#space;
+    const pieces = this.#membersOf(match).map((member, index) => {
+      const own = member.slot !== first && old.includes(member.slot!) ? member.slot!.lead : `,${usual}`;
+      const column = old.includes(member.slot!) ? member.slot!.column : last.column;
+      return (index ? own : first.lead) + this.#writeMember(member, { flow: true, column, tall });
+    });
+    return this.#text[node!.range[0]] + pieces.join('') + this.#text.slice(last.end, node!.range[1]);
+  }
+
+  /** A value for which there is no text to edit. What it holds may have some. */
+  #fresh(match: Match, place: Place): string {
+    const { value, key, slot } = match;
+    const { like } = place;
+    if (!match.children.length) {
+      const spelling =
+        isScalar(like) && !like.tag && equal(like.value as Json, value)
+          ? this.#text.slice(like.range[0], like.range[1])
+          : '';
+      if (spelling && !spelling.includes('\n') && (!place.flow || /^['"]|^[\w./-]+$/.test(spelling))) return spelling;
+      return shift(
+        this.#scalar(value, place.flow, isScalar(like) ? this.#text[like.range[0]] : undefined),
+        place.column,
+      );
+    }
+    const members = inTextOrder(match);
+    const { map, list, blank } = this.#indent;
+    if (place.flow || (isCollection(slot?.node) && slot.node.flow && slot.children.length)) {
+      const column = place.column + (place.tall ? map : 0);
+      const [inside, outside] = [column, place.column].map((width) => (place.tall ? `\n${blank.repeat(width)}` : ''));
+      const written = members.map((member) => this.#write(member, { ...place, flow: true, column }));
+      const [open, close] = isList(value) ? '[]' : '{}';
+      return `${open}${inside}${written.join(`,${inside || this.#space}`)}${outside}${close}`;
+    }
+    const column = place.column + (typeof key === 'number' ? 2 : isList(value) ? list : map);
+    const lines = this.#block(members, { ...place, column });
+    return typeof key === 'number' ? lines.trimStart() : `\n${lines}`;
+  }
+
+  /** A scalar, or an empty list or map. `quote` is how the text that it replaces began. */
+  #scalar(value: Json, oneLine: boolean, quote: string | undefined): string {
+    if (this.#isJson) return stringifyJson(value);
+    const plain = stringifyYaml(value).trimEnd();
+    if (typeof value !== 'string') return plain;
+    if (quote === "'" && /^[ -~]*$/.test(value)) return `'${value.replaceAll("'", "''")}'`;
+    const isBlock = plain.includes('\n');
+    if (isBlock && !oneLine && !/^.\+|^.\d/.test(plain)) return stringifyYaml([value]).slice(2, -1);
+    const needsQuotes = isBlock || quote === '"' || (oneLine && /[,[\]{}]/.test(value));
+    return needsQuotes && !plain.startsWith('"') ? JSON.stringify(value) : plain;
+  }
+
+  /** The comment at the end of a slot's first line, with the blanks before it. */
+  #commentOf({ node, keyEnd, end, children }: Slot): string {
+    const isInline =
+      node && !this.#text.slice(keyEnd, node.range[1]).includes('\n') && (!children[0] || children[0].flow);
+    const rest = this.#text.slice(
+      isInline && node.range[0] < node.range[1] ? node.range[1] : keyEnd,
+      Math.min(end, children[0] && !isInline ? children[0].start : end),
+    );
+    return /^[^\n#'"]*?([ \t]+#.*)/.exec(rest)?.[1] ?? '';
+  }
+}
