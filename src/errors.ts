@@ -67,7 +67,7 @@ export interface ErrorDetails {
   readonly cause?: unknown;
 }
 
-/** A fault that a user can mend. Any other error is a bug in crdshift. */
+/** A fault that a user can fix. Any other error is a bug in crdshift. */
 export class CrdshiftError extends Error {
   override readonly name: string = 'CrdshiftError';
   readonly code: ErrorCode;

@@ -52,7 +52,7 @@ function align(before: readonly Json[], after: readonly Json[], shape: Shape | u
 }
 
 /** A field as a rule would write it. */
-export function nameOf(field: FieldPath, root: Shape): string {
+export function fieldNameOf(field: FieldPath, root: Shape): string {
   return formatPath(patternOf(field, root));
 }
 

@@ -9,10 +9,11 @@ export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: Co
   return kind === spec.names.kind && typeof apiVersion === 'string' && apiVersion.startsWith(`${spec.group}/`);
 }
 
-/** An object of another kind is passed over, and so would be one of ours with a slip of the pen. A note, if it may be. */
+/** Objects of other kinds are skipped. If this one may be ours with a typo in `apiVersion` or `kind`, a note says so. */
 export function nearMiss(manifest: JsonObject, kinds: readonly CompiledConversion[]): string | undefined {
   if (kinds.some((each) => isOfKind(manifest, each))) return undefined;
-  const [apiVersion, kind] = [textAt(manifest, 'apiVersion'), textAt(manifest, 'kind')];
+  const apiVersion = textAt(manifest, 'apiVersion');
+  const kind = textAt(manifest, 'kind');
   const [group, version] = splitApiVersion(apiVersion);
   const meant = kinds.flatMap(({ crd: { spec } }) => {
     const isNearGroup = closest(group || version, [spec.group]);

@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { InvalidArgumentError, type Command } from 'commander';
-import { checkKind, DEFAULT_RUNS, type KindReport } from '../authoring/check/check.js';
+import { checkConversion, DEFAULT_RUNS, type KindReport } from '../authoring/check/check.js';
 import { printReport, reportOf } from '../authoring/check/report.js';
-import { readSpecimens, type Specimen } from '../authoring/check/specimens.js';
+import { readInputObjects, type InputObject } from '../authoring/check/inputs.js';
 import { isOfKind } from '../authoring/recognition.js';
 import { loadConfig } from '../config/load.js';
 import { prepareConversions } from '../config/prepare.js';
@@ -57,22 +57,22 @@ async function run(flags: Flags): Promise<void> {
   requireFlag('--webhook', flags.webhook, { '--webhook-ca': flags.webhookCa, '--webhook-name': flags.webhookName });
   const { kinds, warnings } = await prepareConversions(await loadConfig(flags.config));
   for (const warning of warnings) console.error(explain(warning, 'warning'));
-  const manifests = flags.objects ? await readSpecimens(flags.objects, kinds, console.error) : [];
+  const manifests = flags.objects ? await readInputObjects(flags.objects, kinds, console.error) : [];
   const ca = flags.webhookCa && (await readText(flags.webhookCa));
   const webhook = flags.webhook ? { url: flags.webhook, ca, serverName: flags.webhookName } : undefined;
   const client = flags.cluster ? await (await import('../kube/client.js')).connect(flags) : undefined;
 
-  async function* specimensOf(kind: CompiledConversion): AsyncGenerator<Specimen> {
-    yield* manifests.filter(({ object }) => isOfKind(object, kind));
-    if (client) yield* liveObjects(client, kind);
+  async function* inputsOf(compiled: CompiledConversion): AsyncGenerator<InputObject> {
+    yield* manifests.filter(({ object }) => isOfKind(object, compiled));
+    if (client) yield* liveObjects(client, compiled);
   }
   const status = new StatusLine();
   const reports: KindReport[] = [];
   try {
-    for (const kind of kinds) {
+    for (const compiled of kinds) {
       const onProgress = (what: string, done: number, total?: number): void =>
-        status.count(done, total, `${kind.crd.spec.names.kind} ${what}`);
-      reports.push(await checkKind(kind, { seed, runs, webhook, specimens: specimensOf(kind), onProgress }));
+        status.count(done, total, `${compiled.crd.spec.names.kind} ${what}`);
+      reports.push(await checkConversion(compiled, { seed, runs, webhook, inputs: inputsOf(compiled), onProgress }));
     }
   } finally {
     status.clear();
@@ -84,12 +84,12 @@ async function run(flags: Flags): Promise<void> {
 }
 
 /** Read in the stored version first, so that this works before any webhook does. */
-async function* liveObjects(client: KubeClient, kind: CompiledConversion): AsyncGenerator<Specimen> {
+async function* liveObjects(client: KubeClient, compiled: CompiledConversion): AsyncGenerator<InputObject> {
   const [{ readCrd }, { listObjects }] = await Promise.all([
     import('../lifecycle/job/crd.js'),
     import('../lifecycle/job/objects.js'),
   ]);
-  const crd = await readCrd(client, kind.crd.metadata.name);
+  const crd = await readCrd(client, compiled.crd.metadata.name);
   const served = crd.spec.versions.filter((version) => version.served);
   const versions = served.sort((a, b) => Number(b.storage) - Number(a.storage)).map(({ name }) => name);
   if (!versions.length)

@@ -18,7 +18,8 @@ export class StatusLine {
   say(text: string): void {
     if (text === this.#said) return;
     this.end();
-    console.error((this.#said = text));
+    this.#said = text;
+    console.error(text);
     this.#shownAt = performance.now();
   }
 
@@ -29,7 +30,7 @@ export class StatusLine {
     process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K` : `${this.#count}\n`);
   }
 
-  /** Ends without a trace, for work whose report says it all. */
+  /** Erases the line, for work that ends with a report of its own. */
   clear(): void {
     if (this.#count && process.stderr.isTTY) process.stderr.write('\r\x1b[K');
     this.#count = '';

@@ -29,7 +29,7 @@ export interface CompileOptions {
   readonly compile?: typeof compileSteps;
 }
 
-/** A soundly wired conversion, made ready to run against its CRD. */
+/** A conversion with no mistakes in its edges, made ready to run against its CRD. */
 export class CompiledConversion {
   readonly conversion: Conversion;
   readonly crd: Crd;
@@ -59,7 +59,7 @@ export class CompiledConversion {
     return route?.[0]?.from.shape ?? this.shapes.get(version)!;
   }
 
-  /** One object's way. Throws a Refusal. */
+  /** Takes one object along its route. Throws a Refusal. */
   convert(object: JsonObject, from: string, to: string): Outcome {
     const route = this.#routes.get(from)?.get(to);
     if (!route) throw this.#noRoute(from, to);
@@ -74,21 +74,21 @@ export class CompiledConversion {
     const hopResults: HopResult[] = [];
     const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.#live };
     for (const hop of route) {
-      const leg = takeHop(hop, body, context);
-      hopResults.push(leg);
-      body = leg.target;
+      const result = takeHop(hop, body, context);
+      hopResults.push(result);
+      body = result.target;
     }
 
     const broken = findBrokenConstraints(hopResults);
     const fatal = enforce === 'constraints' && broken.find((violation) => violation.introduced);
     if (fatal) throw new Refusal('broken-constraint', fatal.message, fatal.path);
 
-    const { annotations, remainderBytes } = this.#annotate(mapOf(body, 'annotations'), remainder, to);
+    const { annotations, remainderBytes } = this.#withRemainder(mapOf(body, 'annotations'), remainder, to);
     const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
     return { object: converted, hopResults, broken, remainderBytes };
   }
 
-  #annotate(
+  #withRemainder(
     own: JsonObject,
     remainder: Remainder | undefined,
     to: string,
@@ -100,9 +100,8 @@ export class CompiledConversion {
     const remainderBytes = annotationBytes(entries);
     if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
 
-    const largest = largestFields(new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))))).join(
-      ', ',
-    );
+    const known = new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))));
+    const largest = largestFields(known).join(', ');
     const sizes = [...remainder.values()].every(packable)
       ? `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`
       : `is over the ${PACKING_LIMIT} that can be packed`;

@@ -13,7 +13,8 @@ type Origin = 'source' | 'tolerated' | 'steps';
 
 /** The constraints of the last version that the converted object breaks, but for those that a rule tolerates. */
 export function findBrokenConstraints(hopResults: readonly HopResult[]): BrokenConstraint[] {
-  const [first, last] = [hopResults[0]!, hopResults.at(-1)!];
+  const first = hopResults[0]!;
+  const last = hopResults.at(-1)!;
   const violations = findNewViolations(last.target, last.hop.to.shape, first.source, first.hop.from.shape);
   if (violations.length === 0) return [];
 

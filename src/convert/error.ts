@@ -34,7 +34,11 @@ export class ConversionError extends CrdshiftError {
     const note = [refusal.code, refusal.step].filter(Boolean).join(' in ');
     super(refusal.code, `${place}: ${reason} [${note}]`, { cause: refusal.cause });
     this.object = { group, ...identityOf(object) };
-    [this.from, this.to, this.field, this.reason, this.step] = [from, to, field, reason, refusal.step];
+    this.from = from;
+    this.to = to;
+    this.field = field;
+    this.reason = reason;
+    this.step = refusal.step;
   }
 }
 

@@ -1,6 +1,5 @@
-import { messageOf } from '../errors.js';
 import { Refusal } from '../refusal.js';
-import { get, isObject, type Json } from '../json/value.js';
+import { isObject, type Json } from '../json/value.js';
 import { ConversionError, splitApiVersion } from './error.js';
 import type { CompiledConversion, Outcome } from './compiled.js';
 
@@ -9,7 +8,7 @@ export interface RegistryOptions {
   readonly allowsUnknownTargets?: boolean;
 }
 
-/** The kinds that one converter serves. */
+/** The conversions that one webhook serves, one for each CRD. */
 export class Registry {
   #kinds: readonly CompiledConversion[];
   readonly #allowsUnknownTargets: boolean;
@@ -23,9 +22,9 @@ export class Registry {
     return this.#kinds;
   }
 
-  /** Adds a kind, or replaces that of the same CRD. */
-  set(kind: CompiledConversion): void {
-    this.#kinds = [...this.#kinds.filter(({ crd }) => crd.metadata.name !== kind.crd.metadata.name), kind];
+  /** Adds a conversion, or replaces that of the same CRD. */
+  set(compiled: CompiledConversion): void {
+    this.#kinds = [...this.#kinds.filter(({ crd }) => crd.metadata.name !== compiled.crd.metadata.name), compiled];
   }
 
   find(group: string, kind: Json | undefined): CompiledConversion | undefined {
@@ -35,22 +34,27 @@ export class Registry {
   /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
   convert(object: Json, version: string): Outcome & { readonly kind: CompiledConversion } {
     try {
-      const apiVersion = get(object, 'apiVersion');
-      if (!isObject(object) || typeof apiVersion !== 'string' || typeof object.kind !== 'string') {
-        throw new Refusal('invalid-object', 'a Kubernetes object has an apiVersion and a kind');
-      }
-      const [[group, from], [desiredGroup, to]] = [splitApiVersion(apiVersion), splitApiVersion(version)];
-      const kind = this.find(group, object.kind);
-      if (!kind) throw this.#unknownKind(group);
-      if (desiredGroup && desiredGroup !== group) {
-        throw new Refusal('no-route', `an object of the group ${group} cannot convert to the group ${desiredGroup}`);
-      }
-      if (from !== to && kind.knows(to) && !kind.shapes.has(to) && !this.#allowsUnknownTargets) throw noSchema(to);
-      return { kind, ...kind.convert(object, from, to) };
+      return this.#convert(object, version);
     } catch (error) {
-      const refusal = error instanceof Refusal ? error : new Refusal('step-failed', messageOf(error), [], error);
-      throw new ConversionError(refusal, object, version);
+      // Anything else is a bug in crdshift, and no fault of the object or the steps.
+      throw error instanceof Refusal ? new ConversionError(error, object, version) : error;
     }
+  }
+
+  #convert(object: Json, version: string): Outcome & { readonly kind: CompiledConversion } {
+    if (!isObject(object) || typeof object.apiVersion !== 'string' || typeof object.kind !== 'string') {
+      throw new Refusal('invalid-object', 'a Kubernetes object has an apiVersion and a kind');
+    }
+    const [group, from] = splitApiVersion(object.apiVersion);
+    const [desiredGroup, to] = splitApiVersion(version);
+    const compiled = this.find(group, object.kind);
+    if (!compiled) throw this.#unknownKind(group);
+    if (desiredGroup && desiredGroup !== group) {
+      throw new Refusal('no-route', `an object of the group ${group} cannot convert to the group ${desiredGroup}`);
+    }
+    const lacksSchema = from !== to && compiled.knows(to) && !compiled.shapes.has(to);
+    if (lacksSchema && !this.#allowsUnknownTargets) throw noSchema(to);
+    return { kind: compiled, ...compiled.convert(object, from, to) };
   }
 
   #unknownKind(group: string): Refusal {

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { messageOf } from '../errors.js';
 import { get, isList, narrowInteger, put, type Json, type Members } from '../json/value.js';
 import { Refusal } from '../refusal.js';
@@ -6,6 +7,9 @@ import type { Context, Transform } from './step.js';
 /** Far deeper than any real object, and far short of the call stack. */
 const MAX_RESULT_DEPTH = 1000;
 
+/** A step tried to change the value that it was given. */
+export class InputChanged extends Refusal {}
+
 /** Wraps an author's function, so that whatever it does or returns, the rest of the engine sees only JSON. */
 export function guardFunction(authored: (value: never, context: Context) => unknown): Transform {
   return (value, context) => {
@@ -13,16 +17,21 @@ export function guardFunction(authored: (value: never, context: Context) => unkn
       freeze(context.metadata as Json);
       return copyAsJson(authored(freeze(value) as never, context), value, []);
     } catch (thrown) {
-      throw thrown instanceof Refusal ? thrown : refusalFor(thrown);
+      throw refusalFor(thrown);
     }
   };
 }
 
 function refusalFor(thrown: unknown): Refusal {
+  // A step may throw anything, even a value on which `instanceof` throws.
+  const error = types.isNativeError(thrown) ? thrown : undefined;
+  if (error instanceof Refusal) return error;
   const message = messageOf(thrown);
-  const mutated = thrown instanceof TypeError && /read only|not extensible|Cannot (delete|add|remove)/.test(message);
-  const cause = mutated ? `the step changed its input (${message}); return a copy, as in { ...value }` : message;
-  return new Refusal('step-failed', cause, [], thrown);
+  // V8 has no code for a write to a frozen object.
+  const isWrite = error instanceof TypeError && /read only|not extensible|Cannot (delete|add|remove)/.test(message);
+  if (!isWrite) return new Refusal('step-failed', message, [], thrown);
+  const cause = `the step changed its input (${message}); return a copy, as in { ...value }`;
+  return new InputChanged('step-failed', cause, [], thrown);
 }
 
 /** Nothing else freezes these values, and this goes down to the leaves. So a frozen value needs no second look. */

@@ -8,10 +8,10 @@ export type Loose<T> = unknown extends T
     : T extends readonly (infer Item)[]
       ? readonly Loose<Item>[]
       : T extends object
-        ? LooseObject<T>
+        ? Draft<T>
         : T;
 
-export type LooseObject<T> = { readonly [K in keyof T]?: Loose<T[K]> | undefined };
+export type Draft<T> = { readonly [K in keyof T]?: Loose<T[K]> | undefined };
 
 /** An object on its way from `A` to `B`: each field is that of either. */
 export type Halfway<A, B> = A extends object

@@ -50,7 +50,7 @@ export function conform(root: Json, rootShape: Shape, policy: Policy = {}, known
   return walk(root, rootShape, known?.value, known?.shape);
 }
 
-/** Nearly every object does, and finding that out takes a fraction of the walk that mends one. */
+/** Nearly every object conforms, and this test is much cheaper than the walk that would fix it. */
 function conforms(value: Json | undefined, shape: Shape | undefined): boolean {
   if (value === undefined || !shape || !fits(value, shape)) return false;
   if (typeof value !== 'object' || shape === ANY) return true;
@@ -60,5 +60,6 @@ function conforms(value: Json | undefined, shape: Shape | undefined): boolean {
 }
 
 function emptyOf(shape: Shape): Json | undefined {
-  return shape.type === 'object' ? {} : shape.type === 'array' ? [] : undefined;
+  if (shape.type === 'object') return {};
+  return shape.type === 'array' ? [] : undefined;
 }

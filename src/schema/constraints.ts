@@ -122,6 +122,6 @@ function describe(
   const limit = stringifyJson(schema[keyword]);
   if (keyword === 'enum') return `must be one of ${(schema.enum as Json[]).map(stringifyJson).join(', ')}`;
   if (keyword in NUMERIC_KEYWORDS) return `must be ${NUMERIC_KEYWORDS[keyword]![0]} ${limit}`;
-  const unit = keyword.endsWith('Length') ? 'character' : keyword.endsWith('Items') ? 'item' : 'field';
+  const unit = { Length: 'character', Items: 'item' }[keyword.slice('min'.length)] ?? 'field';
   return `must have at ${keyword.startsWith('min') ? 'least' : 'most'} ${limit} ${unit}${limit === '1' ? '' : 's'}`;
 }

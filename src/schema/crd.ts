@@ -111,5 +111,6 @@ export interface Crd {
 /** Ranks by major version, then alpha, beta and stable, so v1 comes before v2beta1. Other names are NaN. */
 export function rankOf(version: string): number {
   const [, major, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
-  return Number(major) * 1e6 + (stage === 'alpha' ? 0 : stage === 'beta' ? 1e3 : 2e3) + Number(minor);
+  const stageRank = ['alpha', 'beta', undefined].indexOf(stage);
+  return Number(major) * 1e6 + stageRank * 1e3 + Number(minor);
 }

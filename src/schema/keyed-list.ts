@@ -20,7 +20,7 @@ export function segmentOf(item: Json, list: Shape): Segment {
   return keys;
 }
 
-/** The least item that has this segment. */
+/** The smallest item that has this segment. */
 export function seedOf(segment: Segment): Json {
   return isList(segment) ? segment[0] : segment;
 }

@@ -44,7 +44,8 @@ export function compareToBound(value: Numeric, bound: Numeric): number {
 
 export function isMultipleOf(value: Numeric, factor: Numeric): boolean {
   if (isInt64(value)) return truncate(factor) > 0 && BigInt(value) % BigInt(truncate(factor)) === 0n;
-  const [float, step] = [Number(value), Number(factor)];
+  const float = Number(value);
+  const step = Number(factor);
   return step > 0 && isNearlyWhole(step < 1 ? (1 / step) * float : float / step);
 }
 

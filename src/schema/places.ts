@@ -1,4 +1,4 @@
-// Finding one's way in a schema, by a rule's path or by a field's.
+// Looks shapes up in a schema, by a rule's path or by a field's.
 import { itemShape, memberShape, type Shape } from './shape.js';
 import type { FieldPath } from '../json/field.js';
 import { EACH_ITEM, EACH_VALUE, type PathPattern, type PatternSegment } from '../json/path.js';
@@ -24,18 +24,14 @@ export function childShapes(shape: Shape): [PatternSegment, Shape][] {
 export function patternOf(field: FieldPath, root: Shape): PathPattern {
   let shape: Shape | undefined = root;
   return field.map((step) => {
-    const segment =
-      typeof step === 'number'
-        ? EACH_ITEM
-        : shape?.fields.has(step) === false && (shape.values || shape.open)
-          ? EACH_VALUE
-          : step;
+    const isMapKey = typeof step === 'string' && shape?.fields.has(step) === false && (shape.values || shape.open);
     shape = childShape(shape, step);
-    return segment;
+    if (typeof step === 'number') return EACH_ITEM;
+    return isMapKey ? EACH_VALUE : step;
   });
 }
 
-/** Whether two paths lie on one line: they are the same, or one leads on from the other. */
+/** Whether two paths are the same, or one is the start of the other. */
 export function inLine(a: PathPattern, b: PathPattern): boolean {
   const alike = (x: PatternSegment, y: PatternSegment): boolean => x === y || (x === EACH_VALUE && y !== EACH_ITEM);
   return a.every((x, index) => index >= b.length || alike(x, b[index]!) || alike(b[index]!, x));
@@ -47,6 +43,7 @@ export function isScalar({ type }: Shape): boolean {
 
 /** Whether both versions have this field, with different types. */
 export function isRetyped(path: PathPattern | FieldPath, first: Shape, second: Shape): boolean {
-  const [a, b] = [shapeAt(first, path), shapeAt(second, path)];
+  const a = shapeAt(first, path);
+  const b = shapeAt(second, path);
   return !!a && !!b && a.type !== b.type;
 }

@@ -1,4 +1,4 @@
-import { formatField, type FieldPath } from '../json/field.js';
+import { formatField, valueAt, type FieldPath } from '../json/field.js';
 import { canonicalJson } from '../json/text.js';
 import { get, isList, isObject, typeOf, type Json, type JsonObject } from '../json/value.js';
 import { findBreaches, type Strictness } from './constraints.js';
@@ -14,7 +14,9 @@ export type { Violation };
 /** After one of these, the apiserver runs no CEL rules. */
 const BLOCKS_RULES = new Set(['type', 'format', 'required', 'enum', 'maxLength', 'maxItems', 'maxProperties']);
 
-/** All that the apiserver would hold against a pruned and defaulted object, apart from CEL rules. */
+const TYPE_WORDS: Partial<Record<Shape['type'], string>> = { 'int-or-string': 'integer or string', any: 'string' };
+
+/** Why the apiserver would refuse a pruned and defaulted object, apart from CEL rules. */
 export function findViolations(object: Json, shape: Shape): { violations: Violation[]; blocksRules: boolean } {
   const walk = new Walk(shape, 'whole', []);
   for (const [path, message] of metadataFaults(get(object, 'metadata'), false)) walk.report('metadata', message, path);
@@ -55,8 +57,7 @@ class Walk {
     if (!whole && !fits(value, shape)) return;
     if (whole) this.checks += countChecks(value, shape);
     if (whole && !hasType(value, shape)) {
-      const expected =
-        shape.type === 'int-or-string' ? 'integer or string' : shape.type === 'any' ? 'string' : shape.type;
+      const expected = TYPE_WORDS[shape.type] ?? shape.type;
       const found =
         typeOf(value) === 'integer' && expected.startsWith('integer') ? 'a number past int64' : typeOf(value);
       this.report('type', `must be of type ${expected}, not ${found}`);
@@ -76,7 +77,7 @@ class Walk {
     const field =
       keyword === 'duplicate' || keyword === 'embedded' ? formatKeyedField(path, this.root) : formatField(path);
     this.violations.push({ field, message, path });
-    this.blocksRules ||= BLOCKS_RULES.has(keyword) || message === 'is required';
+    this.blocksRules ||= BLOCKS_RULES.has(keyword);
   }
 
   private visitItems(list: readonly Json[], shape: Shape, before?: Json, beforeShape?: Shape): void {
@@ -92,7 +93,10 @@ class Walk {
   private visitMembers(object: JsonObject, shape: Shape, before?: Json, beforeShape?: Shape): void {
     const whole = this.strictness === 'whole';
     if (whole && shape.embedded && this.path.length) {
-      for (const [path, message] of embeddedFaults(object)) this.report('embedded', message, path);
+      for (const [path, message] of embeddedFaults(object)) {
+        this.report('embedded', message, path);
+        this.blocksRules ||= valueAt(object, path) === undefined;
+      }
     }
     for (const key in object) {
       const member = object[key];

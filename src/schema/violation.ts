@@ -14,7 +14,8 @@ export function formatKeyedField(path: FieldPath, root: Shape): string {
   let field = '';
   let shape: Shape | undefined = root;
   for (const step of path) {
-    field += typeof step === 'number' || shape?.values ? `[${step}]` : field ? `.${step}` : step;
+    if (typeof step === 'number' || shape?.values) field += `[${step}]`;
+    else field += field ? `.${step}` : step;
     shape = typeof step === 'number' ? shape?.items : (shape?.fields.get(step) ?? shape?.values);
   }
   return field;

@@ -62,7 +62,7 @@ export function bodyOfResult(result: Json | undefined, view: JsonObject, identit
     throw new Refusal('invalid-result', `the steps returned ${found}; a step returns the whole new object`);
   }
   const { metadata } = result;
-  // A result that does not mention the metadata leaves it alone. Rules can empty only that of a nameless fragment.
+  // A result with no metadata keeps what it had. For a fragment with no name, it means that rules emptied the metadata.
   if (metadata === undefined && (identity.name ?? identity.namespace))
     return bodyOf({ ...result, metadata: view.metadata });
   if (metadata !== view.metadata && isObject(metadata)) {
@@ -82,7 +82,8 @@ export function bodyOfResult(result: Json | undefined, view: JsonObject, identit
 export function objectOf(body: JsonObject, apiVersion: string, original: JsonObject): JsonObject {
   let { metadata } = original;
   for (const name of ['labels', 'annotations'] as const) {
-    const [before, after] = [mapOf(original, name), mapOf(body, name)];
+    const before = mapOf(original, name);
+    const after = mapOf(body, name);
     if (after === before || (isEmpty(after) && isEmpty(before))) continue;
     const { [name]: _replaced, ...rest } = isObject(metadata) ? metadata : NONE;
     metadata = isEmpty(after) ? rest : { ...rest, [name]: after };

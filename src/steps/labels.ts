@@ -9,7 +9,8 @@ const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter o
 /** Why the apiserver would refuse the labels and annotations that are new in `after`, if it would. */
 export function findBadLabel(after: JsonObject, before: JsonObject): Refusal | undefined {
   for (const name of ['labels', 'annotations'] as const) {
-    const [map, old] = [mapOf(after, name), mapOf(before, name)];
+    const map = mapOf(after, name);
+    const old = mapOf(before, name);
     if (map === old) continue;
     for (const [key, value] of Object.entries(map)) {
       if (value === get(old, key)) continue;

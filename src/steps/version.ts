@@ -5,7 +5,7 @@ export interface Version {
   readonly apiVersion: string;
   /** The shape of a body: see body.ts. */
   readonly shape: Shape;
-  /** The CRD lacks it. */
+  /** Only an edge names it: the CRD has not gained it yet, or has retired it. */
   readonly isWaypoint: boolean;
 }
 

@@ -1,4 +1,4 @@
-import { checkKind, DEFAULT_RUNS } from '../authoring/check/check.js';
+import { checkConversion, DEFAULT_RUNS } from '../authoring/check/check.js';
 import { printReport, reportOf, type CheckReport } from '../authoring/check/report.js';
 import { isOfKind } from '../authoring/recognition.js';
 import { prepareConversions, type Conversions } from '../config/prepare.js';
@@ -23,8 +23,8 @@ export async function checkLaws(
   const copies = copyAsJson(objects, undefined, []) as JsonObject[];
   const reports = [];
   for (const kind of (await prepareConversions(conversions)).kinds) {
-    const specimens = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));
-    reports.push(await checkKind(kind, { seed, runs, specimens }));
+    const inputs = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));
+    reports.push(await checkConversion(kind, { seed, runs, inputs }));
   }
   return reportOf(reports, seed, runs);
 }

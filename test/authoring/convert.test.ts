@@ -14,7 +14,7 @@ import {
 } from 'crdshift';
 import { loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
-import { readSpecimens } from '../../src/authoring/check/specimens.js';
+import { readInputObjects } from '../../src/authoring/check/inputs.js';
 import { convertFiles } from '../../src/authoring/upgrade/files.js';
 import { prepareConversions } from '../../src/config/prepare.js';
 import { replaceFiles } from '../../src/files/manifests.js';
@@ -154,7 +154,7 @@ test('check --objects notes a near miss too', async () => {
   const dir = folder({ 'a.yaml': `${manifest}---\n${manifest.replace('kind: Widget\n', '')}` });
   const notes: string[] = [];
   const { kinds } = await prepareConversions(widgets);
-  expect(await readSpecimens([dir], kinds, (note) => notes.push(note))).toHaveLength(1);
+  expect(await readInputObjects([dir], kinds, (note) => notes.push(note))).toHaveLength(1);
   expect(notes).toEqual([expect.stringMatching(/a\.yaml: passed over .* no kind/)]);
 });
 

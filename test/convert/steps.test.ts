@@ -1,5 +1,9 @@
 import { ConversionError, createConverter, defineConversion, type ConversionOptions } from 'crdshift';
 import { describe, expect, test } from 'vitest';
+import { CompiledConversion } from '../../src/convert/compiled.js';
+import { Registry } from '../../src/convert/registry.js';
+import { compileSteps } from '../../src/rules/compile.js';
+import { thrownBy } from '../rules/support.js';
 import { crdOf, free, integer, objectOf, struct, text } from '../support/schemas.js';
 
 const crd = crdOf('Widget', {
@@ -110,4 +114,22 @@ test('a route takes several hops, whichever way the edges were declared, and pas
   const trail = (from: string, to: string) =>
     converter.convert(objectOf('Widget', from, { spec: { trail: '' } }), to).spec.trail;
   expect([trail('v1', 'v3'), trail('v3', 'v1'), trail('v4', 'example.com/v3')]).toEqual(['abC', 'cBA', 'DC']);
+});
+
+test('a bug in crdshift is not reported as a fault of the steps', () => {
+  const crd = crdOf('Widget', { v1: {}, v2: {} });
+  const bug = new TypeError('a bug');
+  const compile = (steps) => {
+    const edge = compileSteps(steps);
+    const run = () => {
+      throw bug;
+    };
+    return { ...edge, backward: { ...edge.backward, run } };
+  };
+  const registry = new Registry([
+    new CompiledConversion(defineConversion({ crd }).between('v1', 'v2'), crd, { compile }),
+  ]);
+  // One fails in the conversion itself, and the other on the way back that saving takes.
+  expect(thrownBy(() => registry.convert(objectOf('Widget', 'v2'), 'v1'))).toBe(bug);
+  expect(thrownBy(() => registry.convert(objectOf('Widget', 'v1'), 'v2'))).toBe(bug);
 });

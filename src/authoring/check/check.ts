@@ -5,16 +5,16 @@ import type { Shape } from '../../schema/shape.js';
 import { formatPath, type PathPattern } from '../../json/path.js';
 import { get } from '../../json/value.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
-import { Casebook, type Examiner } from './casebook.js';
-import { Dice } from './dice.js';
-import { nameOf } from '../differences.js';
-import { observe, type Finding, type Remark, type Trial } from './finding.js';
-import { examine } from './laws.js';
+import { FindingCollector, type TrialRunner } from './collector.js';
+import { SeededRandom } from './random.js';
+import { fieldNameOf } from '../differences.js';
+import { observe, type Finding, type FindingText, type Trial } from './finding.js';
+import { checkLawsOn } from './laws.js';
 import { findLimits } from './limits.js';
-import { Bench, type Passage } from '../bench.js';
+import { InstrumentedConversion, type Route } from '../instrumented.js';
 import { comparingWith, type Rival } from './rival.js';
 import { readSamples } from './samples.js';
-import type { Specimen } from './specimens.js';
+import type { InputObject } from './inputs.js';
 import { focusOf, trialsOf } from './trials.js';
 
 export const DEFAULT_RUNS = 200;
@@ -23,7 +23,7 @@ export interface CheckOptions {
   readonly seed: number;
   /** Objects to generate for each direction of each edge. */
   readonly runs: number;
-  readonly specimens?: Iterable<Specimen> | AsyncIterable<Specimen> | undefined;
+  readonly inputs?: Iterable<InputObject> | AsyncIterable<InputObject> | undefined;
   readonly webhook?: Rival | undefined;
   readonly onProgress?: (what: string, done: number, total?: number) => void;
 }
@@ -41,78 +41,85 @@ export interface KindReport {
 const SEVERITIES = ['error', 'warning', 'note'];
 
 /** Tries to break one CRD's conversion. */
-export async function checkKind(
-  kind: CompiledConversion,
-  { seed, runs, specimens = [], webhook, onProgress }: CheckOptions,
+export async function checkConversion(
+  compiled: CompiledConversion,
+  { seed, runs, inputs = [], webhook, onProgress }: CheckOptions,
 ): Promise<KindReport> {
-  const bench = new Bench(kind);
-  const dice = new Dice(seed);
-  const samples = readSamples(kind, dice);
-  const books = bench.passages.map((passage) => new Casebook(passage));
-  const hear = async (book: Casebook, trial: Trial, name?: string): Promise<void> => {
-    const { passage } = book;
-    book.credit(trial, await book.hear(trial, (each) => examine(bench, passage, each), name));
-    if (webhook && trial.form !== 'fragment') await book.hear(trial, comparingWith(webhook, bench, passage), name);
+  const instrumented = new InstrumentedConversion(compiled);
+  const random = new SeededRandom(seed);
+  const samples = readSamples(compiled, random);
+  const collectors = instrumented.routes.map((route) => new FindingCollector(route));
+  const runTrial = async (collector: FindingCollector, trial: Trial, name?: string): Promise<void> => {
+    const { route } = collector;
+    collector.countConverted(
+      trial,
+      await collector.runTrial(trial, (each) => checkLawsOn(instrumented, route, each), name),
+    );
+    if (webhook && trial.form !== 'fragment')
+      await collector.runTrial(trial, comparingWith(webhook, instrumented, route), name);
   };
 
-  let [generated, given] = [0, 0];
-  for (const book of books.filter(({ passage }) => kind.shapes.has(passage.from.name))) {
-    const { from, to, direct } = book.passage;
-    // A longer route is made of edges that get their own turn.
+  let generated = 0;
+  let given = 0;
+  for (const collector of collectors.filter(({ route }) => compiled.shapes.has(route.from.name))) {
+    const { from, to, direct } = collector.route;
+    // Each edge of a longer route is tested on its own too, so fewer objects will do.
     const total = direct ? runs : Math.ceil(runs / 8);
     let done = 0;
-    for (const trial of trialsOf(bench, book.passage, total, dice, samples)) {
-      await hear(book, trial);
+    for (const trial of trialsOf(instrumented, collector.route, total, random, samples)) {
+      await runTrial(collector, trial);
       if (trial.form === 'valid') done++;
       onProgress?.(`${from.name} -> ${to.name}`, done, total);
     }
     generated += done;
   }
 
-  const strays: Finding[] = [];
-  for await (const { object: found, place } of specimens) {
+  const unknownVersions: Finding[] = [];
+  for await (const { object: found, place } of inputs) {
     const { namespace, name = '(unnamed)' } = identityOf(found);
     const label = `${namespace ? `${namespace}/` : ''}${name}${place ? ` (${place})` : ''}`;
     const [labels, annotations] = ['labels', 'annotations'].map((key) => get(found.metadata, key));
     const metadata = Object.entries({ name: get(found.metadata, 'name') ?? 'example', namespace, labels, annotations });
     const object = { ...found, metadata: Object.fromEntries(metadata.filter(([, value]) => value != null)) };
-    const own = books.filter(({ passage }) => passage.from.apiVersion === found.apiVersion);
-    const form = own[0]?.passage.from.validate(object).length ? 'invalid' : 'valid';
-    if (form === 'invalid') await own[0]!.hear({ object, form }, invalidIn(own[0]!.passage), label);
-    for (const book of own) await hear(book, { object, form }, label);
+    const own = collectors.filter(({ route }) => route.from.apiVersion === found.apiVersion);
+    const form = own[0]?.route.from.validate(object).length ? 'invalid' : 'valid';
+    if (form === 'invalid') await own[0]!.runTrial({ object, form }, invalidIn(own[0]!.route), label);
+    for (const collector of own) await runTrial(collector, { object, form }, label);
     const version = (found.apiVersion as string).split('/')[1]!;
-    if (!kind.knows(version) && !strays.some(({ from }) => from === version)) {
+    if (!compiled.knows(version) && !unknownVersions.some(({ from }) => from === version)) {
       const message = `${label} is of a version that neither the CRD nor an edge has`;
-      strays.push({ severity: 'error', code: 'refused', field: '', message, from: version, to: 'any' });
+      unknownVersions.push({ severity: 'error', code: 'refused', field: '', message, from: version, to: 'any' });
     }
     given++;
     onProgress?.('objects', given);
   }
 
-  const findings = [...strays];
-  for (const book of books.toSorted((a, b) => Number(!a.passage.direct) - Number(!b.passage.direct))) {
-    const { passage } = book;
-    const found = await book.findings(samples.get(passage.from.name) ?? []);
-    const focus = passage.direct ? focusOf(passage) : [];
-    const remarks = passage.direct ? [...book.gaps(focus), ...findLimits(bench, passage, focus)] : [];
+  const findings = [...unknownVersions];
+  for (const collector of collectors.toSorted((a, b) => Number(!a.route.direct) - Number(!b.route.direct))) {
+    const { route } = collector;
+    const found = await collector.findings(samples.get(route.from.name) ?? []);
+    const focus = route.direct ? focusOf(route) : [];
+    const texts = route.direct ? [...collector.findUntested(focus), ...findLimits(instrumented, route, focus)] : [];
     // A fault of one edge shows again on every route through it.
-    const isNews = (finding: Finding): boolean =>
-      !!passage.direct || !!finding.seenIn || !findings.some(({ severity }) => severity === 'error');
+    const isNew = (finding: Finding): boolean =>
+      !!route.direct || !!finding.seenIn || !findings.some(({ severity }) => severity === 'error');
     findings.push(
-      ...found.filter(isNews),
-      ...remarks.map((remark) => ({ ...remark, from: passage.from.name, to: passage.to.name })),
+      ...found.filter(isNew),
+      ...texts.map((remark) => ({ ...remark, from: route.from.name, to: route.to.name })),
     );
   }
-  const { edges } = kind.conversion;
+  const { edges } = compiled.conversion;
   findings.push(
-    ...edges.flatMap((edge) => idleRules(bench, edge).map((remark) => ({ ...remark, from: edge.from, to: edge.to }))),
+    ...edges.flatMap((edge) =>
+      idleRules(instrumented, edge).map((remark) => ({ ...remark, from: edge.from, to: edge.to })),
+    ),
   );
 
-  if (!generated && !given && kind.shapes.size === 1) findings.push(nothingToTry(kind));
+  if (!generated && !given && compiled.shapes.size === 1) findings.push(nothingToTry(compiled));
 
   return {
-    crd: kind.crd.metadata.name,
-    edges: edges.map((edge) => ({ from: edge.from, to: edge.to, changes: changesOf(bench, edge) })),
+    crd: compiled.crd.metadata.name,
+    edges: edges.map((edge) => ({ from: edge.from, to: edge.to, changes: changesOf(instrumented, edge) })),
     generated,
     given,
     findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
@@ -126,26 +133,20 @@ function nothingToTry({ shapes, conversion: { edges } }: CompiledConversion): Fi
   return { severity: edges.length ? 'error' : 'warning', code: 'untested', field: '', message, help, from, to: 'any' };
 }
 
-function invalidIn({ from }: Passage): Examiner {
-  return ({ object }) =>
-    from
-      .validate(object)
-      .slice(0, 1)
-      .map(({ path, message }) =>
-        observe(
-          'warning',
-          'invalid-input',
-          nameOf(path, from.shape),
-          `${message} in ${from.name} already, so the result is not validated`,
-        ),
-      );
+function invalidIn({ from }: Route): TrialRunner {
+  return ({ object }) => {
+    const [violation] = from.validate(object);
+    if (!violation) return [];
+    const message = `${violation.message} in ${from.name} already, so the result is not validated`;
+    return [observe('warning', 'invalid-input', fieldNameOf(violation.path, from.shape), message)];
+  };
 }
 
-function idleRules(bench: Bench, edge: Edge): Remark[] {
+function idleRules(instrumented: InstrumentedConversion, edge: Edge): FindingText[] {
   // With no schema for one end, there may be no object that a rule applies to.
-  const severity = [edge.from, edge.to].every((name) => bench.kind.shapes.has(name)) ? 'error' : 'warning';
-  return bench.rulesOf(edge).flatMap((rule): Remark[] => {
-    const idle = rule.directions.filter((way) => !bench.fired[way].has(rule));
+  const severity = [edge.from, edge.to].every((name) => instrumented.compiled.shapes.has(name)) ? 'error' : 'warning';
+  return instrumented.rulesOf(edge).flatMap((rule): FindingText[] => {
+    const idle = rule.directions.filter((way) => !instrumented.fired[way].has(rule));
     // A pair may stand on a field that only one version has.
     if (!idle.length || (rule.effect === 'runCode' && idle.length < rule.directions.length)) return [];
     const message = `${rule.step} never changed anything going ${idle.join(' or ')}`;
@@ -156,13 +157,15 @@ function idleRules(bench: Bench, edge: Edge): Remark[] {
   });
 }
 
-/** The rules' own words and, for a pair, how the schemas differ under it. */
-function changesOf(bench: Bench, edge: Edge): string[] {
-  const { shapes } = bench.kind;
-  return bench.rulesOf(edge).flatMap(({ effect, description, from, to }) => {
-    const [first, second] = [shapes.get(edge.from), shapes.get(edge.to)];
-    const [before, after] =
-      effect === 'runCode' && first && second ? [shapeAt(first, from!), shapeAt(second, to!)] : [];
+/** Each rule's description and, for a pair, how the two schemas differ under it. */
+function changesOf(instrumented: InstrumentedConversion, edge: Edge): string[] {
+  const { shapes } = instrumented.compiled;
+  return instrumented.rulesOf(edge).flatMap(({ effect, description, from, to }) => {
+    const first = shapes.get(edge.from);
+    const second = shapes.get(edge.to);
+    if (effect !== 'runCode' || !first || !second) return description;
+    const before = shapeAt(first, from!);
+    const after = shapeAt(second, to!);
     return [description, ...(before && after ? contrast(before, after, from!).map((line) => `  ${line}`) : [])];
   });
 }
@@ -171,7 +174,8 @@ function contrast(before: Shape | undefined, after: Shape | undefined, path: Pat
   if (before === after) return [];
   if (before?.type !== after?.type)
     return [`${formatPath(path)}: ${before?.type ?? 'absent'} -> ${after?.type ?? 'absent'}`];
-  const [a, b] = [new Map(childShapes(before!)), new Map(childShapes(after!))];
+  const a = new Map(childShapes(before!));
+  const b = new Map(childShapes(after!));
   return [...new Set([...a.keys(), ...b.keys()])].flatMap((step) =>
     contrast(a.get(step), b.get(step), [...path, step]),
   );

@@ -22,7 +22,7 @@ export type Law =
   | 'invalid-input'
   | 'webhook-differs';
 
-export interface Remark {
+export interface FindingText {
   /** Only an error fails the check. */
   readonly severity: 'error' | 'warning' | 'note';
   readonly code: Law;
@@ -32,7 +32,7 @@ export interface Remark {
   readonly help?: string | undefined;
 }
 
-export interface Finding extends Remark {
+export interface Finding extends FindingText {
   readonly from: string;
   readonly to: string;
   /** The smallest object found that shows it. */
@@ -51,15 +51,15 @@ export interface Trial {
 }
 
 /** What one trial showed. Those with one key are one finding. */
-export interface Observation extends Remark {
+export interface Observation extends FindingText {
   readonly key: string;
   /** The object did not convert, so no other law was tried. */
   readonly stopped?: true;
   /** For a value that only the remainder brings back. Whether that is a fault shows only over many trials. */
-  readonly ride?: Ride;
+  readonly loss?: RoundTripLoss;
 }
 
-export interface Ride {
+export interface RoundTripLoss {
   readonly how: 'lost' | 'changed';
   /** What is unusual about the value, if anything. */
   readonly oddity: string | undefined;
@@ -70,7 +70,7 @@ export interface Ride {
 }
 
 export function observe(
-  severity: Remark['severity'],
+  severity: FindingText['severity'],
   code: Law,
   field: string,
   message: string,

@@ -4,8 +4,8 @@ import { canonicalJson } from '../../json/text.js';
 import { covers, selects, type PathPattern } from '../../json/path.js';
 import { get, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
 import { shapeAt } from '../../schema/places.js';
-import type { Dice } from './dice.js';
-import type { Side } from '../bench.js';
+import type { SeededRandom } from './random.js';
+import type { VersionSchema } from '../instrumented.js';
 import type { Sample } from './samples.js';
 import { allows, scalarsOf } from './scalars.js';
 
@@ -19,7 +19,7 @@ export interface Bias {
   readonly samples: readonly Sample[];
   /** Values that these paths get often. */
   readonly hints: readonly Sample[];
-  /** Lengths for these lists, when it is their turn. */
+  /** Lengths for these lists, in the objects that are made to test them. */
   readonly lengths: readonly Sample[];
   /** Text that any field may get. */
   readonly words: readonly string[];
@@ -27,21 +27,23 @@ export interface Bias {
 
 /** Makes objects that one version's schema accepts, CEL rules included. */
 export class ObjectMaker {
-  readonly #side: Side;
-  readonly #dice: Dice;
+  readonly #version: VersionSchema;
+  readonly #random: SeededRandom;
   readonly #bias: Bias;
   readonly #scalars = new Map<Shape, Json[]>();
-  /** How many more fields the object being made may get that nobody asked for. */
+  /** How many more optional fields the object being made may get. */
   #room = 0;
 
-  constructor(side: Side, dice: Dice, bias: Bias) {
-    [this.#side, this.#dice, this.#bias] = [side, dice, bias];
+  constructor(version: VersionSchema, random: SeededRandom, bias: Bias) {
+    this.#version = version;
+    this.#random = random;
+    this.#bias = bias;
   }
 
   /** An object that has the `wanted` fields if it can, and others by chance. `undefined` if it came out invalid. */
   object(wanted: readonly PathPattern[]): JsonObject | undefined {
-    const { shape, blank } = this.#side;
-    this.#room = this.#dice.pick([0, 5, 20, 60])!;
+    const { shape, blank } = this.#version;
+    this.#room = this.#random.pick([0, 5, 20, 60])!;
     const { metadata, ...body } = this.value(shape, [], wanted) as JsonObject;
     const name = this.#given(this.#bias.samples, ['metadata', 'name']) ?? get(blank.metadata, 'name');
     const maps = childrenOf(metadata).filter(([, map]) => childrenOf(map).length);
@@ -52,9 +54,9 @@ export class ObjectMaker {
     };
 
     for (let round = 0; round <= MAX_REPAIRS; round++) {
-      const violations = this.#side.validate(object);
+      const violations = this.#version.validate(object);
       if (violations.length === 0) return object;
-      // From the last, so that deleting an item leaves the other paths true.
+      // Last first, so that deleting an item does not shift the other paths.
       for (const { path } of violations.toReversed()) object = this.#repair(object, path, round > MAX_REPAIRS / 2);
     }
     return undefined;
@@ -62,28 +64,29 @@ export class ObjectMaker {
 
   /** `undefined` if no value was found that the schema allows. */
   value(shape: Shape, path: FieldPath, wanted: readonly PathPattern[] = []): Json | undefined {
-    const dice = this.#dice;
+    const random = this.#random;
     const sample = this.#given(this.#bias.samples, path);
     if (sample !== undefined) return sample;
-    const hint = dice.chance(0.5)
-      ? this.#given(this.#bias.hints, path)
-      : dice.chance(0.3)
-        ? dice.pick(this.#bias.words)
-        : undefined;
+    const hint = this.#hint(path);
     if (hint !== undefined && shape.type !== 'any' && allows(shape, hint)) return hint;
-    if (shape.nullable && path.length && dice.chance(0.15)) return null;
-    if (shape.type === 'any' && !shape.fields.size) return dice.pick(FREE_FORM.filter((value) => value !== null));
+    if (shape.nullable && path.length && random.chance(0.15)) return null;
+    if (shape.type === 'any' && !shape.fields.size) return random.pick(FREE_FORM.filter((value) => value !== null));
     if (shape.type === 'array' && !shape.keywords.enum) return this.#list(shape, path, wanted);
     if ((shape.type === 'object' || shape.type === 'any') && !shape.keywords.enum)
       return this.#members(shape, path, wanted);
-    if (path[0] === 'metadata' && path[1] === 'labels') return dice.pick(LABEL_VALUES);
-    if (!this.#scalars.has(shape)) this.#scalars.set(shape, scalarsOf(shape, dice));
-    return dice.pick(this.#scalars.get(shape)!);
+    if (path[0] === 'metadata' && path[1] === 'labels') return random.pick(LABEL_VALUES);
+    if (!this.#scalars.has(shape)) this.#scalars.set(shape, scalarsOf(shape, random));
+    return random.pick(this.#scalars.get(shape)!);
+  }
+
+  #hint(path: FieldPath): Json | undefined {
+    if (this.#random.chance(0.5)) return this.#given(this.#bias.hints, path);
+    return this.#random.chance(0.3) ? this.#random.pick(this.#bias.words) : undefined;
   }
 
   #given(samples: readonly Sample[], field: FieldPath): Json | undefined {
     const values = samples.flatMap(({ path, values }) => (selects(path, field) ? values : []));
-    return values.length ? this.#dice.pick(values) : undefined;
+    return values.length ? this.#random.pick(values) : undefined;
   }
 
   #list(shape: Shape, path: FieldPath, wanted: readonly PathPattern[]): Json[] {
@@ -92,29 +95,27 @@ export class ObjectMaker {
     const isWanted = wanted.some((each) => each.length === path.length);
     const length =
       (isWanted ? (this.#given(this.#bias.lengths, path) as number | undefined) : undefined) ??
-      Math.min(maxItems, Math.max(least, this.#dice.pick(path.length > 5 ? [0, 1, 1, 2] : [0, 1, 1, 2, 3])!));
+      Math.min(maxItems, Math.max(least, this.#random.pick(path.length > 5 ? [0, 1, 1, 2] : [0, 1, 1, 2, 3])!));
     const items = new Map<Json, Json>();
     for (let tries = 0; items.size < length && tries < length * 3; tries++) {
       const item = shape.items && this.value(shape.items, [...path, items.size], tries < 2 ? wanted : []);
       if (item === undefined) continue;
-      items.set(
-        shape.atomic ? tries : canonicalJson(shape.listKeys?.map((key) => get(item, key) ?? null) ?? item),
-        item,
-      );
+      const keys = shape.listKeys?.map((key) => get(item, key) ?? null) ?? item;
+      items.set(shape.atomic ? tries : canonicalJson(keys), item);
     }
     return [...items.values()];
   }
 
   #members(shape: Shape, path: FieldPath, wanted: readonly PathPattern[]): JsonObject {
-    const dice = this.#dice;
+    const random = this.#random;
     const { required = [], minProperties = 0 } = shape.keywords;
     const asked = wanted.flatMap((each) => each[path.length] ?? []);
-    const keys = new Set([...required, ...asked.map((key) => (typeof key === 'string' ? key : dice.pick(KEYS)!))]);
+    const keys = new Set([...required, ...asked.map((key) => (typeof key === 'string' ? key : random.pick(KEYS)!))]);
     const optional = shape.values || (shape.open && !shape.fields.size) ? KEYS : [...shape.fields.keys()];
-    // Siblings of a wanted field are what a condition looks at.
+    // A step often looks at the siblings of a field, so those are always likely.
     const isNear = wanted.some((each) => each.length <= path.length + 1);
-    const odds = dice.pick([0, 0.3, 0.7])! * Math.min(1, 12 / optional.length);
-    const extra = isNear || this.#room > 0 ? optional.filter(() => dice.chance(odds)) : [];
+    const odds = random.pick([0, 0.3, 0.7])! * Math.min(1, 12 / optional.length);
+    const extra = isNear || this.#room > 0 ? optional.filter(() => random.chance(odds)) : [];
     this.#room -= extra.length;
     for (const key of extra) keys.add(key);
     for (const key of optional) if (keys.size < minProperties) keys.add(key);
@@ -125,17 +126,19 @@ export class ObjectMaker {
       const field = [...path, key];
       const below = wanted.filter((each) => each.length >= field.length && covers(each.slice(0, field.length), field));
       const child = shape.fields.get(key) ?? shape.values;
-      put(members, key, child ? this.value(child, field, below) : shape.open ? dice.pick(FREE_FORM) : undefined);
+      if (child) put(members, key, this.value(child, field, below));
+      else if (shape.open) put(members, key, random.pick(FREE_FORM));
     }
     return members;
   }
 
-  /** A guess at what would satisfy a rule: another value, a field fewer, or one more. In the end, the value goes. */
+  /** Tries to fix a violation with another value, one field fewer or one more. With `givesUp`, it deletes the value. */
   #repair(object: JsonObject, path: FieldPath, givesUp: boolean): JsonObject {
-    const dice = this.#dice;
+    const random = this.#random;
     const isOptional = (field: FieldPath): boolean =>
-      !shapeAt(this.#side.shape, field.slice(0, -1))?.keywords.required?.includes(field.at(-1) as string);
-    const [shape, value] = [shapeAt(this.#side.shape, path), valueAt(object, path)];
+      !shapeAt(this.#version.shape, field.slice(0, -1))?.keywords.required?.includes(field.at(-1) as string);
+    const shape = shapeAt(this.#version.shape, path);
+    const value = valueAt(object, path);
     if (givesUp || !shape) {
       const optional = path.map((_, index) => path.slice(0, index + 1)).findLast(isOptional);
       if (optional) return withValueAt(object, optional, undefined);
@@ -143,10 +146,10 @@ export class ObjectMaker {
     const keys =
       isObject(value) && shape ? [...shape.fields.keys()].filter((key) => path.length || key !== 'metadata') : [];
     const present = keys.filter((key) => get(value, key) !== undefined);
-    const key = dice.pick(present.length && dice.chance(0.7) ? present : keys);
+    const key = random.pick(present.length && random.chance(0.7) ? present : keys);
     const field = key === undefined ? path : [...path, key];
     if (key !== undefined && present.includes(key) && isOptional(field)) return withValueAt(object, field, undefined);
-    const fieldShape = shapeAt(this.#side.shape, field);
+    const fieldShape = shapeAt(this.#version.shape, field);
     return fieldShape && field.length ? withValueAt(object, field, this.value(fieldShape, field)) : object;
   }
 }

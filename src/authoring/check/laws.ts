@@ -1,130 +1,125 @@
 import { bodyOf, bodyOfResult, identityOf, viewOf } from '../../steps/body.js';
 import { Refusal } from '../../refusal.js';
+import { InputChanged } from '../../rules/pair.js';
 import { conform } from '../../schema/conform.js';
 import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { selects } from '../../json/path.js';
 import { closest } from '../../text/suggest.js';
 import type { JsonObject } from '../../json/value.js';
 import { isRetyped, shapeAt } from '../../schema/places.js';
-import { differences, nameOf, show } from '../differences.js';
-import { observe, type Observation, type Trial } from './finding.js';
-import { attempt, type Bench, type Passage, type Side } from '../bench.js';
-import { findRides, invented } from './rides.js';
+import { differences, fieldNameOf, show } from '../differences.js';
+import { observe, type Law, type Observation, type Trial } from './finding.js';
+import { tryConvert, type InstrumentedConversion, type Route, type VersionSchema } from '../instrumented.js';
+import { findRoundTripLosses, invented } from './round-trip-loss.js';
 
-const STALL = 'one such stored object fails every list and watch';
-
-/** Holds one object to every law. */
-export function examine(bench: Bench, passage: Passage, trial: Trial): Observation[] {
-  const { from, to, direct } = passage;
+/** Tests one object against every law. */
+export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, trial: Trial): Observation[] {
+  const { from, to, direct } = route;
   const source = trial.form === 'fragment' ? trial.object : from.stored(trial.object);
-  let leg = { from, to };
+  let current = { from, to };
   try {
-    const target = bench.kind.convert(source, from.name, to.name).object;
-    if (!direct) return roundTrip(bench, passage, source, target);
+    const target = instrumented.compiled.convert(source, from.name, to.name).object;
+    if (!direct) return checkRoundTrip(instrumented, route, source, target);
 
-    const plain = bench.withoutRemainder(source);
-    const raw = runSteps(passage, plain);
-    const [unsteady] = differences(
-      raw,
-      later(() => runSteps(passage, plain)),
-    );
+    const plain = instrumented.withoutRemainder(source);
+    const raw = runSteps(route, plain);
+    const rawLater = withClockAhead(() => runSteps(route, plain));
+    const [unsteady] = differences(raw, rawLater);
     if (unsteady) {
+      const field = fieldNameOf(unsteady.path, to.shape);
       const help = 'a step may depend only on the object: not on the clock, on chance or on earlier calls';
-      return [
-        observe(
-          'error',
-          'impure',
-          nameOf(unsteady.path, to.shape),
-          'the same object converts differently each time',
-          help,
-        ),
-      ];
+      return [observe('error', 'impure', field, 'the same object converts differently each time', help)];
     }
-    const found = trial.form === 'valid' ? validity(passage, target) : [];
-    if (trial.form === 'fragment') found.push(...inventions(passage, source, target));
+    const found = trial.form === 'valid' ? checkValidity(route, target) : [];
+    if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target));
 
-    leg = { from: to, to: from };
+    current = { from: to, to: from };
     if (trial.form !== 'fragment') {
-      const converted = bench.bare.convert(plain, from.name, to.name).object;
-      const back = bench.bare.convert(converted, to.name, from.name).object;
-      const rides = findRides(bench, passage, plain, converted, back);
-      found.push(...rides, ...pruned(passage, plain, raw, rides));
+      const converted = instrumented.stepsOnly.convert(plain, from.name, to.name).object;
+      const back = instrumented.stepsOnly.convert(converted, to.name, from.name).object;
+      const losses = findRoundTripLosses(instrumented, route, plain, converted, back);
+      found.push(...losses, ...findPrunedOutput(route, plain, raw, losses));
     }
-    return [...found, ...roundTrip(bench, passage, source, target), ...editsWin(bench, passage, target, trial)];
+    return [
+      ...found,
+      ...checkRoundTrip(instrumented, route, source, target),
+      ...checkEditWins(instrumented, route, target, trial),
+    ];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return [refusal(error, leg, trial, leg.from !== from)];
+    return [observeRefusal(error, current, trial, current.from !== from)];
   }
 }
 
-function refusal(
-  { code, message, path, step }: Refusal,
-  { from, to }: Passage,
-  { form, object }: Trial,
-  returning: boolean,
-): Observation {
-  const field = nameOf(path, code === 'wrong-type' ? to.shape : from.shape);
-  const cause = `${returning ? 'on the way back, ' : ''}${message}${step ? ` (${step})` : ''}`;
-  // A pair on the whole object names no field, but the likeliest is one that changes its type.
-  const [suspect = []] = fieldsOf(bodyOf(object)).find(([each]) => isRetyped(each, from.shape, to.shape)) ?? [];
-  const samples = `samples: { ${from.name}: { '${field || nameOf(suspect, from.shape) || 'PATH'}': […] } }`;
-  const [law, help] =
-    code === 'wrong-type'
-      ? (['invalid-output', 'convert the value, as with wrap, split, mapValues or a pair inside at'] as const)
-      : message.includes('changed its input')
-        ? (['impure', undefined] as const)
-        : code !== 'step-failed'
-          ? (['refused', undefined] as const)
-          : form === 'fragment'
-            ? ([
-                'fragment',
-                'server-side apply sends objects with any field missing, even a required one: leave it missing',
-              ] as const)
-            : ([
-                'refused',
-                `${STALL}. Tighten the schema, or return undefined from a pair. If none can exist, give ${samples}`,
-              ] as const);
+/** What it means that a conversion failed. `isReturning` is for a failure on the way back. */
+function observeRefusal(refusal: Refusal, route: Route, trial: Trial, isReturning: boolean): Observation {
+  const { code, message, path, step } = refusal;
+  const field = fieldNameOf(path, code === 'wrong-type' ? route.to.shape : route.from.shape);
+  const cause = `${isReturning ? 'on the way back, ' : ''}${message}${step ? ` (${step})` : ''}`;
+  const { law, help } = lawBrokenBy(refusal, route, trial, field);
   // Messages may quote the value, so they cannot tell one fault from another.
-  const kind = law === 'fragment' ? 'refused' : law;
-  return { ...observe('error', law, field, cause, help), key: `${kind} ${field} ${code} ${step}`, stopped: true };
+  const key = `${law === 'fragment' ? 'refused' : law} ${field} ${code} ${step}`;
+  return { ...observe('error', law, field, cause, help), key, stopped: true };
 }
 
-function validity({ to, direct }: Passage, target: JsonObject): Observation[] {
+function lawBrokenBy(
+  refusal: Refusal,
+  { from, to }: Route,
+  { form, object }: Trial,
+  field: string,
+): { law: Law; help?: string } {
+  if (refusal.code === 'wrong-type') {
+    return { law: 'invalid-output', help: 'convert the value, as with wrap, split, mapValues or a pair inside at' };
+  }
+  if (refusal instanceof InputChanged) return { law: 'impure' };
+  if (refusal.code !== 'step-failed') return { law: 'refused' };
+  if (form === 'fragment') {
+    const help = 'server-side apply sends objects with any field missing, even a required one: leave it missing';
+    return { law: 'fragment', help };
+  }
+  // A pair on the whole object names no field, but the likeliest is one that changes its type.
+  const [suspect = []] = fieldsOf(bodyOf(object)).find(([each]) => isRetyped(each, from.shape, to.shape)) ?? [];
+  const samples = `samples: { ${from.name}: { '${field || fieldNameOf(suspect, from.shape) || 'PATH'}': […] } }`;
+  const remedy = `Tighten the schema, or return undefined from a pair. If none can exist, give ${samples}`;
+  return { law: 'refused', help: `one such stored object fails every list and watch. ${remedy}` };
+}
+
+function checkValidity({ to, direct }: Route, target: JsonObject): Observation[] {
   const violations = to.validate(target);
   const broken = violations.filter(({ path }) => !direct!.steps.tolerates(path));
   // The apiserver, too, runs no CEL rules on some invalid objects.
   const unchecked = violations.length ? [] : to.unchecked(target);
   return [
     ...broken.map(({ path, message }) => {
-      const field = nameOf(path, to.shape);
+      const field = fieldNameOf(path, to.shape);
       const cure =
         valueAt(target, path) === undefined
           ? 'give it a value, as with fill'
           : `convert the value to one that ${to.name} allows`;
       const help = `${cure}, or accept this with tolerate(${field && `'${field}'`})`;
-      return observe(
-        'error',
-        'invalid-output',
-        field,
-        `in ${to.name} it ${message.replace(/^(?!must|is )/, 'breaks a rule: ')}`,
-        help,
-      );
+      const claim = `in ${to.name} it ${message.replace(/^(?!must|is )/, 'breaks a rule: ')}`;
+      return observe('error', 'invalid-output', field, claim, help);
     }),
     ...unchecked.map(({ path, rule }) =>
-      observe('warning', 'untested', nameOf(path, to.shape), `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`),
+      observe(
+        'warning',
+        'untested',
+        fieldNameOf(path, to.shape),
+        `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`,
+      ),
     ),
   ];
 }
 
 /** The steps' own result, before pruning. */
-function runSteps({ from, direct }: Passage, object: JsonObject): JsonObject {
+function runSteps({ from, direct }: Route, object: JsonObject): JsonObject {
   const identity = identityOf(object);
   const view = viewOf(bodyOf(object), from.apiVersion, identity);
   return bodyOfResult(direct!.steps.run(view, { metadata: view.metadata }), view, identity);
 }
 
 /** Runs with the clock more than a year ahead. Two runs in one millisecond would agree on the time. */
-function later<T>(run: () => T): T {
+function withClockAhead<T>(run: () => T): T {
   const clock = Date;
   const now = (): number => clock.now() + 35_000_000_123;
   globalThis.Date = new Proxy(clock, {
@@ -139,22 +134,31 @@ function later<T>(run: () => T): T {
 }
 
 /** Fields that the steps made and the target lacks. One that they merely carried over is reported as lost. */
-function pruned({ to }: Passage, source: JsonObject, raw: JsonObject, rides: readonly Observation[]): Observation[] {
+function findPrunedOutput(
+  { to }: Route,
+  source: JsonObject,
+  raw: JsonObject,
+  losses: readonly Observation[],
+): Observation[] {
   const unknown: FieldPath[] = [];
-  conform(raw, to.shape, { keepUnknown: (path) => unknown.push([...path]) > 0, keepMistyped: () => true });
+  const noteUnknown = (path: FieldPath): boolean => {
+    unknown.push([...path]);
+    return true;
+  };
+  conform(raw, to.shape, { keepUnknown: noteUnknown, keepMistyped: () => true });
   const isCarried = (path: FieldPath): boolean =>
-    valueAt(source, path) !== undefined || rides.some(({ field }) => field.endsWith(`.${path.at(-1)}`));
+    valueAt(source, path) !== undefined || losses.some(({ field }) => field.endsWith(`.${path.at(-1)}`));
   return unknown
     .filter((path) => !isCarried(path))
     .map((path) => {
       const near = closest(String(path.at(-1)), shapeAt(to.shape, path.slice(0, -1))?.fields.keys() ?? []);
       const message = `the steps write it, but ${to.name} has no such field`;
-      return observe('error', 'pruned-output', nameOf(path, to.shape), message, near && `did you mean ${near}?`);
+      return observe('error', 'pruned-output', fieldNameOf(path, to.shape), message, near && `did you mean ${near}?`);
     });
 }
 
-/** Values that come out of a fragment that holds none. */
-function inventions({ to, direct }: Passage, source: JsonObject, target: JsonObject): Observation[] {
+/** Values that the steps make up for a fragment that has none. */
+function findInventedValues({ to, direct }: Route, source: JsonObject, target: JsonObject): Observation[] {
   const values = (object: JsonObject): FieldPath[] =>
     fieldsOf({ ...object, apiVersion: undefined, kind: undefined, metadata: undefined }).flatMap(([path, value]) =>
       typeof value === 'object' ? [] : [path],
@@ -165,45 +169,52 @@ function inventions({ to, direct }: Passage, source: JsonObject, target: JsonObj
     direct!.rules.some(({ there, runs }) => runs && there && selects(there, path));
   return values(target)
     .filter((path) => valueAt(source, path) === undefined && !isNamed(path))
-    .map((path) => invented(nameOf(path, to.shape)));
+    .map((path) => invented(fieldNameOf(path, to.shape)));
 }
 
-function roundTrip(bench: Bench, { from, to }: Passage, source: JsonObject, target: JsonObject): Observation[] {
-  if (!bench.kind.conversion.options.remainder) return [];
+function checkRoundTrip(
+  instrumented: InstrumentedConversion,
+  { from, to }: Route,
+  source: JsonObject,
+  target: JsonObject,
+): Observation[] {
+  if (!instrumented.compiled.conversion.options.remainder) return [];
   // The apiserver may add the target's defaults before it asks for the way back, or may not.
   return [...new Set([target, to.stored(target)])].flatMap((form) =>
-    compare(bench, from, source, bench.kind.convert(form, to.name, from.name).object).map(({ field, change }) =>
-      observe('error', 'round-trip', field, `${change}, even with the remainder`),
+    compare(instrumented, from, source, instrumented.compiled.convert(form, to.name, from.name).object).map(
+      ({ field, change }) => observe('error', 'round-trip', field, `${change}, even with the remainder`),
     ),
   );
 }
 
-function editsWin(bench: Bench, { from, to }: Passage, target: JsonObject, { edit }: Trial): Observation[] {
-  if (!edit || !bench.kind.conversion.options.remainder) return [];
+function checkEditWins(
+  instrumented: InstrumentedConversion,
+  { from, to }: Route,
+  target: JsonObject,
+  { edit }: Trial,
+): Observation[] {
+  if (!edit || !instrumented.compiled.conversion.options.remainder) return [];
   const edited = to.stored(withValueAt(target, edit.path, edit.value));
   if (to.validate(edited).length) return [];
-  // If the steps refuse the edit, the opposite passage says so, with a simpler object.
-  const stored = attempt(bench.kind, edited, to, from);
-  const read = stored && attempt(bench.kind, from.stored(stored), from, to);
-  return (read ? compare(bench, to, edited, read) : []).map(({ field, change }) =>
-    observe(
-      'error',
-      'edit-lost',
-      field,
-      `after a client of ${to.name} sets ${nameOf(edit.path, to.shape)} to ${show(edit.value)}, ${change}`,
-    ),
-  );
+  // If the steps refuse the edit, the opposite route says so, with a simpler object.
+  const stored = tryConvert(instrumented.compiled, edited, to, from);
+  const read = stored && tryConvert(instrumented.compiled, from.stored(stored), from, to);
+  const edits = `after a client of ${to.name} sets ${fieldNameOf(edit.path, to.shape)} to ${show(edit.value)}`;
+  const changes = read ? compare(instrumented, to, edited, read) : [];
+  return changes.map(({ field, change }) => observe('error', 'edit-lost', field, `${edits}, ${change}`));
 }
 
 function compare(
-  bench: Bench,
-  side: Side,
+  instrumented: InstrumentedConversion,
+  version: VersionSchema,
   sent: JsonObject,
   received: JsonObject,
 ): { field: string; change: string }[] {
-  const [expected, found] = [sent, received].map((object) => bodyOf(side.stored(bench.withoutRemainder(object))));
-  return differences(expected, found, side.shape).map(({ path, before, after }) => ({
-    field: nameOf(path, side.shape),
+  const [expected, found] = [sent, received].map((object) =>
+    bodyOf(version.stored(instrumented.withoutRemainder(object))),
+  );
+  return differences(expected, found, version.shape).map(({ path, before, after }) => ({
+    field: fieldNameOf(path, version.shape),
     change: `${show(before)} comes back as ${show(after)}`,
   }));
 }

@@ -1,46 +1,50 @@
-// What no conversion can make good, as far as the rules and the schemas show it.
+// Warns where the rules and the schemas meet a limit that no conversion can avoid.
 import type { Shape } from '../../schema/shape.js';
 import { EACH_ITEM, formatPath, type PathPattern } from '../../json/path.js';
 import { equal } from '../../json/value.js';
 import { inLine, isScalar, shapeAt } from '../../schema/places.js';
 import { firstFew } from '../../text/wording.js';
 import { show } from '../differences.js';
-import type { Remark } from './finding.js';
-import type { Bench, Passage } from '../bench.js';
-import { invented } from './rides.js';
-import { twinsOf } from './twins.js';
+import type { FindingText } from './finding.js';
+import type { InstrumentedConversion, Route } from '../instrumented.js';
+import { invented } from './round-trip-loss.js';
+import { fieldPairsOf } from './field-pairs.js';
 
-export function findLimits({ kind }: Bench, passage: Passage, focus: readonly PathPattern[]): Remark[] {
-  const { from, to, direct } = passage;
+export function findLimits(
+  { compiled }: InstrumentedConversion,
+  route: Route,
+  focus: readonly PathPattern[],
+): FindingText[] {
+  const { from, to, direct } = route;
   const rules = direct?.rules ?? [];
-  const limit = (paths: readonly PathPattern[], message: string, help?: string): Remark[] => {
+  const limit = (paths: readonly PathPattern[], message: string, help?: string): FindingText[] => {
     const [field, ...others] = new Set(paths.map(formatPath));
     const more = others.length ? ` (so too ${firstFew(others, 3)})` : '';
     return field === undefined ? [] : [{ severity: 'warning', code: 'limit', field, message: message + more, help }];
   };
   const hidden = rules.flatMap(({ rule, here, runs }) => (runs && rule.effect === 'drop' ? [here!] : []));
-  // One that lacks a required field is refused with or without a webhook.
+  // A parent that lacks a required field is refused with or without a webhook.
   const canBeEmptied = (parent: Shape | undefined): boolean =>
     parent?.default === undefined &&
     !parent?.nullable &&
     (parent?.keywords.required ?? []).every((key) => parent!.fields.get(key)?.default !== undefined);
   const inAtomicList = (path: PathPattern): boolean =>
     path.some((segment, index) => segment === EACH_ITEM && shapeAt(from.shape, path.slice(0, index))?.atomic);
-  const identified = kind.shapeOf(from.name);
+  const identified = compiled.shapeOf(from.name);
   const unnamed = hidden.flatMap((field) =>
     unnamedListsAround(field, identified, hidden).map((list) => ({ field, list })),
   );
-  const isStored = kind.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
+  const isStored = compiled.crd.spec.versions.some(({ name, storage }) => storage && name === to.name);
 
-  const twins = twinsOf(passage, focus);
-  const folded = twins.filter(
+  const pairs = fieldPairsOf(route, focus);
+  const folded = pairs.filter(
     ({ here, there }) =>
       here.type === 'object' &&
       here.fields.size !== 1 &&
       !here.atomic &&
       (isScalar(there) || (there.type === 'array' && there.atomic)),
   );
-  const redefaulted = twins.filter(
+  const redefaulted = pairs.filter(
     ({ here, there }) => there.default !== undefined && here.default === undefined && !equal(there.default, {}),
   );
 
@@ -54,7 +58,7 @@ export function findLimits({ kind }: Bench, passage: Passage, focus: readonly Pa
     ...redefaulted.flatMap(({ path, there }) =>
       limit([path], `it has no default, but a client of ${to.name} sees ${show(there.default)} where it is missing`),
     ),
-    ...(kind.conversion.options.remainder
+    ...(compiled.conversion.options.remainder
       ? [
           ...limit(
             isStored ? hidden : [],

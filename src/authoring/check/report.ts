@@ -19,7 +19,7 @@ export function reportOf(crds: readonly KindReport[], seed: number, runs: number
   return { ok: !crds.some(({ findings }) => findings.some(({ severity }) => severity === 'error')), seed, runs, crds };
 }
 
-/** The report for people. Errors come last, where a terminal leaves the reader. */
+/** The report as text. Errors come last, so that they are still on the screen at the end. */
 export function printReport({ ok, seed, runs, crds }: CheckReport, paint: Paint = (_, text) => text): string {
   const blocks = crds.flatMap(({ crd, edges, findings }) => [
     [
@@ -32,13 +32,12 @@ export function printReport({ ok, seed, runs, crds }: CheckReport, paint: Paint 
     ...findings.toReversed().map((finding) => printFinding(finding, paint)),
   ]);
   const findings = crds.flatMap((each) => each.findings);
-  const [generated, given] = (['generated', 'given'] as const).map((key) =>
-    crds.reduce((sum, each) => sum + each[key], 0),
-  );
+  const generated = crds.reduce((sum, each) => sum + each.generated, 0);
+  const given = crds.reduce((sum, each) => sum + each.given, 0);
   const tally = ['error', 'warning'].map((noun) =>
     counted(findings.filter(({ severity }) => severity === noun).length, noun),
   );
-  const tried = `${counted(generated!, 'generated object')}${given ? ` and ${given} of yours` : ''}`;
+  const tried = `${counted(generated, 'generated object')}${given ? ` and ${given} of yours` : ''}`;
   const verdict = ok ? paint('green', 'Passed') : paint('red', 'Failed');
   return [...blocks, `${verdict}: ${tally.join(', ')}, from ${tried} (--seed ${seed} --runs ${runs})`].join('\n\n');
 }

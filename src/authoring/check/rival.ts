@@ -6,10 +6,10 @@ import { CrdshiftError, messageOf } from '../../errors.js';
 import { parseJson, stringifyJson } from '../../json/text.js';
 import { valueAt } from '../../json/field.js';
 import { isObject, type Json, type JsonObject } from '../../json/value.js';
-import type { Examiner } from './casebook.js';
-import { differences, isEmpty, nameOf, show } from '../differences.js';
+import type { TrialRunner } from './collector.js';
+import { differences, isEmpty, fieldNameOf, show } from '../differences.js';
 import { observe } from './finding.js';
-import { attempt, type Bench, type Passage } from '../bench.js';
+import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 
 /** An existing conversion webhook. */
 export interface Rival {
@@ -21,10 +21,10 @@ export interface Rival {
 }
 
 /** Compares our answer with the other webhook's, as the apiserver would store the two. */
-export function comparingWith(rival: Rival, bench: Bench, { from, to }: Passage): Examiner {
+export function comparingWith(rival: Rival, instrumented: InstrumentedConversion, { from, to }: Route): TrialRunner {
   return async ({ object }) => {
-    const source = from.stored(bench.withoutRemainder(object));
-    const ours = attempt(bench.bare, source, from, to);
+    const source = from.stored(instrumented.withoutRemainder(object));
+    const ours = tryConvert(instrumented.stepsOnly, source, from, to);
     if (!ours) return [];
     const response = await review(rival, source, to.apiVersion);
     const theirs = valueAt(response, ['convertedObjects', 0]);
@@ -32,12 +32,17 @@ export function comparingWith(rival: Rival, bench: Bench, { from, to }: Passage)
       const message = `the webhook refuses what we convert: ${show(valueAt(response, ['result', 'message']))}`;
       return [observe('warning', 'webhook-differs', '', message)];
     }
-    const [expected, found] = [theirs, ours].map((each) => bodyOf(to.stored(bench.withoutRemainder(each))));
+    const [expected, found] = [theirs, ours].map((each) => bodyOf(to.stored(instrumented.withoutRemainder(each))));
     return differences(expected, found, to.shape).map(({ path, before, after }) => {
       // Go leaves empty values out, and other webhooks keep a remainder of their own.
       const isMinor = (isEmpty(before) && isEmpty(after)) || (path[1] === 'annotations' && after === undefined);
       const message = `the webhook gives ${show(before)}, and we give ${show(after)}`;
-      const observation = observe(isMinor ? 'warning' : 'error', 'webhook-differs', nameOf(path, to.shape), message);
+      const observation = observe(
+        isMinor ? 'warning' : 'error',
+        'webhook-differs',
+        fieldNameOf(path, to.shape),
+        message,
+      );
       return { ...observation, key: `${observation.key} ${isMinor}` };
     });
   };

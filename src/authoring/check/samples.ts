@@ -7,7 +7,7 @@ import { formatPath, parsePath, type PathPattern } from '../../json/path.js';
 import { closest } from '../../text/suggest.js';
 import type { Json } from '../../json/value.js';
 import { shapeAt } from '../../schema/places.js';
-import type { Dice } from './dice.js';
+import type { SeededRandom } from './random.js';
 import { allows } from './scalars.js';
 
 export interface Sample {
@@ -16,7 +16,10 @@ export interface Sample {
 }
 
 /** The config's `samples`, by version. One that could never be used is a mistake. */
-export function readSamples({ conversion, crd, shapes }: CompiledConversion, dice: Dice): Map<string, Sample[]> {
+export function readSamples(
+  { conversion, crd, shapes }: CompiledConversion,
+  random: SeededRandom,
+): Map<string, Sample[]> {
   const read = (version: string, text: string, given: unknown): Sample => {
     const fail = (message: string, help?: string): never => {
       throw new CrdshiftError('invalid-config', message, { where: `${crd.metadata.name}, samples.${version}`, help });
@@ -30,7 +33,7 @@ export function readSamples({ conversion, crd, shapes }: CompiledConversion, dic
       fail(`${version} has no field ${text}`, near && `did you mean ${formatPath([...path.slice(0, -1), near])}?`);
     }
     const isArbitrary = typeof (given as Partial<fc.Arbitrary<unknown>> | null)?.generate === 'function';
-    const drawn = isArbitrary ? dice.sample(given as fc.Arbitrary<unknown>, 200) : given;
+    const drawn = isArbitrary ? random.sample(given as fc.Arbitrary<unknown>, 200) : given;
     if (!Array.isArray(drawn)) fail(`${text} takes a list of values, or a fast-check arbitrary`);
     const values = (copyAsJson(drawn, undefined, []) as Json[]).filter((value) => !shape || allows(shape, value));
     return values.length ? { path, values } : fail(`${text} has no sample that its schema allows`);

@@ -17,7 +17,8 @@ export async function shrink(
   root: Shape,
   isSampled: (path: FieldPath) => boolean,
 ): Promise<JsonObject> {
-  let [object, tries] = [start, 0];
+  let object = start;
+  let tries = 0;
   const set = async (path: FieldPath, value: Json | undefined): Promise<boolean> => {
     const candidate = withValueAt(object, path, value);
     if (++tries > MAX_TRIES || !(await fails(candidate))) return false;
@@ -25,7 +26,7 @@ export async function shrink(
     return true;
   };
   const visit = async (path: FieldPath): Promise<void> => {
-    // From the last, so that deleting an item leaves the other indexes true.
+    // Last first, so that deleting an item does not shift the other indexes.
     for (const [step, child] of childrenOf(valueAt(object, path)).toReversed()) {
       const field = [...path, step];
       const isFixed = FIXED.test(field.join());

@@ -3,19 +3,19 @@ import { fieldsOf } from '../../json/field.js';
 import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
 import type { PathPattern } from '../../json/path.js';
 import { childShape, childShapes, inLine, shapeAt } from '../../schema/places.js';
-import type { Dice } from './dice.js';
+import type { SeededRandom } from './random.js';
 import type { Trial } from './finding.js';
 import { ObjectMaker } from './generate.js';
-import { attempt, type Bench, type Passage } from '../bench.js';
+import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 import type { Sample } from './samples.js';
 import { literalsIn } from './scalars.js';
-import { twinsOf } from './twins.js';
+import { fieldPairsOf } from './field-pairs.js';
 
 const MAX_TEXT = 65_536;
 const MAX_ITEMS = 100;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
-export function focusOf({ from, to, direct }: Passage): PathPattern[] {
+export function focusOf({ from, to, direct }: Route): PathPattern[] {
   const acting = (direct?.rules ?? []).filter(({ rule }) => rule.changesData);
   const ends = acting.flatMap(({ here, there }) => [here, there].filter((end) => end !== undefined));
   const walk = (shape: Shape, twin: Shape | undefined, path: PathPattern): PathPattern[] => {
@@ -26,46 +26,46 @@ export function focusOf({ from, to, direct }: Passage): PathPattern[] {
   return walk(from.shape, to.shape, []);
 }
 
-/** Generated objects for one passage: each whole and with an edit, then as a fragment. */
+/** Generated objects for one route: each whole and with an edit, then as a fragment. */
 export function* trialsOf(
-  bench: Bench,
-  passage: Passage,
+  instrumented: InstrumentedConversion,
+  route: Route,
   runs: number,
-  dice: Dice,
+  random: SeededRandom,
   samples: ReadonlyMap<string, Sample[]>,
 ): Iterable<Trial> {
-  const { from, to, direct } = passage;
+  const { from, to, direct } = route;
   const rules = direct?.rules ?? [];
   const cells = (effect: 'mapValues' | 'mapKeys'): Sample[] =>
     rules.flatMap(({ rule, here }) =>
       rule.effect === effect && here ? { path: here, values: rule.table!.flat() } : [],
     );
-  const focus = focusOf(passage);
-  const twins = twinsOf(passage, focus);
-  // Chance makes nothing large, so a size that only the target refuses has to be asked for.
+  const focus = focusOf(route);
+  const pairs = fieldPairsOf(route, focus);
+  // Random values are small, so a size that only the target refuses is asked for on purpose.
   const excess = (
     bound: 'maxLength' | 'maxItems',
     most: number,
     make: (size: number, here: Shape) => Json[],
   ): Sample[] =>
-    twins.flatMap(({ path, here, there }) => {
+    pairs.flatMap(({ path, here, there }) => {
       const limit = there.keywords[bound] ?? Infinity;
       return limit <= most && limit < (here.keywords[bound] ?? Infinity) ? { path, values: make(limit + 1, here) } : [];
     });
   const words = wordsOf(direct?.edge.steps);
-  const sources = new ObjectMaker(from, dice, {
+  const sources = new ObjectMaker(from, random, {
     samples: samples.get(from.name) ?? [],
     hints: [...cells('mapValues'), ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)])],
     lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
     words,
   });
-  const targets = new ObjectMaker(to, dice, { samples: samples.get(to.name) ?? [], hints: [], lengths: [], words });
+  const targets = new ObjectMaker(to, random, { samples: samples.get(to.name) ?? [], hints: [], lengths: [], words });
 
   const keys = cells('mapKeys').flatMap(({ path, values }) => values.map((key) => [...path, key as string]));
   const named = [...rules.flatMap(({ here }) => (here?.length ? [here] : [])), ...keys].filter((path) =>
     shapeAt(from.shape, path),
   );
-  // Each field gets several turns, however large the schema.
+  // Each object is asked for so many fields that each field is tried several times.
   const stride = Math.ceil((focus.length * 8) / runs);
 
   for (let run = 0; run < runs; run++) {
@@ -73,15 +73,15 @@ export function* trialsOf(
     if (named.length) wanted.push(named[run % named.length]!);
     const object = sources.object(run % 10 === 9 ? [] : wanted);
     if (!object) continue;
-    yield { object, form: 'valid', edit: direct && editOf(attempt(bench.bare, object, from, to)) };
-    if (direct) yield { object: fragmentOf(object, from.shape, run, dice), form: 'fragment' };
+    yield { object, form: 'valid', edit: direct && editOf(tryConvert(instrumented.stepsOnly, object, from, to)) };
+    if (direct) yield { object: fragmentOf(object, from.shape, run, random), form: 'fragment' };
   }
 
   function editOf(target: JsonObject | undefined): Trial['edit'] {
     const [path] =
-      dice.pick(fieldsOf(target ?? {}).filter(([[top]]) => !/^(apiVersion|kind|metadata)$/.test(`${top}`))) ?? [];
+      random.pick(fieldsOf(target ?? {}).filter(([[top]]) => !/^(apiVersion|kind|metadata)$/.test(`${top}`))) ?? [];
     const shape = path && shapeAt(to.shape, path);
-    return shape && { path, value: dice.chance(0.3) ? undefined : targets.value(shape, path) };
+    return shape && { path, value: random.chance(0.3) ? undefined : targets.value(shape, path) };
   }
 }
 
@@ -93,10 +93,10 @@ function fragmentOf(
   { apiVersion, kind, metadata, ...body }: JsonObject,
   root: Shape,
   run: number,
-  dice: Dice,
+  random: SeededRandom,
 ): JsonObject {
   const thin = (value: Json, shape: Shape | undefined, keys: readonly string[] = []): Json | undefined => {
-    if (dice.chance(0.25)) return undefined;
+    if (random.chance(0.25)) return undefined;
     if (isObject(value) && !shape?.atomic) {
       return mapMembers(value, (member, key) => (keys.includes(key) ? member : thin(member, childShape(shape, key))));
     }

@@ -1,7 +1,8 @@
 import { rankOf, type Crd } from '../../schema/crd.js';
 import { isObject, type Json } from '../../json/value.js';
 import { literal, propertyKey } from '../types/text.js';
-import { draftSteps, type Draft } from './draft.js';
+import type { DraftStep } from './draft-step.js';
+import { draftSteps } from './draft.js';
 
 const WIDTH = 120;
 const ANYTHING = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
@@ -9,7 +10,7 @@ const ANYTHING = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true 
 export interface DraftEdge {
   readonly from: string;
   readonly to: string;
-  readonly steps: readonly Draft[];
+  readonly steps: readonly DraftStep[];
 }
 
 /** A chain from the oldest version to the newest. */
@@ -22,7 +23,7 @@ export function draftEdges({ spec }: Crd): DraftEdge[] {
   });
 }
 
-export function flatten(steps: readonly Draft[]): Draft[] {
+export function flatten(steps: readonly DraftStep[]): DraftStep[] {
   return steps.flatMap((step) => [step, ...flatten(step.steps ?? [])]);
 }
 
@@ -49,7 +50,7 @@ export default ${conversions.length === 1 ? conversions[0] : `[${indent(conversi
 }
 
 /** On one line if it fits and has no comment inside. */
-function call({ rule, args = [], steps = [] }: Omit<Draft, 'rule'> & { rule?: string }, column: number): string {
+function call({ rule, args = [], steps = [] }: Omit<DraftStep, 'rule'> & { rule?: string }, column: number): string {
   const parts = [...args.map(valueText), ...steps.map((step) => call(step, column + 2))];
   const line = `${rule}(${parts.join(', ')})`;
   if (!flatten(steps).some(({ note }) => note) && !line.includes('\n') && column + line.length < WIDTH) return line;

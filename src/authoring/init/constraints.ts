@@ -3,7 +3,7 @@ import type { JSONSchemaProps } from '../../schema/crd.js';
 import { stringifyJson } from '../../json/text.js';
 import { formatPath } from '../../json/path.js';
 import { equal, type Json } from '../../json/value.js';
-import type { Draft, Versions } from './draft.js';
+import type { DraftStep, Versions } from './draft-step.js';
 import type { Field } from './likeness.js';
 import { startsWith } from './moves.js';
 
@@ -11,11 +11,12 @@ export const OBJECT_FIELDS = new Set(['apiVersion', 'kind', 'metadata']);
 const LEAST = ['minimum', 'minLength', 'minItems'] as const;
 const MOST = ['maximum', 'maxLength', 'maxItems'] as const;
 
-export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): Draft[] {
+export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
   if (!a.enum || !b.enum) return [];
   const only = (mine: readonly Json[], theirs: readonly Json[]): Json[] =>
     mine.filter((value) => !theirs.some((other) => equal(value, other)));
-  const [gone, fresh] = [only(a.enum, b.enum), only(b.enum, a.enum)];
+  const gone = only(a.enum, b.enum);
+  const fresh = only(b.enum, a.enum);
   const bare = (value: Json): string => stringifyJson(value).toLowerCase().replace(/[-_ ]/g, '');
   const isLone = gone.length === 1 && fresh.length === 1;
   const rows = gone.flatMap((from): [string, Json][] => {
@@ -25,12 +26,13 @@ export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Vers
       : [];
   });
   const isRespelled = rows.every(([from, to]) => bare(from) === bare(to));
-  const table = {
+  const table: DraftStep = {
     rule: 'mapValues',
     args: [Object.fromEntries(rows)],
     note: isRespelled ? 'the same values, spelled differently' : 'one value went and one came',
   };
-  const [mapped, reached] = [rows.map(([from]) => from), rows.map(([, to]) => to)];
+  const mapped = rows.map(([from]) => from);
+  const reached = rows.map(([, to]) => to);
   const gaps = [only(gone, mapped), only(fresh, reached)].flatMap((values, index) =>
     values.length
       ? {
@@ -41,7 +43,7 @@ export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Vers
   return [...(rows.length ? [table] : []), ...gaps];
 }
 
-export function draftBounds(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): Draft[] {
+export function draftBounds(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
   return [tighterBounds(b, a), tighterBounds(a, b)].flatMap((bounds, index) =>
     bounds.length
       ? { note: `only ${versions[index]} has ${bounds.join(', ')}. Convert what breaks that, or tolerate` }
@@ -71,7 +73,7 @@ export function newlyRequired(
   path: readonly string[],
   moved: readonly Field[],
   version: string,
-): Draft[] {
+): DraftStep[] {
   const isFilled = (key: string): boolean =>
     !!loose.required?.includes(key) ||
     [loose, strict].some(({ properties }) => properties?.[key]?.default !== undefined) ||

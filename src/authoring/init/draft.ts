@@ -3,24 +3,12 @@ import type { JSONSchemaProps } from '../../schema/crd.js';
 import { EACH_ITEM, EACH_VALUE, formatPath, type PathPattern } from '../../json/path.js';
 import type { Json } from '../../json/value.js';
 import { draftBounds, draftEnum, newlyRequired, OBJECT_FIELDS } from './constraints.js';
+import type { DraftStep, Versions } from './draft-step.js';
 import { isStruct, typeOfSchema, type Field } from './likeness.js';
 import { findMerge, findMoves, overlaps, unmatched, type Kept } from './moves.js';
 
-/** A rule with its arguments and inner steps or, with no rule, a gap. */
-export interface Draft {
-  readonly rule?: RuleName;
-  readonly args?: readonly Json[];
-  readonly steps?: readonly Draft[];
-  /** Why the rule is a guess, or what the gap is. */
-  readonly note?: string;
-  /** Where the gap is. */
-  readonly field?: string;
-}
-
-export type Versions = readonly [string, string];
-
 /** The steps that a comparison of two schemas suggests. */
-export function draftSteps(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): Draft[] {
+export function draftSteps(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): DraftStep[] {
   const own = (root: JSONSchemaProps): JSONSchemaProps => ({
     ...root,
     properties: Object.fromEntries(Object.entries(root.properties ?? {}).filter(([key]) => !OBJECT_FIELDS.has(key))),
@@ -29,13 +17,18 @@ export function draftSteps(first: JSONSchemaProps, second: JSONSchemaProps, vers
 }
 
 /** Moves cannot cross a list or a map, so each of those is a scope of its own. */
-function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): Draft[] {
-  const [gone, fresh, kept]: [Field[], Field[], Kept[]] = [[], [], []];
+function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: Versions): DraftStep[] {
+  const gone: Field[] = [];
+  const fresh: Field[] = [];
+  const kept: Kept[] = [];
   const structs: { a: JSONSchemaProps; b: JSONSchemaProps; path: readonly string[] }[] = [];
   const compare = (a: JSONSchemaProps, b: JSONSchemaProps, path: readonly string[]): void => {
-    const [mine, theirs] = [a, b].map((schema) => new Map(Object.entries(schema.properties ?? {})));
-    for (const key of new Set([...mine!.keys(), ...theirs!.keys()])) {
-      const [before, after, field] = [mine!.get(key), theirs!.get(key), [...path, key]];
+    const mine = new Map(Object.entries(a.properties ?? {}));
+    const theirs = new Map(Object.entries(b.properties ?? {}));
+    for (const key of new Set([...mine.keys(), ...theirs.keys()])) {
+      const before = mine.get(key);
+      const after = theirs.get(key);
+      const field = [...path, key];
       if (!after) gone.push(...(b['x-kubernetes-preserve-unknown-fields'] ? [] : [{ path: field, schema: before! }]));
       else if (!before)
         fresh.push(...(a['x-kubernetes-preserve-unknown-fields'] ? [] : [{ path: field, schema: after }]));
@@ -52,14 +45,15 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   const merges = unmoved.flatMap((field) => findMerge(field, kept, versions[0]) ?? []);
   sources.push(...merges.map(({ from }) => from));
 
-  const move = ({ from, to }: { from: Field; to: Field }): Draft => ({
+  const move = ({ from, to }: { from: Field; to: Field }): DraftStep => ({
     rule: 'move',
     args: [formatPath(from.path), formatPath(to.path)],
     steps: draftValue(from.schema, to.schema, to.path.at(-1)!, versions),
   });
-  const [removed, added] = [unmatched(gone, sources), unmatched(fresh, targets)];
+  const removed = unmatched(gone, sources);
+  const added = unmatched(fresh, targets);
   const doubt = added.length ? 'gone for good. If one has become an added field, write a move' : undefined;
-  const list = (rule: RuleName, fields: readonly Field[], note?: string): Draft[] =>
+  const list = (rule: RuleName, fields: readonly Field[], note?: string): DraftStep[] =>
     fields.length ? [{ rule, args: fields.map(({ path }) => formatPath(path)), note }] : [];
   const gaps = structs.flatMap(({ a, b, path }) => [
     ...newlyRequired(a, b, path, targets, versions[1]),
@@ -68,7 +62,7 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   return [
     ...list('removed', removed, doubt),
     ...moves.map((each) => ({ ...move(each), note: each.why })),
-    ...merges.map((each): Draft => ({ rule: 'oneWay', steps: withoutAdded([move(each)]), note: each.why })),
+    ...merges.map((each): DraftStep => ({ rule: 'oneWay', steps: withoutAdded([move(each)]), note: each.why })),
     ...kept
       .filter((field) => !targets.includes(field))
       .flatMap(({ path, before, schema }) => at(path, draftValue(before, schema, path.at(-1)!, versions))),
@@ -78,13 +72,13 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
 }
 
 /** The steps from one value to another, whatever their place. */
-function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, name: string, versions: Versions): Draft[] {
+function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, name: string, versions: Versions): DraftStep[] {
   const [first, second] = [a, b].map(typeOfSchema);
   const [values, otherValues] = [a, b].map(({ additionalProperties: each }) =>
     typeof each === 'object' ? each : undefined,
   );
-  const inner = (x: JSONSchemaProps, y: JSONSchemaProps): Draft[] => draftValue(x, y, name, versions);
-  const guess = (rule: RuleName, ...args: Json[]): Draft => ({
+  const inner = (x: JSONSchemaProps, y: JSONSchemaProps): DraftStep[] => draftValue(x, y, name, versions);
+  const guess = (rule: RuleName, ...args: Json[]): DraftStep => ({
     rule,
     args,
     note: `${describe(a)} became ${describe(b)}`,
@@ -125,14 +119,14 @@ function wrapperKey(a: JSONSchemaProps, b: JSONSchemaProps): string | undefined 
 }
 
 /** Inside `oneWay` there is no way back for `added` to act on. */
-function withoutAdded(steps: readonly Draft[]): Draft[] {
+function withoutAdded(steps: readonly DraftStep[]): DraftStep[] {
   return steps
     .filter(({ rule }) => rule !== 'added')
     .map((step) => ({ ...step, steps: withoutAdded(step.steps ?? []) }));
 }
 
-/** Steps on a field, in as few words as the rules allow. */
-function at(path: PathPattern, steps: readonly Draft[]): Draft[] {
+/** The shortest way to write these steps on a field. */
+function at(path: PathPattern, steps: readonly DraftStep[]): DraftStep[] {
   const text = formatPath(path);
   const join = (rest: string): string => `${text}${rest.startsWith('[') ? '' : '.'}${rest}`;
   const [first, ...others] = steps.filter(({ rule }) => rule);

@@ -30,14 +30,15 @@ export function typeOfSchema(schema: JSONSchemaProps): string {
 
 export function likeness(a: Field, b: Field): Likeness {
   const fit = typeFit(a, b);
-  const [names, paths] = [-1, 0].map((from) =>
-    overlap(wordsOf(a.path.slice(from).join(' ')), wordsOf(b.path.slice(from).join(' '))),
-  ) as [number, number];
-  const [first, second] = [a, b].map(({ schema }) => proseOf(schema)) as [Set<string>, Set<string>];
+  const names = overlap(wordsOf(a.path.at(-1)!), wordsOf(b.path.at(-1)!));
+  const paths = overlap(wordsOf(a.path.join(' ')), wordsOf(b.path.join(' ')));
+  const first = proseOf(a.schema);
+  const second = proseOf(b.schema);
   const prose = first.size > 2 && second.size > 2 ? overlap(first, second) : undefined;
-  const [mine, theirs] = [a, b].map(({ schema }) => contentsOf(schema)) as [Set<string>, Set<string>];
+  const mine = contentsOf(a.schema);
+  const theirs = contentsOf(b.schema);
   const contents = mine.size && theirs.size ? overlap(mine, theirs) : undefined;
-  // A whole object moves only if it is much the same. Otherwise its fields find their own places.
+  // A whole object moves only if it is much the same. Otherwise its fields are matched one by one.
   if (!fit || (isStruct(a.schema) && isStruct(b.schema) && (contents! < 0.75 || !holdsAll(b.schema, a.schema))))
     return { score: 0, why: '' };
 
@@ -63,16 +64,17 @@ function holdsAll({ properties: outer }: JSONSchemaProps, { properties: inner = 
 /** 1 for the same type, less for one that a rule can convert, 0 for any other. */
 function typeFit({ schema: a }: Field, b: Field): number {
   const [first, second] = [a, b.schema].map(typeOfSchema);
-  if (first === second)
-    return isStruct(a) !== isStruct(b.schema) ? 0 : a.items && a.items.type !== b.schema.items?.type ? 0.85 : 1;
+  if (first === second && isStruct(a) !== isStruct(b.schema)) return 0;
+  if (first === second) return a.items && a.items.type !== b.schema.items?.type ? 0.85 : 1;
   if (first === 'string' && second === 'integer' && /Seconds$|Millis/.test(b.path.at(-1)!)) return 0.95;
   if (first === 'boolean' && b.schema.enum?.length === 2) return 0.8;
   return a.items?.type === second || b.schema.items?.type === first ? 0.8 : 0;
 }
 
-/** How many of the words of one's name are in the other's last two names, if their last words agree. */
+/** The share of the words in `a`'s name that are in `b`'s name or its parent's. At least one must be in its own. */
 function contained(a: Field, b: Field): number {
-  const [own, other] = [wordsOf(a.path.at(-1)!), wordsOf(b.path.slice(-2).join(' '))];
+  const own = wordsOf(a.path.at(-1)!);
+  const other = wordsOf(b.path.slice(-2).join(' '));
   const last = b.path.at(-1) === 'name' ? other : wordsOf(b.path.at(-1)!);
   return [...own].some((word) => last.has(word))
     ? (0.9 * [...own].filter((word) => other.has(word)).length) / own.size

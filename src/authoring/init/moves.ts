@@ -1,4 +1,4 @@
-// Which of the fields that went have become which of those that came.
+// Guesses which removed fields have become which added fields.
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { formatPath } from '../../json/path.js';
 import { isStruct, likeness, LIKELY, typeOfSchema, type Field } from './likeness.js';
@@ -19,14 +19,14 @@ export function findMoves(gone: readonly Field[], fresh: readonly Field[], kept:
   return moves.flatMap((move) => splitTrade(move, kept));
 }
 
-/** The old version may have the new spelling too, one level down. */
+/** Finds a removed field's replacement among the fields that both versions have: its namesake, one level down. */
 export function findMerge(from: Field, kept: readonly Kept[], oldVersion: string): Move | undefined {
-  const isHeir = ({ path, schema }: Field): boolean =>
+  const isReplacement = ({ path, schema }: Field): boolean =>
     path.length === from.path.length + 1 &&
     path.at(-1) === from.path.at(-1) &&
     startsWith(path, from.path.slice(0, -1)) &&
     typeOfSchema(schema) === typeOfSchema(from.schema);
-  const [to, ...others] = kept.filter(isHeir);
+  const [to, ...others] = kept.filter(isReplacement);
   if (!to || others.length) return undefined;
   return { from, to, why: `${oldVersion} has both, and only ${formatPath(to.path)} is left` };
 }
@@ -47,7 +47,10 @@ function matchFields(gone: readonly Field[], fresh: readonly Field[]): Move[] {
   return chosen.sort((a, b) => gone.indexOf(a.from) - gone.indexOf(b.from));
 }
 
-/** Beside a `conditions` that stays, `v2.conditions` does not become `v1.conditions`: each moves up a generation. */
+/**
+ * Turns one move into two where generations of a field trade places. If `conditions` is in both versions,
+ * `v2.conditions` becomes `conditions`, and the old `conditions` becomes `v1.conditions`.
+ */
 function splitTrade(move: Move, kept: readonly Kept[]): Move[] {
   const isAbove = ({ path }: Kept, end: Field): boolean =>
     path.at(-1) === end.path.at(-1) &&

@@ -48,7 +48,9 @@ export function modelVersions(crd: Crd, pool: InterfacePool): Map<string, Interf
     const items = typesAt(narrow(place, itemsOf), one);
     const values = typesAt(narrow(place, valuesOf), one);
     const bare = (schema: JSONSchemaProps, version: string): Type => {
-      const [target, item, value] = [interfaces.get(version), items.get(version), values.get(version)];
+      const target = interfaces.get(version);
+      const item = items.get(version);
+      const value = values.get(version);
       if (target) return (nameOf) => nameOf(target);
       if (item) return (nameOf) => listOf(item(nameOf));
       return value ? (nameOf) => `{ [key: string]: ${value(nameOf)} }` : () => leafType(schema);
@@ -77,7 +79,7 @@ export function modelVersions(crd: Crd, pool: InterfacePool): Map<string, Interf
       });
       if (!open) members.push(...foreignMembers(schema, objects));
 
-      // Versions share a shape whatever their prose. Different places share one only if the prose is the same too.
+      // Versions share an interface whatever their descriptions. Different fields share one only if those match too.
       const code = stringifyJson([open, members.map((m) => [m.name, m.required, m.type(({ id }) => `#${id}`)])]);
       const text = code + stringifyJson(members.map((m) => [m.description ?? null, m.default ?? null]));
       const key = path.length ? text : `${crd.metadata.name} ${text}`;
@@ -95,8 +97,8 @@ export function modelVersions(crd: Crd, pool: InterfacePool): Map<string, Interf
 }
 
 /**
- * A step sees every field as optional, so `(o) => o` would pass for any conversion. Where two versions have traded
- * fields, each forbids the other's. Where one has only gained some, neither does, and spreading goes on working.
+ * A step sees every field as optional, so `(o) => o` would pass for any conversion. So if each version has fields
+ * that the other lacks, its type forbids the other's. If one has only gained fields, neither does, so a spread compiles.
  */
 function foreignMembers(schema: JSONSchemaProps, place: Place): Member[] {
   const owners = new Map<string, string[]>();

@@ -6,7 +6,7 @@ import type { ManifestFile, Revision } from '../../files/manifest.js';
 import type { Origins } from '../../yaml/matching.js';
 import { withValueAt, type FieldPath } from '../../json/field.js';
 import type { Json } from '../../json/value.js';
-import { Bench } from '../bench.js';
+import { InstrumentedConversion } from '../instrumented.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 import { upgrade } from './upgrade.js';
 
@@ -33,10 +33,10 @@ export async function convertFiles(
   { to, remainder, onNote }: ConvertOptions,
 ): Promise<ConvertedFile[]> {
   const [group, version] = splitApiVersion(to);
-  const benches = kinds
+  const conversions = kinds
     .filter(({ crd, shapes }) => shapes.has(version) && (!group || group === crd.spec.group))
-    .map((kind) => new Bench(kind));
-  if (!benches.length) {
+    .map((compiled) => new InstrumentedConversion(compiled));
+  if (!conversions.length) {
     const known = new Set(
       kinds.flatMap(({ crd, shapes }) => [...shapes.keys()].map((name) => `${crd.spec.group}/${name}`)),
     );
@@ -54,13 +54,18 @@ export async function convertFiles(
       const origins = new Map<string, Origins>();
       const places = objectsIn(document);
       for (const [path, manifest] of places) {
-        const bench = benches.find(({ kind }) => isOfKind(manifest, kind));
-        const doubt = nearMiss(manifest, kinds);
-        if (doubt) onNote(`${file.path}: ${doubt}`);
-        if (!bench || splitApiVersion(manifest.apiVersion as string)[1] === version) continue;
+        const instrumented = conversions.find(({ compiled }) => isOfKind(manifest, compiled));
+        const typo = nearMiss(manifest, kinds);
+        if (typo) onNote(`${file.path}: ${typo}`);
+        if (!instrumented || splitApiVersion(manifest.apiVersion as string)[1] === version) continue;
         try {
-          const { title, object, losses, notes, ...result } = upgrade(bench, manifest, version, remainder === 'keep');
-          const isKept = remainder === 'keep' && bench.kind.conversion.options.remainder;
+          const { title, object, losses, notes, ...result } = upgrade(
+            instrumented,
+            manifest,
+            version,
+            remainder === 'keep',
+          );
+          const isKept = remainder === 'keep' && instrumented.compiled.conversion.options.remainder;
           if (losses.length && !isKept && remainder !== 'drop')
             problems.push(dataLoss(title, losses, version, file.path, remainder));
           else if (losses.length)

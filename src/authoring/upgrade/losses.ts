@@ -1,4 +1,4 @@
-// What a converted manifest no longer says. In doubt it counts as lost, since that only makes `convert` ask.
+// Finds what a converted manifest has lost. A doubtful field counts as lost, since that only makes `convert` ask.
 import { bodyOf } from '../../steps/body.js';
 import { parseDuration } from '../../text/duration.js';
 import { applyDefaults } from '../../schema/defaults.js';
@@ -7,34 +7,34 @@ import { canonicalJson } from '../../json/text.js';
 import { covers } from '../../json/path.js';
 import { equal, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { parseYaml } from '../../yaml/text.js';
-import { attempt, type Bench, type Facing, type Side } from '../bench.js';
+import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
 import { differences, isEmpty, type Difference } from '../differences.js';
 
-/** A manifest's way to another version. Neither object has a remainder. */
-export interface Journey {
-  readonly bench: Bench;
-  readonly from: Side;
-  readonly to: Side;
+/** A manifest before and after its conversion. Neither object has a remainder. */
+export interface ConvertedManifest {
+  readonly instrumented: InstrumentedConversion;
+  readonly from: VersionSchema;
+  readonly to: VersionSchema;
   /** The rules that run on the way. */
-  readonly rules: readonly Facing[];
+  readonly rules: readonly OrientedRule[];
   readonly source: JsonObject;
   readonly result: JsonObject;
 }
 
-export function findLosses(journey: Journey): string[] {
-  const { bench, from, to, source, result } = journey;
-  const back = attempt(bench.bare, result, to, from);
+export function findLosses(manifest: ConvertedManifest): string[] {
+  const { instrumented, from, to, source, result } = manifest;
+  const back = tryConvert(instrumented.stepsOnly, result, to, from);
   if (!back) return ['the way back, which the steps refuse'];
   const defaulted = applyDefaults(bodyOf(back), from.shape);
   return differences(bodyOf(source), bodyOf(back), from.shape)
-    .filter((change) => !equal(valueAt(defaulted, change.path), change.before) && !isRestated(change, journey))
+    .filter((change) => !equal(valueAt(defaulted, change.path), change.before) && !isRestated(change, manifest))
     .map(({ path }) => formatField(path));
 }
 
-/** Whether the result says the same in other words. */
-function isRestated({ path, before, after }: Difference, journey: Journey): boolean {
+/** Whether the result still holds the value, in another place or spelling. */
+function isRestated({ path, before, after }: Difference, manifest: ConvertedManifest): boolean {
   if (before == null) return true;
-  const { rules, result } = journey;
+  const { rules, result } = manifest;
   const leaves = leavesOf(before);
   const isMerged = rules.some(
     ({ rule, here }) => rule.directions.length === 1 && rule.keepsMeaning && covers(here!, path),
@@ -42,9 +42,9 @@ function isRestated({ path, before, after }: Difference, journey: Journey): bool
   if (isMerged && after !== undefined) return true;
   if (isMerged && leaves.length) {
     const kept = new Set(leavesOf(result));
-    return leaves.every((leaf) => kept.has(leaf)) && hasSay(path, journey);
+    return leaves.every((leaf) => kept.has(leaf)) && affectsResult(path, manifest);
   }
-  if (!leaves.length) return isMereParent(path, before, rules) || hasSay(path, journey);
+  if (!leaves.length) return isOnlyParent(path, before, rules) || affectsResult(path, manifest);
   if (isList(before) && isList(after)) return equal(before.map(canonicalJson).sort(), after.map(canonicalJson).sort());
   if (typeof before !== 'string' || typeof after !== 'string') return false;
   const duration = parseDuration(before);
@@ -55,8 +55,8 @@ function leavesOf(value: Json): Json[] {
   return fieldsOf([value]).flatMap(([, each]) => (typeof each === 'object' ? [] : each));
 }
 
-/** `selfSigned: {}` says something. An empty value that rules only pass through or reshape does not. */
-function isMereParent(path: FieldPath, value: Json, rules: readonly Facing[]): boolean {
+/** An empty value such as `selfSigned: {}` has a meaning, unless it is only the parent of fields that rules act on. */
+function isOnlyParent(path: FieldPath, value: Json, rules: readonly OrientedRule[]): boolean {
   const ends = rules.flatMap(({ rule: { effect }, here }) =>
     here && effect !== 'drop' && effect !== 'runCode' ? [effect === 'move' ? here.slice(0, -1) : here] : [],
   );
@@ -65,18 +65,19 @@ function isMereParent(path: FieldPath, value: Json, rules: readonly Facing[]): b
 }
 
 /**
- * Whether the result would be another without this field. A one-way move gives way to a value that is already there,
+ * Whether the result would differ without this field. A one-way move gives way to a value that is already there,
  * which is no loss only if the two are equal.
  */
-function hasSay(path: FieldPath, { bench, from, to, source }: Journey): boolean {
-  const meaning = attempt(bench.bare, source, from, to);
-  const meansTheSame = (object: JsonObject): boolean => equal(attempt(bench.bare, object, from, to), meaning);
+function affectsResult(path: FieldPath, { instrumented, from, to, source }: ConvertedManifest): boolean {
+  const meaning = tryConvert(instrumented.stepsOnly, source, from, to);
+  const meansTheSame = (object: JsonObject): boolean =>
+    equal(tryConvert(instrumented.stepsOnly, object, from, to), meaning);
   const without = withValueAt(source, path, undefined);
-  const isTwin = ([other, value]: [FieldPath, Json]): boolean =>
+  const isDuplicate = ([other, value]: [FieldPath, Json]): boolean =>
     equal(value, valueAt(source, path)) &&
     meansTheSame(withValueAt(source, other, undefined)) &&
     !meansTheSame(withValueAt(without, other, undefined));
-  return !meansTheSame(without) || fieldsOf(source).some(isTwin);
+  return !meansTheSame(without) || fieldsOf(source).some(isDuplicate);
 }
 
 function spellTheSame(a: string, b: string): boolean {

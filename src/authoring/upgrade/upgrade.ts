@@ -9,9 +9,9 @@ import { shapeAt } from '../../schema/places.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { covers, selects } from '../../json/path.js';
 import { equal, type JsonObject } from '../../json/value.js';
-import { attempt, type Bench, type Facing, type Side } from '../bench.js';
+import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
 import { differences, show } from '../differences.js';
-import { findLosses, type Journey } from './losses.js';
+import { findLosses, type ConvertedManifest } from './losses.js';
 
 export interface Upgrade {
   /** As in `Widget default/a, v1 -> v2`. */
@@ -25,27 +25,31 @@ export interface Upgrade {
 }
 
 /** Throws a ConversionError. */
-export function upgrade(bench: Bench, manifest: JsonObject, version: string, keepsRemainder: boolean): Upgrade {
-  const { object: full, hopResults, broken } = new Registry([bench.kind]).convert(manifest, version);
-  const [from, to] = [hopResults[0]!.hop.from, hopResults.at(-1)!.hop.to].map(({ name }) => bench.sides.get(name)!) as [
-    Side,
-    Side,
-  ];
-  const routeRules = hopResults.map((leg) => rulesOf(bench, leg));
+export function upgrade(
+  instrumented: InstrumentedConversion,
+  manifest: JsonObject,
+  version: string,
+  keepsRemainder: boolean,
+): Upgrade {
+  const { object: full, hopResults, broken } = new Registry([instrumented.compiled]).convert(manifest, version);
+  const [from, to] = [hopResults[0]!.hop.from, hopResults.at(-1)!.hop.to].map(({ name }) =>
+    instrumented.versions.get(name)!,
+  ) as [VersionSchema, VersionSchema];
+  const routeRules = hopResults.map((result) => rulesOf(instrumented, result));
   const rules = routeRules.flat().filter(({ runs }) => runs);
-  const [source, plain] = [bench.withoutRemainder(manifest), bench.withoutRemainder(full)];
-  const journey = { bench, from, to, rules, source, result: plain };
+  const source = instrumented.withoutRemainder(manifest);
+  const converted = { instrumented, from, to, rules, source, result: instrumented.withoutRemainder(full) };
 
   const notes: string[] = [];
-  const result = keepDefaults(journey, notes);
-  const object = keepNulls({ ...journey, result }, notes);
+  const result = keepDefaults(converted, notes);
+  const object = keepNulls({ ...converted, result }, notes);
   // A rule may tolerate it in a stored object, but a manifest has yet to be applied.
   const refusals = from.validate(source).length ? broken : to.validate(object);
   const [had, has] = [manifest, full].map(
-    (each) => bench.kind.annotations.take(mapOf(bodyOf(each), 'annotations')).remainder,
+    (each) => instrumented.compiled.annotations.take(mapOf(bodyOf(each), 'annotations')).remainder,
   );
   const losses = [
-    ...findLosses({ ...journey, result }),
+    ...findLosses({ ...converted, result }),
     ...[...had!.keys()]
       .filter((name) => name !== from.name && has!.has(name))
       .map((name) => `what its annotations hold for ${name}`),
@@ -61,19 +65,24 @@ export function upgrade(bench: Bench, manifest: JsonObject, version: string, kee
   };
 }
 
-function rulesOf({ passages }: Bench, { hop }: HopResult): readonly Facing[] {
-  return passages.find(({ from, to }) => from.name === hop.from.name && to.name === hop.to.name)?.direct?.rules ?? [];
+function rulesOf({ routes }: InstrumentedConversion, { hop }: HopResult): readonly OrientedRule[] {
+  return routes.find(({ from, to }) => from.name === hop.from.name && to.name === hop.to.name)?.direct?.rules ?? [];
 }
 
 /** Writes out each default that the manifest relied on, and that the target would not give it. */
-function keepDefaults({ bench, from, to, source, result: converted }: Journey, notes: string[]): JsonObject {
-  const fill = (object: JsonObject, { shape }: Side): JsonObject => applyDefaults(object, shape) as JsonObject;
-  const [meant, literal] = [fill(source, from), source].map((each) => attempt(bench.bare, each, from, to));
+function keepDefaults(
+  { instrumented, from, to, source, result: converted }: ConvertedManifest,
+  notes: string[],
+): JsonObject {
+  const fill = (object: JsonObject, { shape }: VersionSchema): JsonObject => applyDefaults(object, shape) as JsonObject;
+  const [meant, literal] = [fill(source, from), source].map((each) =>
+    tryConvert(instrumented.stepsOnly, each, from, to),
+  );
   if (!meant || !literal) return converted;
   let object = converted;
   for (const { path, after } of differences(fill(meant, to), fill(literal, to), to.shape)) {
     const value = valueAt(meant, path);
-    // What the remainder restored is the user's own word, and a manifest has no say in the status.
+    // Leave a value that the remainder restored, since the user wrote it. And a manifest does not set the status.
     if (
       value === undefined ||
       !equal(valueAt(converted, path), valueAt(literal, path)) ||
@@ -89,7 +98,7 @@ function keepDefaults({ bench, from, to, source, result: converted }: Journey, n
 }
 
 /** The apiserver drops a `null`, and so does conversion. But in an apply or a patch, it deletes the field. */
-function keepNulls({ to, rules, source, result }: Journey, notes: string[]): JsonObject {
+function keepNulls({ to, rules, source, result }: ConvertedManifest, notes: string[]): JsonObject {
   let object = result;
   for (const [path, value] of fieldsOf(source)) {
     if (value !== null || typeof path.at(-1) === 'number' || valueAt(object, path) !== undefined) continue;
@@ -101,8 +110,9 @@ function keepNulls({ to, rules, source, result }: Journey, notes: string[]): Jso
 }
 
 /** Follows a field back through the moves of each hop. What lies under a moved field goes along with it. */
-function originOf(field: FieldPath, route: readonly (readonly Facing[])[]): FieldPath | undefined {
-  let [path, isMoved] = [field, false];
+function originOf(field: FieldPath, route: readonly (readonly OrientedRule[])[]): FieldPath | undefined {
+  let path = field;
+  let isMoved = false;
   for (const rules of route.toReversed()) {
     const running = rules.filter(({ runs, there }) => runs && there && covers(there, path));
     const move = running

@@ -3,7 +3,7 @@ import {
   equals,
   fail,
   includes,
-  isList,
+  isCelList,
   optional,
   Unsupported,
   type Library,
@@ -27,7 +27,7 @@ function extreme(direction: 1 | -1): (list: List) => Value {
 
 function flatten(list: List, depth = 1n): List {
   if (depth < 0) fail('the depth must not be negative');
-  return list.flatMap((item) => (depth && isList(item) ? flatten(item, depth - 1n) : [item]));
+  return list.flatMap((item) => (depth && isCelList(item) ? flatten(item, depth - 1n) : [item]));
 }
 
 function range(length: bigint): List {

@@ -19,8 +19,8 @@ export function asBool(value: Value): boolean {
   return typeof value === 'boolean' ? value : fail('no such overload: expected a bool');
 }
 
-/** `||` for `true` and `&&` for `false`: an operand that decides outweighs another's error. */
-export function decide(decisive: boolean, operands: Iterable<{ readonly result: () => Value }>): boolean {
+/** `||` for `true` and `&&` for `false`: an operand that settles the result wins over an error in another. */
+export function shortCircuit(decisive: boolean, operands: Iterable<{ readonly result: () => Value }>): boolean {
   let failure: Failure | undefined;
   for (const { result } of operands) {
     try {
@@ -49,8 +49,8 @@ const sortBy: Macro['fold'] = (turns) =>
 const transformMap: Macro['fold'] = (turns) => new Map(turns.map(({ key, result }) => [keyOf(key), result()]));
 
 export const MACROS = new Map<string, Macro>([
-  ['all', { variables: (count) => count - 1, fold: (turns) => decide(false, turns) }],
-  ['exists', { variables: (count) => count - 1, fold: (turns) => decide(true, turns) }],
+  ['all', { variables: (count) => count - 1, fold: (turns) => shortCircuit(false, turns) }],
+  ['exists', { variables: (count) => count - 1, fold: (turns) => shortCircuit(true, turns) }],
   ['exists_one', { variables: (count) => count - 1, fold: existsOne }],
   ['existsOne', { variables: (count) => count - 1, fold: existsOne }],
   ['map', { variables: () => 1, fold: results }],

@@ -7,11 +7,11 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import { lazy } from '../../lazy.js';
 import { messageOf } from '../../errors.js';
 import { findFunction } from './functions.js';
-import { asBool, decide, MACROS, type Turn } from './macros.js';
+import { asBool, shortCircuit, MACROS, type Turn } from './macros.js';
 import {
   fail,
   Failure,
-  isList,
+  isCelList,
   isMapping,
   isOptional,
   keyOf,
@@ -119,7 +119,7 @@ function compile(node: ASTNode, names: Names): Run {
     case '&&': {
       const operands = each(node.args);
       return (scope) =>
-        decide(
+        shortCircuit(
           node.op === '||',
           operands.map((operand) => ({ result: () => operand(scope) })),
         );
@@ -164,7 +164,7 @@ function checked<T extends Value | undefined>(value: T): T {
 function lookUp(holder: Value, key: Value): Value | undefined {
   if (isOptional(holder)) return holder.value === undefined ? undefined : lookUp(holder.value, key);
   if (isMapping(holder)) return checked(holder.get(keyOf(key)));
-  if (isList(holder) && typeof keyOf(key) === 'bigint') return checked(holder[Number(keyOf(key))]);
+  if (isCelList(holder) && typeof keyOf(key) === 'bigint') return checked(holder[Number(keyOf(key))]);
   return holder === null ? undefined : fail(`no such overload: ${typeName(holder)}[${typeName(key)}]`);
 }
 
@@ -217,11 +217,11 @@ function turnsOver(
   body: Run,
   filter: Run | undefined,
 ): Turn[] {
-  if (!isList(source) && !isMapping(source)) return fail(`no such overload: cannot loop over ${typeName(source)}`);
-  const entries: List[] = isList(source) ? source.map((item, index) => [BigInt(index), item]) : [...source];
+  if (!isCelList(source) && !isMapping(source)) return fail(`no such overload: cannot loop over ${typeName(source)}`);
+  const entries: List[] = isCelList(source) ? source.map((item, index) => [BigInt(index), item]) : [...source];
   return entries.flatMap(([key = null, value = null]) => {
     if (turnsLeft-- <= 0) throw new Unsupported('the rule is too costly');
-    const item = isList(source) ? value : key;
+    const item = isCelList(source) ? value : key;
     const inner = second ? { ...scope, [first!]: key, [second]: value } : { ...scope, [first!]: item };
     return !filter || asBool(filter(inner)) ? { key, item, result: () => body(inner) } : [];
   });

@@ -3,7 +3,8 @@ import { parseDuration, SECOND } from '../../text/duration.js';
 import { FORMATS } from '../formats.js';
 import { fail, int, Tagged, type Library } from './values.js';
 
-const [YEAR_1, YEAR_10000] = [-62_135_596_800n * SECOND, 253_402_300_800n * SECOND];
+const YEAR_1 = -62_135_596_800n * SECOND;
+const YEAR_10000 = 253_402_300_800n * SECOND;
 
 export const duration = (nanoseconds: bigint): Tagged => new Tagged('duration', int(nanoseconds));
 

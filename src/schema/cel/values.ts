@@ -33,7 +33,7 @@ export const int = (value: bigint): bigint => (BigInt.asIntN(64, value) === valu
 export const uint = (value: bigint): Tagged =>
   new Tagged('uint', BigInt.asUintN(64, value) === value ? value : fail('unsigned integer overflow'));
 
-export const isList = (value: Value): value is List => Array.isArray(value);
+export const isCelList = (value: Value): value is List => Array.isArray(value);
 export const isMapping = (value: Value): value is Mapping => value instanceof Map;
 
 /** The lists of type set or map, whose order does not count, with the keys of those that are maps. */
@@ -52,7 +52,7 @@ export function typeName(value: Value): string {
   if (value === null) return 'null_type';
   if (value instanceof Tagged) return value.type;
   if (value instanceof Failure) throw value;
-  if (typeof value === 'object') return isList(value) ? 'list' : isMapping(value) ? 'map' : 'bytes';
+  if (typeof value === 'object') return isCelList(value) ? 'list' : isMapping(value) ? 'map' : 'bytes';
   if (typeof value === 'bigint') return 'int';
   if (typeof value === 'number') return 'double';
   return typeof value === 'string' ? 'string' : 'bool';
@@ -69,13 +69,14 @@ function numberOf(value: Value): number | bigint | undefined {
 }
 
 export function equals(a: Value, b: Value): boolean {
-  const [x, y] = [numberOf(a), numberOf(b)];
+  const x = numberOf(a);
+  const y = numberOf(b);
   if (x !== undefined && y !== undefined) return !Number.isNaN(x) && !Number.isNaN(y) && sign(x, y) === 0;
   if (typeName(a) !== typeName(b)) return false;
-  if (isList(a) && isList(b)) {
+  if (isCelList(a) && isCelList(b)) {
     if (a.length !== b.length) return false;
     const isSet = unordered.has(a) && !unordered.get(a);
-    if (isSet && a.some((item) => isList(item) || isMapping(item)))
+    if (isSet && a.some((item) => isCelList(item) || isMapping(item)))
       fail('the apiserver cannot compare sets of objects');
     // The apiserver keeps a set's whole doubles as integers, and then does not find them.
     if (isSet && b.some((item) => Number.isInteger(item) && Math.abs(item as number) <= 2 ** 63)) return false;
@@ -87,9 +88,10 @@ export function equals(a: Value, b: Value): boolean {
   return a instanceof Uint8Array ? Buffer.compare(a, b as Uint8Array) === 0 : a === b;
 }
 
-/** Of two objects, the apiserver counts the fields, and then passes over an undeclared one that the second lacks. */
+/** To compare two objects, the apiserver counts their fields. It then skips an undeclared field that the second lacks. */
 function equalMappings(a: Mapping, b: Mapping): boolean {
-  const [x, y] = [objects.get(a), objects.get(b)];
+  const x = objects.get(a);
+  const y = objects.get(b);
   if (!x || !y) return a.size === b.size && [...a].every(([key, held]) => b.has(key) && equals(held, b.get(key)!));
   const agrees = ([name, held]: [string, Value]): boolean =>
     (!x.declares(name) && !y.members.has(name)) || equals(held, y.members.get(name) ?? null);
@@ -108,7 +110,8 @@ export function includes(list: List, item: Value): boolean {
 export const sign = <T>(a: T, b: T): number => (a < b ? -1 : a > b ? 1 : 0);
 
 export function compare(a: Value, b: Value): number {
-  const [x, y] = [numberOf(a), numberOf(b)];
+  const x = numberOf(a);
+  const y = numberOf(b);
   if (Number.isNaN(x) || Number.isNaN(y)) fail('NaN values cannot be ordered');
   if (x !== undefined && y !== undefined) return sign(x, y);
   const type = typeName(a);

@@ -3,19 +3,19 @@ import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
 import { formatPath, parsePath, selects, type PathPattern } from '../../json/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
-import { nameOf } from '../differences.js';
-import type { Finding, Observation, Remark, Trial } from './finding.js';
-import type { Passage } from '../bench.js';
-import { verdictOn } from './rides.js';
+import { fieldNameOf } from '../differences.js';
+import type { Finding, Observation, FindingText, Trial } from './finding.js';
+import type { Route } from '../instrumented.js';
+import { verdictOn } from './round-trip-loss.js';
 import type { Sample } from './samples.js';
 import { shrink } from './shrink.js';
 
-export type Examiner = (trial: Trial) => Observation[] | Promise<Observation[]>;
+export type TrialRunner = (trial: Trial) => Observation[] | Promise<Observation[]>;
 
 interface Case {
   readonly observation: Observation;
   readonly trial: Trial;
-  readonly examiner: Examiner;
+  readonly runner: TrialRunner;
   readonly names: string[];
   count: number;
 }
@@ -23,43 +23,44 @@ interface Case {
 const MAX_NAMES = 10;
 const LEAST_CONVERTED = 20;
 
-/** All that the trials of one passage showed. */
-export class Casebook {
+/** Collects what the trials of one route show, and turns that into findings. */
+export class FindingCollector {
   /** How many whole objects converted. */
   converted = 0;
-  readonly passage: Passage;
+  readonly route: Route;
   readonly #cases = new Map<string, Case>();
   readonly #tried = new Set<string>();
   readonly #survivors = new Set<string>();
 
-  constructor(passage: Passage) {
-    this.passage = passage;
+  constructor(route: Route) {
+    this.route = route;
   }
 
   /** `name` is that of a manifest or a live object. */
-  async hear(trial: Trial, examiner: Examiner, name?: string): Promise<Observation[]> {
-    const observations = await examiner(trial);
+  async runTrial(trial: Trial, runner: TrialRunner, name?: string): Promise<Observation[]> {
+    const observations = await runner(trial);
     for (const [key, observation] of new Map(observations.map((each) => [each.key, each]))) {
       let known = this.#cases.get(key);
-      // A whole object makes the stronger case.
+      // A whole object is a better example than a fragment.
       if (!known || (known.trial.form === 'fragment' && trial.form !== 'fragment')) {
-        this.#cases.set(key, (known = { observation, trial, examiner, names: [], count: 0 }));
+        known = { observation, trial, runner, names: [], count: 0 };
+        this.#cases.set(key, known);
       }
       if (name && known.count++ < MAX_NAMES) known.names.push(name);
     }
     return observations;
   }
 
-  /** Notes which fields an object has put to the test. */
-  credit({ object, form }: Trial, observations: readonly Observation[]): void {
+  /** Notes that an object converted, and which fields it had. */
+  countConverted({ object, form }: Trial, observations: readonly Observation[]): void {
     if (form === 'fragment' || observations.some(({ stopped }) => stopped)) return;
     this.converted++;
     this.#noteSurvivors(object, observations);
   }
 
-  /** Too little was tried to conclude anything. */
-  gaps(focus: readonly PathPattern[]): Remark[] {
-    const { from } = this.passage;
+  /** Reports it if too few objects converted, or some of these fields were in none of them. */
+  findUntested(focus: readonly PathPattern[]): FindingText[] {
+    const { from } = this.route;
     const missed = focus.map(formatPath).filter((field) => !this.#tried.has(field));
     const help = `raise --runs, or give samples for the ${from.name} fields that are hard to guess`;
     if (this.converted < LEAST_CONVERTED) {
@@ -67,30 +68,25 @@ export class Casebook {
       return [{ severity: 'error', code: 'untested', field: '', message, help }];
     }
     if (!missed.length) return [];
-    const message = `no object that converted had it${missed.length > 1 ? `, or ${missed.length - 1} more of the ${focus.length} fields at stake` : ''}`;
+    const others = missed.length > 1 ? `, or ${missed.length - 1} more of the ${focus.length} fields at stake` : '';
+    const severity = missed.length * 2 > focus.length ? 'error' : 'warning';
     return [
-      {
-        severity: missed.length * 2 > focus.length ? 'error' : 'warning',
-        code: 'untested',
-        field: missed[0]!,
-        message,
-        help,
-      },
+      { severity, code: 'untested', field: missed[0]!, message: `no object that converted had it${others}`, help },
     ];
   }
 
   async findings(samples: readonly Sample[]): Promise<Finding[]> {
-    const { from, to } = this.passage;
+    const { from, to } = this.route;
     for (const each of this.#cases.values()) await this.#retryInFirstItem(each);
     const findings: Finding[] = [];
     for (const cases of this.#groups()) {
-      const chosen = cases.find(({ observation }) => !observation.ride?.oddity) ?? cases[0]!;
-      const isNote = this.#remark(chosen.observation, cases).severity === 'note';
-      const { object, observation } = await this.#minimal(chosen, samples);
+      const chosen = cases.find(({ observation }) => !observation.loss?.oddity) ?? cases[0]!;
+      const isNote = this.#textOf(chosen.observation, cases).severity === 'note';
+      const { object, observation } = await this.#smallestExample(chosen, samples);
       const names = [...new Set(cases.flatMap((each) => each.names))].slice(0, MAX_NAMES);
       const count = Math.max(names.length, ...cases.map((each) => each.count));
       findings.push({
-        ...this.#remark(observation, cases),
+        ...this.#textOf(observation, cases),
         from: from.name,
         to: to.name,
         ...(!isNote && { object }),
@@ -101,68 +97,68 @@ export class Casebook {
   }
 
   #noteSurvivors(object: JsonObject, observations: readonly Observation[]): void {
-    const { from } = this.passage;
-    const lost = new Set(observations.flatMap(({ ride, field }) => (ride?.how === 'lost' ? field : [])));
+    const { from } = this.route;
+    const lost = new Set(observations.flatMap(({ loss, field }) => (loss?.how === 'lost' ? field : [])));
     for (const [path] of fieldsOf(bodyOf(object))) {
-      const field = nameOf(path, from.shape);
+      const field = fieldNameOf(path, from.shape);
       this.#tried.add(field);
       if (this.#survivors.has(field)) continue;
-      const isLost = lost.size && path.some((_, index) => lost.has(nameOf(path.slice(0, index + 1), from.shape)));
+      const isLost = lost.size && path.some((_, index) => lost.has(fieldNameOf(path.slice(0, index + 1), from.shape)));
       if (!isLost && !this.#isDefault(object, path)) this.#survivors.add(field);
     }
   }
 
-  /** Steps may keep only a list's first item, and chance may never have put a lost field there. */
-  async #retryInFirstItem({ observation: { field, ride }, trial, examiner }: Case): Promise<void> {
-    if (ride?.how !== 'lost' || this.#survivors.has(field)) return;
-    const { from } = this.passage;
-    const [path] = fieldsOf(bodyOf(trial.object)).find(([each]) => nameOf(each, from.shape) === field) ?? [];
+  /** Steps may keep only a list's first item. So a field that seems to be always lost is tried there too. */
+  async #retryInFirstItem({ observation: { field, loss }, trial, runner }: Case): Promise<void> {
+    if (loss?.how !== 'lost' || this.#survivors.has(field)) return;
+    const { from } = this.route;
+    const [path] = fieldsOf(bodyOf(trial.object)).find(([each]) => fieldNameOf(each, from.shape) === field) ?? [];
     if (!path?.some((step) => typeof step === 'number')) return;
     const object = withSoleItems(trial.object, path) as JsonObject;
     if (trial.form === 'valid' && from.validate(object).length) return;
-    const observations = await examiner({ object, form: trial.form });
+    const observations = await runner({ object, form: trial.form });
     if (!observations.some(({ stopped }) => stopped)) this.#noteSurvivors(object, observations);
   }
 
-  /** A field's rides are judged together. */
+  /** All the round-trip losses of one field make one finding. */
   #groups(): Case[][] {
     const groups = new Map<string, Case[]>();
     for (const [key, each] of this.#cases) {
-      const { ride, field } = each.observation;
-      const group = ride ? `${ride.how} ${field}` : key;
+      const { loss, field } = each.observation;
+      const group = loss ? `${loss.how} ${field}` : key;
       groups.set(group, [...(groups.get(group) ?? []), each]);
     }
     return [...groups.values()];
   }
 
-  #remark(observation: Observation, cases: readonly Case[]): Remark {
-    const { severity, code, field, message, help, ride } = observation;
-    if (!ride) return { severity, code, field, message, help };
+  #textOf(observation: Observation, cases: readonly Case[]): FindingText {
+    const { severity, code, field, message, help, loss } = observation;
+    if (!loss) return { severity, code, field, message, help };
     const path = parsePath(field);
     const holds = (end: PathPattern | undefined): boolean =>
       !!end?.length && end.length <= path.length && inLine(end, path);
     const evidence = {
       survives: this.#survivors.has(field),
-      onlyOdd: cases.every((each) => each.observation.ride!.oddity),
-      retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.passage.from.shape, this.passage.to.shape)),
-      covered: this.passage.direct!.rules.some(
+      onlyOdd: cases.every((each) => each.observation.loss!.oddity),
+      retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.route.from.shape, this.route.to.shape)),
+      covered: this.route.direct!.rules.some(
         ({ rule, here, there }) => rule.changesData && (holds(here) || holds(there)),
       ),
     };
-    return verdictOn(observation, evidence, this.passage);
+    return verdictOn(observation, evidence, this.route);
   }
 
-  async #minimal(
-    { observation, trial, examiner }: Case,
+  async #smallestExample(
+    { observation, trial, runner }: Case,
     samples: readonly Sample[],
   ): Promise<{ object: JsonObject; observation: Observation }> {
     const fails = async (object: JsonObject): Promise<boolean> => {
-      if (trial.form === 'valid' && this.passage.from.validate(object).length) return false;
-      const again = (await examiner({ ...trial, object })).find(({ key }) => key === observation.key);
+      if (trial.form === 'valid' && this.route.from.validate(object).length) return false;
+      const again = (await runner({ ...trial, object })).find(({ key }) => key === observation.key);
       observation = again ?? observation;
       return again !== undefined;
     };
-    const object = await shrink(trial.object, fails, this.passage.from.shape, (field) =>
+    const object = await shrink(trial.object, fails, this.route.from.shape, (field) =>
       samples.some(({ path }) => selects(path, field)),
     );
     return { object, observation };
@@ -170,7 +166,7 @@ export class Casebook {
 
   /** A lost field that has its default value looks as if it came back. */
   #isDefault(object: JsonObject, path: FieldPath): boolean {
-    return equal(valueAt(object, path), shapeAt(this.passage.from.shape, path)?.default);
+    return equal(valueAt(object, path), shapeAt(this.route.from.shape, path)?.default);
   }
 }
 

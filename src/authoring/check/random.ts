@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 
 /** Seeded choices. The same seed gives the same objects on every machine. */
-export class Dice {
+export class SeededRandom {
   readonly #stream: Iterator<number>;
 
   constructor(seed: number) {

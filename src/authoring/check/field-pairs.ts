@@ -1,17 +1,17 @@
 import { shapeAt } from '../../schema/places.js';
 import type { Shape } from '../../schema/shape.js';
 import type { PathPattern } from '../../json/path.js';
-import type { Passage } from '../bench.js';
+import type { Route } from '../instrumented.js';
 
 /** A field, and the one that it becomes in the other version. */
-export interface Twins {
+export interface FieldPair {
   readonly path: PathPattern;
   readonly here: Shape;
   readonly there: Shape;
 }
 
-/** Those of the fields that stay or are moved. What a pair does with one cannot be known. */
-export function twinsOf({ from, to, direct }: Passage, fields: readonly PathPattern[]): Twins[] {
+/** Pairs each of these fields that stays or is moved. Where a function puts a field cannot be known. */
+export function fieldPairsOf({ from, to, direct }: Route, fields: readonly PathPattern[]): FieldPair[] {
   const moves = direct?.rules.filter(({ rule }) => rule.effect === 'move') ?? [];
   return fields.flatMap((path) => {
     const move = moves.findLast(({ here }) => here!.every((segment, index) => segment === path[index]));

@@ -5,25 +5,25 @@ import { covers, formatPath, selects } from '../../json/path.js';
 import { equal, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, patternOf, shapeAt } from '../../schema/places.js';
 import { differences, isEmpty, show, type Difference } from '../differences.js';
-import { observe, type Observation, type Remark } from './finding.js';
-import { attempt, type Bench, type Passage } from '../bench.js';
+import { observe, type Observation, type FindingText } from './finding.js';
+import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 
-/** What differs after a bare round trip, from `source` over `converted` to `back`. */
-export function findRides(
-  bench: Bench,
-  passage: Passage,
+/** What differs after a round trip with no remainder, from `source` over `converted` to `back`. */
+export function findRoundTripLosses(
+  instrumented: InstrumentedConversion,
+  route: Route,
   source: JsonObject,
   converted: JsonObject,
   back: JsonObject,
 ): Observation[] {
-  const { from, to, direct } = passage;
+  const { from, to, direct } = route;
   const defaulted = bodyOf(from.stored(back));
-  // A respelling means the same in the other version or, for free text, at least goes no further on the next trip.
+  // A value is only respelled if it converts to the same as before. Free text may also just stay as it is from then on.
   const isRespelling = (path: FieldPath, value: Json): boolean => {
-    const again = attempt(bench.bare, back, from, to);
+    const again = tryConvert(instrumented.stepsOnly, back, from, to);
     if (equal(again, converted)) return true;
     const isText = typeof value === 'string' && !shapeAt(from.shape, path)?.keywords.enum;
-    return isText && equal(valueAt(again && attempt(bench.bare, again, to, from), path), value);
+    return isText && equal(valueAt(again && tryConvert(instrumented.stepsOnly, again, to, from), path), value);
   };
 
   const judge = ({ path, before, after }: Difference): Observation[] => {
@@ -44,7 +44,7 @@ export function findRides(
     const isOneWay = over.some(({ rule }) => rule.directions.length === 1);
     const byPair = !isTolerated && !isOneWay && over.some(({ rule }) => rule.effect === 'runCode');
     if (before === undefined) return byPair && !named && !inside.length ? [invented(field)] : [];
-    // A parent that rules have emptied: only its other contents can be at fault.
+    // If rules have moved the parent's fields away, only the fields that they leave can be at fault.
     if (after === undefined && inside.length && !named && isObject(before)) {
       return childrenOf(before).flatMap(([step, child]) => judge({ path: [...path, step], before: child, after }));
     }
@@ -53,14 +53,14 @@ export function findRides(
       const message = `${change}, which is another value in ${to.name} too`;
       return [observe('error', 'not-inverse', field, message, 'make backward undo what forward does')];
     }
-    const ride = {
+    const loss = {
       how: after === undefined ? 'lost' : 'changed',
       oddity: oddityOf(before),
       named: named || isTolerated,
       byPair,
     } as const;
-    const law = ride.how === 'lost' ? 'carried' : 'respelled';
-    return [{ ...observe('note', law, field, change), key: `ride ${field} ${ride.how} ${ride.oddity}`, ride }];
+    const law = loss.how === 'lost' ? 'carried' : 'respelled';
+    return [{ ...observe('note', law, field, change), key: `loss ${field} ${loss.how} ${loss.oddity}`, loss }];
   };
   return differences(bodyOf(source), bodyOf(back), from.shape).flatMap(judge);
 }
@@ -82,7 +82,7 @@ function oddityOf(value: Json): string | undefined {
 export interface Evidence {
   /** Whether it ever came back from the steps alone. */
   readonly survives: boolean;
-  /** Whether only unusual values suffered. */
+  /** Whether only unusual values were lost or changed. */
   readonly onlyOdd: boolean;
   /** Whether a rule names something that holds it. */
   readonly covered: boolean;
@@ -91,16 +91,16 @@ export interface Evidence {
 }
 
 export function verdictOn(
-  { ride, field, message }: Observation,
+  { loss, field, message }: Observation,
   { survives, onlyOdd, covered, retyped }: Evidence,
-  { from, to, direct }: Passage,
-): Remark {
-  const { how, oddity, named, byPair } = ride!;
+  { from, to, direct }: Route,
+): FindingText {
+  const { how, oddity, named, byPair } = loss!;
   if (byPair && onlyOdd && survives) {
     const help = `handle it like any other value or, if this is meant, add tolerate('${field}')`;
     return { severity: 'error', code: 'fragile', field, message: `the steps do not keep ${oddity}: ${message}`, help };
   }
-  // In another shape, leaving a field out can be a way to spell its value, as with a cron schedule's `*`.
+  // If the other version has another shape, a missing field can stand for a value, such as `*` in a cron schedule.
   const isImplied = how === 'lost' && byPair && retyped && survives;
   if (how === 'changed' || isImplied) {
     return {

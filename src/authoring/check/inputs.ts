@@ -5,27 +5,27 @@ import type { JsonObject } from '../../json/value.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 
 /** A manifest or a live object. */
-export interface Specimen {
+export interface InputObject {
   readonly object: JsonObject;
   /** Its file, if it has one. */
   readonly place?: string;
 }
 
 /** The objects of these kinds in files and folders. There is at least one. */
-export async function readSpecimens(
+export async function readInputObjects(
   paths: readonly string[],
   kinds: readonly CompiledConversion[],
   onNote: (note: string) => void,
-): Promise<Specimen[]> {
-  const specimens: Specimen[] = [];
+): Promise<InputObject[]> {
+  const inputs: InputObject[] = [];
   for await (const { path: place, values } of readManifests(paths)) {
     for (const [, object] of objectsIn(values)) {
-      if (kinds.some((kind) => isOfKind(object, kind))) specimens.push({ object, place });
-      const doubt = nearMiss(object, kinds);
-      if (doubt) onNote(`${place}: ${doubt}`);
+      if (kinds.some((kind) => isOfKind(object, kind))) inputs.push({ object, place });
+      const typo = nearMiss(object, kinds);
+      if (typo) onNote(`${place}: ${typo}`);
     }
   }
-  if (specimens.length) return specimens;
+  if (inputs.length) return inputs;
   const names = kinds.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(' or ');
   throw new CrdshiftError('bad-usage', `found no ${names}`, {
     where: paths.join(', '),

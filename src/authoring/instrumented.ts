@@ -1,0 +1,110 @@
+import { CompiledConversion } from '../convert/compiled.js';
+import type { Edge } from '../convert/define.js';
+import type { PathPattern } from '../json/path.js';
+import type { JsonObject } from '../json/value.js';
+import { Refusal } from '../refusal.js';
+import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
+import type { Step } from '../rules/step.js';
+import { compileSchema, type CompiledSchema } from '../schema/compile.js';
+import { bodyOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
+import { versionOf, type Version } from '../steps/version.js';
+
+/** One version, and what the apiserver does with its objects. */
+export interface VersionSchema extends Version, Pick<CompiledSchema, 'validate' | 'unchecked'> {
+  /** An object with a name and nothing else. */
+  readonly blank: JsonObject;
+  /** The object as it would be stored: pruned and defaulted. */
+  stored(object: JsonObject): JsonObject;
+}
+
+/** A rule as seen from the version that a route starts in. */
+export interface OrientedRule {
+  readonly rule: EdgeRule;
+  /** Its path in that version, and in the other. */
+  readonly here: PathPattern | undefined;
+  readonly there: PathPattern | undefined;
+  /** Whether it runs in the route's direction. */
+  readonly runs: boolean;
+}
+
+/** The way from one version to another. */
+export interface Route {
+  readonly from: VersionSchema;
+  readonly to: VersionSchema;
+  /** Set only if one edge joins the two, and the CRD has both. */
+  readonly direct?: { readonly edge: Edge; readonly steps: CompiledSteps; readonly rules: readonly OrientedRule[] };
+}
+
+/** A conversion as `check` and `convert` need it. It notes which rules fire, and runs with or without the remainder. */
+export class InstrumentedConversion {
+  readonly compiled: CompiledConversion;
+  /** Without the remainder, which would hide what the steps lose. */
+  readonly stepsOnly: CompiledConversion;
+  readonly fired = { forward: new Set<EdgeRule>(), backward: new Set<EdgeRule>() };
+  readonly versions: ReadonlyMap<string, VersionSchema>;
+  readonly routes: readonly Route[];
+  readonly #edges = new Map<readonly Step[], CompiledEdge>();
+
+  constructor({ conversion, crd, shapes }: CompiledConversion) {
+    for (const { steps } of conversion.edges) {
+      const edge = compileSteps(steps, (rule, direction) => this.fired[direction].add(rule));
+      this.#edges.set(steps, edge);
+    }
+    const options = { compile: (steps: readonly Step[]): CompiledEdge => this.#edges.get(steps)! };
+    const { remainder = true } = conversion.options;
+    this.compiled = new CompiledConversion({ ...conversion, options: { remainder } }, crd, options);
+    this.stepsOnly = new CompiledConversion({ ...conversion, options: { remainder: false } }, crd, options);
+
+    const names = new Set([...shapes.keys(), ...conversion.edges.flatMap(({ from, to }) => [from, to])]);
+    const versions = [...names].map((name) => versionSchemaOf(this.compiled, name));
+    this.versions = new Map(versions.map((version) => [version.name, version]));
+    const targets = versions.filter(({ name }) => shapes.has(name));
+    this.routes = versions.flatMap((from) => targets.filter((to) => to !== from).map((to) => this.#route(from, to)));
+  }
+
+  rulesOf({ steps }: Edge): readonly EdgeRule[] {
+    return this.#edges.get(steps)!.rules;
+  }
+
+  withoutRemainder(object: JsonObject): JsonObject {
+    const body = bodyOf(object);
+    const { own } = this.compiled.annotations.take(mapOf(body, 'annotations'));
+    return objectOf(withAnnotations(body, own), object.apiVersion as string, object);
+  }
+
+  #route(from: VersionSchema, to: VersionSchema): Route {
+    const joinsBoth = (edge: Edge): boolean => [from, to].every(({ name }) => name === edge.from || name === edge.to);
+    const edge = this.compiled.conversion.edges.find(joinsBoth);
+    if (!edge || from.isWaypoint) return { from, to };
+    const direction = edge.from === from.name ? 'forward' : 'backward';
+    const rules = this.rulesOf(edge).map((rule) => {
+      const paths = direction === 'forward' ? { here: rule.from, there: rule.to } : { here: rule.to, there: rule.from };
+      return { rule, ...paths, runs: rule.directions.includes(direction) };
+    });
+    return { from, to, direct: { edge, steps: this.#edges.get(edge.steps)![direction], rules } };
+  }
+}
+
+/** `undefined` if the steps refuse the object. */
+export function tryConvert(
+  compiled: CompiledConversion,
+  object: JsonObject,
+  from: Version,
+  to: Version,
+): JsonObject | undefined {
+  try {
+    return compiled.convert(object, from.name, to.name).object;
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+function versionSchemaOf({ crd: { spec }, shapes }: CompiledConversion, name: string): VersionSchema {
+  const version = versionOf(spec.group, name, shapes);
+  const given = spec.versions.find((each) => each.name === name)?.schema?.openAPIV3Schema;
+  const schema = compileSchema(given ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true });
+  const metadata = { name: 'example', ...(spec.scope !== 'Cluster' && { namespace: 'default' }) };
+  const blank = { apiVersion: version.apiVersion, kind: spec.names.kind, metadata };
+  return { ...version, ...schema, blank, stored: (object) => schema.applyDefaults(schema.prune(object)) };
+}
