@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { createConverter } from 'crdshift';
 import { loadConfig } from 'crdshift/testing';
 import { expect, test } from 'vitest';
+import { parseYamlDocuments } from '../src/yaml/text.js';
 import { compile } from './support/compile.js';
-import { objectOf } from './support/schemas.js';
 import { folder } from './support/server.js';
 import { fromRoot } from './support/shared.js';
 
@@ -15,7 +15,7 @@ const prose = (file: string) => read(file).replace(/^```.*?^```/gms, '');
 const pages = ['docs', 'examples', 'certs', 'charts']
   .flatMap((dir) => readdirSync(fromRoot(dir), { recursive: true, encoding: 'utf8' }).map((file) => join(dir, file)))
   .filter((file) => file.endsWith('.md'))
-  .concat('README.md', 'CONTRIBUTING.md');
+  .concat('README.md', 'CONTRIBUTING.md', 'CHANGELOG.md');
 
 test.each(pages)('the links in %s lead somewhere', (page) => {
   const anchorsOf = (file: string) =>
@@ -48,12 +48,13 @@ test('troubleshooting has every error code, and no other', () => {
   expect(new Set(documented)).toEqual(new Set([...codes, 'step-stuck']));
 });
 
-test("the README's conversion runs on the tutorial's CRD", async () => {
+test("the README's conversion gives the README's objects, on the tutorial's CRD", async () => {
   const crd = /cat > crd.yaml <<'EOF'\n(.*?)^EOF/ms.exec(read('docs/tutorial.md'))![1]!;
   const dir = folder({ 'crd.yaml': crd, 'crdshift.config.ts': codeIn('README.md')[0]! });
   const { convert } = await createConverter(await loadConfig(join(dir, 'crdshift.config.ts')));
-  const { spec } = convert(objectOf('Backup', 'v1', { spec: { retentionDays: 7, compression: 'gzip' } }), 'v2');
-  expect(spec).toEqual({ retention: { days: 7 }, compression: 'Gzip' });
+  const [rich, poor] = parseYamlDocuments(/^```yaml\n(.*?)^```/ms.exec(read('README.md'))![1]!) as [object, object];
+  expect(convert(rich, 'v1')).toEqual(poor);
+  expect(convert(poor, 'v2')).toEqual({ ...rich, metadata: {} });
 });
 
 // The code of the other pages is run by their own tests.
