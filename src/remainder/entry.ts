@@ -2,6 +2,9 @@ import { hash } from 'node:crypto';
 import { canonicalJson } from '../values/json.js';
 import { isList, isObject, type Json, type JsonObject } from '../values/value.js';
 
+/** The most paths in an entry's `keys`. Each costs work for every item of the list. */
+export const MAX_KEYS = 16;
+
 /** A field's name, a list-map item's keys, or a set's item in a list of one. */
 export type Segment = string | JsonObject | readonly [Json];
 export type EntryPath = readonly Segment[];
@@ -64,7 +67,7 @@ export function isEntry(entry: unknown): entry is Entry {
   if (!isObject(entry) || !isListOf(entry.path, isSegment)) return false;
   const { order = [], edits = [], items, base, key = '', keys = [] } = entry;
   const listIsSound = items === undefined || (isListOf(items, isSavedItem) && isListOf(base, isText));
-  const keysAreSound = isText(key) && isListOf(keys, (path) => isListOf(path, isText));
+  const keysAreSound = isText(key) && isListOf(keys, (path) => isListOf(path, isText)) && keys.length <= MAX_KEYS;
   return listIsSound && keysAreSound && isListOf(order, isSegment) && isListOf(edits, isEntry);
 }
 
@@ -81,6 +84,6 @@ function isText(value: Json): boolean {
   return typeof value === 'string';
 }
 
-function isListOf(list: Json | undefined, test: (item: Json) => boolean): boolean {
+function isListOf(list: Json | undefined, test: (item: Json) => boolean): list is readonly Json[] {
   return isList(list) && list.every(test);
 }

@@ -81,6 +81,44 @@ test.each([
   expect(vi.mocked(hash).mock.calls.length).toBeLessThan(10);
 });
 
+test('a forged list of keys does not cost a conversion for each key of each item', async () => {
+  const versions = { v1: { spec: struct({ rows: listOf(struct({ name: text })) }) } };
+  const steps = { forward: counted, backward: counted };
+  const rowsCrd = crdOf('Widget', { ...versions, v2: versions.v1 });
+  const { convert } = await createConverter(defineConversion({ crd: rowsCrd }).between('v1', 'v2', steps));
+  const rows = Array.from({ length: 100 }, (_, index) => ({ name: `row${index}` }));
+  const entry = JSON.stringify({ base: ['x:y'], items: [0], keys: Array(100).fill(['name']) });
+  calls = 0;
+  expect(convert(widget('v1', { rows }, { [`${PREFIX}spec.rows`]: entry }), 'v2').spec).toEqual({ rows });
+  expect(calls).toBeLessThan(10);
+});
+
+test.each([['x'.repeat(10_000)], [Array(5000).fill(1)]])(
+  'a forged spelling never reaches the steps (%#)',
+  async (spelling) => {
+    let largest = 0;
+    const measured = (object: any) => ((largest = Math.max(largest, JSON.stringify(object).length)), object);
+    const spec = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+    const openCrd = crdOf('Widget', { v1: { spec }, v2: { spec } });
+    const steps = { forward: measured, backward: measured };
+    const { convert } = await createConverter(defineConversion({ crd: openCrd }).between('v1', 'v2', steps));
+    const edits = [{ path: [{ name: 'gone' }, 'weight'], value: 1 }];
+    const entry = JSON.stringify({ edits, sourceNames: { gone: spelling } });
+    convert(widget('v1', { ports: [{ name: 'web' }] }, { [`${PREFIX}spec.ports`]: entry }), 'v2');
+    expect(largest).toBeLessThan(1000);
+  },
+);
+
+test('a deeply nested hidden value is saved in room that grows with its size', async () => {
+  const free = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+  const versions = { v1: { spec: struct({}) }, v2: { spec: struct({ free }) } };
+  const { convert } = await createConverter(defineConversion({ crd: crdOf('Widget', versions) }).between('v1', 'v2'));
+  const object = widget('v2', { free: Array.from({ length: 800 }).reduce((inner) => ({ a: inner }), 1) });
+  const poor = convert(object, 'v1');
+  expect(JSON.stringify(poor).length).toBeLessThan(10_000);
+  expect(convert(poor, 'v2')).toEqual(object);
+});
+
 test('entries that packing would enlarge stay as they are, however many versions have them', () => {
   const small = Array.from({ length: 5000 }, (_, index) => [`widget.u${index}.a379a6.crdshift1/a`, '']);
   const poor = convert(widget('v2', { x: 'x'.repeat(200_000) }, Object.fromEntries(small)), 'v1');

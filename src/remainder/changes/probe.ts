@@ -6,6 +6,9 @@ import type { Entry, Segment } from '../entry.js';
 import { segmentOf, seedOf } from '../keyed-list.js';
 import { keysAt, NodeReader, type RestoreNode } from './node.js';
 
+/** One spelling can serve every edit in a forged entry, and each of those costs its length. */
+const MAX_SOURCE_NAME_LENGTH = 1024;
+
 /**
  * Asks the steps why a place differs from what an entry expects. The cause may be a client's edit, but also a default
  * or a corrected config, and those must not cost the saved value.
@@ -39,7 +42,10 @@ export class StepProbe {
 
   /** What the steps may now call an item of a keyed list or a value of a map, if a table for its name has changed. */
   newSegmentsOf(collection: RestoreNode, saved: Segment, { sourceNames }: Entry): Segment[] {
-    const respell = (name: Json): Json => (typeof name === 'string' ? (get(sourceNames, name) ?? name) : name);
+    const respell = (name: Json): Json => {
+      const spelling = typeof name === 'string' ? get(sourceNames, name) : undefined;
+      return typeof spelling === 'string' && spelling.length <= MAX_SOURCE_NAME_LENGTH ? spelling : name;
+    };
     const segment = (isObject(saved) ? mapMembers(saved, respell) : respell(saved)) as Segment;
     const alone = typeof segment === 'string' ? { [segment]: {} } : [seedOf(segment)];
     const returned = readAlone(collection, this.#roundTrip(collection, alone));

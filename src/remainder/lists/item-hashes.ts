@@ -3,7 +3,7 @@ import type { Shape } from '../../schema/shape.js';
 import { fieldsOf, valueAt } from '../../values/field.js';
 import { canonicalJson } from '../../values/json.js';
 import { get, isList, isNumeric, isObject, type Json } from '../../values/value.js';
-import { hashText, hashValue, type Entry } from '../entry.js';
+import { hashText, hashValue, MAX_KEYS, type Entry } from '../entry.js';
 import { groupBy } from './pairing.js';
 
 const LEAF_HASH_DIGITS = 6;
@@ -30,8 +30,9 @@ export interface Leaf {
 
 /** The fields of an `identify` rule, or else a field that by convention names an item, if it tells all items apart. */
 export function chooseNaming(list: readonly Json[], { identifiedBy }: Shape): Naming {
-  const identities = new Set(identifiedBy && list.map((item) => nameOf(item, { keys: identifiedBy })));
-  if (identities.size === list.length && !identities.has('')) return { keys: identifiedBy };
+  const keys = identifiedBy?.slice(0, MAX_KEYS);
+  const identities = new Set(keys && list.map((item) => nameOf(item, { keys })));
+  if (identities.size === list.length && !identities.has('')) return { keys };
 
   // A `type` names a condition. In any other item it is a setting, which a client may change.
   const candidates = list.every(isCondition) ? ['name', 'id', 'type'] : ['name', 'id'];

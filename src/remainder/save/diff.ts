@@ -8,6 +8,9 @@ import { byKey, fieldShape, type KeyedItems } from '../keyed-list.js';
 import { chooseNaming, describeBase } from '../lists/item-hashes.js';
 import { alignWithBase } from '../lists/alignment.js';
 
+/** What is hidden further down is saved as one value. Each entry repeats its path, so depth would cost its square. */
+const MAX_HIDDEN_DEPTH = 32;
+
 /** What the way back gives at one place: from the target as it is and, if that differs, with its defaults. */
 type Bases<T = Json> = readonly (T | undefined)[];
 
@@ -33,7 +36,7 @@ function diff(value: Json | undefined, bases: Bases, place: Place): Entry[] {
   if (value === undefined) return bases.every((base) => isDefault(base, shape)) ? [] : [leaf(undefined, bases, place)];
 
   const lacking = bases.includes(undefined);
-  if (lacking && inside) return [leaf(value, bases, place)];
+  if (lacking && (inside || path.length >= MAX_HIDDEN_DEPTH)) return [leaf(value, bases, place)];
   if (isObject(value) && areAll(bases, isObject)) {
     if (!shape.atomic || inside) return diffObject(value, bases, place);
     if (lacking) return [leaf(value, bases, place)];
