@@ -4,7 +4,6 @@ import { applyDefaults } from '../schema/defaults.js';
 import { prune } from '../schema/prune.js';
 import { shapesOf } from '../schema/shape.js';
 import { formatField } from '../values/field.js';
-import { firstFew } from '../values/wording.js';
 import { oldStoredOf, servedOf, storageOf } from './crd.js';
 import { fieldsNotIn, valuesNotIn } from './differences.js';
 import type { Job } from './job.js';
@@ -48,7 +47,7 @@ export async function findDataLoss(job: Job, crd: Crd, loss: Loss, lost: Tally, 
       through: version,
       visit(item) {
         const fields = lostOf(item);
-        if (fields.length > 0) lost.add(nameOf(item), `${firstFew(fields)} of ${version}`);
+        if (fields.length > 0) lost.add(nameOf(item), `${fields.join(', ')} of ${version}`);
       },
     });
     failed.refuse(

@@ -1,6 +1,7 @@
 import { formatField, valueAt, withValueAt, type FieldPath } from '../values/field.js';
 import { equal, type JsonObject } from '../values/value.js';
 import { commonFields } from './differences.js';
+import { fieldsNotSavedIn } from './mending/overrides.js';
 import type { Preview } from './preview.js';
 import { agreesWith, describeFields, withoutAnnotations, type SavedField, type SavedFields } from './saved.js';
 
@@ -72,12 +73,25 @@ export class LossJudge {
 
   /** The values in a leaving version's view that no survivor gives back without the help of a leaving entry. */
   #notHeldBySurvivors(view: JsonObject, version: string, after: JsonObject): FieldPath[] {
-    const losses = this.#scope.survivors.map((survivor) => {
+    const returned = this.#bareViewsOf(after).map((bare) => this.#preview.before(bare, version));
+    return commonFields(returned.map((object) => this.#preview.valuesNotIn(view, object, version)));
+  }
+
+  /** What each survivor will show, without the leaving entries. */
+  #bareViewsOf(after: JsonObject): JsonObject[] {
+    return this.#scope.survivors.map((survivor) => {
       const shown = this.#preview.after(after, survivor);
-      const bare = withoutAnnotations(shown, this.#saved.keysIn(shown, this.#scope.isCleared));
-      return this.#preview.valuesNotIn(view, this.#preview.before(bare, version), version);
+      return withoutAnnotations(shown, this.#saved.keysIn(shown, this.#scope.isCleared));
     });
-    return commonFields(losses);
+  }
+
+  /** Leaves out the values that a middle version only carries for a survivor, which would save them again. */
+  #notCarriedForSurvivors(fields: SavedField[], version: string, after: JsonObject): SavedField[] {
+    if (fields.length === 0) return fields;
+    return this.#bareViewsOf(after).reduce((rest, bare) => {
+      const stored = this.#preview.after(bare, this.#scope.stored);
+      return fieldsNotSavedIn(this.#saved, rest, this.#preview.before(stored, version));
+    }, fields);
   }
 
   /** The values that are in no version's view: carried, overruled, or saved for a version that no route reaches. */
@@ -87,7 +101,8 @@ export class LossJudge {
     // Whether a value is carried or overruled shows only once its version has been asked for.
     for (const [version, view] of views) {
       const left = this.#saved.valuesIn(view).filter((field) => field.version === version);
-      fields.push(...left.filter((field) => field.state !== 'ordinary' && !agreesWith(view, field)));
+      const unshown = left.filter((field) => field.state !== 'ordinary' && !agreesWith(view, field));
+      for (const field of this.#notCarriedForSurvivors(unshown, version, after)) fields.push(field);
     }
     for (const field of this.#saved.valuesIn(before)) {
       if (views.has(field.version) || !isCleared(field.version)) continue;

@@ -74,12 +74,21 @@ export function withoutAnnotations<T extends JsonObject>(object: T, keys: readon
 
 /** Such as `spec.ports[].weight of v2`, each once. The keys of list items are values, so they are left out. */
 export function describeFields(fields: readonly SavedField[]): string[] {
-  const names = fields.map(({ path, version }) => {
-    const segments = path.map((segment) => (typeof segment === 'string' ? segment : EACH_ITEM));
-    return `${formatPath(segments)} of ${version}`;
-  });
+  const names = fields.map(({ path, version }) => nameOfField(path, version));
   // A name comes from an annotation, which any writer can choose.
   return [...new Set(names)].map((name) => name.replace(/\p{Cc}+/gu, ' ')).sort();
+}
+
+/** The fields that `others` also has a value for, in any item of a list, or as part of a larger value. */
+export function fieldsAmong(fields: readonly SavedField[], others: readonly SavedField[]): SavedField[] {
+  const names = new Set(others.map(({ path, version }) => nameOfField(path, version)));
+  return fields.filter(({ path, version }) =>
+    path.some((_, index) => names.has(nameOfField(path.slice(0, index + 1), version))),
+  );
+}
+
+function nameOfField(path: SavedPath, version: string): string {
+  return `${formatPath(path.map((segment) => (typeof segment === 'string' ? segment : EACH_ITEM)))} of ${version}`;
 }
 
 /** Whether an object of the field's own version is as the entry says. */

@@ -2,9 +2,10 @@ import { defineConversion, type Conversion } from '../convert/define.js';
 import { findUnroutable } from '../convert/wiring.js';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
+import type { JsonObject } from '../values/value.js';
 import { firstFew } from '../values/wording.js';
 import { loadConversionOf } from './config.js';
-import { hasVersion, hasWebhook, requireServedStorage, servedOf, storageOf } from './crd.js';
+import { hasVersion, hasWebhook, oldStoredOf, requireServedStorage, servedOf, storageOf } from './crd.js';
 import { findDataLoss, pruningOf, type Loss } from './data-loss.js';
 import type { Job } from './job.js';
 import { dryRunMending } from './mending/retiring.js';
@@ -77,7 +78,7 @@ export async function surveyRetirement(
       if (mending.versions.length > 0) mended++;
       if (mending.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
       if (cleanup.change?.annotations) annotated++;
-      if (cleanup.lost.length > 0) lost.add(nameOf(item), firstFew(cleanup.lost));
+      if (cleanup.lost.length > 0) lost.add(nameOf(item), cleanup.lost.join(', '));
     },
   });
   const mend = 'mend that and run this again; nothing was changed';
@@ -141,14 +142,23 @@ function withoutWebhook(crd: Crd, version: string): Conversion {
 }
 
 async function requireAgreement(job: Job, retirement: Retirement, item: Item): Promise<void> {
-  const { preview } = retirement;
-  for (const version of servedOf(retirement.crd).filter((name) => name !== retirement.through)) {
-    const real = await readObject(job.client, retirement.crd, version, item);
+  const { crd, through, preview, conversion } = retirement;
+  const keepsRemainder = conversion.options.remainder !== false;
+  for (const version of servedOf(crd).filter((name) => name !== through)) {
+    const real = await readObject(job.client, crd, version, item);
     if (real?.metadata.resourceVersion !== item.metadata.resourceVersion) continue;
     const local = preview.before(item, version);
-    // With no remainder, an object that is still stored in this version shows more here than a conversion can.
-    const unseen = retirement.conversion.options.remainder === false ? [] : preview.missing(real, local, version);
-    const fields = [...new Set([...unseen, ...preview.missing(local, real, version)])];
+    const differencesFrom = (view: JsonObject): string[] => {
+      // With no remainder, an object that is still stored in this version shows more here than a conversion can.
+      const unseen = keepsRemainder ? preview.missing(view, local, version) : [];
+      return [...new Set([...unseen, ...preview.missing(local, view, version)])];
+    };
+    let fields = differencesFrom(real);
+    if (fields.length > 0 && keepsRemainder && oldStoredOf(crd).length > 0) {
+      // The read of an object that is stored in an old version may not have passed `through`, where entries become fields.
+      const lasting = new Set(differencesFrom(preview.before(preview.before(real, through), version)));
+      fields = fields.filter((field) => lasting.has(field));
+    }
     if (fields.length > 0) {
       const message = `the webhook and the config disagree on ${firstFew(fields)} of ${version}; use the config that it runs`;
       throw new CrdshiftError('unsafe-operation', message);

@@ -10,6 +10,7 @@ export interface Affected {
 
 const KEPT = 1000;
 const SHOWN = 20;
+const SHOWN_LENGTH = 1000;
 
 /** All objects are counted; only so many are kept, so that memory stays flat. */
 export class Tally implements Affected {
@@ -18,7 +19,7 @@ export class Tally implements Affected {
 
   add(object: string, reason: string): void {
     // A reason can quote a webhook or a policy, and goes to a terminal.
-    if (++this.count <= KEPT) this.objects.push({ object, reason: reason.replace(/\p{Cc}+/gu, ' ').slice(0, 1000) });
+    if (++this.count <= KEPT) this.objects.push({ object, reason: reason.replace(/\p{Cc}+/gu, ' ') });
   }
 
   /** Throws, unless it is empty. `claim` gets a count such as `3 objects`. */
@@ -40,6 +41,10 @@ export class ObjectsError extends CrdshiftError {
 /** As many as suit a terminal. */
 export function linesOf({ count, objects }: Affected): string[] {
   const sorted = objects.toSorted((a, b) => (a.object < b.object ? -1 : 1));
-  const lines = sorted.slice(0, SHOWN).map(({ object, reason }) => `${object}: ${reason}`);
+  const lines = sorted.slice(0, SHOWN).map(({ object, reason }) => `${object}: ${shortened(reason)}`);
   return count > SHOWN ? [...lines, `and ${count - SHOWN} more (--json lists up to ${KEPT})`] : lines;
+}
+
+function shortened(reason: string): string {
+  return reason.length > SHOWN_LENGTH ? `${reason.slice(0, SHOWN_LENGTH)}... (--json has the rest)` : reason;
 }

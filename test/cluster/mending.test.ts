@@ -325,6 +325,42 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect((await widgets.run('detach', '--yes')).stderr).toMatch(/data-loss.*default\/b: spec.colour of v3/s);
   });
 
+  it('retire takes the webhook for what it is, when the storage version has changed and nothing is migrated', async () => {
+    const v2 = { zone: text, ports: listMap('name', { weight: integer }) };
+    const spec = { zone: 'eu', ports: [{ name: 'web', weight: 2 }] };
+    const widgets = await install('flipped', { v1: { ports: listMap('name', {}) }, v2 }, 'v1', ['']);
+    await ok(widgets.apply('alice', 'v2', 'a', { spec }));
+    await widgets.deploy([''], { v1: v2, v2 }, 'v2');
+
+    await ok(widgets.retire('v1'));
+    expect((await widgets.get('v2')).spec).toEqual(spec);
+  });
+
+  it('every field that would be dropped is named, and only a terminal gets a shortened list', async () => {
+    const names = Array.from({ length: 100 }, (_, index) => `field${index}`);
+    const specs = { v1: Object.fromEntries(names.map((name) => [name, text])), v2: { size: integer } };
+    const widgets = await install('many', specs, 'v2', ['']);
+    await ok(widgets.apply('alice', 'v1', 'a', { spec: Object.fromEntries(names.map((name) => [name, 'x'])) }));
+
+    const { stdout, stderr } = await widgets.retire('v1', '--json');
+    const [{ reason }] = JSON.parse(stdout).error.affected.objects;
+    expect(reason.split(', ').sort()).toEqual(names.map((name) => `spec.${name}`).sort());
+    expect(stderr).toContain('... (--json has the rest)');
+  });
+
+  it('what a new middle version carries for the one beyond it is neither a fault nor a loss', async () => {
+    const v1 = { ports: listMap('name', {}) };
+    const v3 = { limits: struct({ cpu: text }), ports: listMap('name', { weight: integer }) };
+    const spec = { limits: { cpu: '1' }, ports: [{ name: 'web', weight: 2 }] };
+    const widgets = await install('beyond', { v1, v3 }, 'v1', ['', '']);
+    await ok(widgets.apply('alice', 'v3', 'a', { spec }));
+    await widgets.deploy(['', ''], { v1, v2: v1, v3 });
+
+    expect(await widgets.doctor()).toEqual({});
+    await ok(widgets.retire('v2'));
+    expect((await widgets.get('v3')).spec).toEqual(spec);
+  });
+
   it('a carried value is named, counts as lost, and is mended once it fits', async () => {
     const specs = { v1: { size: integer, note: text }, v2: { size: integer } };
     const widgets = await install('carried', specs, 'v2', ['']);

@@ -2,13 +2,13 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { counted, firstFew } from '../../values/wording.js';
+import { counted } from '../../values/wording.js';
 import { hasVersion, hasWebhook, servedOf, storageOf } from '../crd.js';
 import { OutdatedFinder } from '../mending/outdated.js';
 import { fieldsNotSavedIn, overridesIn } from '../mending/overrides.js';
 import { listObjects, nameOf, readObject, type Item } from '../objects.js';
 import { isRefusal } from '../outage.js';
-import { describeFields, SavedFields, type SavedField } from '../saved.js';
+import { describeFields, fieldsAmong, SavedFields, type SavedField } from '../saved.js';
 import { forEachAtOnce } from '../sweep.js';
 import { Tally } from '../tally.js';
 import { finding, type Finding } from './finding.js';
@@ -112,12 +112,14 @@ export class EntryExamination {
       views.set(version, view);
     }
 
-    const values = [...views.values()].flatMap((view) => this.#saved.valuesIn(view));
+    const valuesByView = [...views.values()].map((view) => this.#saved.valuesIn(view));
+    const values = valuesByView.flat();
     const note = (tally: Tally, fields: readonly SavedField[]): void => {
-      if (fields.length > 0) tally.add(nameOf(item), firstFew(describeFields(fields)));
+      if (fields.length > 0) tally.add(nameOf(item), describeFields(fields).join(', '));
     };
     const inState = (wanted: SavedField['state']): SavedField[] => values.filter(({ state }) => state === wanted);
-    note(this.#carried, inState('carried'));
+    // A middle version also carries the values of those beyond it. They show there, and so need no entry in that view.
+    note(this.#carried, valuesByView.reduce(fieldsAmong, inState('carried')));
     note(this.#overruled, inState('overruled'));
     note(this.#unreachable, this.#findUnreachable(inState('ordinary'), [...views.values()]));
     if (!hasWebhook(crd)) return;
