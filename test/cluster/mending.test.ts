@@ -361,6 +361,31 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect((await widgets.get('v3')).spec).toEqual(spec);
   });
 
+  it.skipIf(RELEASE < 30)('--drop-data names what it drops for a refusal that no rehearsal could show', async () => {
+    const widgets = await install('denied', { v1: { size: integer }, v2: { replicas: integer } }, 'v2', ['']);
+    await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 5 } }));
+    await widgets.deploy(["move('spec.size', 'spec.replicas')"]);
+    const rule = { apiGroups: ['denied.example.com'], apiVersions: ['v1'], resources: ['*'], operations: ['UPDATE'] };
+    const create = (plural: string, spec: object) =>
+      ok(
+        cluster.request('POST', `/apis/admissionregistration.k8s.io/v1/${plural}`, {
+          metadata: { name: 'no-v1' },
+          spec,
+        }),
+      );
+    await create('validatingadmissionpolicies', {
+      matchConstraints: { matchPolicy: 'Exact', resourceRules: [rule] },
+      validations: [{ expression: 'false' }],
+    });
+    await create('validatingadmissionpolicybindings', { policyName: 'no-v1', validationActions: ['Deny'] });
+    await until(async () => (await cluster.request('PATCH', `${widgets.path('v1')}?dryRun=All`, {})).code === 422);
+    await widgets.changeVersions((version) => ({ ...version, served: version.name !== 'v1' }));
+    await until(async () => (await cluster.request('GET', widgets.path('v1'))).code === 404);
+
+    expect((await widgets.retire('v1')).stderr).toContain('only a write through v1 keeps its saved values');
+    expect((await ok(widgets.retire('v1', '--drop-data'))).stderr).toContain('Dropping spec.size of default/a');
+  });
+
   it('a carried value is named, counts as lost, and is mended once it fits', async () => {
     const specs = { v1: { size: integer, note: text }, v2: { size: integer } };
     const widgets = await install('carried', specs, 'v2', ['']);

@@ -2,7 +2,7 @@ import { CrdshiftError } from '../../errors.js';
 import { firstFew } from '../../values/wording.js';
 import { servedOf } from '../crd.js';
 import type { Job } from '../job.js';
-import { readObject, type Item } from '../objects.js';
+import { nameOf, readObject, type Item } from '../objects.js';
 import { isRefusal } from '../outage.js';
 import type { Retirement } from '../retirement.js';
 import { describeFields, SavedFields } from '../saved.js';
@@ -30,7 +30,8 @@ export async function dryRunMending(
       await writer.dryRun(item, version);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      if (dropData || losesNothingUnmended(retirement, item)) return { versions: [], result: item };
+      // Mending may concern only versions that stay, and then a refusal need not stop the retirement.
+      if (dropData || retirement.plan(item).lost.length === 0) return { versions: [], result: item };
       throw refusedWrite(version, error);
     }
   }
@@ -93,8 +94,12 @@ async function mendObject(
       await writer.write(item, version);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      if (dropData || losesNothingUnmended(retirement, item)) return;
-      throw refusedWrite(version, error);
+      const { lost } = retirement.plan(item);
+      if (lost.length === 0) return;
+      if (!dropData) throw refusedWrite(version, error);
+      // A write through a version that was not served could not be rehearsed, so the plan may not have named these.
+      job.progress.say(`Dropping ${lost.join(', ')} of ${nameOf(item)}, since a write through ${version} is refused`);
+      return;
     }
   }
 
@@ -109,11 +114,6 @@ export function refuseLateLoss({ version }: Retirement, lost: readonly string[])
   if (lost.length === 0) return;
   const message = `${firstFew(lost)} was set after the plan was made, and only ${version} holds it`;
   throw new CrdshiftError('data-loss', message);
-}
-
-/** Mending may concern only versions that stay, and then a refusal need not stop the retirement. */
-function losesNothingUnmended(retirement: Retirement, item: Item): boolean {
-  return retirement.plan(item).lost.length === 0;
 }
 
 function refusedWrite(version: string, cause: CrdshiftError): CrdshiftError {
