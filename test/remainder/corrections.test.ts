@@ -261,6 +261,15 @@ describe('a field that the replica does not know', () => {
     expect(knowing.convert(returned, 'v2')).toEqual(rich);
   });
 
+  test('takes no more room when it is carried, so that it fails no conversion', () => {
+    const members = Array.from({ length: 20_000 }, (_, index) => [index.toString(36), 1]);
+    const rich = widget('v2', { blob: Object.fromEntries(members) });
+    const knowing = widgets([{}, { blob: { ...mapOf(integer), 'x-kubernetes-map-type': 'atomic' } }]);
+    const live = widgets([{}, {}], [], { live: true });
+    const stored = knowing.convert(rich, 'v1');
+    expect(live.convert(live.convert(stored, 'v2'), 'v1')).toEqual(stored);
+  });
+
   test('beats a default once the stored version gains it, and loses to a client', () => {
     const carrying = widgets([{}, {}], [], { live: true }).convert(
       widgets([{}, { zone: text }]).convert(widget('v2', { zone: 'eu' }), 'v1'),

@@ -80,7 +80,7 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const target = withChanges(root, restored);
 
   const entriesFor = (more: readonly Change[], base: JsonObject): Entry[] =>
-    findDifferences(withChangesAsSaved(root, [...restored, ...more]), [base], shape);
+    findDifferences(withChangesAsSaved(root, [...restored, ...more]), [base], shape, { isCarried: true });
   const carried = undecided.length > 0 || hasValuesWithNoPlace ? entriesFor(undecided, target) : [];
   const overruled =
     nowMapped.overruled.length > 0 ? entriesFor(nowMapped.overruled, withChangesAsSaved(root, restored)) : [];

@@ -1,10 +1,10 @@
 import { applyDefaults } from '../../schema/defaults.js';
-import { itemShape, type Shape } from '../../schema/shape.js';
+import { ANY, itemShape, memberShape, type Shape } from '../../schema/shape.js';
 import { parseJson } from '../../values/json.js';
 import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../values/value.js';
 import { Allowance, LEAF_COST } from './allowance.js';
 import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from '../entry.js';
-import { byKey, fieldShape, type KeyedItems } from '../keyed-list.js';
+import { byKey, type KeyedItems } from '../keyed-list.js';
 import { chooseNaming, describeBase } from '../lists/item-hashes.js';
 import { alignWithBase } from '../lists/alignment.js';
 
@@ -19,6 +19,8 @@ interface Place {
   readonly shape: Shape;
   /** The atomic value that it lies in, whose changes all share one entry. `path` starts from there. */
   readonly inside: EntryPath | undefined;
+  /** The shape of a field that the schema lacks. */
+  readonly unknown: Shape;
   readonly allowance: Allowance;
 }
 
@@ -26,8 +28,15 @@ interface Place {
  * An entry for each place where the object differs from a base. Server-side apply removes annotations whole, so there
  * is one entry for each leaf as field management sees it.
  */
-export function findDifferences(object: JsonObject, bases: readonly JsonObject[], shape: Shape): Entry[] {
-  return diff(object, bases, { path: [], shape, inside: undefined, allowance: new Allowance() });
+export function findDifferences(
+  object: JsonObject,
+  bases: readonly JsonObject[],
+  shape: Shape,
+  { isCarried = false } = {},
+): Entry[] {
+  // No manager owns a carried field that the schema lacks, and one entry for all of it takes the least room.
+  const unknown = isCarried ? { ...ANY, atomic: true } : ANY;
+  return diff(object, bases, { path: [], shape, inside: undefined, unknown, allowance: new Allowance() });
 }
 
 function diff(value: Json | undefined, bases: Bases, place: Place): Entry[] {
@@ -67,7 +76,7 @@ function diffObject(object: JsonObject, bases: Bases<JsonObject>, place: Place):
     const member = get(object, key);
     const others = existing.map((base) => get(base, key));
     if (others.every((other) => other === member)) return [];
-    return diff(member, others, { ...place, path: [...path, key], shape: fieldShape(shape, key) });
+    return diff(member, others, { ...place, path: [...path, key], shape: memberShape(shape, key) ?? place.unknown });
   });
   return bases.includes(undefined) ? [{ path, create: true }, ...members] : members;
 }
@@ -103,7 +112,7 @@ function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, pl
   const naming = chooseNaming(last, shape);
   const items = alignWithBase(list, first, naming).map((from, index): SavedItem => {
     if (from === undefined) return { value: list[index]! };
-    const edits = diff(list[index], formsOf(from), { path: [], shape: itemShape(shape), inside, allowance });
+    const edits = diff(list[index], formsOf(from), { ...place, path: [], shape: itemShape(shape), inside });
     return edits.length ? { from, edits } : from;
   });
   if (equal(items, [...last.keys()])) return [];

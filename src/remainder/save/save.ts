@@ -27,7 +27,9 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
   const returned = forms.map((form) => toSource.convert(form));
   // If the way back refuses the target, everything is saved.
   const bases = returned.map((base) => base ?? { metadata: target.metadata });
-  let entries = findDifferences(carried?.withAll ?? source, bases, toSource.shape);
+  let entries = findDifferences(carried?.withAll ?? source, bases, toSource.shape, {
+    isCarried: carried !== undefined,
+  });
 
   if (returned.includes(undefined)) {
     entries = markWholeObject(entries, target, toTarget);
