@@ -35,14 +35,14 @@ export class RemainderAnnotations {
     return this.#head + group + this.#tail;
   }
 
-  /** Parts this kind's entries from the user's annotations. Other kinds' and other formats' count as the user's. */
+  /** Separates this kind's entries from the user's own annotations. Those of other kinds or formats count as the user's. */
   take(annotations: JsonObject): { own: JsonObject; remainder: Remainder } {
     const remainder = new Map<string, Map<string, string>>();
     let room = MAX_ANNOTATION_BYTES;
     const own = mapMembers(annotations, (text, key) => {
       const end = key.startsWith(this.#head) ? key.indexOf(this.#tail, this.#head.length) : -1;
       if (end < 0 || typeof text !== 'string') return text;
-      // More than this was never written by us nor stored, but field management converts a write before refusing it.
+      // Entries past the limit cannot have been stored. They get here because a write is converted before it is refused.
       if (key.length + text.length > room) return undefined;
       room -= key.length + text.length;
       const version = key.slice(this.#head.length, end);
@@ -56,11 +56,11 @@ export class RemainderAnnotations {
   /** The annotations that hold a remainder, packed version by version for as long as they exceed `room`. */
   write(remainder: Remainder, room: number): JsonObject {
     const versions = [...remainder].sort(([a], [b]) => (a < b ? -1 : 1));
-    const plain = versions.map(([version, texts]) => this.#spell(version, texts));
+    const plain = versions.map(([version, texts]) => this.#annotationsFor(version, texts));
     let excess = plain.reduce((sum, annotations) => sum + annotationBytes(annotations), -room);
     const written: Members = {};
     for (const [index, [version, texts]] of versions.entries()) {
-      const packed = excess > 0 ? this.#spell(version, pack(texts)) : undefined;
+      const packed = excess > 0 ? this.#annotationsFor(version, pack(texts)) : undefined;
       const saving = packed ? Math.max(annotationBytes(plain[index]!) - annotationBytes(packed), 0) : 0;
       Object.assign(written, saving ? packed : plain[index]);
       excess -= saving;
@@ -68,7 +68,7 @@ export class RemainderAnnotations {
     return written;
   }
 
-  #spell(version: string, texts: Texts): JsonObject {
+  #annotationsFor(version: string, texts: Texts): JsonObject {
     const annotations: Members = {};
     for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
     return annotations;

@@ -5,7 +5,7 @@ import { unpack } from './packing.js';
 
 const MAX_NAME_LENGTH = 63;
 const PATH_HASH_DIGITS = 16;
-/** Keeps what an entry can build well clear of the call stack's limit. */
+/** A deeper entry could overflow the call stack. */
 const MAX_DEPTH = 1000;
 
 export function encodeEntries(entries: readonly Entry[]): Texts {

@@ -4,7 +4,7 @@ import { get, isObject } from '../json/value.js';
 import type { Texts } from './entry.js';
 
 const PACKED = 'packed-0';
-// A few kilobytes can inflate to millions of values. Nothing is packed that would not be unpacked.
+// A few kilobytes can inflate to millions of values, so unpacking has limits. Packing keeps to the same ones.
 const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 export const MAX_UNPACKED_VALUES = 250_000;
 export const PACKING_LIMIT = `${MAX_UNPACKED_VALUES} values or ${MAX_UNPACKED_BYTES >> 20} MiB`;
@@ -39,7 +39,7 @@ export function unpack(texts: Texts): Texts {
   }
 }
 
-/** Counts what can start a value or a segment of a name, and backslash-u, since an escape can spell any of those. */
+/** Estimates the values without parsing: it counts commas, dots and opening brackets, and the escapes that may spell them. */
 function holdsTooMuch(bytes: Buffer): boolean {
   const starts = /[,.[{]|\\u00[257]/g;
   const text = bytes.toString('latin1');

@@ -10,7 +10,7 @@ export type Table = Readonly<Record<string, Scalar>> | readonly (readonly [from:
 type KeyTable = Readonly<Record<string, string>>;
 
 export interface TextOptions {
-  /** Stands in for text that is unreadable, or spells another kind of value. That text rides in the remainder. */
+  /** Stands in for text that is unreadable, or spells another kind of value. That text is kept in the remainder. */
   readonly otherwise?: object;
 }
 
@@ -38,12 +38,12 @@ export function at<A = any, B = any, const P extends EitherPath<A, B> = EitherPa
   return { rule: 'at', args: [path, ...steps] };
 }
 
-/** Fields that only the second version has. Going backward, they ride in the remainder. */
+/** Fields that only the second version has. Going backward, they are kept in the remainder. */
 export function added<A = any, B = any>(...paths: NoInfer<Path<B>>[]): Rule<A, B> {
   return { rule: 'added', args: paths };
 }
 
-/** Fields that only the first version has. Going forward, they ride in the remainder. */
+/** Fields that only the first version has. Going forward, they are kept in the remainder. */
 export function removed<A = any, B = any>(...paths: NoInfer<Path<A>>[]): Rule<A, B> {
   return { rule: 'removed', args: paths };
 }

@@ -40,7 +40,8 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   compare(first, second, []);
 
   const moves = findMoves(gone, fresh, kept);
-  const [sources, targets] = [moves.map(({ from }) => from), moves.map(({ to }) => to)];
+  const sources = moves.map(({ from }) => from);
+  const targets = moves.map(({ to }) => to);
   const unmoved = gone.filter((field) => !sources.some((source) => overlaps(source, field)));
   const merges = unmoved.flatMap((field) => findMerge(field, kept, versions[0]) ?? []);
   sources.push(...merges.map(({ from }) => from));

@@ -32,9 +32,8 @@ export function upgrade(
   keepsRemainder: boolean,
 ): Upgrade {
   const { object: full, hopResults, broken } = new Registry([instrumented.compiled]).convert(manifest, version);
-  const [from, to] = [hopResults[0]!.hop.from, hopResults.at(-1)!.hop.to].map(({ name }) =>
-    instrumented.versions.get(name)!,
-  ) as [VersionSchema, VersionSchema];
+  const from = instrumented.versions.get(hopResults[0]!.hop.from.name)!;
+  const to = instrumented.versions.get(hopResults.at(-1)!.hop.to.name)!;
   const routeRules = hopResults.map((result) => rulesOf(instrumented, result));
   const rules = routeRules.flat().filter(({ runs }) => runs);
   const source = instrumented.withoutRemainder(manifest);

@@ -57,7 +57,7 @@ function holdsNothing(value: Json | undefined): boolean {
 function agrees(value: Json | undefined, allowed: readonly (Json | undefined)[], shape: Shape): boolean {
   if (allowed.some((other) => equal(value, other))) return true;
 
-  // Apply and Go clients drop empty lists and maps.
+  // Apply and Go clients drop empty lists and maps, so a missing one counts as empty.
   const empty = shape.type === 'array' || shape.items ? [] : shape.values && {};
   if (empty && (value === undefined || allowed.includes(undefined))) {
     const [filled, ...others] = [value, ...allowed].map((each) => (each === undefined ? empty : each));
@@ -72,25 +72,14 @@ function agrees(value: Json | undefined, allowed: readonly (Json | undefined)[],
 }
 
 function listAgrees(list: readonly Json[], allowed: readonly (readonly Json[])[], shape: Shape): boolean {
-  const [items, ...others] = [list, ...allowed].map((each) => byKey(each, shape));
+  const items = byKey(list, shape);
+  const others = allowed.map((other) => byKey(other, shape));
   if (items && others.every((other) => other !== undefined)) {
-    const itemsAgree = ([id, item]: [string, Json]): boolean =>
-      agrees(
-        item,
-        others.map((other) => other.get(id)),
-        itemShape(shape),
-      );
-    return others.some((other) => equal([...other.keys()], [...items.keys()])) && [...items].every(itemsAgree);
+    const itemsWith = (id: string): (Json | undefined)[] => others.map((other) => other.get(id));
+    const hasSameKeys = others.some((other) => equal([...other.keys()], [...items.keys()]));
+    return hasSameKeys && [...items].every(([id, item]) => agrees(item, itemsWith(id), itemShape(shape)));
   }
-  const alike = allowed.filter((other) => other.length === list.length);
-  return (
-    alike.length > 0 &&
-    list.every((item, index) =>
-      agrees(
-        item,
-        alike.map((other) => other[index]),
-        itemShape(shape),
-      ),
-    )
-  );
+  const equallyLong = allowed.filter((other) => other.length === list.length);
+  const itemsAt = (index: number): (Json | undefined)[] => equallyLong.map((other) => other[index]);
+  return equallyLong.length > 0 && list.every((item, index) => agrees(item, itemsAt(index), itemShape(shape)));
 }

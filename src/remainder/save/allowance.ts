@@ -5,7 +5,7 @@ import { MAX_UNPACKED_VALUES } from '../packing.js';
 /** The least that a leaf's entry counts towards the limit on packed values. An item of a list counts one. */
 export const LEAF_COST = 3;
 
-/** Refuses as soon as an object's entries are sure not to fit, since describing them all could take many seconds. */
+/** Counts entries as they are made, and refuses as soon as they cannot fit. Making them all could take many seconds. */
 export class Allowance {
   #left = MAX_UNPACKED_VALUES;
 

@@ -84,11 +84,8 @@ function diffObject(object: JsonObject, bases: Bases<JsonObject>, place: Place):
 function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking: boolean, place: Place): Entry[] {
   const { path, shape } = place;
   const ids = [...items.keys()];
-  const keepsOrder = (base: KeyedItems): boolean =>
-    equal(
-      ids,
-      [...base.keys()].filter((id) => items.has(id)),
-    );
+  const sharedIds = (base: KeyedItems): string[] => [...base.keys()].filter((id) => items.has(id));
+  const keepsOrder = (base: KeyedItems): boolean => equal(ids, sharedIds(base));
   const order = ids.length > 1 && !bases.every(keepsOrder) ? ids.map((id) => parseJson(id) as Segment) : undefined;
 
   const item = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
@@ -102,7 +99,8 @@ function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking:
 
 function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, place: Place): Entry[] {
   const { path, shape, inside = path, allowance } = place;
-  const [first, last] = [bases[0], bases.at(-1)];
+  const first = bases[0];
+  const last = bases.at(-1);
   if (!list.length || !first?.length || first.length !== last?.length) return [leaf(list, bases, place)];
 
   // A list that differs only by the target's defaults may need no entry.

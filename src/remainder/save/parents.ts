@@ -6,14 +6,14 @@ import type { Entry, EntryPath, Segment } from '../entry.js';
 import { byKey, fieldShape } from '../../schema/keyed-list.js';
 
 /**
- * The structs of the source that this hop dissolves, and that entries of a version further back may need as a parent.
+ * The structs of the source that the target lacks, and that entries of a version further back may need as a parent.
  * Say v1 has `retries`, v2 `retry.count` and v3 also `retry.backoff`: deleting `retries` must leave v2 a `retry`.
  */
 export function findDissolvedParents(source: Conforming, target: Conforming, passing: readonly Entry[]): EntryPath[] {
   const structs = structsOf(source.value, source.shape);
   const created = new Set(passing.filter((entry) => entry.create).map((entry) => canonicalJson(entry.path)));
   const needed = new Set<string>();
-  // Where a parent goes by another name here, there is no telling which struct it is.
+  // If a parent has another name in this version, it could be any struct. Then all of them count as needed.
   let renamed = false;
   for (const { path } of passing) {
     for (const [depth, segment] of path.slice(0, MAX_PARENTS).entries()) {

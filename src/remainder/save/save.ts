@@ -5,7 +5,7 @@ import { canonicalJson } from '../../json/text.js';
 import { equal, get, isList, type Json, type JsonObject } from '../../json/value.js';
 import type { Carried } from '../carried.js';
 import type { Entry, EntryPath } from '../entry.js';
-import { byKey, fieldShape, isKeyed } from '../../schema/keyed-list.js';
+import { byKey, fieldShape, isKeyed, type KeyedItems } from '../../schema/keyed-list.js';
 import { findDifferences } from './diff.js';
 import { findDissolvedParents } from './parents.js';
 import { markEntries, markWholeObject } from './marks.js';
@@ -51,23 +51,27 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
 
 /** Marks the entries that hold fields which the shape lacks, as when our copy of the CRD is older than the cluster's. */
 export function markUnknown(entries: readonly Entry[], source: JsonObject, shape: Shape): Entry[] {
-  const [inSource, inKnown] = [source, conform(source, shape, { keepMistyped: () => true })].map((root) =>
-    finder(root, shape),
-  );
+  const inSource = pathReader(source, shape);
+  const inKnownPart = pathReader(conform(source, shape, { keepMistyped: () => true }), shape);
   return entries.map((entry) =>
-    equal(inSource!(entry.path), inKnown!(entry.path)) ? entry : { ...entry, unknown: true },
+    equal(inSource(entry.path), inKnownPart(entry.path)) ? entry : { ...entry, unknown: true },
   );
 }
 
-function finder(root: Json | undefined, rootShape: Shape): (path: EntryPath) => Json | undefined {
-  const indexes = new Map<Json, ReturnType<typeof byKey>>();
+/** Reads an object at the paths of entries. Each list is indexed once. */
+function pathReader(root: Json | undefined, rootShape: Shape): (path: EntryPath) => Json | undefined {
+  const indexes = new Map<Json, KeyedItems | undefined>();
   return (path) => {
-    let [value, shape] = [root, rootShape];
+    let value = root;
+    let shape = rootShape;
     for (const segment of path) {
-      if (typeof segment === 'string') [value, shape] = [get(value, segment), fieldShape(shape, segment)];
-      else if (isList(value) && isKeyed(shape)) {
+      if (typeof segment === 'string') {
+        value = get(value, segment);
+        shape = fieldShape(shape, segment);
+      } else if (isList(value) && isKeyed(shape)) {
         if (!indexes.has(value)) indexes.set(value, byKey(value, shape));
-        [value, shape] = [indexes.get(value)?.get(canonicalJson(segment)), shape.items ?? shape];
+        value = indexes.get(value)?.get(canonicalJson(segment));
+        shape = shape.items ?? shape;
       }
     }
     return value;
