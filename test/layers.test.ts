@@ -14,9 +14,10 @@ const ROWS = [
   ['remainder'],
   ['convert'],
   ['wire'],
-  ['files', 'pki', 'kube'],
+  ['files'],
+  ['pki', 'kube'],
   ['config'],
-  ['attach', 'lifecycle'],
+  ['index', 'attach', 'lifecycle'],
   ['server', 'authoring'],
   ['cli', 'testing'],
 ];
@@ -24,7 +25,7 @@ const ROWS = [
 const files = readdirSync(fromRoot('src'), { recursive: true, encoding: 'utf8' }).filter((file) =>
   file.endsWith('.ts'),
 );
-const partOf = (file: string) => file.split(/[/.]/)[0]!.replace('index', 'config');
+const partOf = (file: string) => file.split(/[/.]/)[0]!;
 const rowOf = (file: string) => ROWS.findIndex((row) => row.includes(partOf(file)));
 
 function importsOf(file: string) {

@@ -12,15 +12,15 @@ import { prepareConversions, type Conversions } from './prepare.js';
 export interface Converter {
   /** `version` is `v2` or `group/v2`. Throws a ConversionError. */
   readonly convert: <Result = Record<string, any>>(object: object, version: string) => Result;
-  /** The answer to a ConversionReview. An object that does not convert gives a `Failure`; no review at all throws. */
+  /** The answer to a ConversionReview. An object that does not convert gives a `Failure`. A malformed review throws. */
   readonly review: (review: object) => Required<Pick<ConversionReview, 'apiVersion' | 'kind' | 'response'>>;
 }
 
 /** Reads the CRDs and checks the conversions against them. Rejects with every mistake that it finds. */
 export async function createConverter(conversions: Conversions): Promise<Converter> {
-  const { kinds, warnings } = await prepareConversions(conversions);
+  const { kinds: compiled, warnings } = await prepareConversions(conversions);
   for (const warning of warnings) process.emitWarning(explain(warning, 'warning'), 'CrdshiftWarning');
-  const registry = new Registry(kinds);
+  const registry = new Registry(compiled);
 
   // The engine freezes and shares what it is given, so it gets a copy and hands one back.
   const convert = (object: unknown, version: string): JsonObject =>

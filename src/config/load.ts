@@ -3,7 +3,7 @@ import { dirname, extname, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { readText } from '../files/text.js';
-import { runModule, type Exports } from './module.js';
+import * as crdshift from './library.js';
 
 const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
 
@@ -12,21 +12,25 @@ export async function loadConfig(file: string = findConfig()): Promise<Conversio
   const text = await readText(file);
   const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());
   const conversions = isYaml ? (await import('./yaml.js')).readYamlConfig(text, file) : await importConfig(file, text);
-  return conversions.map((conversion) => {
-    // A conversion from another module may name its CRD relative to that module instead.
-    const { crd } = conversion.options ?? {};
-    const isElsewhere = !isYaml && typeof crd === 'string' && !existsSync(resolve(dirname(file), crd));
-    return isElsewhere && conversion.file ? conversion : { ...conversion, file: resolve(file) };
-  });
+  return conversions.map((conversion) => withAbsoluteCrdPath(conversion, resolve(file)));
+}
+
+/** Looks beside the config, and then beside the module that defines the conversion. Never in the current folder. */
+function withAbsoluteCrdPath(conversion: Conversion, configFile: string): Conversion {
+  const { crd } = conversion.options ?? {};
+  if (typeof crd !== 'string' || !crd) return { ...conversion, file: configFile };
+  const file = existsSync(resolve(dirname(configFile), crd)) ? configFile : resolve(conversion.file ?? configFile);
+  return { ...conversion, file, options: { ...conversion.options, crd: resolve(dirname(file), crd) } };
 }
 
 /** The one config file in the current folder. */
 export function findConfig(): string {
   const found = DEFAULT_FILES.filter((name) => existsSync(name));
-  if (found.length === 1) return found[0]!;
-  const [message, help] = found.length
-    ? [`there are several configs: ${found.join(', ')}`, 'choose one with --config FILE']
-    : ['there is no crdshift.config.{ts,mts,js,mjs,yaml}', 'pass --config FILE, or draft one with `crdshift init`'];
+  if (found.length === 1 && found[0]) return found[0];
+  const message = found.length
+    ? `there are several configs: ${found.join(', ')}`
+    : 'there is no crdshift.config.{ts,mts,js,mjs,yaml}';
+  const help = found.length ? 'choose one with --config FILE' : 'pass --config FILE, or draft one with `crdshift init`';
   throw new CrdshiftError('invalid-config', message, { where: process.cwd(), help });
 }
 
@@ -44,9 +48,15 @@ async function importConfig(file: string, text: string): Promise<Conversion[]> {
   });
 }
 
-async function importModule(file: string, text: string): Promise<Exports> {
+/** Runs a TypeScript or JavaScript file. In it, `crdshift` means this running copy, with or without node_modules. */
+async function importModule(file: string, text: string): Promise<{ default?: unknown }> {
+  const { createJiti } = await import('jiti');
+  // jiti's cache is in a shared temporary folder, where another user could plant code.
+  const options = { virtualModules: { crdshift }, interopDefault: false, fsCache: false, moduleCache: false };
+  const jiti = createJiti(import.meta.url, options);
   try {
-    return await runModule(resolve(file), text);
+    // Without forceTranspile, Node itself would import an ES module, and look for `crdshift` in node_modules.
+    return (await jiti.evalModule(text, { filename: resolve(file), async: true, forceTranspile: true })) as object;
   } catch (cause) {
     const place = /^\s+at .*?([^\s(]+:\d+:\d+)\)?$/m.exec((cause as Error | undefined)?.stack ?? '')?.[1];
     const message = messageOf(cause).replace(/\nRequire stack:.*/s, '');

@@ -15,7 +15,7 @@ export type Conversions = Conversion<any> | readonly Conversion<any>[];
 export interface Prepared {
   /** Every conversion, by the name of its CRD. */
   readonly conversions: ReadonlyMap<string, Conversion>;
-  /** Those whose CRD was read. */
+  /** The conversions whose CRD was read, compiled against it. */
   readonly kinds: readonly CompiledConversion[];
   readonly warnings: readonly CrdshiftError[];
 }
@@ -26,7 +26,7 @@ export interface Prepared {
  */
 export async function prepareConversions(given: Conversions, { live = false } = {}): Promise<Prepared> {
   const conversions = new Map<string, Conversion>();
-  const kinds: CompiledConversion[] = [];
+  const compiledConversions: CompiledConversion[] = [];
   const mistakes: CrdshiftError[] = [];
   const warnings: CrdshiftError[] = [];
   const files = new Map<string, Crd[]>();
@@ -39,11 +39,11 @@ export async function prepareConversions(given: Conversions, { live = false } = 
       const crd = live && name ? undefined : await crdOf(conversion, files);
       name = crd?.metadata.name ?? name;
       if (crd && !live) {
-        const kind = isSound ? new CompiledConversion(conversion, crd) : undefined;
-        const mismatches = findMismatches(conversion, kind?.shapes ?? shapesOf(crd));
+        const compiled = isSound ? new CompiledConversion(conversion, crd) : undefined;
+        const mismatches = findMismatches(conversion, compiled?.shapes ?? shapesOf(crd));
         found.push(...mismatches.mistakes);
         warnings.push(...mismatches.warnings.map((warning) => warning.within(placeOf(conversion, name))));
-        if (kind) kinds.push(kind);
+        if (compiled) compiledConversions.push(compiled);
       }
     } catch (error) {
       if (!(error instanceof CrdshiftError)) throw error;
@@ -54,12 +54,12 @@ export async function prepareConversions(given: Conversions, { live = false } = 
       found.push(new CrdshiftError('invalid-wiring', `the CRD ${name} is repeated: it has two conversions`, { help }));
     }
     if (name) conversions.set(name, conversion);
-    // A version may be unreachable both among the edges and in the CRD.
+    // The checks of the edges and of the CRD can both find the same unreachable version. Report it once.
     const distinct = new Map(found.map((mistake) => [`${mistake.where} ${mistake.message}`, mistake]));
     mistakes.push(...[...distinct.values()].map((mistake) => mistake.within(placeOf(conversion, name))));
   }
   throwIfAny(mistakes);
-  return { conversions, kinds, warnings };
+  return { conversions, kinds: compiledConversions, warnings };
 }
 
 function listOf(given: Conversions): Conversion[] {
@@ -79,15 +79,17 @@ async function crdOf({ options, file }: Conversion, files: Map<string, Crd[]>): 
   }
   if (typeof crd !== 'string') return pick([checkCrd(crd as Json, 'the crd option')], name, 'the crd option');
 
+  // A config that a program imports may have been compiled into another folder, so the current one is tried too.
   const besideConfig = resolve(dirname(file ?? '.'), crd);
   const path = existsSync(besideConfig) || !existsSync(crd) ? besideConfig : resolve(crd);
-  if (!files.has(path)) files.set(path, await (await import('../files/crds.js')).readCrds(path));
-  return pick(files.get(path)!, name, path);
+  const crds = files.get(path) ?? (await (await import('../files/crds.js')).readCrds(path));
+  files.set(path, crds);
+  return pick(crds, name, path);
 }
 
 function pick(crds: readonly Crd[], name: string | undefined, where: string): Crd {
-  const matches = crds.filter((crd) => name === undefined || crd.metadata.name === name);
-  if (matches.length === 1) return matches[0]!;
+  const [match, ...others] = crds.filter((crd) => name === undefined || crd.metadata.name === name);
+  if (match && others.length === 0) return match;
   throw new CrdshiftError('unusable-crd', name ? `there is no CRD named ${name}` : 'there are several CRDs', {
     where,
     help: `set name to one of: ${crds.map((crd) => crd.metadata.name).join(', ')}`,

@@ -1,4 +1,4 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit, type Document } from 'yaml';
 import type editorSchema from '../../schemas/config.schema.json';
 import { defineConversion, type Conversion, type Edge } from '../convert/define.js';
 import { findWiringMistakes } from '../convert/wiring.js';
@@ -7,8 +7,8 @@ import { didYouMean } from '../rules/arguments.js';
 import { definitions, isRuleName } from '../rules/definitions.js';
 import type { Rule } from '../rules/step.js';
 import type { FieldPath } from '../json/field.js';
-import { isList, isObject, type Json } from '../json/value.js';
-import { documentToJson, fileAliasBudget, yamlOptions, type AliasBudget } from '../yaml/text.js';
+import { get, isList, isObject, keysOf, type Json, type Members } from '../json/value.js';
+import { lineAndColumn, readYaml, type YamlDocument } from '../yaml/text.js';
 
 /** A new rule does not compile until schemas/config.schema.json has it too. */
 type RuleInEditorSchema = keyof typeof editorSchema.definitions.step.properties;
@@ -20,10 +20,9 @@ const EDGE_KEYS = ['from', 'to', 'steps'];
 export function readYamlConfig(text: string, file: string): Conversion[] {
   const lines = new LineCounter();
   const mistakes: CrdshiftError[] = [];
-  const documents = parseAllDocuments(text.replace(/\r\n?/g, '\n'), { ...yamlOptions, lineCounter: lines });
-  const budget = fileAliasBudget();
-  const conversions = documents.flatMap((document) => new Reader(document, lines, budget, mistakes).read(file));
-  if (!conversions.length && !mistakes.length) {
+  const documents = parse(text, file, lines).filter(({ value }) => value !== null);
+  const conversions = documents.map(({ document, value }) => new Reader(document, lines, mistakes).read(value, file));
+  if (!conversions.length) {
     const help = 'give it a name or crd, and a list of edges under between';
     mistakes.push(new CrdshiftError('invalid-config', 'the config defines no conversion', { help }));
   }
@@ -31,48 +30,40 @@ export function readYamlConfig(text: string, file: string): Conversion[] {
   return conversions;
 }
 
-/** Reads one document. What has a mistake is noted and left out, so that one run shows them all. */
+function parse(text: string, file: string, lineCounter: LineCounter): YamlDocument[] {
+  try {
+    return readYaml(text.replace(/\r\n?/g, '\n'), { lineCounter });
+  } catch (error) {
+    if (!(error instanceof CrdshiftError)) throw error;
+    const help = error.help ?? 'a path that holds [ or starts with * needs quotes';
+    throw new CrdshiftError(error.code, error.message, { where: error.where, help }).within(file);
+  }
+}
+
+/** Reads one document. A part with a mistake is noted and left out, so that one run shows all the mistakes. */
 class Reader {
   readonly #document: Document;
   readonly #lines: LineCounter;
-  readonly #budget: AliasBudget;
   readonly #mistakes: CrdshiftError[];
 
-  constructor(document: Document, lines: LineCounter, budget: AliasBudget, mistakes: CrdshiftError[]) {
+  constructor(document: Document, lines: LineCounter, mistakes: CrdshiftError[]) {
     this.#document = document;
     this.#lines = lines;
-    this.#budget = budget;
     this.#mistakes = mistakes;
   }
 
-  read(file: string): Conversion[] {
-    const value = this.#parse();
-    if (value === null) return [];
+  read(value: Json, file: string): Conversion {
+    visit(this.#document, { Map: (_index, { items }) => this.#checkKeys(items.map(({ key }) => key)) });
     const { between, ...options } = this.#map(value, [], 'a conversion', CONVERSION_KEYS);
     for (const [name, option] of Object.entries(options)) {
       const [mistake] = findWiringMistakes(defineConversion({ [name]: option }));
       if (mistake) this.#mistakes.push(mistake.within(this.#positionOf([name])));
     }
     const edges = this.#list(between, ['between']).flatMap((edge, index) => this.#edge(edge, ['between', index]));
-    return [{ ...defineConversion(options), edges, file }];
+    return { ...defineConversion(options), edges, file };
   }
 
-  #parse(): Json {
-    try {
-      const value = documentToJson(this.#document, this.#budget, this.#lines);
-      visit(this.#document, {
-        Map: (_index, { items }) => this.#checkKeys(items.map(({ key }) => key)),
-      });
-      return value;
-    } catch (error) {
-      if (!(error instanceof CrdshiftError)) throw error;
-      const help = error.help ?? 'a path that holds [ or starts with * needs quotes';
-      this.#mistakes.push(new CrdshiftError(error.code, error.message, { where: error.where, help }));
-      return null;
-    }
-  }
-
-  /** kubectl lets both of these pass. In a config, each would silently lose a rule or a row of a table. */
+  /** kubectl allows repeated keys, and keys that are not text. In a config they would silently lose a rule or a row. */
   #checkKeys(keys: readonly unknown[]): void {
     const seen = new Set<unknown>();
     for (const key of keys.filter(isScalar)) {
@@ -94,13 +85,14 @@ class Reader {
 
   #rule(value: Json, path: FieldPath): Rule[] {
     const position = this.#positionOf(path);
-    const [[rule, args] = [], ...others] = isObject(value) ? Object.entries(value) : [];
-    if (rule === undefined || others.length) {
+    const [rule, ...otherKeys] = keysOf([value]);
+    if (rule === undefined || otherKeys.length > 0) {
       return this.#note(position, 'a step is a map with one key, the name of a rule', 'as in - move: [spec.a, spec.b]');
     }
     // An unknown rule is reported with the mistakes that a TypeScript config can have too.
     if (!isRuleName(rule)) return [{ rule, args: [], position } as Rule];
     const { parameters } = definitions[rule satisfies RuleInEditorSchema];
+    const args = get(value, rule);
     if (!isList(args)) {
       return this.#note(position, `${rule} takes a list of arguments`, `write ${rule}: [${parameters.join(', ')}]`);
     }
@@ -109,14 +101,14 @@ class Reader {
     return [{ rule, args: [...args.slice(0, firstStep), ...steps], position } as Rule];
   }
 
-  #map(value: Json, path: FieldPath, noun: string, keys: readonly string[]): Record<string, Json | undefined> {
+  #map(value: Json, path: FieldPath, noun: string, keys: readonly string[]): Members {
     if (!isObject(value)) this.#note(this.#positionOf(path), `${noun} is a map with the keys ${keys.join(', ')}`);
-    const known = Object.entries(isObject(value) ? value : {}).flatMap(([key, member]) =>
-      keys.includes(key)
-        ? [[key, member] as const]
-        : this.#note(this.#positionOf([...path, key]), `${noun} has no key ${key}`, didYouMean(key, keys)),
-    );
-    return Object.fromEntries(known);
+    const known: Members = {};
+    for (const key of isObject(value) ? Object.keys(value) : []) {
+      if (keys.includes(key)) known[key] = get(value, key);
+      else this.#note(this.#positionOf([...path, key]), `${noun} has no key ${key}`, didYouMean(key, keys));
+    }
+    return known;
   }
 
   #list(value: Json | undefined, path: FieldPath): readonly Json[] {
@@ -124,6 +116,7 @@ class Reader {
     return isList(value) ? value : this.#note(this.#positionOf(path), `${path.at(-1)} must be a list`);
   }
 
+  /** Returns an empty list, for the caller to return in place of the faulty part. */
   #note(where: string, message: string, help?: string): [] {
     this.#mistakes.push(new CrdshiftError('invalid-config', message, { where, help }));
     return [];
@@ -145,7 +138,6 @@ class Reader {
   #position(node: unknown): string {
     // The map that `[a: b]` implies has no place of its own.
     const written = isMap(node) && !node.range ? node.items[0]?.key : node;
-    const { line, col } = this.#lines.linePos((isNode(written) && written.range?.[0]) || 0);
-    return `line ${line}, column ${col}`;
+    return lineAndColumn(this.#lines, isNode(written) ? written.range?.[0] : 0);
   }
 }

@@ -7,7 +7,7 @@ import { get, isList, isObject, type Json, type JsonObject } from '../json/value
 export const TEMPLATE_ACTION = /\{\{.*\}\}/;
 export const HELM_HELP = 'render it with `helm template CHART --include-crds > crds.yaml`, and use that file';
 export const KUSTOMIZE_HELP = 'build the whole CRD with `kubectl kustomize FOLDER > crds.yaml`, and use that file';
-const LIVE_HELP = 'mend the CRD, or save the installed one with `kubectl get crd NAME -o yaml`';
+const LIVE_HELP = 'fix the CRD, or save the installed one with `kubectl get crd NAME -o yaml`';
 
 export function helmTemplate(where: string, cause?: unknown): CrdshiftError {
   return new CrdshiftError('unusable-crd', 'this is a Helm template, not a CRD', { where, help: HELM_HELP, cause });
@@ -30,12 +30,12 @@ export function checkCrd(value: unknown, where: string): Crd {
   }
   const name = textAt(value, 'metadata.name');
   const { apiVersion = 'apiextensions.k8s.io/v1', spec } = value;
-  const isOld = apiVersion === 'apiextensions.k8s.io/v1beta1';
+  const isV1beta1 = apiVersion === 'apiextensions.k8s.io/v1beta1';
   if (!isObject(spec) || !(spec.group || spec.names)) {
-    const api = isOld ? ' (for the removed API apiextensions.k8s.io/v1beta1)' : '';
+    const api = isV1beta1 ? ' (for the removed API apiextensions.k8s.io/v1beta1)' : '';
     return fail(`this is a kustomize patch of ${name}${api}, not a whole CRD: it has no spec.names`, KUSTOMIZE_HELP);
   }
-  if (isOld) {
+  if (isV1beta1) {
     const help = `generate it again for v1 (\`controller-gen crd\`), or save it with \`kubectl get crd ${name} -o yaml\``;
     fail(`${name} is an apiextensions.k8s.io/v1beta1 CRD, which Kubernetes 1.22 removed`, help);
   }

@@ -1,23 +1,22 @@
-import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
-import { parseJson, stringifyJson } from '../json/text.js';
-import { equal, get, isList, isObject, type Json } from '../json/value.js';
-import { parseYamlDocuments } from '../yaml/text.js';
+import { stringifyJson } from '../json/text.js';
+import { equal, get, isList, type Json, type JsonObject } from '../json/value.js';
 import { decodeCrds } from '../wire/crd.js';
 import { isProtobuf } from '../wire/envelope.js';
 import { checkCrd, HELM_HELP, helmTemplate, KUSTOMIZE_HELP, TEMPLATE_ACTION } from './check-crd.js';
-import { decodeText, readBytes, unreadable } from './text.js';
+import { parseDocuments } from './documents.js';
+import { findFiles, objectsIn } from './manifests.js';
+import { decodeText, readBytes } from './text.js';
 
 /** Every CRD in a YAML, JSON or protobuf file, or in the files directly in a folder. There is at least one. */
 export async function readCrds(path: string): Promise<Crd[]> {
   const found = new Map<string, { crd: Crd; file: string }>();
   const otherKinds = new Set<string>();
-  for (const file of await filesAt(path)) {
-    for (const object of (await readDocuments(file)).flatMap(unwrapLists)) {
+  for (const file of await findFiles(path, /\.(ya?ml|json|pb)$/i)) {
+    for (const object of await readObjects(file)) {
       if (!looksLikeCrd(object)) {
-        otherKinds.add(kindOf(object));
+        otherKinds.add(describeKind(object));
         continue;
       }
       const crd = checkCrd(object, file);
@@ -35,75 +34,43 @@ export async function readCrds(path: string): Promise<Crd[]> {
   return [...found.values()].map(({ crd }) => crd);
 }
 
-async function filesAt(path: string): Promise<string[]> {
-  try {
-    if (!(await stat(path)).isDirectory()) return [path];
-    const names = (await readdir(path)).filter((name) => /^[^.].*\.(ya?ml|json|pb)$/i.test(name));
-    return names.sort().map((name) => join(path, name));
-  } catch (error) {
-    throw unreadable(path, error);
-  }
-}
-
-async function readDocuments(file: string): Promise<Json[]> {
+async function readObjects(file: string): Promise<JsonObject[]> {
   const bytes = await readBytes(file);
-  const text = isProtobuf(bytes) ? undefined : decodeText(bytes, file);
+  const text = isProtobuf(bytes) ? '' : decodeText(bytes, file);
   try {
-    return text === undefined ? decodeCrds(bytes) : parseDocuments(text);
+    return isProtobuf(bytes) ? decodeCrds(bytes) : parseDocuments(text).flatMap(typedObjectsIn);
   } catch (error) {
     if (!(error instanceof CrdshiftError)) throw error;
-    throw (text && helmFault(text, error, file)) || error.within(file);
+    // A description may quote a template too, so look for `{{` only where a key or a value begins.
+    const line = text.split('\n').findIndex((line) => /^\s*(- )?([\w./-]+: +['"]?)?\{\{/.test(line));
+    throw line < 0 ? error.within(file) : helmTemplate(`${file}, line ${line + 1}`, error);
   }
 }
 
-function parseDocuments(text: string): Json[] {
-  if (!/^\s*[{[]/.test(text)) return parseYamlDocuments(text);
-  try {
-    // kubectl also takes objects one after another, as jq prints them. No one JSON value has `}` before `{`.
-    return text.split(/(?<=\})\s*\n(?=\{)/).map(parseJson);
-  } catch (jsonError) {
-    try {
-      return parseYamlDocuments(text);
-    } catch {
-      throw jsonError;
-    }
-  }
+/** The apiserver leaves apiVersion and kind off the items of a CustomResourceDefinitionList, so add them. */
+function typedObjectsIn(document: Json): JsonObject[] {
+  if (isList(document)) return document.flatMap(typedObjectsIn);
+  const isCrdList = get(document, 'kind') === 'CustomResourceDefinitionList';
+  const type = isCrdList ? { apiVersion: get(document, 'apiVersion'), kind: 'CustomResourceDefinition' } : {};
+  return objectsIn(document).map(([, object]) => ({ ...type, ...object }));
 }
 
-/** Descriptions quote templates too, so only an action where a key or a value should begin is blamed. */
-function helmFault(text: string, error: CrdshiftError, file: string): CrdshiftError | undefined {
-  const line = text.split('\n').findIndex((line) => /^\s*(- )?([\w./-]+: +['"]?)?\{\{/.test(line));
-  return line < 0 ? undefined : helmTemplate(`${file}, line ${line + 1}`, error);
-}
-
-/** A template whose actions are all quoted parses, and its schemas may be whole. */
+/** A Helm template is valid YAML if each `{{ }}` is in quotes. Its schemas may well be complete, so only warn. */
 function warnIfTemplated({ metadata, spec }: Crd, file: string): void {
   if (!TEMPLATE_ACTION.test(stringifyJson([metadata.labels, spec.conversion]))) return;
   process.emitWarning(`${file} is a Helm template, and its schemas are read as they stand; ${HELM_HELP}`);
 }
 
-function unwrapLists(document: Json): Json[] {
-  if (isList(document)) return document.flatMap(unwrapLists);
-  const items = get(document, 'items');
-  if (!isList(items)) return [document];
-  if (kindOf(document) !== 'CustomResourceDefinitionList') return items.flatMap(unwrapLists);
-  // The apiserver leaves the type off a list's items.
-  const type = { apiVersion: get(document, 'apiVersion'), kind: 'CustomResourceDefinition' };
-  return items.map((item) => (isObject(item) ? { ...type, ...item } : item));
-}
-
-/** One that has lost its `kind` is still a CRD, and is not passed over in silence. */
-function looksLikeCrd(object: Json): boolean {
-  const apiVersion = get(object, 'apiVersion');
+/** An object of the CRD API that lacks its `kind` counts too, so that it is not skipped in silence. */
+function looksLikeCrd({ apiVersion, kind }: JsonObject): boolean {
   const inGroup = typeof apiVersion === 'string' && apiVersion.startsWith('apiextensions.k8s.io/');
-  return kindOf(object) === 'CustomResourceDefinition' || (inGroup && kindOf(object) !== 'ConversionReview');
+  return kind === 'CustomResourceDefinition' || (inGroup && kind !== 'ConversionReview');
 }
 
-function kindOf(object: Json): string {
-  const kind = get(object, 'kind');
+function describeKind({ kind, op, path, resources }: JsonObject): string {
   if (typeof kind === 'string') return kind;
-  if (get(object, 'op') && get(object, 'path')) return 'a kustomize patch';
-  return isList(get(object, 'resources')) ? 'Kustomization' : 'data with no kind';
+  if (op && path) return 'a kustomize patch';
+  return isList(resources) ? 'Kustomization' : 'data with no kind';
 }
 
 function noCrd(where: string, kinds: string[]): CrdshiftError {

@@ -2,7 +2,7 @@ import { chmod, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/p
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { CrdshiftError, messageOf } from '../errors.js';
-import { get, isList, isObject, type Json, type JsonObject } from '../json/value.js';
+import { isList, isObject, type Json, type JsonObject } from '../json/value.js';
 import type { FieldPath } from '../json/field.js';
 import { ManifestFile } from './manifest.js';
 import { readBytes, unreadable } from './text.js';
@@ -13,8 +13,11 @@ export const STDIN = '-';
 export async function* readManifests(paths: readonly string[]): AsyncGenerator<ManifestFile> {
   const seen = new Set<string>();
   for (const path of paths) {
-    if (path === STDIN) yield new ManifestFile('stdin', await buffer(process.stdin));
-    for (const file of path === STDIN ? [] : await filesAt(path)) {
+    if (path === STDIN) {
+      yield new ManifestFile('stdin', await buffer(process.stdin));
+      continue;
+    }
+    for (const file of await findFiles(path, /\.(ya?ml|json)$/i, { recursive: true })) {
       const real = await realpath(file).catch(() => file);
       if (!seen.has(real)) yield new ManifestFile(file, await readBytes(file));
       seen.add(real);
@@ -22,7 +25,8 @@ export async function* readManifests(paths: readonly string[]): AsyncGenerator<M
   }
 }
 
-async function filesAt(path: string): Promise<string[]> {
+/** The path itself if it is a file, or else the files in that folder whose names match. Hidden ones are skipped. */
+export async function findFiles(path: string, names: RegExp, { recursive = false } = {}): Promise<string[]> {
   const entries = await readdir(path, { withFileTypes: true }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOTDIR') throw unreadable(path, error);
   });
@@ -30,8 +34,9 @@ async function filesAt(path: string): Promise<string[]> {
   const files: string[] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
-    if (entry.isDirectory()) files.push(...(await filesAt(join(path, entry.name))));
-    else if (/\.(ya?ml|json)$/i.test(entry.name)) files.push(join(path, entry.name));
+    const child = join(path, entry.name);
+    if (entry.isDirectory() && recursive) files.push(...(await findFiles(child, names, { recursive })));
+    if (!entry.isDirectory() && names.test(entry.name)) files.push(child);
   }
   return files;
 }
@@ -39,34 +44,33 @@ async function filesAt(path: string): Promise<string[]> {
 /** The objects in a document, which may be a List, and where each lies. */
 export function objectsIn(value: Json, path: FieldPath = []): [FieldPath, JsonObject][] {
   if (isList(value)) return value.flatMap((item, index) => objectsIn(item, [...path, index]));
-  const [kind, items] = [get(value, 'kind'), get(value, 'items')];
   if (!isObject(value)) return [];
-  return typeof kind === 'string' && kind.endsWith('List') && isList(items)
-    ? objectsIn(items, [...path, 'items'])
-    : [[path, value]];
+  const { kind, items } = value;
+  if (typeof kind === 'string' && kind.endsWith('List') && isList(items)) return objectsIn(items, [...path, 'items']);
+  return [[path, value]];
 }
 
 /** No file is replaced until all the new ones are on disk, and none is ever seen half-written. */
 export async function replaceFiles(contents: ReadonlyMap<string, Uint8Array>): Promise<void> {
   const drafts = new Map<string, string>();
-  let current = '';
+  let where = '';
   try {
     for (const [path, bytes] of contents) {
-      const real = await realpath((current = path));
+      where = path;
+      const real = await realpath(path);
       const draft = join(dirname(real), `.${basename(real)}.${process.pid}.tmp`);
       const { mode } = await stat(real);
       drafts.set(draft, real);
       await writeFile(draft, bytes, { mode, flush: true });
       await chmod(draft, mode);
     }
-    for (const [draft, real] of drafts) await rename(draft, (current = real));
+    for (const [draft, real] of drafts) {
+      where = real;
+      await rename(draft, real);
+    }
   } catch (cause) {
     await Promise.allSettled([...drafts.keys()].map((draft) => rm(draft, { force: true })));
     const help = "check the folder's permissions and the free space, and run the command again";
-    throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, {
-      where: current,
-      help,
-      cause,
-    });
+    throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, { where, help, cause });
   }
 }

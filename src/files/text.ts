@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 
-/** A UTF-8 file's text, without its byte order mark. */
 export async function readText(path: string): Promise<string> {
   return decodeText(await readBytes(path), path);
 }
@@ -13,25 +13,26 @@ export async function readBytes(path: string): Promise<Buffer> {
   });
 }
 
-export function decodeText(bytes: Uint8Array, where: string, encoding = 'utf-8'): string {
+/** Decodes as kubectl does: UTF-8, unless a byte order mark says UTF-16. The mark is dropped. */
+export function decodeText(bytes: Uint8Array, where: string): string {
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text;
+    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
   } catch {
-    // Reported below.
+    const message = 'the file is not UTF-8 text, nor UTF-16 with a byte order mark';
+    throw new CrdshiftError('unreadable-file', message, { where, help: 'save it with the encoding UTF-8' });
   }
-  throw new CrdshiftError('unreadable-file', 'the file is not UTF-8 text', {
-    where,
-    help: "save it with the encoding UTF-8 (Windows PowerShell's > writes UTF-16; use Out-File -Encoding utf8)",
-  });
 }
 
-/** A failure of the file system, in words. */
+/** Encodes text in the encoding of the `original` bytes, with a byte order mark if they have one. */
+export function encodeLike(original: Uint8Array, text: string): Buffer {
+  const encoding = getBOMEncoding(original);
+  if (!encoding) return Buffer.from(text);
+  const bytes = Buffer.from(`\ufeff${text}`, encoding === 'utf-8' ? 'utf8' : 'utf16le');
+  return encoding === 'utf-16be' ? bytes.swap16() : bytes;
+}
+
 export function unreadable(path: string, cause: unknown): CrdshiftError {
   const reason = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(cause);
-  return new CrdshiftError('unreadable-file', `cannot read the file: ${reason}`, {
-    where: path,
-    help: 'check the path and its permissions',
-    cause,
-  });
+  const help = 'check the path and its permissions';
+  return new CrdshiftError('unreadable-file', `cannot read the file: ${reason}`, { where: path, help, cause });
 }

@@ -5,7 +5,8 @@ export type FieldPath = readonly (string | number)[];
 
 /** A path as the apiserver prints it: `spec.ports[0].name`. */
 export function formatField(path: FieldPath): string {
-  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index ? `.${step}` : step)).join('');
+  const text = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`)).join('');
+  return text.replace(/^\./, '');
 }
 
 export function valueAt(root: Json | undefined, path: FieldPath): Json | undefined {

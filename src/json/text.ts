@@ -21,7 +21,7 @@ function parseNatively(text: string): Json {
   }
 }
 
-/** Parses again with the long integers in quotes. Where the two results differ, one of those stood. */
+/** Parses again with the long integers in quotes. A value that was a number and is now a string is such an integer. */
 function withExactIntegers(rounded: Json, text: string): Json {
   const quoted = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token));
   return quoted.length === text.length ? rounded : mergeIntegers(rounded, JSON.parse(quoted) as Json);
@@ -30,35 +30,39 @@ function withExactIntegers(rounded: Json, text: string): Json {
 function mergeIntegers(rounded: Json, quoted: Json): Json {
   if (typeof rounded === 'number' && typeof quoted === 'string') return narrowInteger(BigInt(quoted));
   if (typeof rounded !== 'object' || rounded === null) return rounded;
-  const [members, twins] = [rounded, quoted] as [Record<string, Json>, Record<string, Json>];
-  for (const key of Object.keys(members)) members[key] = mergeIntegers(members[key]!, twins[key]!);
+  const members = rounded as Record<string, Json>;
+  for (const [key, twin] of Object.entries(quoted as Record<string, Json>)) {
+    members[key] = mergeIntegers(members[key] as Json, twin);
+  }
   return rounded;
 }
 
 /** Writes JSON exactly, `bigint` and `-0` included. */
 export function stringifyJson(value: unknown): string {
-  return needsCare(value) ? write(value as Json, false) : JSON.stringify(value);
+  return hasBigintOrNegativeZero(value) ? write(value as Json, false) : JSON.stringify(value);
 }
 
 /** Exact JSON for people, with each member on a line of its own. */
 export function indentJson(value: unknown): string {
   let margin = '\n';
   return stringifyJson(value).replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
-    if (token === '{' || token === '[') return token + (margin += '  ');
-    if (token === '}' || token === ']') return (margin = margin.slice(0, -2)) + token;
-    return token === ',' ? `,${margin}` : token === ':' ? ': ' : token;
+    if (token === '{' || token === '[') margin += '  ';
+    if (token === '}' || token === ']') margin = margin.slice(0, -2);
+    if (token === '{' || token === '[' || token === ',') return token + margin;
+    if (token === '}' || token === ']') return margin + token;
+    return token === ':' ? ': ' : token;
   });
 }
 
-/** One text for equal values: RFC 8785, except that integers keep every digit. */
+/** Equal values give the same text. It follows RFC 8785, except that integers keep every digit. */
 export function canonicalJson(value: Json): string {
   return write(value, true);
 }
 
-function needsCare(value: unknown): boolean {
+function hasBigintOrNegativeZero(value: unknown): boolean {
   if (typeof value !== 'object') return typeof value === 'bigint' || Object.is(value, -0);
-  if (Array.isArray(value)) return value.some(needsCare);
-  for (const key in value) if (needsCare((value as Record<string, unknown>)[key])) return true;
+  if (Array.isArray(value)) return value.some(hasBigintOrNegativeZero);
+  for (const key in value) if (hasBigintOrNegativeZero((value as Record<string, unknown>)[key])) return true;
   return false;
 }
 

@@ -32,7 +32,7 @@ export function put(members: Members, key: string, value: Json | undefined): voi
 export function withMember(object: JsonObject, key: string, value: Json | undefined): JsonObject {
   if (Object.is(get(object, key), value)) return object;
   if (value !== undefined) return { ...object, [key]: value };
-  // A `delete` would leave a slow kind of object behind.
+  // `delete` would switch the object to V8's slower dictionary mode.
   const { [key]: _removed, ...rest } = object;
   return rest;
 }
@@ -74,7 +74,7 @@ export function isNumeric(value: unknown): value is number | bigint {
   return typeof value === 'number' || typeof value === 'bigint';
 }
 
-/** The one spelling of an integer: a `number` where that is exact. */
+/** An integer as a `number` if that is exact, or else as a `bigint`. */
 export function narrowInteger(integer: bigint): number | bigint {
   return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
 }

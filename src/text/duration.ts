@@ -15,7 +15,7 @@ export const UNITS: Readonly<Record<string, bigint>> = {
   m: MINUTE,
   h: HOUR,
 };
-// Twenty digits already overflow, and further decimals are below a nanosecond.
+// One number and its unit. It takes 19 digits on each side of the point: more would overflow, or be below a nanosecond.
 const TERM = /(?=\.?\d)0*(\d{0,19})(?:\.(\d{0,19})\d*)?(ns|[u\u00b5\u03bcm]s|[smh])/gy;
 
 export function fitsDuration(nanoseconds: bigint): boolean {
@@ -25,9 +25,10 @@ export function fitsDuration(nanoseconds: bigint): boolean {
 export function parseDuration(text: string): bigint | undefined {
   const terms = text.replace(/^[-+]/, '');
   if (terms === '0') return 0n;
-  let [total, length] = [0n, 0];
-  for (const [term, whole, fraction = '', unit] of terms.matchAll(TERM)) {
-    total += (BigInt(`0${whole}${fraction}`) * UNITS[unit!]!) / 10n ** BigInt(fraction.length);
+  let total = 0n;
+  let length = 0;
+  for (const [term, whole, fraction = '', unit = ''] of terms.matchAll(TERM)) {
+    total += (BigInt(`0${whole}${fraction}`) * (UNITS[unit] ?? 0n)) / 10n ** BigInt(fraction.length);
     length += term.length;
   }
   if (text.startsWith('-')) total = -total;

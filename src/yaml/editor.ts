@@ -36,32 +36,33 @@ export class Editor {
       ({ key, flow, children }) => typeof key === 'string' && children[0]?.flow === flow,
     );
     const steps = (test: typeof isList | typeof isObject): number[] =>
-      parents.filter(({ value }) => test(value)).map(({ column, children }) => children[0]!.column - column);
+      parents.flatMap(({ value, column, children: [first] }) => (first && test(value) ? [first.column - column] : []));
     const map = steps(isObject).find((step) => step > 0) ?? 2;
     this.#indent = { map, list: steps(isList)[0] ?? map, blank: isJson && text.includes('\n\t') ? '\t' : ' ' };
   }
 
   edit(value: Json, origins?: Origins): { start: number; end: number; replacement: string } {
     const { start, end } = this.#root;
-    return { start, end, replacement: this.#reuse(matchSlots(this.#root, value, origins)) ?? stringifyJson(value) };
+    return {
+      start,
+      end,
+      replacement: this.#reuse(this.#root, matchSlots(this.#root, value, origins)) ?? stringifyJson(value),
+    };
   }
 
   /** A member or an item, from its key or dash on. */
   #write(match: Match, place: Place): string {
     const { slot, key } = match;
     const isMember = typeof key === 'string';
-    const fitsHere = slot?.flow === place.flow && isMember === (typeof slot.key === 'string');
-    const reused = fitsHere ? this.#reuse(match) : undefined;
-    const oldKey = fitsHere ? this.#text.slice(slot.start, slot.keyEnd) : '';
-    const label = !isMember
-      ? place.flow
-        ? ''
-        : '-'
-      : fitsHere && key === slot.key
-        ? oldKey
-        : this.#scalar(key, true, oldKey[0]);
-    if (reused !== undefined)
-      return shift(label + reused.slice(oldKey.length), place.column - slot!.column, this.#indent.blank);
+    // Old text can be reused only in the same style, and as the same kind of thing: a member or an item.
+    const old = slot?.flow === place.flow && isMember === (typeof slot.key === 'string') ? slot : undefined;
+    const reused = old && this.#reuse(old, match);
+    const oldKey = old ? this.#text.slice(old.start, old.keyEnd) : '';
+    let label = place.flow ? '' : '-';
+    if (isMember) label = key === old?.key ? oldKey : this.#scalar(key, true, oldKey[0]);
+    if (old && reused !== undefined) {
+      return shift(label + reused.slice(oldKey.length), place.column - old.column, this.#indent.blank);
+    }
 
     const value = this.#fresh(match, { ...place, like: slot?.node ?? place.like });
     const space = value.startsWith('\n') || !label ? '' : this.#space;
@@ -69,12 +70,14 @@ export class Editor {
     return `${label}${isMember ? ':' : ''}${space}${value}`.replace(/(?=\n|$)/, () => comment);
   }
 
-  /** The slot's own text with the new value in it, or `undefined` if that is of another kind. */
-  #reuse(match: Match): string | undefined {
-    const [slot, { value }] = [match.slot!, match];
+  /** The slot's own text with the new value in it, or `undefined` if the value's type has changed too much. */
+  #reuse(slot: Slot, match: Match): string | undefined {
+    const { value } = match;
     const { node, start, end, children } = slot;
+    const [valueStart = end, valueEnd = end] = node?.range ?? [];
     const around = (text: string): string =>
-      this.#text.slice(start, node!.range[0]) + text + this.#text.slice(node!.range[1], end);
+      this.#text.slice(start, valueStart) + text + this.#text.slice(valueEnd, end);
+    const isSimpleScalar = isScalar(node) && node.source && !node.tag && !node.type?.startsWith('BLOCK');
     const isUntouched = isAlias(node)
       ? equal(this.#anchors.get(node.source), value)
       : equal(slot.value, value) && this.#aliasesHold(slot);
@@ -83,32 +86,29 @@ export class Editor {
       for (const inner of descendants(slot)) if (inner.node?.anchor) this.#anchors.set(inner.node.anchor, inner.value);
       text = this.#text.slice(start, end);
     } else if (children.length && match.children.length && isList(value) === isList(slot.value)) {
-      text = children[0]!.flow ? around(this.#editFlow(match)) : this.#editBlock(match);
-    } else if (
-      isScalar(node) &&
-      node.source &&
-      !node.tag &&
-      !node.type!.startsWith('BLOCK') &&
-      !match.children.length
-    ) {
-      const scalar = this.#scalar(value, slot.flow, this.#text[node.range[0]]);
+      text = children[0]?.flow ? around(this.#editFlow(slot, match)) : this.#editBlock(slot, match);
+    } else if (isSimpleScalar && !match.children.length) {
+      const scalar = this.#scalar(value, slot.flow, this.#text[valueStart]);
       if (!scalar.includes('\n')) text = around(scalar);
     }
     if (text !== undefined && node?.anchor) this.#anchors.set(node.anchor, value);
     return text;
   }
 
+  /** Whether each alias inside the slot would still resolve to its old value. */
   #aliasesHold(slot: Slot): boolean {
-    const inner = new Set<string | undefined>();
-    return descendants(slot).every(({ node, value }) =>
-      isAlias(node) ? inner.has(node.source) || equal(this.#anchors.get(node.source), value) : inner.add(node?.anchor),
-    );
+    const innerAnchors = new Set<string | undefined>();
+    for (const { node, value } of descendants(slot)) {
+      if (!isAlias(node)) innerAnchors.add(node?.anchor);
+      else if (!innerAnchors.has(node.source) && !equal(this.#anchors.get(node.source), value)) return false;
+    }
+    return true;
   }
 
-  /** The members to write. A `<<` stays if all that it brings is still wanted, and then stands for what it brings. */
-  #membersOf(match: Match): readonly Match[] {
+  /** The members to write. A `<<` merge is kept if all its keys are still wanted. Members that it supplies are left out. */
+  #membersOf(parent: Slot, match: Match): readonly Match[] {
     const members = inTextOrder(match);
-    const [merge, ...more] = match.slot!.children.filter(({ key }) => key === MERGE);
+    const [merge, ...more] = parent.children.filter(({ key }) => key === MERGE);
     if (!merge || more.length) return members;
     const sources = (isList(merge.value) ? merge.children : [merge]).map(({ node, value }) =>
       isAlias(node) ? this.#anchors.get(node.source) : value,
@@ -117,27 +117,19 @@ export class Editor {
     const merged = Object.assign({}, ...sources.toReversed()) as Record<string, Json>;
     if (Object.keys(merged).some((key) => get(match.value, key) === undefined)) return members;
 
-    const isOwn = ({ slot }: Match): boolean => match.slot!.children.includes(slot!);
+    const isOwn = ({ slot }: Match): boolean => isAmong(slot, parent.children);
     const kept = members.filter((member) => isOwn(member) || !equal(get(merged, `${member.key}`), member.value));
     // kubectl lets a merge override the keys before it.
-    const before = kept.filter(
-      (member) => isOwn(member) && member.slot!.start < merge.start && !Object.hasOwn(merged, member.key),
-    );
-    const value = isList(merge.value) ? sources : sources[0]!;
-    const children = isList(merge.value)
-      ? merge.children.map((slot, key) => ({ key, value: sources[key]!, slot, children: [] }))
-      : [];
-    return [
-      ...before,
-      { key: '<<', value, slot: merge, children },
-      ...kept.filter((member) => !before.includes(member)),
-    ];
+    const above = parent.children.slice(0, parent.children.indexOf(merge));
+    const before = kept.filter(({ slot, key }) => isAmong(slot, above) && !Object.hasOwn(merged, key));
+    const after = kept.filter((member) => !before.includes(member));
+    return [...before, { key: '<<', value: merge.value, slot: merge, children: [] }, ...after];
   }
 
-  #editBlock(match: Match): string {
-    const { start, children: old } = match.slot!;
-    const first = old[0]!;
-    const lines = this.#block(this.#membersOf(match), { flow: false, column: first.column }, old);
+  #editBlock(parent: Slot, match: Match): string {
+    const { start, children: old } = parent;
+    const [first = parent] = old;
+    const lines = this.#block(this.#membersOf(parent, match), { flow: false, column: first.column }, old);
     const head = this.#text.slice(start, first.start);
     // An item's first member shares the line of its dash.
     return head.includes('\n') ? `${head.slice(0, head.indexOf('\n'))}\n${lines}` : head + lines.trimStart();
@@ -146,19 +138,20 @@ export class Editor {
   /** Whole lines. Blank lines and free-standing comments stay where they are, even if the field below them goes. */
   #block(members: readonly Match[], place: Place, old: readonly Slot[] = []): string {
     const margin = ' '.repeat(place.column);
-    const [own, staying] = [new Set(old), new Set(members.map(({ slot }) => slot))];
-    const left = old.filter((slot) => !staying.has(slot) && splitLead(slot)[0]);
+    const own = new Set<Slot | undefined>(old);
+    const staying = new Set(members.map(({ slot }) => slot));
+    const removed = old.filter((slot) => !staying.has(slot) && splitLead(slot)[0]);
     const startOf = ({ slot, children }: Match): number =>
       slot?.start ?? (children[0] ? startOf(children[0]) : Infinity);
     const lines = members.map((member) => {
       const { slot } = member;
-      const passed = left.splice(0, left.findLastIndex(({ start }) => start <= startOf(member)) + 1);
+      const passed = removed.splice(0, removed.findLastIndex(({ start }) => start <= startOf(member)) + 1);
       const [loose, attached] = slot ? splitLead(slot) : ['', ''];
       const above = passed.map((each) => splitLead(each)[0]).filter((text) => text.trim() || !loose);
       const comment = slot ? shift(`\n${attached}`, place.column - slot.column).slice(1) : '';
-      return `${above.join('')}${own.has(slot!) ? loose : ''}${comment}${margin}${this.#writeMember(member, place)}`;
+      return `${above.join('')}${own.has(slot) ? loose : ''}${comment}${margin}${this.#writeMember(member, place)}`;
     });
-    const below = left.map((each) => splitLead(each)[0].trimEnd()).filter(Boolean);
+    const below = removed.map((each) => splitLead(each)[0].trimEnd()).filter(Boolean);
     return [...lines, ...below].join('\n');
   }
 
@@ -167,46 +160,46 @@ export class Editor {
     return this.#text.slice(member.slot.start, member.slot.end);
   }
 
-  #editFlow(match: Match): string {
-    const { node, children: old } = match.slot!;
-    const [first, last] = [old[0]!, old.at(-1)!];
+  #editFlow(parent: Slot, match: Match): string {
+    const { node, children: old } = parent;
+    const [open = 0, close] = node?.range ?? [];
+    const [first = parent] = old;
+    const last = old.at(-1) ?? first;
     const tall = last.lead.includes('\n');
     const usual = tall ? last.lead.slice(last.lead.lastIndexOf('\n')) : this.#space;
-    const pieces = this.#membersOf(match).map((member, index) => {
-      const own = member.slot !== first && old.includes(member.slot!) ? member.slot!.lead : `,${usual}`;
-      const column = old.includes(member.slot!) ? member.slot!.column : last.column;
-      return (index ? own : first.lead) + this.#writeMember(member, { flow: true, column, tall });
+    const pieces = this.#membersOf(parent, match).map((member, index) => {
+      const own = isAmong(member.slot, old) ? member.slot : undefined;
+      const lead = own && own !== first ? own.lead : `,${usual}`;
+      return (
+        (index ? lead : first.lead) + this.#writeMember(member, { flow: true, column: (own ?? last).column, tall })
+      );
     });
-    return this.#text[node!.range[0]] + pieces.join('') + this.#text.slice(last.end, node!.range[1]);
+    return this.#text[open] + pieces.join('') + this.#text.slice(last.end, close);
   }
 
-  /** A value for which there is no text to edit. What it holds may have some. */
+  /** Writes a value that has no old text of its own. Its children may still reuse theirs. */
   #fresh(match: Match, place: Place): string {
     const { value, key, slot } = match;
     const { like } = place;
     if (!match.children.length) {
-      const spelling =
-        isScalar(like) && !like.tag && equal(like.value as Json, value)
-          ? this.#text.slice(like.range[0], like.range[1])
-          : '';
+      const oldText = isScalar(like) ? this.#text.slice(like.range[0], like.range[1]) : '';
+      const spelling = isScalar(like) && !like.tag && equal(like.value as Json, value) ? oldText : '';
       if (spelling && !spelling.includes('\n') && (!place.flow || /^['"]|^[\w./-]+$/.test(spelling))) return spelling;
-      return shift(
-        this.#scalar(value, place.flow, isScalar(like) ? this.#text[like.range[0]] : undefined),
-        place.column,
-      );
+      return shift(this.#scalar(value, place.flow, oldText[0]), place.column);
     }
     const members = inTextOrder(match);
     const { map, list, blank } = this.#indent;
     if (place.flow || (isCollection(slot?.node) && slot.node.flow && slot.children.length)) {
       const column = place.column + (place.tall ? map : 0);
-      const [inside, outside] = [column, place.column].map((width) => (place.tall ? `\n${blank.repeat(width)}` : ''));
+      const inside = place.tall ? `\n${blank.repeat(column)}` : '';
+      const outside = place.tall ? `\n${blank.repeat(place.column)}` : '';
       const written = members.map((member) => this.#write(member, { ...place, flow: true, column }));
-      const [open, close] = isList(value) ? '[]' : '{}';
-      return `${open}${inside}${written.join(`,${inside || this.#space}`)}${outside}${close}`;
+      const body = inside + written.join(`,${inside || this.#space}`) + outside;
+      return isList(value) ? `[${body}]` : `{${body}}`;
     }
-    const column = place.column + (typeof key === 'number' ? 2 : isList(value) ? list : map);
-    const lines = this.#block(members, { ...place, column });
-    return typeof key === 'number' ? lines.trimStart() : `\n${lines}`;
+    if (typeof key === 'number')
+      return this.#block(members, { ...place, column: place.column + '- '.length }).trimStart();
+    return `\n${this.#block(members, { ...place, column: place.column + (isList(value) ? list : map) })}`;
   }
 
   /** A scalar, or an empty list or map. `quote` is how the text that it replaces began. */
@@ -225,10 +218,12 @@ export class Editor {
   #commentOf({ node, keyEnd, end, children }: Slot): string {
     const isInline =
       node && !this.#text.slice(keyEnd, node.range[1]).includes('\n') && (!children[0] || children[0].flow);
-    const rest = this.#text.slice(
-      isInline && node.range[0] < node.range[1] ? node.range[1] : keyEnd,
-      Math.min(end, children[0] && !isInline ? children[0].start : end),
-    );
-    return /^[^\n#'"]*?([ \t]+#.*)/.exec(rest)?.[1] ?? '';
+    const from = isInline && node.range[0] < node.range[1] ? node.range[1] : keyEnd;
+    const to = children[0] && !isInline ? Math.min(end, children[0].start) : end;
+    return /^[^\n#'"]*?([ \t]+#.*)/.exec(this.#text.slice(from, to))?.[1] ?? '';
   }
+}
+
+function isAmong(slot: Slot | undefined, slots: readonly Slot[]): boolean {
+  return slot !== undefined && slots.includes(slot);
 }

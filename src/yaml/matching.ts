@@ -7,7 +7,7 @@ import { descendants, MERGE, type Slot } from './slots.js';
 /** Where a field of the new value was in the old one, if the caller knows that it moved. */
 export type Origins = (path: FieldPath) => FieldPath | undefined;
 
-/** A value of the new document. */
+/** A value of the new document, with the slot whose text it can reuse. */
 export interface Match {
   readonly key: string | number;
   readonly value: Json;
@@ -19,15 +19,18 @@ export function matchSlots(root: Slot, value: Json, origins: Origins = () => und
   const slots = descendants(root);
   const byPath = new Map(slots.map((slot) => [canonicalJson(slot.path), slot]));
   const taken = new Set<Slot>();
-  const take = (slot: Slot | undefined): Slot | undefined =>
-    slot && !taken.has(slot) && taken.add(slot) ? slot : undefined;
+  const take = (slot: Slot | undefined): Slot | undefined => {
+    if (!slot || taken.has(slot)) return undefined;
+    taken.add(slot);
+    return slot;
+  };
   const moved = new Map<string, Slot | undefined>();
   for (const [path] of fieldsOf(value)) {
     const origin = origins(path);
     if (origin) moved.set(canonicalJson(path), take(byPath.get(canonicalJson(origin))));
   }
 
-  const orphans: [Match, FieldPath][] = [];
+  const unmatched: [Match, FieldPath][] = [];
   function childMatches(slot: Slot | undefined, parent: Json, path: FieldPath): Match[] {
     const old = slot?.children ?? [];
     const items = isList(parent) && isList(slot?.value) ? pairItems(parent, old) : [];
@@ -36,18 +39,18 @@ export function matchSlots(root: Slot, value: Json, origins: Origins = () => und
       const field = [...path, key];
       const own = moved.get(canonicalJson(field)) ?? take(typeof key === 'number' ? items[key] : members.get(key));
       const match: Match = { key, value: child, slot: own, children: [] };
-      if (!own) orphans.push([match, field]);
+      if (!own) unmatched.push([match, field]);
       match.children = childMatches(own, child, field);
       return match;
     });
   }
   const children = childMatches(root, value, []);
 
-  // What functions moved is known only by its value. The nearest that has gone is the likeliest.
+  // A field that a function moved has no known origin. Match it to the nearest removed field with the same value.
   const gone = slots.filter(
     (slot) => !taken.has(slot) && slot.key !== MERGE && valueAt(value, slot.path) === undefined,
   );
-  for (const [match, path] of gone.length ? orphans : []) {
+  for (const [match, path] of gone.length ? unmatched : []) {
     const nearness = (slot: Slot): number =>
       slot.path.findIndex((step, index) => step !== path[index]) + (slot.key === match.key ? 0.5 : 0);
     const alike = gone.filter(
@@ -59,7 +62,7 @@ export function matchSlots(root: Slot, value: Json, origins: Origins = () => und
   return { key: 0, value, slot: root, children };
 }
 
-/** Equal items first, then the others in their order. */
+/** The old slot for each new item. Equal items are paired first, and the rest in their order. */
 function pairItems(items: readonly Json[], slots: readonly Slot[]): (Slot | undefined)[] {
   const left = new Map<string, Slot[]>();
   for (const slot of slots) {
@@ -72,7 +75,7 @@ function pairItems(items: readonly Json[], slots: readonly Slot[]): (Slot | unde
   return same.map((slot) => slot ?? others.shift());
 }
 
-/** An object's members in the order of the text. A new one stands where its contents stood, or else last. */
+/** An object's members in the order of the text. A new member goes where its contents were, or else last. */
 export function inTextOrder({ slot, value, children }: Match): readonly Match[] {
   if (!isObject(value)) return children;
   const isNear = (each: Slot): boolean => !slot || (each.start >= slot.start && each.end <= slot.end);

@@ -1,6 +1,6 @@
 import type { ScalarTag } from 'yaml';
 import { parseJson } from '../json/text.js';
-import { isNumeric, narrowInteger, type Json } from '../json/value.js';
+import { isNumeric, narrowInteger } from '../json/value.js';
 
 // Go drops every underscore before it reads a number, except in one that begins with a dot.
 const INTEGER = /^(?!_)[-+]?_*(?:\d[\d_]*|0_*(?:x_*[\da-f][\da-f_]*|o_*[0-7][0-7_]*|b_*[01][01_]*))$/i;
@@ -9,63 +9,29 @@ const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 const TRUE = /^(?:[yY]|[yY]es|YES|[tT]rue|TRUE|[oO]n|ON)$/;
 const FALSE = /^(?:[nN]|[nN]o|NO|[fF]alse|FALSE|[oO]ff|OFF)$/;
 
+type Spelling = Required<Pick<ScalarTag, 'test' | 'identify' | 'resolve'>> & { type: string };
+
 /** Plain scalars as kubectl reads them: YAML 1.1's booleans and Go's numbers, but no dates and no base 60. */
-export const scalarTags: ScalarTag[] = [
-  tag(
-    'null',
-    /^(?:|~|[nN]ull|NULL)$/,
-    (value) => value === null,
-    () => null,
-  ),
-  tag(
-    'bool',
-    TRUE,
-    (value) => value === true,
-    () => true,
-  ),
-  tag(
-    'bool',
-    FALSE,
-    (value) => value === false,
-    () => false,
-  ),
-  tag('int', INTEGER, isNumeric, readInteger),
-  tag('float', FLOAT, isNumeric, readFloat),
-  tag('float', NOT_FINITE, isNumeric, (text) => Number(text.replace(/\.inf/i, 'Infinity'))),
+const SPELLINGS: readonly Spelling[] = [
+  { type: 'null', test: /^(?:|~|[nN]ull|NULL)$/, identify: (value) => value === null, resolve: () => null },
+  { type: 'bool', test: TRUE, identify: (value) => value === true, resolve: () => true },
+  { type: 'bool', test: FALSE, identify: (value) => value === false, resolve: () => false },
+  { type: 'int', test: INTEGER, identify: isNumeric, resolve: readInteger },
+  { type: 'float', test: FLOAT, identify: isNumeric, resolve: readFloat },
+  {
+    type: 'float',
+    test: NOT_FINITE,
+    identify: isNumeric,
+    resolve: (text) => Number(text.replace(/\.inf/i, 'Infinity')),
+  },
 ];
 
-export function readPlainScalar(text: string): Json {
-  const match = scalarTags.find(({ test }) => test!.test(text));
-  return match ? (match.resolve(text, () => {}, {}) as Json) : text;
-}
-
-function tag(
-  name: string,
-  test: RegExp,
-  identify: (value: unknown) => boolean,
-  resolve: (text: string) => unknown,
-): ScalarTag {
-  return {
-    tag: `tag:yaml.org,2002:${name}`,
-    default: true,
-    test,
-    identify,
-    resolve,
-    stringify({ source, value }) {
-      const unchanged =
-        source !== undefined &&
-        scalarTags.some(
-          (t) =>
-            t.test!.test(source) &&
-            Object.is(
-              t.resolve(source, () => {}, {}),
-              value,
-            ),
-        );
-      return unchanged ? source : Object.is(value, -0) ? '-0.0' : String(value);
-    },
-  };
-}
+export const scalarTags: ScalarTag[] = SPELLINGS.map(({ type, ...spelling }) => ({
+  ...spelling,
+  tag: `tag:yaml.org,2002:${type}`,
+  default: true,
+  stringify: ({ value }) => (Object.is(value, -0) ? '-0.0' : String(value)),
+}));
 
 function readInteger(text: string): number | bigint | string {
   const digits = text.replace(/^[-+]|_/g, '');

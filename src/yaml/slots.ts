@@ -1,4 +1,4 @@
-// Where each member and item of a document stands in its text.
+// A slot is one map member or list item of a document, with the offsets of its text.
 import { isCollection, isMap, isNode, isPair, isScalar, type CST, type ParsedNode } from 'yaml';
 import type { FieldPath } from '../json/field.js';
 import type { Json } from '../json/value.js';
@@ -10,7 +10,7 @@ export interface Slot {
   readonly path: FieldPath;
   readonly node: ParsedNode | null;
   readonly value: Json;
-  /** Whether it stands between brackets. */
+  /** Whether it is in flow style, between brackets. */
   readonly flow: boolean;
   /** From its key or dash to the end of its value and, outside brackets, of that line. */
   readonly start: number;
@@ -26,51 +26,37 @@ export interface Slot {
 /** The slot of a whole document. */
 export function slotsOf(text: string, root: ParsedNode, values: ReadonlyMap<unknown, Json>): Slot {
   const lineStart = (offset: number): number => (offset ? text.lastIndexOf('\n', offset - 1) + 1 : 0);
-  const lineEnd = (offset: number): number => (text.indexOf('\n', offset) + 1 || text.length + 1) - 1;
+  const lineEnd = (offset: number): number => (text.includes('\n', offset) ? text.indexOf('\n', offset) : text.length);
   const indentAt = (offset: number): number =>
-    /^[ \t]*/.exec(text.slice(lineStart(offset), lineStart(offset) + 500))![0].length;
+    text.slice(lineStart(offset), lineStart(offset) + 500).search(/[^ \t]|$/);
 
-  function childrenOf(node: ParsedNode | null, path: FieldPath, headEnd: number): Slot[] {
+  function childrenOf(node: ParsedNode | null, parentPath: FieldPath, headEnd: number): Slot[] {
     // The map in `[a: 1]` has no brackets of its own, and so is kept or replaced whole.
     if (!isCollection(node) || !node.srcToken) return [];
     const flow = node.flow === true;
     const tokens = (node.srcToken as CST.BlockSequence).items ?? [];
     const dashes = tokens.flatMap(({ start }) => start.filter(({ type }) => type === 'seq-item-ind'));
-    let previousEnd = flow ? node.range![0] + 1 : lineEnd(headEnd);
+    let previousEnd = flow ? node.range[0] + 1 : lineEnd(headEnd);
     return node.items.map((item, index) => {
-      const [name, value] = (isPair(item) ? [item.key, item.value] : [null, item]) as [
-        ParsedNode | null,
-        ParsedNode | null,
-      ];
-      const key = !isMap(node)
-        ? index
-        : isScalar(name) && typeof name.value === 'symbol'
-          ? MERGE
-          : String(values.get(name) as string);
-      const start =
-        (name ? name.range[0] : flow ? value && propertiesStart(value, previousEnd) : dashes[index]?.offset) ??
-        previousEnd;
-      const keyEnd = name ? name.range[1] : flow ? start : start + 1;
-      const field = key === MERGE ? [...path, '<<'] : [...path, key];
-      const children = childrenOf(value, field, keyEnd);
-      const end = flow ? (value?.range[1] ?? keyEnd) : endOf(value, children, keyEnd);
+      const name = isPair(item) ? item.key : null;
+      const child = isPair(item) ? item.value : item;
+      const key = isMap(node) ? keyOf(name) : index;
+      const itemStart = flow ? child && propertiesStart(child, previousEnd) : dashes[index]?.offset;
+      const start = name?.range[0] ?? itemStart ?? previousEnd;
+      const keyEnd = name?.range[1] ?? (flow ? start : start + '-'.length);
+      const path = [...parentPath, key === MERGE ? '<<' : key];
+      const children = childrenOf(child, path, keyEnd);
+      const end = flow ? (child?.range[1] ?? keyEnd) : endOf(child, children, keyEnd);
       const lead = flow ? text.slice(previousEnd, start) : text.slice(previousEnd + 1, lineStart(start));
-      previousEnd = end;
       const column = flow ? indentAt(start) : start - lineStart(start);
-      return {
-        key,
-        path: field,
-        node: value,
-        value: values.get(value) ?? null,
-        flow,
-        start,
-        keyEnd,
-        end,
-        column,
-        lead,
-        children,
-      };
+      const value = values.get(child) ?? null;
+      previousEnd = end;
+      return { key, path, node: child, value, flow, start, keyEnd, end, column, lead, children };
     });
+  }
+
+  function keyOf(name: ParsedNode | null): string | typeof MERGE {
+    return isScalar(name) && typeof name.value === 'symbol' ? MERGE : String(values.get(name) as string);
   }
 
   /** A node's range leaves out its anchor. */
@@ -79,42 +65,33 @@ export function slotsOf(text: string, root: ParsedNode, values: ReadonlyMap<unkn
   }
 
   function endOf(node: ParsedNode | null, children: readonly Slot[], keyEnd: number): number {
-    if (isCollection(node) && !node.flow) return children.at(-1)!.end;
+    const last = children.at(-1);
+    if (last && !last.flow) return last.end;
     if (!isNode(node) || node.range[0] === node.range[1]) return lineEnd(keyEnd);
-    // A block of text takes in the end of its last line.
+    // A block scalar's range includes its final line break.
     return lineEnd(text[node.range[1] - 1] === '\n' ? node.range[1] - 1 : node.range[1]);
   }
 
   const children = childrenOf(root, [], root.range[0]);
   const flow = !isCollection(root) || root.flow === true;
-  const [start, end] = flow ? root.range : [children[0]!.start, children.at(-1)!.end];
-  return {
-    key: 0,
-    path: [],
-    node: root,
-    value: values.get(root)!,
-    flow,
-    start,
-    keyEnd: start,
-    end,
-    column: 0,
-    lead: '',
-    children,
-  };
+  const start = (flow ? undefined : children[0]?.start) ?? root.range[0];
+  const end = (flow ? undefined : children.at(-1)?.end) ?? root.range[1];
+  const value = values.get(root) ?? null;
+  return { key: 0, path: [], node: root, value, flow, start, keyEnd: start, end, column: 0, lead: '', children };
 }
 
 export function descendants(slot: Slot): Slot[] {
   return slot.children.flatMap((child) => [child, ...descendants(child)]);
 }
 
-/** Cuts the lines above a slot into those that stand by themselves, and the comment that is about the slot. */
+/** Splits the lines above a slot into free-standing ones, and the comment directly above that belongs to the slot. */
 export function splitLead({ lead, column, flow }: Slot): [loose: string, attached: string] {
   const lines = flow ? [] : lead.split(/(?<=\n)/);
   const cut = lines.findLastIndex((line) => !/^ *#/.test(line) || line.indexOf('#') > column) + 1;
   return [lines.slice(0, cut).join(''), lines.slice(cut).join('')];
 }
 
-/** Moves every line but the first sideways. */
+/** Changes the indentation of every line but the first. */
 export function shift(text: string, by: number, blank = ' '): string {
   if (by >= 0) return by ? text.replace(/\n(?=[^\n])/g, `\n${blank.repeat(by)}`) : text;
   return text.replace(new RegExp(`\n[ \t]{1,${-by}}`, 'g'), '\n');

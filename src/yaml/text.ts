@@ -3,13 +3,12 @@ import type { Document, DocumentOptions, LineCounter, Node, ParseOptions, Schema
 import { CrdshiftError } from '../errors.js';
 import { lazy } from '../lazy.js';
 import { isList, isObject, put, type Json, type Members } from '../json/value.js';
-import { parseGeneratedYaml } from './generated.js';
 import { scalarTags } from './scalars.js';
 
 const library = lazy<typeof Yaml>('yaml');
 
-/** Makes the `yaml` library read scalars as kubectl does, and write in its layout. Parsed scalars keep their spelling. */
-export const yamlOptions: ParseOptions & DocumentOptions & SchemaOptions & ToStringOptions = {
+/** Makes the `yaml` library read scalars as kubectl does, and write in its layout. */
+const yamlOptions: ParseOptions & DocumentOptions & SchemaOptions & ToStringOptions = {
   schema: 'failsafe',
   customTags: scalarTags,
   merge: true,
@@ -27,12 +26,8 @@ export interface AliasBudget {
 }
 
 const MAX_ALIASED_MIB_PER_FILE = 16;
-/** What each value counts, beside the length of its text in JSON. */
+/** Each value is charged this many bytes, plus the length of its text if it is a string. */
 const BYTES_PER_VALUE = 16;
-
-export function fileAliasBudget(): AliasBudget {
-  return { bytes: MAX_ALIASED_MIB_PER_FILE << 20 };
-}
 
 /** The aliases of a text expand to more than its budget. */
 export class AliasLimitError extends CrdshiftError {}
@@ -40,9 +35,10 @@ export class AliasLimitError extends CrdshiftError {}
 /** Go's parser refuses these characters, or takes them for line ends. */
 const NEEDS_ESCAPE = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-/** What pasting leaves behind, which the parser's own messages do not name. */
-const PASTE_SLIPS: readonly (readonly [sign: RegExp, help: string])[] = [
+/** Hints for common copy-and-paste mistakes, which the parser's own messages do not name. */
+const PASTE_HINTS: readonly (readonly [sign: RegExp, help: string])[] = [
   [/^```/m, 'remove the Markdown fence (```)'],
+  [/^ *\t/m, 'indent with spaces, not tabs'],
   [/^\/\//m, 'remove the // comment, which neither YAML nor JSON has'],
   [/^ *\u00a0|:\u00a0/m, 'replace the no-break spaces (U+00A0) with plain ones'],
 ];
@@ -56,52 +52,57 @@ export function parseYaml(text: string, budget?: AliasBudget): Json {
 
 /** Reads every document that is not empty. */
 export function parseYamlDocuments(text: string, budget?: AliasBudget): Json[] {
-  return parseGeneratedYaml(text) ?? parseAnyYaml(text, budget);
+  const values = readYaml(text.replace(/\r\n?/g, '\n'), { budget }).map(({ value }) => value);
+  return values.filter((value) => value !== null);
 }
 
-export function parseAnyYaml(text: string, budget?: AliasBudget): Json[] {
-  return readYaml(text.replace(/\r\n?/g, '\n'), undefined, budget).flatMap(({ value }) =>
-    value === null ? [] : [value],
-  );
+export interface YamlDocument {
+  readonly document: Document.Parsed;
+  readonly value: Json;
 }
 
-/** Every document, with its syntax. `values` gets the value of each node. */
-export function readYaml(
-  text: string,
-  values?: Map<unknown, Json>,
-  budget: AliasBudget = fileAliasBudget(),
-): { document: Document.Parsed; value: Json }[] {
+interface ReadOptions {
+  readonly budget?: AliasBudget | undefined;
+  readonly lineCounter?: LineCounter;
+  /** Is filled with the value of each syntax node, which the editor needs. */
+  readonly nodeValues?: Map<unknown, Json>;
+}
+
+/** Every document, with its syntax tree. Throws if one has errors, or holds what JSON cannot. */
+export function readYaml(text: string, options: ReadOptions = {}): YamlDocument[] {
   const { LineCounter, parseAllDocuments } = library();
-  const lineCounter = new LineCounter();
-  try {
-    return parseAllDocuments(text, { ...yamlOptions, lineCounter, keepSourceTokens: !!values }).map((document) => ({
-      document,
-      value: documentToJson(document, budget, lineCounter, values),
-    }));
-  } catch (error) {
-    const help = PASTE_SLIPS.find(([sign]) => sign.test(text))?.[1];
-    if (!help || !(error instanceof CrdshiftError) || error.help) throw error;
-    throw new CrdshiftError(error.code, error.message, { where: error.where, help });
-  }
+  const { budget = { bytes: MAX_ALIASED_MIB_PER_FILE << 20 }, lineCounter = new LineCounter(), nodeValues } = options;
+  const documents = parseAllDocuments(text, { ...yamlOptions, lineCounter, keepSourceTokens: !!nodeValues });
+  return documents.map((document) => {
+    const [error] = document.errors;
+    if (!error) return { document, value: documentToJson(document, budget, lineCounter, nodeValues) };
+    // Some messages end by quoting the text, which may be a secret.
+    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${error.message.replace(/: ".*/s, '')}`, {
+      where: lineAndColumn(lineCounter, error.pos[0]),
+      help: pasteHint(text),
+    });
+  });
 }
 
-/** The value of a document parsed with `yamlOptions`. Throws if it has errors, or holds what JSON cannot. */
-export function documentToJson(
+export function pasteHint(text: string): string | undefined {
+  return PASTE_HINTS.find(([sign]) => sign.test(text))?.[1];
+}
+
+export function lineAndColumn(lines: LineCounter, offset: number = 0): string {
+  const { line, col } = lines.linePos(offset);
+  return `line ${line}, column ${col}`;
+}
+
+function documentToJson(
   document: Document,
   budget: AliasBudget,
-  lines?: LineCounter,
+  lines: LineCounter,
   values?: Map<unknown, Json>,
 ): Json {
   const { isAlias, isMap, isScalar, isSeq } = library();
-  const placeOf = (offset = 0): string | undefined => {
-    const at = lines?.linePos(offset);
-    return at && `line ${at.line}, column ${at.col}`;
-  };
   const fail = (reason: string, offset?: number): never => {
-    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${reason}`, { where: placeOf(offset) });
+    throw new CrdshiftError('invalid-yaml', `not valid YAML: ${reason}`, { where: lineAndColumn(lines, offset) });
   };
-  const [error] = document.errors;
-  if (error) fail(error.message.replace(/: ".*/s, ''), error.pos[0]);
 
   const anchors = new Map<string, { value: Json; size: number }>();
   let bytesRead = 0;
@@ -113,7 +114,7 @@ export function documentToJson(
       budget.bytes -= size;
       if (budget.bytes < 0) {
         throw new AliasLimitError('invalid-yaml', `its aliases expand to over ${MAX_ALIASED_MIB_PER_FILE} MiB`, {
-          where: placeOf(node.range?.[0]),
+          where: lineAndColumn(lines, node.range?.[0]),
           help: 'use fewer aliases, above all inside values that are themselves aliased',
         });
       }
@@ -136,7 +137,7 @@ export function documentToJson(
       if (typeof node.value === 'number' && !Number.isFinite(node.value)) {
         fail('JSON has no infinity or NaN; put the value in quotes', node.range?.[0]);
       }
-      return node.value instanceof Date ? node.source! : (node.value as Json);
+      return node.value instanceof Date ? String(node.source) : (node.value as Json);
     }
     if (!isMap(node)) return null;
     const members: Members = {};
@@ -168,7 +169,7 @@ export function stringifyYaml(value: unknown): string {
   const document = new Document(value, options);
   visit(document, {
     Scalar(_key, scalar) {
-      // Blocks cannot be trusted with text that opens or closes with blanks.
+      // Parsers disagree on a block scalar that begins or ends with white space, so quote such text.
       const risky = typeof scalar.value === 'string' && /^\s|[ \t]\n*$/.test(scalar.value);
       if (risky || String(scalar.value).search(NEEDS_ESCAPE) >= 0) scalar.type = 'QUOTE_DOUBLE';
     },

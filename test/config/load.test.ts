@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.js';
 import { crdOf, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder, spawnWebhook } from '../support/server.js';
 
@@ -21,6 +23,36 @@ test.each([
   const { convertedObjects } = await webhook.review([objectOf('Widget', 'v1')], 'example.com/v4');
   await webhook.stop();
   expect(convertedObjects).toEqual([objectOf('Widget', 'v4')]);
+});
+
+test.each([
+  ['ts', 'namespace Old { export const name = "a"; }', 'Old.name'],
+  ['ts', 'const name: string = await Promise.resolve("a");', 'name'],
+  ['ts', 'const { basename } = await import("node:path");', 'basename("/a")'],
+  ['mjs', '', 'import.meta.url.endsWith(".mjs") && "a"'],
+  ['js', 'const { basename } = require("node:path");', '__dirname && basename("/a")'],
+])('a .%s config may use: %s %s', async (extension, statement, name) => {
+  const file = `crdshift.config.${extension}`;
+  const dir = folder({ [file]: `${IMPORT}${statement}\nexport default defineConversion({ name: ${name} });` });
+  expect(await loadConfig(join(dir, file))).toMatchObject([{ options: { name: 'a' } }]);
+});
+
+test('the word await in a comment does not change how a config is compiled', async () => {
+  const compiled = async (comment: string) => {
+    const step = '{ forward: (spec: object) => spec, backward: (spec: object) => spec }';
+    const config = `// ${comment}\n${IMPORT}export default defineConversion({}).between('v1', 'v2', ${step});`;
+    const [conversion] = await loadConfig(join(folder({ 'a.ts': config }), 'a.ts'));
+    return String((conversion.edges[0].steps[0] as any).forward);
+  };
+  expect(await compiled('We await v3.')).toBe(await compiled('We expect v3.'));
+});
+
+test('a CRD that is missing beside the config is not taken from the current folder', async () => {
+  const config = join(folder({ 'a.ts': `${IMPORT}export default ${CHAIN};` }), 'a.ts');
+  expect(await start({}, '--config', config)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/no such file.*\n.*crd\.json/),
+  });
 });
 
 test('all wiring mistakes are reported together', async () => {

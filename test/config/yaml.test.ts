@@ -84,6 +84,14 @@ describe('a mistake is placed by line and column', () => {
   });
 });
 
+test.each([
+  ['crd: ./crd.json\nbetween:\n\t- from: v1', 'indent with spaces'],
+  [`\`\`\`yaml\n${withSteps('added: [a]')}\`\`\`\n`, 'remove the Markdown fence'],
+  [withSteps('added: [a]').replace('crd: ', 'crd:\u00a0'), 'replace the no-break spaces'],
+])('a mistake from pasting gets the hint that a CRD file gets (%#)', async (config, hint) => {
+  expect(await mistakesOf(config)).toContain(`help: ${hint}`);
+});
+
 test('an empty config says so', async () => {
   expect(await mistakesOf('# to do\n')).toContain('the config defines no conversion');
 });

@@ -32,6 +32,8 @@ test.each(
   Object.entries({
     YAML: yaml,
     'a BOM and CRLF': `\ufeff${yaml.replaceAll('\n', '\r\n')}`,
+    'UTF-16LE': Buffer.from(`\ufeff${yaml}`, 'utf16le'),
+    'UTF-16BE': Buffer.from(`\ufeff${JSON.stringify(widget)}`, 'utf16le').swap16(),
     'CR alone': yaml.replaceAll('\n', '\r'),
     'other and empty documents': `---\n# A note.\n---\nkind: Service\n---\n${yaml}...\n---\n`,
     'the same CRD twice': `${yaml}---\n${yaml}`,
@@ -67,7 +69,7 @@ test.each([
   ['a JSON patch', '- { op: add, path: /spec, value: 1 }', /a kustomize patch.*kubectl kustomize/s],
   ['a v1beta1 CRD', yaml.replace('k8s.io/v1', 'k8s.io/v1beta1'), /v1beta1 CRD.*controller-gen/s],
   ['a Helm template', `{{- if .Values.crds }}\n${yaml}{{- end }}`, /Helm template.*line 1.*helm template/s],
-  ['UTF-16', Buffer.from(`\ufeff${yaml}`, 'utf16le'), /not UTF-8/],
+  ['UTF-16 cut short', Buffer.from(`\ufeff${yaml}`, 'utf16le').subarray(0, -1), /not UTF-8/],
   ['Latin-1', Buffer.from(yaml, 'latin1'), /not UTF-8/],
   ['tabs', yaml.replaceAll('  ', '\t'), /Tabs.*line \d/s],
   ['JSON cut short', JSON.stringify(widget).slice(0, -9), /not valid JSON/],
