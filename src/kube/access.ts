@@ -5,7 +5,7 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { CrdshiftError, messageOf } from '../errors.js';
 
-/** Where an apiserver is, and how to be let in. */
+/** Where an apiserver is, and how to authenticate to it. */
 export interface Access {
   readonly server: string;
   readonly namespace: string | undefined;
@@ -17,7 +17,7 @@ export interface Access {
   readonly authorize: Authorize;
 }
 
-/** Adds credentials to a request. If others can be had in their place, it returns how to discard these. */
+/** Adds credentials to a request. If they can be renewed after a 401, it returns a function that discards them. */
 export type Authorize = (options: RequestOptions) => Promise<(() => void) | void>;
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';

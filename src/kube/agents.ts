@@ -4,7 +4,8 @@ import type { Duplex } from 'node:stream';
 import { checkServerIdentity, createSecureContext, type PeerCertificate } from 'node:tls';
 
 /**
- * Loads what makes kept-alive agents that reach a server through a proxy.
+ * Returns a factory of keep-alive agents that reach a server through a proxy. client-node's agents are not reused
+ * between requests, and have the faults that are worked around below.
  * A request's TLS options apply inside the tunnel only: an https:// proxy is verified by Node's own CAs.
  */
 export async function loadAgents(proxy: string, server: string, serverName: string | undefined): Promise<() => Agent> {

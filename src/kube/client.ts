@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { text as readText } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { parseJson, stringifyJson } from '../json/text.js';
@@ -77,7 +77,7 @@ export class KubeClient {
   }
 
   create<T = JsonObject>(path: string, body: unknown, options?: RequestOptions): Promise<T> {
-    return this.request('POST', path, { ...managed(options), body });
+    return this.request('POST', path, { ...withFieldManager(options), body });
   }
 
   patch<T = JsonObject>(
@@ -86,34 +86,35 @@ export class KubeClient {
     body: unknown,
     options?: RequestOptions,
   ): Promise<T> {
-    return this.request('PATCH', path, { ...managed(options), body, contentType: PATCH_TYPES[type] });
+    return this.request('PATCH', path, { ...withFieldManager(options), body, contentType: PATCH_TYPES[type] });
   }
 
-  /** A collection, one page at a time (500 objects, unless the query has a `limit`). */
-  async *pages<T = JsonObject>(path: string, options: RequestOptions = {}): AsyncGenerator<Page<T>> {
+  /** The objects of a collection, read 500 at a time unless the query has a `limit`. */
+  async *list<T = JsonObject>(path: string, options: RequestOptions = {}): AsyncGenerator<T> {
+    const readPage = (token: string | undefined): Promise<Page<T>> =>
+      this.get(path, { ...options, query: { limit: 500, ...options.query, continue: token } });
+    for await (const page of this.pages(readPage)) yield* page.items;
+  }
+
+  /** Follows a collection's continue tokens. `readPage` makes each request, and so chooses its version, size and retries. */
+  async *pages<P extends Page<unknown>>(readPage: (token: string | undefined) => Promise<P>): AsyncGenerator<P> {
     let token: string | undefined;
-    do {
+    for (;;) {
       try {
-        const page = await this.get<Page<T>>(path, {
-          ...options,
-          query: { limit: 500, ...options.query, continue: token },
-        });
+        const page = await readPage(token);
         token = page.metadata.continue;
         yield page;
+        if (!token) return;
       } catch (error) {
-        // The snapshot was compacted away. The refusal has a token that goes on from the same key, in newer data.
-        if (!hasStatus(error, 410) || !error.status.metadata?.continue) throw error;
-        token = error.status.metadata.continue;
+        if (!token || !hasStatus(error, 410)) throw error;
+        // etcd has compacted the snapshot. Continue from the same key in newer data if offered, or else start again.
+        token = error.status.metadata?.continue;
       }
-    } while (token);
-  }
-
-  async *list<T = JsonObject>(path: string, options?: RequestOptions): AsyncGenerator<T> {
-    for await (const page of this.pages<T>(path, options)) yield* page.items;
+    }
   }
 
   request<T = JsonObject>(method: string, path: string, content: Content = {}): Promise<T> {
-    return this.#send(method, path, content, async (response) => parseJson(await readText(response)) as T);
+    return this.#send(method, path, content, async (response) => parseJson(await text(response)) as T);
   }
 
   /** A response that is read as it comes. The time-out covers all of it. */
@@ -137,14 +138,16 @@ export class KubeClient {
     // A second POST could make a second object, and a second JSON patch a second list item.
     const repeatable = method !== 'POST' && contentType !== PATCH_TYPES.json;
 
-    for (let throttled = 0, broken = 0; ;) {
-      const exchange = { method, path: withQuery(path, query), headers, body, signal, timeout };
+    const exchange = { method, path: withQuery(path, query), headers, body, signal, timeout };
+    let throttled = 0;
+    let broken = 0;
+    for (;;) {
       let delay: number;
       try {
         const response = await this.#transport.open(exchange);
         const code = response.statusCode ?? 0;
         if (code < 300) return await read(response);
-        const status = readStatus(code, await readText(response));
+        const status = readStatus(code, await text(response));
         const retryAfter = response.headers['retry-after'];
         const askedToWait = code === 429 || (code >= 500 && retryAfter !== undefined && repeatable);
         if (!askedToWait || ++throttled > THROTTLED_RETRIES) throw new ApiError(status, `${method} ${path}`);
@@ -162,7 +165,7 @@ export class KubeClient {
   }
 
   #unreachable(cause: unknown, where: string): CrdshiftError {
-    // Trying several addresses in vain gives an error with a code and no message.
+    // When all of a host's addresses fail, Node throws an AggregateError that has no message.
     const reason = cause instanceof AggregateError ? messageOf(cause.errors[0]) : messageOf(cause);
     return new CrdshiftError('cluster-unreachable', `cannot reach ${this.server}: ${reason}`, {
       where,
@@ -172,7 +175,7 @@ export class KubeClient {
   }
 }
 
-function managed(options: RequestOptions = {}): RequestOptions {
+function withFieldManager(options: RequestOptions = {}): RequestOptions {
   return { ...options, query: { fieldManager: FIELD_MANAGER, ...options.query } };
 }
 

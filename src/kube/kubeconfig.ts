@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { CrdshiftError, messageOf } from '../errors.js';
-import { isObject } from '../json/value.js';
+import { readText } from '../files/text.js';
+import { stringifyJson } from '../json/text.js';
+import { isObject, type JsonObject } from '../json/value.js';
 import { parseYamlDocuments } from '../yaml/text.js';
 import { podAccess, type Access } from './access.js';
-import { contextAccess } from './context.js';
-import type { Cluster, User } from './entries.js';
+import { newKubeConfig } from './client-node.js';
+import { contextAccess, type KubeUser } from './context.js';
+import type { KubeCluster } from './plugin.js';
 
 /** Which cluster to talk to. Both mean what they mean to kubectl. */
 export interface ClusterOptions {
@@ -15,12 +18,11 @@ export interface ClusterOptions {
   readonly context?: string | undefined;
 }
 
-/** One file. Only the entries in use are checked. */
-interface Kubeconfig {
-  readonly current: string | undefined;
-  readonly clusters: readonly { name: string; cluster?: Cluster }[];
-  readonly users: readonly { name: string; user?: User }[];
-  readonly contexts: readonly { name: string; context?: { cluster?: string; user?: string; namespace?: string } }[];
+interface KubeconfigFile extends Pick<KubeConfig, 'currentContext' | 'contexts'> {
+  readonly clusters: readonly KubeCluster[];
+  readonly users: readonly KubeUser[];
+  /** Unlike `contexts`, this includes those that name no cluster. */
+  readonly contextNames: readonly unknown[];
 }
 
 /** Looks where kubectl does: the given file, the files in KUBECONFIG, ~/.kube/config, then a pod's ServiceAccount. */
@@ -30,10 +32,7 @@ export async function findAccess({ kubeconfig, context }: ClusterOptions): Promi
   const files = kubeconfig ? [kubeconfig] : candidates.filter((file) => existsSync(file));
   if (files.length > 0) return select(await Promise.all(files.map(readKubeconfig)), context, files.join(', '));
   if (KUBERNETES_SERVICE_HOST && !context) return podAccess(KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT);
-  throw new CrdshiftError('invalid-kubeconfig', 'found no kubeconfig', {
-    where: candidates.join(', '),
-    help: 'pass --kubeconfig FILE, or set KUBECONFIG',
-  });
+  throw invalid('found no kubeconfig', candidates.join(', '), 'pass --kubeconfig FILE, or set KUBECONFIG');
 }
 
 /** A container's user may have neither HOME nor an entry in /etc/passwd. */
@@ -45,60 +44,62 @@ function home(): string {
   }
 }
 
-async function readKubeconfig(file: string): Promise<Kubeconfig> {
+async function readKubeconfig(file: string): Promise<KubeconfigFile> {
+  const config = await newKubeConfig();
   try {
-    const bytes = await readFile(file);
-    const [root = {}] = parseYamlDocuments(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes));
+    // Parsed here first: client-node reads only UTF-8, and its syntax errors quote lines that may hold a secret.
+    const [root = {}] = parseYamlDocuments(await readText(file));
     if (!isObject(root)) throw new Error('it is not a map');
-    const listOf = (key: string): never[] => {
-      const entries = root[key] ?? [];
-      if (!Array.isArray(entries) || !entries.every(isObject)) throw new Error(`${key} is not a list of maps`);
-      return entries as never[];
-    };
-    const current = root['current-context'] as string | undefined;
-    const config = { current, clusters: listOf('clusters'), users: listOf('users'), contexts: listOf('contexts') };
-    resolvePaths(config, dirname(file));
-    return config;
+    const folder = resolve(dirname(file));
+    config.loadFromString(stringifyJson(root), { onInvalidEntry: 'filter' });
+    config.makePathsAbsolute(folder);
+
+    // client-node drops the fields that it does not know, such as tokenFile and as-groups. Put them back.
+    const rawEntry = (kind: string, name: string): object =>
+      Object(entriesOf(root, `${kind}s`).find((entry) => entry.name === name)?.[kind]) as object;
+    const clusters = config.clusters.map((cluster) => ({ ...rawEntry('cluster', cluster.name), ...cluster }));
+    const users = config.users.map((user): KubeUser => ({ ...rawEntry('user', user.name), ...user, file }));
+    for (const user of users) {
+      user.tokenFile &&= resolve(folder, user.tokenFile);
+      // A command with no folder in its name is looked for on PATH.
+      const { exec } = user;
+      if (exec?.command && exec.command !== basename(exec.command)) exec.command = resolve(folder, exec.command);
+    }
+    const contextNames = entriesOf(root, 'contexts').map(({ name }) => name);
+    return { currentContext: config.currentContext, contexts: config.contexts, clusters, users, contextNames };
   } catch (error) {
-    const place = error instanceof CrdshiftError && error.where ? ` (${error.where})` : '';
-    throw new CrdshiftError('invalid-kubeconfig', `cannot read the kubeconfig: ${messageOf(error)}${place}`, {
-      where: file,
-      help: 'try the same file with `kubectl config view --kubeconfig FILE`',
-    });
+    const place = error instanceof CrdshiftError && error.code === 'invalid-yaml' ? ` (${error.where})` : '';
+    const help = 'try the same file with `kubectl config view --kubeconfig FILE`';
+    throw invalid(`cannot read the kubeconfig: ${messageOf(error)}${place}`, file, help);
   }
 }
 
-function resolvePaths({ clusters, users }: Kubeconfig, dir: string): void {
-  const anchor = <K extends string>(entry: Partial<Record<K, string>> | undefined, ...keys: K[]): void => {
-    for (const key of keys) if (entry?.[key]) entry[key] = resolve(dir, entry[key]);
-  };
-  for (const { cluster } of clusters) anchor(cluster, 'certificate-authority');
-  for (const { user } of users) {
-    anchor(user, 'client-certificate', 'client-key', 'tokenFile');
-    // A bare name is looked for on PATH.
-    if (user?.exec?.command && user.exec.command !== basename(user.exec.command)) anchor(user.exec, 'command');
-  }
+function entriesOf(root: JsonObject, key: string): readonly JsonObject[] {
+  const entries = root[key] ?? [];
+  if (Array.isArray(entries) && entries.every(isObject)) return entries;
+  throw new Error(`${key} is not a list of maps`);
 }
 
-/** Of each name, the first file's entry counts. */
-function select(configs: readonly Kubeconfig[], chosen: string | undefined, where: string): Promise<Access> {
-  const name = chosen || configs.find(({ current }) => current)?.current;
-  const contexts = configs.flatMap((config) => config.contexts);
-  const context = contexts.find((each) => each.name === name)?.context;
-  if (!name || !context) {
-    const known = contexts.map((each) => each.name).join(', ');
-    throw new CrdshiftError('invalid-kubeconfig', name ? `there is no context ${name}` : 'no context is current', {
-      where,
-      help: known ? `pass --context with one of: ${known}` : 'add one with `kubectl config set-context`',
-    });
+/** Merges as kubectl does: the first file to set a name, or the current context, wins. client-node's merge does not. */
+function select(files: readonly KubeconfigFile[], chosen: string | undefined, where: string): Promise<Access> {
+  const name = chosen || files.find((file) => file.currentContext)?.currentContext;
+  const known = files.flatMap((file) => file.contextNames);
+  if (!name || !known.includes(name)) {
+    const help = known.length
+      ? `pass --context with one of: ${known.join(', ')}`
+      : 'add one with `kubectl config set-context`';
+    throw invalid(name ? `there is no context ${name}` : 'no context is current', where, help);
   }
-  const cluster = configs.flatMap(({ clusters }) => clusters).find((each) => each.name === context.cluster)?.cluster;
-  if (!cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
-    throw new CrdshiftError('invalid-kubeconfig', `context ${name} names no cluster with a server URL`, {
-      where,
-      help: `give ${context.cluster ? `cluster ${context.cluster}` : 'it a cluster with'} a server such as https://HOST:6443`,
-    });
+  const context = files.flatMap((file) => file.contexts).find((each) => each.name === name);
+  const cluster = files.flatMap((file) => file.clusters).find((each) => each.name === context?.cluster);
+  if (!context || !cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
+    const help = `give ${context ? `cluster ${context.cluster}` : 'it a cluster with'} a server such as https://HOST:6443`;
+    throw invalid(`context ${name} names no cluster with a server URL`, where, help);
   }
-  const user = configs.flatMap(({ users }) => users).find((each) => each.name === context.user)?.user ?? {};
-  return contextAccess({ name, namespace: context.namespace || undefined, cluster, user });
+  const user = files.flatMap((file) => file.users).find((each) => each.name === context.user);
+  return contextAccess(context, cluster, user ?? { name: 'anonymous', file: where });
+}
+
+function invalid(message: string, where: string, help: string): CrdshiftError {
+  return new CrdshiftError('invalid-kubeconfig', message, { where, help });
 }

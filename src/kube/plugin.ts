@@ -1,10 +1,25 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { text as readText } from 'node:stream/consumers';
+import { readFile } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
+import type { Cluster } from '@kubernetes/client-node';
 import { stringifyJson } from '../json/text.js';
 import { setToken, type Authorize } from './access.js';
-import type { Plugin } from './entries.js';
+
+export interface ExecPlugin {
+  apiVersion: string;
+  command: string;
+  args?: string[];
+  env?: { name: string; value: string }[];
+  installHint?: string;
+  provideClusterInfo?: boolean;
+  interactiveMode?: 'Never' | 'IfAvailable' | 'Always';
+}
+
+export interface KubeCluster extends Cluster {
+  readonly extensions?: { name: string; extension: unknown }[];
+}
 
 interface Credential {
   readonly token?: string;
@@ -13,14 +28,18 @@ interface Credential {
   readonly expirationTimestamp?: string;
 }
 
-/** Runs a credential plugin as kubectl does: once for all requests, and again when its answer expires or is refused. */
-export function pluginCredentials(plugin: Plugin, describeCluster: () => Promise<object>): Authorize {
+/**
+ * Runs a credential plugin as kubectl does: once for all requests, and again when its answer expires or is refused.
+ * client-node's runner sets no KUBERNETES_EXEC_INFO, cannot prompt, and keeps a refused token.
+ */
+export function pluginCredentials(plugin: ExecPlugin, cluster: KubeCluster): Authorize {
   let latest: { credential: Promise<Credential>; expires: number } | undefined;
   return async (options) => {
-    if (!latest || Date.now() >= latest.expires)
-      latest = { credential: ask(plugin, describeCluster), expires: Infinity };
+    if (!latest || Date.now() >= latest.expires) latest = { credential: ask(plugin, cluster), expires: Infinity };
     const used = latest;
-    const discard = (): void => void (used.expires = 0);
+    const discard = (): void => {
+      used.expires = 0;
+    };
     try {
       const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = await used.credential;
       if (expirationTimestamp) used.expires = Math.min(used.expires, Date.parse(expirationTimestamp));
@@ -34,12 +53,12 @@ export function pluginCredentials(plugin: Plugin, describeCluster: () => Promise
   };
 }
 
-async function ask(plugin: Plugin, describeCluster: () => Promise<object>): Promise<Credential> {
+async function ask(plugin: ExecPlugin, cluster: KubeCluster): Promise<Credential> {
   const { apiVersion, command, interactiveMode, provideClusterInfo } = plugin;
   const interactive = interactiveMode !== 'Never' && isatty(0);
   if (interactiveMode === 'Always' && !interactive) throw new Error(`${command} needs a terminal, and there is none`);
-  const cluster = provideClusterInfo ? await describeCluster() : undefined;
-  const output = await run(plugin, interactive, { apiVersion, kind: 'ExecCredential', spec: { interactive, cluster } });
+  const spec = { interactive, cluster: provideClusterInfo ? await clusterInfo(cluster) : undefined };
+  const output = await run(plugin, interactive, { apiVersion, kind: 'ExecCredential', spec });
 
   let credential: Credential | undefined;
   try {
@@ -51,14 +70,29 @@ async function ask(plugin: Plugin, describeCluster: () => Promise<object>): Prom
   throw new Error(`${command} printed no ExecCredential with a token, or with a certificate and its key`);
 }
 
-async function run({ command, args, env, installHint }: Plugin, interactive: boolean, info: object): Promise<string> {
+async function clusterInfo(cluster: KubeCluster): Promise<object> {
+  return {
+    server: cluster.server,
+    'tls-server-name': cluster.tlsServerName,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
+    'certificate-authority-data': cluster.caData || (cluster.caFile && (await readFile(cluster.caFile, 'base64'))),
+    'proxy-url': cluster.proxyUrl,
+    config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+  };
+}
+
+async function run(
+  { command, args, env, installHint }: ExecPlugin,
+  interactive: boolean,
+  info: object,
+): Promise<string> {
   const own = Object.fromEntries((env ?? []).map(({ name, value }) => [name, value]));
   const child = spawn(command, args ?? [], {
     env: { ...process.env, ...own, KUBERNETES_EXEC_INFO: stringifyJson(info) },
     // It may prompt, or show an address at which to log in.
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
   });
-  const [output] = await Promise.all([readText(child.stdout), once(child, 'close')]).catch((cause: unknown) => {
+  const [output] = await Promise.all([text(child.stdout), once(child, 'close')]).catch((cause: unknown) => {
     const isMissing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
     throw isMissing ? new Error(`cannot find ${command}\n${installHint ?? ''}`, { cause }) : cause;
   });

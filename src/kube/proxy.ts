@@ -9,7 +9,7 @@ export function proxyFor(server: string, own: string | undefined): string | unde
   const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const address = own || (isExempt(url) ? '' : variable(name));
   if (!address) return undefined;
-  // Go leaves names to a SOCKS proxy, which Node's agent does only for socks5h.
+  // kubectl lets a SOCKS proxy resolve the host name. Node's agent does that only for socks5h.
   const proxy = (address.includes('://') ? address : `http://${address}`).replace(/^socks5:/, 'socks5h:');
   if (/^(https?|socks5h):/.test(proxy) && URL.canParse(proxy)) return proxy;
   // Not quoted, since it may hold a password.
@@ -28,15 +28,16 @@ function isExempt({ hostname, port, protocol }: URL): boolean {
   if (host === 'localhost') return true;
   return [...LOOPBACK, ...variable('NO_PROXY').toLowerCase().split(',')].some((text) => {
     const rule = text.trim();
-    const [, pattern = rule, only] = /^\[(.*)\]:(\d+)$/.exec(rule) ?? /^([^:]*):(\d+)$/.exec(rule) ?? [];
-    if (only && only !== (port || (protocol === 'https:' ? '443' : '80'))) return false;
+    const [, pattern = rule, onlyPort] = /^\[(.*)\]:(\d+)$/.exec(rule) ?? /^([^:]*):(\d+)$/.exec(rule) ?? [];
+    if (onlyPort && onlyPort !== (port || (protocol === 'https:' ? '443' : '80'))) return false;
     return rule === '*' || (isIP(host) ? isInRange(host, pattern) : isInDomain(host, pattern));
   });
 }
 
 function isInRange(host: string, range: string): boolean {
   const [base = '', length] = range.split('/');
-  const [family, longest] = isIP(host) === 4 ? (['ipv4', 32] as const) : (['ipv6', 128] as const);
+  const family = isIP(host) === 4 ? 'ipv4' : 'ipv6';
+  const longest = family === 'ipv4' ? 32 : 128;
   const prefix = length === undefined ? longest : Number.parseInt(length);
   if (isIP(base) !== isIP(host) || !(prefix >= 0 && prefix <= longest)) return false;
   const list = new BlockList();

@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../errors.js';
 
 /** The body of a refusal, as far as crdshift reads it. */
-export interface Status {
+export interface ApiStatus {
   readonly code: number;
   readonly reason?: string;
   readonly message?: string;
@@ -13,11 +13,11 @@ export interface Status {
   };
 }
 
-/** The apiserver answered, and said no. */
+/** The apiserver answered with an error status. */
 export class ApiError extends CrdshiftError {
-  readonly status: Status;
+  readonly status: ApiStatus;
 
-  constructor(status: Status, request: string) {
+  constructor(status: ApiStatus, request: string) {
     // Admission also answers 403; only the authorizer words it this way.
     const denied =
       status.code === 401 || (status.code === 403 && / cannot \w+ (resource|path) /.test(status.message ?? ''));
@@ -35,7 +35,7 @@ export function hasStatus(error: unknown, ...codes: number[]): error is ApiError
 }
 
 /** A refusal's Status. A proxy on the way may have answered with plain text. */
-export function readStatus(code: number, text: string): Status {
+export function readStatus(code: number, text: string): ApiStatus {
   try {
     const status = JSON.parse(text) as { kind?: string };
     if (status.kind === 'Status') return { ...status, code };

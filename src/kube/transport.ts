@@ -16,19 +16,17 @@ export interface Exchange {
 
 /** Single HTTP exchanges with the apiserver, over kept-alive connections. */
 export class Transport {
-  readonly server: string;
   readonly #access: Access;
   readonly #protocol: typeof http | typeof https;
   readonly #agent: http.Agent;
 
   constructor(access: Access) {
     this.#access = access;
-    this.server = access.server;
-    this.#protocol = this.server.startsWith('https:') ? https : http;
+    this.#protocol = access.server.startsWith('https:') ? https : http;
     this.#agent = access.proxyAgent?.() ?? new this.#protocol.Agent({ keepAlive: true });
   }
 
-  /** Resolves once the response's head has come. Credentials that are refused get one renewal, where there is any. */
+  /** Resolves when the response's headers arrive. After a 401 it renews the credentials, if it can, and tries once more. */
   async open(exchange: Exchange, mayRenew: boolean = true): Promise<http.IncomingMessage> {
     const { method, headers, signal, timeout } = exchange;
     // A proxy's agent needs the time-out too, to drop a tunnel that never opens.
@@ -41,7 +39,8 @@ export class Transport {
         cause,
       });
     });
-    const response = await this.#send(exchange, { agent: this.#agent, ...options });
+    // client-node sets a new agent for each request. Ours keeps connections alive.
+    const response = await this.#send(exchange, { ...options, agent: this.#agent });
     if (response.statusCode !== 401 || !discard || !mayRenew) return response;
     response.resume();
     discard();
@@ -51,7 +50,10 @@ export class Transport {
   #send({ path, body, timeout }: Exchange, options: https.RequestOptions): Promise<http.IncomingMessage> {
     return new Promise((resolve, reject) => {
       let response: http.IncomingMessage | undefined;
-      const request = this.#protocol.request(this.server + path, options, (head) => resolve((response = head)));
+      const request = this.#protocol.request(this.#access.server + path, options, (head) => {
+        response = head;
+        resolve(head);
+      });
       const timer = setTimeout(() => {
         const error = new Error(`no answer in ${timeout / 1000} s`);
         (response ?? request).destroy(error);

@@ -3,22 +3,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../errors.js';
 import { parseJson } from '../json/text.js';
 import type { KubeClient, Page } from './client.js';
-import { ApiError, hasStatus, type Status } from './status.js';
+import { ApiError, hasStatus, type ApiStatus } from './status.js';
 
 export interface WatchOptions<T> {
   /** Gets the object as it is now, or `undefined` if there is none. The same state may come twice. */
   readonly onChange: (object: T | undefined) => void;
-  /** Hears of each fault. The watch goes on. */
+  /** Gets each error. The watch continues. */
   readonly onError: (error: unknown) => void;
   readonly signal: AbortSignal;
 }
 
-type WatchEvent<T> = { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T } | { type: 'ERROR'; object: Status };
+type WatchEvent<T> = { type: 'ADDED' | 'MODIFIED' | 'DELETED'; object: T } | { type: 'ERROR'; object: ApiStatus };
 
-/** A connection can die without a sign, so no watch is trusted for longer than this. */
+/** A connection can die silently, so each watch is restarted after this long. */
 const WATCH_SECONDS = 60;
 const LONGEST_PAUSE = 3000;
-/** A watch is cut whenever its apiserver restarts, so only more in a row are a fault. */
+/** A watch is cut whenever its apiserver restarts, so only more cuts in a row than this are reported. */
 const ROUTINE_CUTS = 2;
 
 /** Follows one object of a collection until the signal aborts. After any break it reads the object afresh. */
@@ -30,7 +30,8 @@ export async function watchObject<T>(
 ): Promise<void> {
   // RBAC that is narrowed to names allows a list or watch only with this selector.
   const fieldSelector = `metadata.name=${name}`;
-  let [failures, cuts] = [0, 0];
+  let failures = 0;
+  let cuts = 0;
   while (!signal.aborted) {
     try {
       const { items, metadata } = await client.get<Page<T>>(collection, {

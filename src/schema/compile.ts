@@ -10,7 +10,7 @@ import type { Violation } from './violation.js';
 
 export type { UncheckedRule, Violation };
 
-/** One version's schema, meaning what it means to the apiserver. No method changes its argument. */
+/** One version's schema, interpreted as the apiserver does. No method changes its argument. */
 export interface CompiledSchema {
   /** The object without the fields that the apiserver would drop. */
   prune<T = Json>(object: T): T;
@@ -22,9 +22,10 @@ export interface CompiledSchema {
   unchecked(object: unknown): UncheckedRule[];
 }
 
+/** Takes the schema as it is in YAML, or as a `V1JSONSchemaProps` of @kubernetes/client-node. */
 export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): CompiledSchema {
   const shape = shapeOf(checkSchema(openAPIV3Schema));
-  const judge = (given: unknown): RuleResults => {
+  const evaluate = (given: unknown): RuleResults => {
     const object = applyDefaults(prune(given as Json, shape), shape);
     const { violations, blocksRules } = findViolations(object, shape);
     const rules = runRules(object, shape, blocksRules);
@@ -33,7 +34,7 @@ export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): Compil
   return {
     prune: <T>(object: T) => prune(object as Json, shape) as T,
     applyDefaults: <T>(object: T) => applyDefaults(object as Json, shape) as T,
-    validate: (object) => judge(object).violations,
-    unchecked: (object) => judge(object).unchecked,
+    validate: (object) => evaluate(object).violations,
+    unchecked: (object) => evaluate(object).unchecked,
   };
 }

@@ -4,6 +4,8 @@ import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { newKubeConfig } from '../kube/client-node.js';
 import { requireBinary } from './binaries.js';
 import { Daemon, freePort, retryingPortRaces } from './daemon.js';
 
@@ -20,6 +22,8 @@ export interface ApiServer {
   readonly ca: string;
   /** The administrator's bearer token. */
   readonly token: string;
+  /** The same kubeconfig, loaded by @kubernetes/client-node. */
+  loadKubeConfig(): Promise<KubeConfig>;
   /** Ends the apiserver at once, as a crash would. The data stays. */
   kill(): Promise<void>;
   /** Kills the apiserver if it runs, and starts it at the same address. */
@@ -35,7 +39,7 @@ export interface ControlPlane extends ApiServer {
 }
 
 /** What the apiservers of one control plane share. */
-interface Site {
+interface SharedState {
   readonly dir: string;
   readonly ca: string;
   readonly token: string;
@@ -70,9 +74,9 @@ export function startControlPlane(options: ControlPlaneOptions = {}): Promise<Co
       const etcdUrl = `http://127.0.0.1:${await freePort()}`;
       const etcd = new Daemon(etcdProgram, etcdFlags(dir, etcdUrl), join(dir, 'etcd.log'));
       daemons.push(etcd);
-      const site = { dir, etcd, etcdUrl, daemons, ...(await writeCredentials(dir)) };
-      const addApiServer = (own = options): Promise<ApiServer> => retryingPortRaces(() => startApiServer(site, own));
-      return { ...(await startApiServer(site, options)), etcdUrl, addApiServer, stop };
+      const shared = { dir, etcd, etcdUrl, daemons, ...(await writeCredentials(dir)) };
+      const addApiServer = (own = options): Promise<ApiServer> => retryingPortRaces(() => startApiServer(shared, own));
+      return { ...(await startApiServer(shared, options)), etcdUrl, addApiServer, stop };
     } catch (error) {
       await stop();
       throw error;
@@ -103,27 +107,32 @@ async function writeCredentials(dir: string): Promise<{ ca: string; token: strin
   return { ca: authority.cert, token };
 }
 
-async function startApiServer(site: Site, { flags = [] }: ControlPlaneOptions): Promise<ApiServer> {
-  const { dir, ca, token } = site;
+async function startApiServer(shared: SharedState, { flags = [] }: ControlPlaneOptions): Promise<ApiServer> {
+  const { dir, ca, token } = shared;
   const program = requireBinary('kube-apiserver');
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
   const kubeconfig = join(dir, `kubeconfig-${port}`);
-  await writeFile(kubeconfig, kubeconfigFor(url, site), { mode: 0o600 });
+  await writeFile(kubeconfig, kubeconfigFor(url, shared), { mode: 0o600 });
 
   let daemon: Daemon | undefined;
   const kill = async (): Promise<void> => daemon?.kill();
   const restart = async (): Promise<void> => {
     await kill();
-    daemon = new Daemon(program, [...apiServerFlags(site, port), ...flags], join(dir, `apiserver-${port}.log`));
-    site.daemons.push(daemon);
-    await untilReady(daemon, url, site);
+    daemon = new Daemon(program, [...apiServerFlags(shared, port), ...flags], join(dir, `apiserver-${port}.log`));
+    shared.daemons.push(daemon);
+    await untilReady(daemon, url, shared);
+  };
+  const loadKubeConfig = async (): Promise<KubeConfig> => {
+    const config = await newKubeConfig();
+    config.loadFromFile(kubeconfig);
+    return config;
   };
   await restart();
-  return { url, kubeconfig, ca, token, kill, restart };
+  return { url, kubeconfig, ca, token, loadKubeConfig, kill, restart };
 }
 
-function apiServerFlags({ dir, etcdUrl }: Site, port: number): string[] {
+function apiServerFlags({ dir, etcdUrl }: SharedState, port: number): string[] {
   return [
     `--etcd-servers=${etcdUrl}`,
     '--bind-address=127.0.0.1',
@@ -142,7 +151,7 @@ function apiServerFlags({ dir, etcdUrl }: Site, port: number): string[] {
   ];
 }
 
-function kubeconfigFor(server: string, { ca, token }: Site): string {
+function kubeconfigFor(server: string, { ca, token }: SharedState): string {
   return JSON.stringify({
     apiVersion: 'v1',
     kind: 'Config',
@@ -153,18 +162,13 @@ function kubeconfigFor(server: string, { ca, token }: Site): string {
   });
 }
 
-async function untilReady(apiServer: Daemon, url: string, { etcd, ca, token }: Site): Promise<void> {
+async function untilReady(apiServer: Daemon, url: string, { etcd, ca, token }: SharedState): Promise<void> {
+  const options = { ca, headers: { authorization: `Bearer ${token}` }, agent: false };
   const answers = (path: string): Promise<boolean> =>
     new Promise((resolve) => {
-      const options = {
-        ca,
-        headers: { authorization: `Bearer ${token}` },
-        agent: false,
-        signal: AbortSignal.timeout(5000),
-      };
-      get(url + path, options, (response) => resolve(response.resume().statusCode === 200)).on('error', () =>
-        resolve(false),
-      );
+      get(url + path, { ...options, signal: AbortSignal.timeout(5000) })
+        .on('response', (response) => resolve(response.resume().statusCode === 200))
+        .on('error', () => resolve(false));
     });
 
   for (const deadline = Date.now() + START_TIMEOUT; Date.now() < deadline; await sleep(100)) {

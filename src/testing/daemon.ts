@@ -5,9 +5,9 @@ import { createServer, type AddressInfo } from 'node:net';
 import { basename } from 'node:path';
 import { CrdshiftError } from '../errors.js';
 
-// The shell becomes the program, and leaves behind a reader of our pipe that kills it when the pipe closes.
-// The kernel closes the pipe however this process ends, SIGKILL included.
-const TETHER = 'exec 3<&0; (read _ <&3; kill -9 $$) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
+// Starts a background shell that waits for our end of the stdin pipe to close and then kills the program, and execs the
+// program. The kernel closes the pipe however this process ends, even by SIGKILL.
+const KILL_WHEN_STDIN_CLOSES = 'exec 3<&0; (read _ <&3; kill -9 $$) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
 
 /** A server process that cannot outlive this one. */
 export class Daemon {
@@ -20,7 +20,9 @@ export class Daemon {
     this.#name = basename(program);
     this.#logFile = logFile;
     const log = openSync(logFile, 'w');
-    this.#child = spawn('/bin/sh', ['-c', TETHER, 'sh', program, ...args], { stdio: ['pipe', log, log] });
+    this.#child = spawn('/bin/sh', ['-c', KILL_WHEN_STDIN_CLOSES, 'sh', program, ...args], {
+      stdio: ['pipe', log, log],
+    });
     closeSync(log);
     this.#exit = once(this.#child, 'exit');
     this.#child.unref();

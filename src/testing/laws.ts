@@ -22,9 +22,9 @@ export async function checkLaws(
 ): Promise<CheckReport> {
   const copies = copyAsJson(objects, undefined, []) as JsonObject[];
   const reports = [];
-  for (const kind of (await prepareConversions(conversions)).kinds) {
-    const inputs = copies.filter((object) => isOfKind(object, kind)).map((object) => ({ object }));
-    reports.push(await checkConversion(kind, { seed, runs, inputs }));
+  for (const compiled of (await prepareConversions(conversions)).kinds) {
+    const inputs = copies.filter((object) => isOfKind(object, compiled)).map((object) => ({ object }));
+    reports.push(await checkConversion(compiled, { seed, runs, inputs }));
   }
   return reportOf(reports, seed, runs);
 }

@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { CoreV1Api } from '@kubernetes/client-node';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { podAccess } from '../../src/kube/access.js';
 import { connect, KubeClient } from '../../src/kube/client.js';
@@ -18,6 +19,11 @@ describeCluster('the cluster client', () => {
     client = await connect({ kubeconfig: cluster.kubeconfig });
   });
   afterAll(() => client?.close());
+
+  it('startControlPlane hands out a KubeConfig for client-node', async () => {
+    const api = (await cluster.plane.loadKubeConfig()).makeApiClient(CoreV1Api);
+    expect(await api.readNamespace({ name: 'default' })).toMatchObject({ metadata: { name: 'default' } });
+  });
 
   it('keeps every digit through a read and a write', async () => {
     await client.create(widgets, widget(group, 'v1', 'big', 9223372036854775807n));

@@ -175,6 +175,33 @@ it('an oidc id-token is used until it expires, and then the way out is named', a
   });
 });
 
+it('an expired oidc id-token is renewed once, and the new tokens are saved for kubectl', async () => {
+  const issuer = 'https://issuer.invalid';
+  const encode = (part: object) => Buffer.from(JSON.stringify(part)).toString('base64url');
+  const tokenUntil = (exp: number) =>
+    `${encode({ alg: 'RS256' })}.${encode({ iss: issuer, aud: 'me', sub: 'ann', iat: 1, exp })}.eA`;
+  const token = tokenUntil(9e9);
+  const used: unknown[] = [];
+  vi.stubGlobal('fetch', async (url: string, { body }: RequestInit) => {
+    if (url.includes('.well-known')) return Response.json({ issuer, token_endpoint: `${issuer}/token` });
+    used.push((body as URLSearchParams).get('refresh_token'));
+    return Response.json({
+      token_type: 'bearer',
+      access_token: 'a',
+      id_token: token,
+      refresh_token: 'second',
+      expires_in: 3600,
+    });
+  });
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const config = { 'idp-issuer-url': issuer, 'client-id': 'me', 'id-token': tokenUntil(1), 'refresh-token': 'first' };
+  const { ask, kubeconfig } = await setUp({ 'auth-provider': { name: 'oidc', config } });
+  const before = readFileSync(kubeconfig, 'utf8');
+  expect([...(await Promise.all([ask(), ask()])), await ask()]).toMatchObject([{ token }, { token }, { token }]);
+  expect(used).toEqual(['first']);
+  expect(readFileSync(kubeconfig, 'utf8')).toBe(before.replace(tokenUntil(1), token).replace('"first"', '"second"'));
+});
+
 describe('a credential plugin', () => {
   it('runs once for all requests, and is told of the cluster only if it asks', async () => {
     const { ask, runs } = await setUp(plugin([{ token: 'one' }]));

@@ -82,6 +82,17 @@ describe('requests', () => {
   });
 });
 
+it('a list starts again if its snapshot is gone and no new token is offered', async () => {
+  const { client } = await scripted([
+    (_, response) => response.end('{"metadata":{"continue":"a"},"items":[1]}'),
+    (_, response) => response.writeHead(410).end('{"kind":"Status"}'),
+    ({ url }, response) => response.end(JSON.stringify({ metadata: {}, items: [url] })),
+  ]);
+  const items = [];
+  for await (const item of client.list('/x')) items.push(item);
+  expect(items).toEqual([1, '/x?limit=500']);
+});
+
 it('a watch starts afresh after 410 or a cut, and complains only from the third cut in a row', async () => {
   const list =
     (item: number): RequestListener =>
@@ -117,6 +128,11 @@ describe('kubeconfigs', () => {
     expect(await connect({ kubeconfig: write(Buffer.from(`\ufeff${a}`, 'utf16le')) })).toMatchObject({
       namespace: 'a-space',
     });
+  });
+
+  it('may be UTF-16BE, which kubectl reads too', async () => {
+    const kubeconfig = write(Buffer.from(`\ufeff${a}`, 'utf16le').swap16());
+    expect(await connect({ kubeconfig })).toMatchObject({ namespace: 'a-space' });
   });
 
   it('may be empty, or have unfinished entries that are not in use', async () => {

@@ -1,6 +1,8 @@
+import { ObjectSerializer } from '@kubernetes/client-node/dist/gen/models/ObjectSerializer.js';
+import { createConverter, defineConversion } from 'crdshift';
 import { expect, test } from 'vitest';
 import { compileSchema } from '../../src/schema/compile.js';
-import { object } from '../support/crds.js';
+import { crdOfRoots, object } from '../support/crds.js';
 
 const spec = (schema: object) => compileSchema(object({ spec: schema }));
 const fields = (schema: object, value: unknown) =>
@@ -16,6 +18,29 @@ test('prunes, defaults and validates without changing its argument', () => {
   expect(schema.validate({ spec: { replicas: 0 } })).toEqual([
     { field: 'spec.replicas', message: 'must be at least 1', path: ['spec', 'replicas'] },
   ]);
+});
+
+test("takes client-node's typed models, as defineConversion does", async () => {
+  const v1 = object({
+    spec: {
+      ...object({
+        _default: { type: 'string', enum: ['a'], default: 'a' },
+        free: { 'x-kubernetes-preserve-unknown-fields': true },
+      }),
+      'x-kubernetes-validations': [{ rule: 'has(self.free)' }],
+    },
+  });
+  const crd = ObjectSerializer.deserialize(crdOfRoots({ v1, v2: v1 }), 'V1CustomResourceDefinition', '');
+  const model = crd.spec.versions[0].schema.openAPIV3Schema;
+  expect(model.properties.spec.properties._default).toMatchObject({ _default: 'a', _enum: ['a'] });
+
+  const schema = compileSchema(model);
+  expect(schema.applyDefaults({ spec: {} })).toEqual({ spec: { _default: 'a' } });
+  expect(schema.validate({ spec: { _default: 'b', free: 1 } })).toMatchObject([{ field: 'spec._default' }]);
+  expect(schema.validate({ spec: {} })).toMatchObject([{ field: 'spec' }]);
+  const converter = await createConverter(defineConversion({ crd }).between('v1', 'v2'));
+  const widget = { apiVersion: 'example.com/v1', kind: 'Widget', spec: { _default: 'a', free: { a: 1 } } };
+  expect(converter.convert(widget, 'v2').spec).toEqual(widget.spec);
 });
 
 // Long differential runs found each of these.
