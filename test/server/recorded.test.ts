@@ -5,9 +5,9 @@ import { protobuf } from '../../src/wire/protobuf.js';
 import { decodeReview, encodeReview } from '../support/protobuf.js';
 import { crdOf, free, integer, struct, text } from '../support/schemas.js';
 import { startWebhook, type Webhook } from '../support/server.js';
-import { hasShared, shared } from '../support/shared.js';
+import { fromRoot } from '../support/shared.js';
 
-describe.skipIf(!hasShared)('requests recorded from an apiserver', () => {
+describe('requests recorded from an apiserver', () => {
   const fields = { a: text, b: text, replicas: integer, big: integer, free };
   const parts = { spec: struct(fields), status: struct({ replicas: integer, s: text }), Alpha: text, aaa: text };
   const { a: _a, ...renamed } = { ...fields, alpha: text };
@@ -20,9 +20,9 @@ describe.skipIf(!hasShared)('requests recorded from an apiserver', () => {
   beforeAll(async () => void (webhook = await startWebhook(conversions)));
   afterAll(() => webhook.close());
 
-  const files = hasShared ? readdirSync(shared('reviews')).filter((file) => file.endsWith('.json')) : [];
+  const files = readdirSync(fromRoot('test/server/fixtures/reviews')).filter((file) => file.endsWith('.json'));
   test.each(files)('%s', async (file) => {
-    const bytes = readFileSync(shared(`reviews/${file}`));
+    const bytes = readFileSync(fromRoot(`test/server/fixtures/reviews/${file}`));
     const { apiVersion, request } = parseJson(bytes.toString()) as any;
     const expected = request.objects.map((object: any) => {
       const { a, ...rest } = object.spec ?? {};
@@ -36,9 +36,9 @@ describe.skipIf(!hasShared)('requests recorded from an apiserver', () => {
   });
 });
 
-describe.skipIf(!hasShared).each(['v1', 'v1beta1'])('the %s review that Go encoded', (version) => {
+describe.each(['v1', 'v1beta1'])('the %s review that Go encoded', (version) => {
   const read = (extension: string) =>
-    readFileSync(shared(`protobuf/apiextensions.k8s.io.${version}.ConversionReview.${extension}`));
+    readFileSync(fromRoot(`test/wire/fixtures/${version}.ConversionReview.${extension}`));
 
   test('decodes to its JSON twin, and encodes back to the same bytes', () => {
     const twin = JSON.parse(read('json').toString());

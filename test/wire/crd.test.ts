@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseJson } from '../../src/json/text.js';
 import { decodeCrds } from '../../src/wire/crd.js';
-import { hasShared, shared } from '../support/shared.js';
+import { fromRoot } from '../support/shared.js';
 
-const fixture = (name: string) => readFileSync(shared(`protobuf/apiextensions.k8s.io.${name}`));
+const fixture = (name: string) => readFileSync(fromRoot(`test/wire/fixtures/${name}`));
 
-describe.skipIf(!hasShared)("Go's fixtures, which set every field", () => {
+describe("Go's fixtures, which set every field", () => {
   test('a CRD decodes to its JSON', () => {
     const json = parseJson(fixture('v1.CustomResourceDefinition.json').toString());
     expect(decodeCrds(fixture('v1.CustomResourceDefinition.pb'))).toEqual([json]);
