@@ -3,8 +3,8 @@ import { connect } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH } from '../kube/names.js';
 import { readCrd } from '../lifecycle/job/crd.js';
-import { examine, type Diagnosis, type VersionReport } from '../lifecycle/doctor/examine.js';
-import { linesOf } from '../lifecycle/job/tally.js';
+import { diagnose, type Diagnosis, type VersionReport } from '../lifecycle/doctor/diagnose.js';
+import { linesOf } from '../lifecycle/job/affected.js';
 import type { Crd } from '../schema/crd.js';
 import { counted } from '../text/wording.js';
 import { addClusterFlags } from './cluster-flags.js';
@@ -31,7 +31,7 @@ export default function (command: Command): void {
         const crds =
           name === undefined ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } }) : [await readCrd(client, name)];
         for await (const crd of crds) {
-          const diagnosis = await examine(client, crd);
+          const diagnosis = await diagnose(client, crd);
           diagnoses.push(diagnosis);
           const isOfInterest = name || diagnosis.versions.length > 1 || diagnosis.findings.length > 0;
           if (!flags.json && isOfInterest) console.log(`${format(diagnosis)}\n`);

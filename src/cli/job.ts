@@ -5,7 +5,7 @@ import { connect } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { readCrd } from '../lifecycle/job/crd.js';
 import { paceOf, type Job } from '../lifecycle/job/job.js';
-import { ObjectsError } from '../lifecycle/job/tally.js';
+import { ObjectsError } from '../lifecycle/job/affected.js';
 import { parseDuration } from '../text/duration.js';
 import type { Crd } from '../schema/crd.js';
 import { addClusterFlags } from './cluster-flags.js';
@@ -23,7 +23,7 @@ export interface JobFlags extends ClusterOptions {
 }
 
 /** What a command has to say when it is done, for programs and for people. */
-export interface Report {
+export interface JobOutput {
   readonly json: JobResult;
   readonly text: readonly string[];
 }
@@ -53,7 +53,7 @@ export function settleOption(): Option {
 export async function runJob(
   name: string,
   flags: JobFlags,
-  work: (job: Job, crd: Crd) => Promise<Report>,
+  work: (job: Job, crd: Crd) => Promise<JobOutput>,
 ): Promise<void> {
   const { rate, concurrency, settle = 0, patience, dryRun = false } = flags;
   const client = await connect(flags);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { storageOf } from '../lifecycle/job/crd.js';
 import { checkMigration, migrate, type Migration } from '../lifecycle/migrate/migrate.js';
-import { linesOf } from '../lifecycle/job/tally.js';
+import { linesOf } from '../lifecycle/job/affected.js';
 import { counted } from '../text/wording.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 

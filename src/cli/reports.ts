@@ -1,8 +1,8 @@
 // What --json prints, as docs/reference.md promises. `check` prints a CheckReport.
 import type { ErrorCode } from '../errors.js';
-import type { Diagnosis } from '../lifecycle/doctor/examine.js';
+import type { Diagnosis } from '../lifecycle/doctor/diagnose.js';
 import type { Migration } from '../lifecycle/migrate/migrate.js';
-import type { Affected } from '../lifecycle/job/tally.js';
+import type { Affected } from '../lifecycle/job/affected.js';
 
 export interface DoctorReport {
   /** Whether there is no error and no warning. */

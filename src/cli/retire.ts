@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { followUpOf, planOf, retire } from '../lifecycle/retire/retire.js';
-import { surveyRetirement, type RetireOptions } from '../lifecycle/retire/survey.js';
+import { followUpOf, describePlan, retire } from '../lifecycle/retire/retire.js';
+import { planRetirement, type RetireOptions } from '../lifecycle/retire/plan.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
 const EXAMPLES = `
@@ -17,8 +17,8 @@ export default function (command: Command): void {
     .addHelpText('after', EXAMPLES)
     .action((name: string, version: string, flags: JobFlags & RetireOptions) =>
       runJob(name, flags, async (job, crd) => {
-        const survey = await surveyRetirement(job, crd, version, flags);
-        const plan = planOf(survey);
+        const survey = await planRetirement(job, crd, version, flags);
+        const plan = describePlan(survey);
         const followUp = followUpOf(survey.retirement);
         const { objects, mended, lost } = survey;
         const managers = Object.fromEntries(survey.managers);

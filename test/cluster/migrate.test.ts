@@ -8,7 +8,7 @@ import { paceOf, type Job } from '../../src/lifecycle/job/job.js';
 import { migrate } from '../../src/lifecycle/migrate/migrate.js';
 import { listObjects } from '../../src/lifecycle/job/objects.js';
 import { rewrite } from '../../src/lifecycle/job/rewrite.js';
-import { forEachAtOnce } from '../../src/lifecycle/job/sweep.js';
+import { forEachConcurrently } from '../../src/lifecycle/job/sweep.js';
 import type { ApiServer } from '../../src/testing/control-plane.js';
 import { parseJson } from '../../src/json/text.js';
 import { CLI } from '../support/server.js';
@@ -31,7 +31,7 @@ describeCluster('migrate', () => {
   /** Objects that are stored as v1, under a CRD that now stores v2. */
   async function installed(names: string[], options?: Parameters<typeof install>[0]) {
     const gadgets = await install({ versions: ['v1', 'v2'], ...options });
-    await forEachAtOnce(names, 8, async (name) => {
+    await forEachConcurrently(names, 8, async (name) => {
       await ok(gadgets.apply('alice', 'v1', name, { spec: { size: 0, big: BIG, legacy: name } }));
     });
     await gadgets.store('v2');

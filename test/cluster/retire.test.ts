@@ -6,7 +6,7 @@ import { connect } from '../../src/kube/client.js';
 import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { paceOf } from '../../src/lifecycle/job/job.js';
 import { retire } from '../../src/lifecycle/retire/retire.js';
-import { surveyRetirement } from '../../src/lifecycle/retire/survey.js';
+import { planRetirement } from '../../src/lifecycle/retire/plan.js';
 import { render } from '../chart/support.js';
 import { gadgetConfig, gadgetCrd, type Style } from '../lifecycle/gadgets.js';
 import { kubeconfigWith, lockCrd, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
@@ -280,7 +280,7 @@ describeCluster('retire', () => {
       patience: 60_000,
       progress: { say() {}, count() {} },
     };
-    const survey = await surveyRetirement(job, await gadgets.crd(), 'v1', {
+    const survey = await planRetirement(job, await gadgets.crd(), 'v1', {
       config: join(gadgets.cwd, 'crdshift.config.mjs'),
     });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { legacy: 'late' } }));

@@ -4,7 +4,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { defineConversion } from '../../src/convert/define.js';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { withoutVersion } from '../../src/lifecycle/job/crd.js';
-import { fieldsOf, pathsOf } from '../../src/lifecycle/job/field-set.js';
+import { toFieldsV1, pathsOf } from '../../src/lifecycle/job/managed-fields.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { at, entries, fill, move, split } from '../../src/rules/index.js';
 import { crdOf, objectOf } from '../support/schemas.js';
@@ -29,7 +29,7 @@ function moved([v1, v2]: object[], steps: any[], spec: object, owned: object, op
   const managedFields = [{ manager: 'm', operation, apiVersion: 'g.io/v1', fieldsV1: { 'f:spec': owned } }];
   const old: any = { apiVersion: 'g.io/v1', kind: 'Gadget', metadata: { name: 'a', managedFields }, spec };
   const item: any = new CompiledConversion(conversion, crd).convert(old, 'v1', 'v2').object;
-  return new Retirement(conversion, crd, 'v1').plan(item).change!.managedFields![0]!.fieldsV1?.['f:spec'];
+  return new Retirement(conversion, crd, 'v1').cleanupOf(item).change!.managedFields![0]!.fieldsV1?.['f:spec'];
 }
 
 describe('a manager that moves', () => {
@@ -138,13 +138,13 @@ describe('what only the retiring version holds', () => {
       'v1',
       'v2',
     ).object;
-    expect(new Retirement(conversion, crd, 'v1').plan(item).lost.toSorted()).toEqual(lost);
+    expect(new Retirement(conversion, crd, 'v1').cleanupOf(item).lost.toSorted()).toEqual(lost);
   });
 });
 
 it('reads and writes fieldsV1 alike', () => {
   const fields = { 'f:a': { '.': {}, 'f:__proto__': {}, 'f:l': { 'v:"."': {}, 'k:{"n":1}': { 'f:.': {} } } } };
-  expect(fieldsOf(pathsOf(fields))).toEqual(fields);
+  expect(toFieldsV1(pathsOf(fields))).toEqual(fields);
 });
 
 describe.each(['rules', 'functions'] as const)('a middle version, with %s', (style) => {
@@ -163,7 +163,7 @@ describe.each(['rules', 'functions'] as const)('a middle version, with %s', (sty
     item = write(item, 'v2', { shade: 's', colour: 'c' });
     item = write(item, 'v3', { extra: 'e' });
 
-    const { change, lost } = new Retirement(conversion!, crd, 'v2').plan(item);
+    const { change, lost } = new Retirement(conversion!, crd, 'v2').cleanupOf(item);
     expect([lost, Object.keys(change!.annotations!).map((key) => key.split('/')[1])]).toEqual([
       ['spec.shade'],
       ['spec.shade'],

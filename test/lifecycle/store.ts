@@ -1,7 +1,7 @@
 import { defineConversion, type Conversion } from '../../src/convert/define.js';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { storageOf } from '../../src/lifecycle/job/crd.js';
-import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from '../../src/lifecycle/mending/overrides.js';
+import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from '../../src/lifecycle/fix/overrides.js';
 import { describeFields, SavedFields } from '../../src/lifecycle/job/saved.js';
 import { applyDefaults } from '../../src/schema/defaults.js';
 import type { Step } from '../../src/rules/step.js';

@@ -9,7 +9,7 @@ import { firstFew } from '../../text/wording.js';
 import {
   hasWebhook,
   oldStoredOf,
-  rehearseCrdPatch,
+  dryRunCrdPatch,
   requireServedStorage,
   servedOf,
   storageOf,
@@ -17,14 +17,14 @@ import {
 } from '../job/crd.js';
 import { fieldsNotIn } from '../job/differences.js';
 import type { Job } from '../job/job.js';
-import { nameOf, readObject, type Item } from '../job/objects.js';
+import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
 import { describeFields, SavedFields } from '../job/saved.js';
 import { sweep } from '../job/sweep.js';
-import { Tally } from '../job/tally.js';
+import { AffectedObjects } from '../job/affected.js';
 
 /** A merge patch, unlike an apply, removes the whole stanza whoever owns its parts. */
-export const DETACHING = {
+export const DETACH_PATCH = {
   metadata: { annotations: { [DETACHED_ANNOTATION]: 'true' } },
   spec: { conversion: { strategy: 'None', webhook: null } },
 };
@@ -49,7 +49,7 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
     throw refusal(`objects may still be stored as ${stored}`, `run \`crdshift migrate ${name}\` first`);
   }
   if (hasWebhook(crd) && crd.spec.versions.length > 1) requireServedStorage(crd);
-  await rehearseCrdPatch(job, name, () => DETACHING);
+  await dryRunCrdPatch(job, name, () => DETACH_PATCH);
   if (!through) return;
   if (others.length > 0) await requireSameInAll(job, crd, retire);
   await requireNoSavedValues(job, crd, through);
@@ -73,14 +73,14 @@ async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void>
 /** Without the webhook, nothing restores what remainder annotations hold. */
 async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promise<void> {
   const saved = new SavedFields(crd);
-  const holders = new Tally();
+  const holders = new AffectedObjects();
   job.progress.say('Looking for values that only the webhook can restore');
   const { failed } = await sweep(job, crd, {
     through,
     brief: true,
     visit(item) {
       const fields = saved.valuesIn(item);
-      if (fields.length > 0) holders.add(nameOf(item), firstFew(describeFields(fields)));
+      if (fields.length > 0) holders.add(namespacedName(item), firstFew(describeFields(fields)));
     },
   });
   failed.refuse('unsafe-operation', (objects) => `${objects} cannot be read:`, 'mend that; nothing was changed');
@@ -95,7 +95,7 @@ async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promis
 export async function detach(job: Job, checked: Crd): Promise<void> {
   const facts = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
   await updateCrd(job, checked.metadata.name, (crd) => {
-    if (facts(crd) === facts(checked)) return isDetached(crd) ? undefined : DETACHING;
+    if (facts(crd) === facts(checked)) return isDetached(crd) ? undefined : DETACH_PATCH;
     throw new CrdshiftError('unsafe-operation', "the CRD's versions changed after they were checked", {
       where: crd.metadata.name,
       help: 'run this again; nothing was changed',

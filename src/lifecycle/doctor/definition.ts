@@ -4,14 +4,14 @@ import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
 import { hasWebhook, oldStoredOf, storageOf } from '../job/crd.js';
 import { findSchemaDifference } from '../detach/detach.js';
-import { finding, type Finding } from './finding.js';
+import { finding, type DoctorFinding } from './finding.js';
 
 const EXPIRY_NOTICE = 30 * 24 * 3_600_000;
 const RENEW =
   "`serve --attach` keeps it right; otherwise set it to the base64 of the PEM CA that signs the webhook's certificate";
 
 /** What the CRD shows by itself. */
-export function* examineDefinition(crd: Crd, now: number = Date.now()): Generator<Finding> {
+export function* diagnoseDefinition(crd: Crd, now: number = Date.now()): Generator<DoctorFinding> {
   const { name } = crd.metadata;
   const established = crd.status?.conditions?.find(({ type }) => type === 'Established');
   if (established?.status === 'False') {
@@ -45,10 +45,10 @@ export function* examineDefinition(crd: Crd, now: number = Date.now()): Generato
     const help = `unless another version is about to be added, run \`crdshift detach ${name}\`, which removes the stanza whoever owns it`;
     yield finding('note', 'needless-webhook', 'the CRD has one version, and still names a webhook', help);
   }
-  yield* examineCaBundle(crd, now);
+  yield* diagnoseCaBundle(crd, now);
 }
 
-function* examineCaBundle(crd: Crd, now: number): Generator<Finding> {
+function* diagnoseCaBundle(crd: Crd, now: number): Generator<DoctorFinding> {
   const { caBundle, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
   if (!caBundle) {
     // A URL may well have a certificate that the apiserver's own roots vouch for. A Service's name cannot.

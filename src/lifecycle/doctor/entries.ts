@@ -4,31 +4,31 @@ import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { counted } from '../../text/wording.js';
 import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/crd.js';
-import { OutdatedFinder } from '../mending/outdated.js';
-import { fieldsNotSavedIn, overridesIn } from '../mending/overrides.js';
-import { listObjects, nameOf, readObject, type Item } from '../job/objects.js';
-import { isRefusal } from '../job/outage.js';
+import { OutdatedFinder } from '../fix/outdated.js';
+import { fieldsNotSavedIn, overridesIn } from '../fix/overrides.js';
+import { listObjects, namespacedName, readObject, type Item } from '../job/objects.js';
+import { isObjectRejected } from '../job/outage.js';
 import { describeFields, fieldsAmong, SavedFields, type SavedField } from '../job/saved.js';
-import { forEachAtOnce } from '../job/sweep.js';
-import { Tally } from '../job/tally.js';
-import { finding, type Finding } from './finding.js';
+import { forEachConcurrently } from '../job/sweep.js';
+import { AffectedObjects } from '../job/affected.js';
+import { finding, type DoctorFinding } from './finding.js';
 
 const CONCURRENCY = 8;
 const DENIED = 'these credentials may not patch it';
 
 /** Finds the saved values that need attention. Only objects that have remainder annotations cost requests. */
-export class EntryExamination {
+export class SavedValueCheck {
   readonly #client: KubeClient;
   readonly #crd: Crd;
   readonly #versions: readonly string[];
   readonly #saved: SavedFields;
   readonly #finder: OutdatedFinder;
-  readonly #outdated = new Tally();
-  readonly #carried = new Tally();
-  readonly #overruled = new Tally();
-  readonly #unreachable = new Tally();
-  readonly #unserved = new Tally();
-  readonly #notChecked = new Tally();
+  readonly #outdated = new AffectedObjects();
+  readonly #carried = new AffectedObjects();
+  readonly #overruled = new AffectedObjects();
+  readonly #unreachable = new AffectedObjects();
+  readonly #unserved = new AffectedObjects();
+  readonly #notChecked = new AffectedObjects();
   /** The namespaces in which RBAC has denied a dry run, so that it is not asked for every object. */
   readonly #denied = new Set<string | undefined>();
   /** What ended the examination early. */
@@ -47,7 +47,7 @@ export class EntryExamination {
     try {
       for await (const page of listObjects(this.#client, this.#crd, { versions: this.#versions, brief: true })) {
         const items = page.items.filter((item) => this.#saved.keysIn(item).length > 0);
-        await forEachAtOnce(items, CONCURRENCY, (item) => this.#examine(item));
+        await forEachConcurrently(items, CONCURRENCY, (item) => this.#examine(item));
       }
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -55,7 +55,7 @@ export class EntryExamination {
     }
   }
 
-  *findings(): Generator<Finding> {
+  *findings(): Generator<DoctorFinding> {
     const { name } = this.#crd.metadata;
     const migrate = `\`crdshift migrate ${name}\``;
     const retire = `\`crdshift retire ${name} VERSION\``;
@@ -114,8 +114,8 @@ export class EntryExamination {
 
     const valuesByView = [...views.values()].map((view) => this.#saved.valuesIn(view));
     const values = valuesByView.flat();
-    const note = (tally: Tally, fields: readonly SavedField[]): void => {
-      if (fields.length > 0) tally.add(nameOf(item), describeFields(fields).join(', '));
+    const note = (affected: AffectedObjects, fields: readonly SavedField[]): void => {
+      if (fields.length > 0) affected.add(namespacedName(item), describeFields(fields).join(', '));
     };
     const inState = (wanted: SavedField['state']): SavedField[] => values.filter(({ state }) => state === wanted);
     // A middle version also carries the values of those beyond it. They show there, and so need no entry in that view.
@@ -156,18 +156,18 @@ export class EntryExamination {
         if (error instanceof CrdshiftError && error.code === 'missing-permission') {
           this.#denied.add(item.metadata.namespace);
           obstacles.add(DENIED);
-        } else if (isRefusal(error)) {
+        } else if (isObjectRejected(error)) {
           obstacles.add(`through ${version}: ${error.message}`);
         } else {
           throw error;
         }
       }
     }
-    if (obstacles.size > 0) this.#notChecked.add(nameOf(item), [...obstacles].join('; '));
+    if (obstacles.size > 0) this.#notChecked.add(namespacedName(item), [...obstacles].join('; '));
     return outdated;
   }
 }
 
-function warning(code: Finding['code'], tally: Tally, claim: (objects: string) => string, help: string): Finding[] {
-  return tally.count > 0 ? [finding('warning', code, claim(counted(tally.count, 'object')), help, tally)] : [];
+function warning(code: DoctorFinding['code'], affected: AffectedObjects, claim: (objects: string) => string, help: string): DoctorFinding[] {
+  return affected.count > 0 ? [finding('warning', code, claim(counted(affected.count, 'object')), help, affected)] : [];
 }

@@ -1,17 +1,17 @@
-import type { Affected } from '../job/tally.js';
+import type { Affected } from '../job/affected.js';
 
 /** Something that `doctor` has to say. */
-export interface Finding {
+export interface DoctorFinding {
   /** An error breaks requests now, and a warning is likely to. A note is no fault. */
   readonly severity: 'error' | 'warning' | 'note';
   /** Each has a row in docs/retiring.md. */
-  readonly code: Check;
+  readonly code: DoctorCode;
   readonly message: string;
   readonly help: string;
   readonly affected?: Affected;
 }
 
-export type Check =
+export type DoctorCode =
   | 'not-established'
   | 'strategy-none'
   | 'detached'
@@ -34,11 +34,11 @@ export type Check =
   | 'not-checked';
 
 export function finding(
-  severity: Finding['severity'],
-  code: Check,
+  severity: DoctorFinding['severity'],
+  code: DoctorCode,
   message: string,
   help: string,
   affected?: Affected,
-): Finding {
+): DoctorFinding {
   return { severity, code, message, help, ...(affected && { affected }) };
 }

@@ -4,11 +4,11 @@ import { ApiError, hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { counted } from '../../text/wording.js';
 import { hasWebhook, servedOf } from '../job/crd.js';
-import { listObjects, nameOf, readObject, type Item } from '../job/objects.js';
+import { listObjects, namespacedName, readObject, type Item } from '../job/objects.js';
 import { isWebhookDown } from '../job/outage.js';
-import { forEachAtOnce } from '../job/sweep.js';
-import { Tally } from '../job/tally.js';
-import { finding, type Finding } from './finding.js';
+import { forEachConcurrently } from '../job/sweep.js';
+import { AffectedObjects } from '../job/affected.js';
+import { finding, type DoctorFinding } from './finding.js';
 
 /** The search ends once about this many objects have failed. */
 const ENOUGH = 100;
@@ -38,20 +38,20 @@ const REMEDIES: readonly (readonly [RegExp, string])[] = [
 ];
 
 /** Lists one version, and finds out which objects stand in the way. Throws what is not a failed conversion. */
-export async function examineListing(
+export async function diagnoseListing(
   client: KubeClient,
   crd: Crd,
   version: string,
   see: (item: Item) => void,
-): Promise<Finding | undefined> {
+): Promise<DoctorFinding | undefined> {
   const versions = [...new Set([version, ...servedOf(crd)])];
-  const failed = new Tally();
+  const failed = new AffectedObjects();
   const probe = async (item: Item): Promise<void> => {
     try {
       see((await readObject(client, crd, version, item)) ?? item);
     } catch (error) {
       if (!hasStatus(error, 500) || isWebhookDown(error)) throw error;
-      failed.add(nameOf(item), error.message);
+      failed.add(namespacedName(item), error.message);
       see(item);
     }
   };
@@ -61,7 +61,7 @@ export async function examineListing(
     for await (const page of listObjects(client, crd, { versions, brief: true })) {
       // A list may come from the apiserver's cache, which says nothing of the webhook as it is now. A get never does.
       if (page.version === version && !hasWebhook(crd)) page.items.forEach(see);
-      else await forEachAtOnce(page.items, 8, probe);
+      else await forEachConcurrently(page.items, 8, probe);
       more = failed.count >= ENOUGH && Boolean(page.metadata.continue);
       if (more) break;
     }
@@ -78,7 +78,7 @@ export async function examineListing(
   return finding('error', 'unconvertible', message, help, failed);
 }
 
-function explainFailure(error: CrdshiftError, version: string): Finding {
+function explainFailure(error: CrdshiftError, version: string): DoctorFinding {
   const message = `${version} cannot be listed: ${error.message.replace(/\p{Cc}+/gu, ' ')}`;
   if (isWebhookDown(error)) {
     // Only what follows the URL, which has `timeout` in it.

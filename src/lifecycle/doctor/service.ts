@@ -1,7 +1,7 @@
 import type { KubeClient } from '../../kube/client.js';
 import { resourcePath } from '../../kube/names.js';
 import type { Crd } from '../../schema/crd.js';
-import { finding, type Finding } from './finding.js';
+import { finding, type DoctorFinding } from './finding.js';
 
 interface Service {
   readonly spec: { readonly type?: string; readonly ports?: readonly { readonly port: number }[] };
@@ -14,7 +14,7 @@ interface EndpointSlice {
 }
 
 /** Whether anything stands behind the Service that the CRD names. */
-export async function* examineService(client: KubeClient, crd: Crd): AsyncGenerator<Finding> {
+export async function* diagnoseService(client: KubeClient, crd: Crd): AsyncGenerator<DoctorFinding> {
   const reference = crd.spec.conversion?.webhook?.clientConfig?.service;
   if (!reference) return;
   const { namespace, name, port = 443 } = reference;

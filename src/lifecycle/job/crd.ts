@@ -4,7 +4,7 @@ import { crdPath, resourcePath } from '../../kube/names.js';
 import { hasStatus } from '../../kube/status.js';
 import { rankOf, type Crd } from '../../schema/crd.js';
 import type { Job } from './job.js';
-import { patiently } from './outage.js';
+import { retryOnOutage } from './outage.js';
 
 export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
   const crd = name ? await client.find<Crd>(crdPath(name)) : undefined;
@@ -26,7 +26,7 @@ export async function updateCrd(
 ): Promise<Crd> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await patiently(job, async () => {
+      return await retryOnOutage(job, async () => {
         const crd = await readCrd(job.client, name);
         const patch = patchFor(crd);
         if (!patch) return crd;
@@ -41,7 +41,7 @@ export async function updateCrd(
 }
 
 /** Throws what admission would say to this patch, so that a job learns of it before its first write. */
-export async function rehearseCrdPatch(
+export async function dryRunCrdPatch(
   job: Job,
   name: string,
   patchFor: (crd: Crd) => CrdPatch | undefined,

@@ -7,15 +7,15 @@ import { formatField } from '../../json/field.js';
 import { oldStoredOf, servedOf, storageOf } from './crd.js';
 import { fieldsNotIn, valuesNotIn } from './differences.js';
 import type { Job } from './job.js';
-import { nameOf, type Item } from './objects.js';
+import { namespacedName, type Item } from './objects.js';
 import { sweep } from './sweep.js';
-import type { Tally } from './tally.js';
+import type { AffectedObjects } from './affected.js';
 
 /** For a version, how to tell which fields of its objects the storage version would lose. `undefined` if none can be. */
-export type Loss = (version: string) => ((item: Item) => string[]) | undefined;
+export type LossFinder = (version: string) => ((item: Item) => string[]) | undefined;
 
 /** With no webhook, rewriting an object only prunes it to the storage version's schema. */
-export function pruningOf(crd: Crd): Loss {
+export function pruningOf(crd: Crd): LossFinder {
   const shapes = shapesOf(crd);
   const storage = shapes.get(storageOf(crd))!;
   return (version) => {
@@ -27,7 +27,7 @@ export function pruningOf(crd: Crd): Loss {
 }
 
 /** Where no remainder is kept, a migration drops what only the old stored versions hold. Adds those objects to `lost`. */
-export async function findDataLoss(job: Job, crd: Crd, loss: Loss, lost: Tally, dropData: boolean): Promise<void> {
+export async function findDataLoss(job: Job, crd: Crd, loss: LossFinder, lost: AffectedObjects, dropData: boolean): Promise<void> {
   for (const version of oldStoredOf(crd)) {
     const lostOf = loss(version);
     if (!lostOf) continue;
@@ -47,7 +47,7 @@ export async function findDataLoss(job: Job, crd: Crd, loss: Loss, lost: Tally, 
       through: version,
       visit(item) {
         const fields = lostOf(item);
-        if (fields.length > 0) lost.add(nameOf(item), `${fields.join(', ')} of ${version}`);
+        if (fields.length > 0) lost.add(namespacedName(item), `${fields.join(', ')} of ${version}`);
       },
     });
     failed.refuse(

@@ -26,7 +26,7 @@ export type Item = JsonObject & {
   };
 };
 
-export interface Listing {
+export interface ListOptions {
   /** The version to list through, then those to try where that fails. */
   readonly versions: readonly string[];
   /** Whether the metadata is enough. */
@@ -36,14 +36,14 @@ export interface Listing {
   readonly send?: <T>(request: () => Promise<T>) => Promise<T>;
 }
 
-export interface Batch extends Page<Item> {
+export interface ObjectPage extends Page<Item> {
   /** The version that it was read through. */
   readonly version: string;
 }
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
-export function nameOf({ metadata: { namespace, name } }: Item): string {
+export function namespacedName({ metadata: { namespace, name } }: Item): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
@@ -51,11 +51,11 @@ export function nameOf({ metadata: { namespace, name } }: Item): string {
  * Every object, a page at a time. One object that does not convert fails its whole page, but a continue token is good
  * in every version, and a page of one can always be read through the version that it is stored in.
  */
-export async function* listObjects(client: KubeClient, crd: Crd, listing: Listing): AsyncGenerator<Batch> {
+export async function* listObjects(client: KubeClient, crd: Crd, listing: ListOptions): AsyncGenerator<ObjectPage> {
   const { versions, brief, pageSize = 250, send = (request) => request() } = listing;
   let token: string | undefined;
 
-  async function read(limit: number, [version, ...others]: readonly string[]): Promise<Batch> {
+  async function read(limit: number, [version, ...others]: readonly string[]): Promise<ObjectPage> {
     try {
       const options = { query: { limit, continue: token }, ...(brief && { accept: METADATA_ONLY }) };
       const page = await send(() => client.get<Page<Item>>(pathOf(crd, version!), options));

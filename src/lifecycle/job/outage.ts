@@ -30,12 +30,12 @@ export function isOutage(error: unknown): boolean {
 }
 
 /** Whether validation, admission or the webhook refused this one object. */
-export function isRefusal(error: unknown): error is ApiError {
+export function isObjectRejected(error: unknown): error is ApiError {
   return hasStatus(error, 400, 403, 422, 500) && !isOutage(error);
 }
 
 /** Repeats a request for as long as an outage may last. */
-export async function patiently<T>({ patience, progress }: Job, request: () => Promise<T>): Promise<T> {
+export async function retryOnOutage<T>({ patience, progress }: Job, request: () => Promise<T>): Promise<T> {
   let deadline: number | undefined;
   for (let pause = 100; ; pause = Math.min(2 * pause, 2000)) {
     try {
@@ -52,7 +52,7 @@ export async function patiently<T>({ patience, progress }: Job, request: () => P
 /** Waits until a condition holds, or throws `timedOut`. */
 export async function waitUntil(job: Job, holds: () => Promise<boolean>, timedOut: CrdshiftError): Promise<void> {
   const deadline = Date.now() + job.patience;
-  while (!(await patiently(job, holds))) {
+  while (!(await retryOnOutage(job, holds))) {
     if (Date.now() >= deadline) throw timedOut;
     await sleep(200);
   }

@@ -3,7 +3,7 @@ import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
 
 /** The verbs that a job needs on the custom resources, on their CRD, and on its status. */
-export interface Needs {
+export interface RequiredVerbs {
   readonly objects?: readonly string[];
   readonly crd?: readonly string[];
   readonly status?: readonly string[];
@@ -12,7 +12,7 @@ export interface Needs {
 const REVIEWS_PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 
 /** Names all missing permissions at once, so that no job stops half-way for want of one. */
-export async function requirePermissions(client: KubeClient, crd: Crd, needs: Needs): Promise<void> {
+export async function requirePermissions(client: KubeClient, crd: Crd, needs: RequiredVerbs): Promise<void> {
   const { name } = crd.metadata;
   const definition = { group: 'apiextensions.k8s.io', resource: 'customresourcedefinitions', name };
   const targets = [

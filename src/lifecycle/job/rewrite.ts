@@ -3,7 +3,7 @@ import { CrdshiftError } from '../../errors.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { pathOf } from './crd.js';
-import { pathsOf } from './field-set.js';
+import { pathsOf } from './managed-fields.js';
 import type { Job } from './job.js';
 import { unlessDeleted, type Item, type ManagedFields } from './objects.js';
 import { waitUntil } from './outage.js';

@@ -4,9 +4,9 @@ import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { servedOf } from './crd.js';
 import type { Job } from './job.js';
-import { listObjects, nameOf, readObject, type Item, type Listing } from './objects.js';
-import { isOutage, patiently } from './outage.js';
-import { Tally } from './tally.js';
+import { listObjects, namespacedName, readObject, type Item, type ListOptions } from './objects.js';
+import { isOutage, retryOnOutage } from './outage.js';
+import { AffectedObjects } from './affected.js';
 
 export interface Sweep {
   /** The version that `visit` sees. */
@@ -21,7 +21,7 @@ export interface Sweep {
 
 export interface Swept {
   readonly objects: number;
-  readonly failed: Tally;
+  readonly failed: AffectedObjects;
 }
 
 const CONFLICT_RETRIES = 20;
@@ -31,7 +31,7 @@ const ERROR_RETRIES = 2;
 export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
   const { client, concurrency, pageSize, progress } = job;
   const { through, brief = false } = task;
-  const failed = new Tally();
+  const failed = new AffectedObjects();
   let objects = 0;
 
   async function settle(listed: Item, usable: boolean): Promise<void> {
@@ -43,22 +43,22 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
     };
     for (let retries = 0; ; retries++) {
       try {
-        return await patiently(job, attempt);
+        return await retryOnOutage(job, attempt);
       } catch (error) {
         if (!(error instanceof CrdshiftError) || isOutage(error)) throw error;
         const allowed = hasStatus(error, 409) ? CONFLICT_RETRIES : hasStatus(error, 500) ? ERROR_RETRIES : 0;
-        if (retries >= allowed) return failed.add(nameOf(listed), error.message);
+        if (retries >= allowed) return failed.add(namespacedName(listed), error.message);
         await sleep(Math.random() * 50 * (retries + 1));
       }
     }
   }
 
   const versions = [...new Set([through, ...servedOf(crd)])];
-  const listing: Listing = { versions, brief, pageSize, send: (request) => patiently(job, request) };
+  const listing: ListOptions = { versions, brief, pageSize, send: (request) => retryOnOutage(job, request) };
   for await (const page of listObjects(client, crd, listing)) {
     const { continue: more, remainingItemCount = more ? undefined : 0 } = page.metadata;
     const total = remainingItemCount === undefined ? undefined : objects + page.items.length + remainingItemCount;
-    await forEachAtOnce(page.items, concurrency, async (item) => {
+    await forEachConcurrently(page.items, concurrency, async (item) => {
       await settle(item, brief || page.version === through);
       progress.count(++objects, total);
     });
@@ -68,7 +68,7 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
 }
 
 /** After a throw nothing more is started, and what is under way ends before the throw is passed on. */
-export async function forEachAtOnce<T>(
+export async function forEachConcurrently<T>(
   items: readonly T[],
   concurrency: number,
   work: (item: T) => Promise<void>,

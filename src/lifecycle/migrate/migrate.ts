@@ -3,21 +3,21 @@ import {
   hasWebhook,
   oldStoredOf,
   readCrd,
-  rehearseCrdPatch,
+  dryRunCrdPatch,
   requireServedStorage,
   storageOf,
   updateCrd,
 } from '../job/crd.js';
 import { findDataLoss, pruningOf } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
-import { Mender } from '../mending/mender.js';
+import { Fixer } from '../fix/fixer.js';
 import type { Item } from '../job/objects.js';
-import { patiently } from '../job/outage.js';
+import { retryOnOutage } from '../job/outage.js';
 import { requirePermissions } from '../job/permissions.js';
 import { rewrite } from '../job/rewrite.js';
 import { awaitStorageVersion, guardStorageVersion } from './storage.js';
 import { sweep } from '../job/sweep.js';
-import { Tally, type Affected } from '../job/tally.js';
+import { AffectedObjects, type Affected } from '../job/affected.js';
 
 export interface Migration {
   readonly storageVersion: string;
@@ -36,9 +36,9 @@ export const MIGRATION_NEEDS = { objects: ['get', 'list', 'patch'], status: ['pa
 export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Promise<void> {
   await requirePermissions(job.client, crd, MIGRATION_NEEDS);
   requireServedStorage(crd);
-  await rehearseCrdPatch(job, crd.metadata.name, trimming);
+  await dryRunCrdPatch(job, crd.metadata.name, trimPatch);
   if (dropData) return;
-  const pruned = new Tally();
+  const pruned = new AffectedObjects();
   if (!hasWebhook(crd)) await findDataLoss(job, crd, pruningOf(crd), pruned, dropData);
   pruned.refuse(
     'data-loss',
@@ -49,16 +49,16 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
 
 /** Rewrites every object in the storage version, mends it if need be, and trims `status.storedVersions`. */
 export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
-  const mender = new Mender(job, crd, dryRun);
+  const fixer = new Fixer(job, crd, dryRun);
   const objects = await migrateStorage(job, crd, {
     dryRun,
     brief: true,
     async rewriteObject(item) {
       const stored = await rewrite(job, crd, item, { through: storageOf(crd), dryRun });
-      if (stored) await mender.mend(stored);
+      if (stored) await fixer.mend(stored);
     },
   });
-  const { mended, notChecked } = mender;
+  const { mended, notChecked } = fixer;
   return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
 }
 
@@ -83,7 +83,7 @@ export async function migrateStorage(job: Job, crd: Crd, options: StorageMigrati
     through,
     brief,
     visit: rewriteObject,
-    checkpoint: async () => guard(await patiently(job, () => readCrd(job.client, name))),
+    checkpoint: async () => guard(await retryOnOutage(job, () => readCrd(job.client, name))),
   });
   failed.refuse(
     'migration-incomplete',
@@ -94,13 +94,13 @@ export async function migrateStorage(job: Job, crd: Crd, options: StorageMigrati
   if (!dryRun) {
     await updateCrd(job, name, (current) => {
       guard(current);
-      return trimming(current);
+      return trimPatch(current);
     });
   }
   return objects;
 }
 
 /** The patch that leaves only the storage version in `status.storedVersions`, if there are others. */
-export function trimming(crd: Crd): { status: object } | undefined {
+export function trimPatch(crd: Crd): { status: object } | undefined {
   return oldStoredOf(crd).length > 0 ? { status: { storedVersions: [storageOf(crd)] } } : undefined;
 }

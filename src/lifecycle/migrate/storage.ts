@@ -5,7 +5,7 @@ import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { apiVersionOf, discover, storageOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
-import { patiently, waitUntil } from '../job/outage.js';
+import { retryOnOutage, waitUntil } from '../job/outage.js';
 
 const STORAGE_VERSIONS_PATH = '/apis/internal.apiserver.k8s.io/v1alpha1/storageversions';
 
@@ -22,7 +22,7 @@ export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
       help: 'check that every apiserver is healthy, and run this again; no object was changed',
     });
 
-  if ((await patiently(job, () => readStorageVersion(job, crd)))?.status?.storageVersions?.length) {
+  if ((await retryOnOutage(job, () => readStorageVersion(job, crd)))?.status?.storageVersions?.length) {
     job.progress.say(`Waiting until the StorageVersion API shows that every apiserver stores ${storage}`);
     const agreed = async (): Promise<boolean> =>
       (await readStorageVersion(job, crd))?.status?.commonEncodingVersion === storage;

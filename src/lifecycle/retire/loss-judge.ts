@@ -1,7 +1,7 @@
 import { formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { equal, type JsonObject } from '../../json/value.js';
 import { commonFields } from '../job/differences.js';
-import { fieldsNotSavedIn } from '../mending/overrides.js';
+import { fieldsNotSavedIn } from '../fix/overrides.js';
 import type { Preview } from './preview.js';
 import { agreesWith, describeFields, withoutAnnotations, type SavedField, type SavedFields } from '../job/saved.js';
 

@@ -2,26 +2,26 @@ import type { Shape } from '../../schema/shape.js';
 import { valueAt } from '../../json/field.js';
 import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import {
-  fieldsOf,
+  toFieldsV1,
   isListKey,
   nodesOf,
   pathsOf,
   treat,
-  type Node,
+  type OwnableNode,
   type SetPath,
   type Treatment,
-} from '../job/field-set.js';
+} from '../job/managed-fields.js';
 import type { ManagedFields } from '../job/objects.js';
 
 /** One object's body in one version. */
-export interface View {
+export interface VersionedBody {
   readonly body: JsonObject;
   readonly shape: Shape;
 }
 
-export interface Move {
-  readonly from: View;
-  readonly to: View;
+export interface OwnershipMove {
+  readonly from: VersionedBody;
+  readonly to: VersionedBody;
   /** Converts a body, whole or partial. `undefined` if the steps refuse it. */
   readonly convert: (body: JsonObject) => JsonObject | undefined;
   readonly isRemainder: (path: SetPath) => boolean;
@@ -33,11 +33,11 @@ export interface Move {
  */
 export function translateOwnership(
   entry: ManagedFields,
-  { from, to, convert, isRemainder }: Move,
+  { from, to, convert, isRemainder }: OwnershipMove,
 ): SetPath[] | undefined {
   const fields = entry.fieldsV1 ?? {};
   const trial = (how: Treatment): JsonObject | undefined => convert(treat(from.body, fields, from.shape, how));
-  const nodesIn = (body: JsonObject | undefined): Map<string, Node> => nodesOf(body ?? {}, to.shape);
+  const nodesIn = (body: JsonObject | undefined): Map<string, OwnableNode> => nodesOf(body ?? {}, to.shape);
   const remove = (): undefined => undefined;
 
   const fragment = trial({ owned: (leaf) => leaf });
@@ -92,7 +92,7 @@ export function mergeEntries(entries: readonly ManagedFields[]): ManagedFields[]
     const id = JSON.stringify([entry.manager, entry.operation, entry.subresource, entry.apiVersion]);
     const twin = merged.get(id);
     const latest = twin && (twin.time ?? '') > (entry.time ?? '') ? twin : entry;
-    const fieldsV1 = twin && fieldsOf([twin, entry].flatMap((each) => pathsOf(each.fieldsV1 ?? {})));
+    const fieldsV1 = twin && toFieldsV1([twin, entry].flatMap((each) => pathsOf(each.fieldsV1 ?? {})));
     merged.set(id, fieldsV1 ? { ...latest, fieldsV1 } : entry);
   }
   return [...merged.values()];

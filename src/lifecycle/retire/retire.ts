@@ -13,35 +13,35 @@ import {
   hasWebhook,
   oldStoredOf,
   readCrd,
-  rehearseCrdPatch,
+  dryRunCrdPatch,
   servedOf,
   storageOf,
   updateCrd,
   withoutVersion,
 } from '../job/crd.js';
-import { DETACHING } from '../detach/detach.js';
+import { DETACH_PATCH } from '../detach/detach.js';
 import type { Job } from '../job/job.js';
-import { mendForRetirement, refuseLateLoss } from '../mending/retiring.js';
-import { migrateStorage, trimming } from '../migrate/migrate.js';
+import { mendForRetirement, refuseLateLoss } from './fixer.js';
+import { migrateStorage, trimPatch } from '../migrate/migrate.js';
 import type { Item } from '../job/objects.js';
-import { patiently, waitUntil } from '../job/outage.js';
+import { retryOnOutage, waitUntil } from '../job/outage.js';
 import type { Retirement } from './retirement.js';
 import { rewrite } from '../job/rewrite.js';
-import type { Survey } from './survey.js';
+import type { RetirePlan } from './plan.js';
 import { sweep } from '../job/sweep.js';
-import { linesOf } from '../job/tally.js';
+import { linesOf } from '../job/affected.js';
 
 const MAX_PASSES = 5;
 
 /** Carries out a survey's plan. Each step leaves a working CRD, and can be done again. */
-export async function retire(job: Job, { retirement }: Survey, dropData: boolean): Promise<void> {
+export async function retire(job: Job, { retirement }: RetirePlan, dropData: boolean): Promise<void> {
   const { crd, version } = retirement;
   // The version was removed by hand, and left its managers behind.
   if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
 
-  const current = await patiently(job, () => readCrd(job.client, crd.metadata.name));
+  const current = await retryOnOutage(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
-  await migrateStorage(job, current, { rewriteObject: (item) => storeAnew(job, retirement, item) });
+  await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(job, retirement, item) });
   await mendObjects(job, retirement, dropData);
   await setServed(job, retirement, false);
   await cleanObjects(job, retirement, dropData);
@@ -51,23 +51,23 @@ export async function retire(job: Job, { retirement }: Survey, dropData: boolean
     if (!hasVersion(latest, version)) return undefined;
     requireUnchanged(latest, retirement);
     if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
-    return removing(latest, retirement);
+    return removalPatch(latest, retirement);
   });
 }
 
 /** Tries each change to the CRD on admission. The removal is invalid, and so gets no verdict, until the version is trimmed. */
-export async function rehearseCrdChanges(job: Job, retirement: Retirement): Promise<void> {
+export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promise<void> {
   const { crd, version } = retirement;
   if (!hasVersion(crd, version)) return;
   const { name } = crd.metadata;
-  await rehearseCrdPatch(job, name, trimming);
-  await rehearseCrdPatch(job, name, (latest) =>
-    oldStoredOf(latest).includes(version) ? serving(latest, version, false) : removing(latest, retirement),
+  await dryRunCrdPatch(job, name, trimPatch);
+  await dryRunCrdPatch(job, name, (latest) =>
+    oldStoredOf(latest).includes(version) ? servedPatch(latest, version, false) : removalPatch(latest, retirement),
   );
 }
 
 /** The steps that `retire` will take, in words. */
-export function planOf(survey: Survey): string[] {
+export function describePlan(survey: RetirePlan): string[] {
   const { retirement, objects, managers, mended, servesAgain, annotated, lost } = survey;
   const { crd, version, endsWebhook } = retirement;
   const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
@@ -103,13 +103,13 @@ export function followUpOf(retirement: Retirement): string[] {
   return [manifest, edges];
 }
 
-function serving({ spec }: Crd, version: string, served: boolean): { spec: object } {
+function servedPatch({ spec }: Crd, version: string, served: boolean): { spec: object } {
   return { spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served } : each)) } };
 }
 
-function removing(latest: Crd, retirement: Retirement): { spec: object } {
+function removalPatch(latest: Crd, retirement: Retirement): { spec: object } {
   const { versions } = withoutVersion(latest, retirement.version).spec;
-  return retirement.endsWebhook ? { ...DETACHING, spec: { ...DETACHING.spec, versions } } : { spec: { versions } };
+  return retirement.endsWebhook ? { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions } } : { spec: { versions } };
 }
 
 async function setServed(job: Job, retirement: Retirement, served: boolean): Promise<void> {
@@ -117,7 +117,7 @@ async function setServed(job: Job, retirement: Retirement, served: boolean): Pro
   job.progress.say(served ? `Serving ${version} again, to mend objects through it` : `No longer serving ${version}`);
   await updateCrd(job, crd.metadata.name, (latest) => {
     requireUnchanged(latest, retirement);
-    return servedOf(latest).includes(version) === served ? undefined : serving(latest, version, served);
+    return servedOf(latest).includes(version) === served ? undefined : servedPatch(latest, version, served);
   });
   const isDone = async (): Promise<boolean> => Boolean(await discover(job.client, crd, version)) === served;
   await waitUntil(job, isDone, interference(crd, `${version} is still ${served ? 'not served' : 'being served'}`));
@@ -125,9 +125,9 @@ async function setServed(job: Job, retirement: Retirement, served: boolean): Pro
 }
 
 /** Stores an object in the storage version. The result can be compared only if nobody else wrote it meanwhile. */
-async function storeAnew(job: Job, retirement: Retirement, item: Item): Promise<void> {
+async function rewriteAndVerify(job: Job, retirement: Retirement, item: Item): Promise<void> {
   const { crd, through } = retirement;
-  const planned = (): readonly string[] => retirement.plan(retirement.mend(item).result, item).lost;
+  const planned = (): readonly string[] => retirement.cleanupOf(retirement.fixOf(item).result, item).lost;
   try {
     await rewrite(job, crd, item, { through, change: {}, verify: verifierOf(retirement, item, planned) });
   } catch (error) {
@@ -144,7 +144,7 @@ function verifierOf(
 ): (result: Item, isWritten: boolean) => void {
   return (result, isWritten) => {
     if (equal(bodyOf(result), bodyOf(item))) return;
-    const lost = retirement.lossBetween(item, retirement.mend(result).result);
+    const lost = retirement.lossBetween(item, retirement.fixOf(result).result);
     const expected = new Set(lost.length > 0 ? planned() : []);
     const unplanned = lost.filter((field) => !expected.has(field));
     if (unplanned.length === 0) return;
@@ -180,7 +180,7 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
     const { failed } = await sweep(job, crd, {
       through,
       async visit(item) {
-        const { change, lost } = retirement.plan(item);
+        const { change, lost } = retirement.cleanupOf(item);
         if (!dropData) refuseLateLoss(retirement, lost);
         // Annotations alone do not hold a removal up: a write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;

@@ -7,9 +7,9 @@ import type { Crd } from '../../schema/crd.js';
 import type { JsonObject } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { apiVersionOf, hasVersion, hasWebhook, isOlder, servedOf, withoutVersion } from '../job/crd.js';
-import { fieldsOf, type SetPath } from '../job/field-set.js';
+import { toFieldsV1, type SetPath } from '../job/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
-import { predictMending, type Mending } from '../mending/predict.js';
+import { predictMending, type Mending } from './predict.js';
 import type { Item, ManagedFields } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
@@ -43,7 +43,7 @@ export class Retirement {
   readonly #saved: SavedFields;
   readonly #judge: LossJudge;
   /** The versions that managers can move to. The newest is first, since their manifests are likely to go there. */
-  readonly #heirs: readonly string[];
+  readonly #managerTargets: readonly string[];
   /** The versions whose managers move. */
   readonly #leaving: readonly string[];
   /** The version, and those retired earlier on the way to it. */
@@ -63,7 +63,7 @@ export class Retirement {
     this.#saved = new SavedFields(crd);
 
     const byAge = (a: string, b: string): number => Number(isOlder(a, b)) - Number(isOlder(b, a));
-    this.#heirs = servedOf(rest).sort(byAge);
+    this.#managerTargets = servedOf(rest).sort(byAge);
     // While one manager's version is missing no patch keeps any owner, so all that were removed by hand go together.
     const missing = conversion.edges.flatMap(({ from, to }) => [from, to]).filter((name) => !hasVersion(crd, name));
     this.#leaving = missing.includes(version) ? missing : [version];
@@ -85,7 +85,7 @@ export class Retirement {
   }
 
   /** The writes that turn the object's saved values into fields, and what they will store. */
-  mend(item: Item): Mending {
+  fixOf(item: Item): Mending {
     const { crd, conversion, version, through, survivors } = this;
     // Once a version is removed by hand, nothing can be written through it, and its managers fail every other write.
     if (!hasVersion(crd, version) || conversion.options.remainder === false) return { versions: [], result: item };
@@ -98,7 +98,7 @@ export class Retirement {
    * The cleanup of a stored object. `original` is what was stored before it was mended, and is what loss is judged
    * against. Throws if the object would not come through unharmed.
    */
-  plan(item: Item, original: Item = item): Cleanup {
+  cleanupOf(item: Item, original: Item = item): Cleanup {
     const entries = item.metadata.managedFields ?? [];
     const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
     const stale = this.#sharesRoute ? this.#findStale(item) : this.#savedIn(item);
@@ -162,7 +162,7 @@ export class Retirement {
       map === 'f:annotations' && this.#saved.isKey(key?.slice(2) ?? '');
 
     let best: { survivor: string; paths: SetPath[]; hidden: number } | undefined;
-    for (const survivor of this.#heirs) {
+    for (const survivor of this.#managerTargets) {
       const to = { body: bodyOf(this.preview.after(cleaned, survivor)), shape: this.preview.shapeOf(survivor) };
       const convert = (body: JsonObject): JsonObject | undefined =>
         this.#tryConvert(objectOf(body, old.apiVersion as string, old), survivor);
@@ -176,7 +176,7 @@ export class Retirement {
       throw new CrdshiftError('unsafe-operation', message);
     }
     const apiVersion = apiVersionOf(this.crd, best.survivor);
-    return best.paths.length > 0 ? [{ ...entry, apiVersion, fieldsV1: fieldsOf(best.paths) }] : [];
+    return best.paths.length > 0 ? [{ ...entry, apiVersion, fieldsV1: toFieldsV1(best.paths) }] : [];
   }
 
   #tryConvert(object: JsonObject, version: string): JsonObject | undefined {

@@ -1,6 +1,6 @@
 // One CRD's life: a seeded series of events, with random writes after each.
 import { isDeepStrictEqual } from 'node:util';
-import type { Affected } from '../../../src/lifecycle/job/tally.js';
+import type { Affected } from '../../../src/lifecycle/job/affected.js';
 import { Random } from '../../support/random.js';
 import { until, type Cluster } from '../support.js';
 import type { Api } from './api.js';

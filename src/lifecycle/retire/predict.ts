@@ -1,7 +1,7 @@
 import { ConversionError } from '../../convert/error.js';
 import { equal, type Json, type JsonObject } from '../../json/value.js';
 import type { Item } from '../job/objects.js';
-import type { Preview } from '../retire/preview.js';
+import type { Preview } from './preview.js';
 import type { SavedFields } from '../job/saved.js';
 
 /** How one object is mended. */

@@ -2,12 +2,12 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
 import { servedOf } from '../job/crd.js';
-import { Census } from './census.js';
-import { examineDefinition } from './definition.js';
-import { EntryExamination } from './entries.js';
-import { finding, type Finding } from './finding.js';
-import { examineListing } from './listing.js';
-import { examineService } from './service.js';
+import { MetadataStats } from './metadata-stats.js';
+import { diagnoseDefinition } from './definition.js';
+import { SavedValueCheck } from './entries.js';
+import { finding, type DoctorFinding } from './finding.js';
+import { diagnoseListing } from './listing.js';
+import { diagnoseService } from './service.js';
 
 export interface VersionReport {
   readonly name: string;
@@ -26,12 +26,12 @@ export interface Diagnosis {
   readonly versions: readonly VersionReport[];
   /** Absent if no version could be listed. */
   readonly objects?: number | undefined;
-  readonly findings: readonly Finding[];
+  readonly findings: readonly DoctorFinding[];
 }
 
 /** Examines any CRD, whoever's webhook it has, with nothing but GET requests and dry runs. */
-export async function examine(client: KubeClient, crd: Crd): Promise<Diagnosis> {
-  const findings = [...examineDefinition(crd)];
+export async function diagnose(client: KubeClient, crd: Crd): Promise<Diagnosis> {
+  const findings = [...diagnoseDefinition(crd)];
   const asFarAsAllowed = async (what: string, check: () => Promise<void>): Promise<void> => {
     try {
       await check();
@@ -48,30 +48,30 @@ export async function examine(client: KubeClient, crd: Crd): Promise<Diagnosis> 
     }
   };
   await asFarAsAllowed("the webhook's Service", async () => {
-    for await (const each of examineService(client, crd)) findings.push(each);
+    for await (const each of diagnoseService(client, crd)) findings.push(each);
   });
 
   const listable = new Map<string, boolean>();
-  const censuses: Census[] = [];
+  const allStats: MetadataStats[] = [];
   await asFarAsAllowed('the objects', async () => {
     for (const version of servedOf(crd)) {
-      const census = new Census(crd, version);
-      const fault = await examineListing(client, crd, version, (item) => census.add(item));
-      findings.push(...(fault ? [fault] : []), ...census.remainders());
+      const stats = new MetadataStats(crd, version);
+      const fault = await diagnoseListing(client, crd, version, (item) => stats.add(item));
+      findings.push(...(fault ? [fault] : []), ...stats.remainders());
       listable.set(version, !fault);
-      if (!fault || census.objects > 0) censuses.push(census);
+      if (!fault || stats.objects > 0) allStats.push(stats);
     }
   });
   const readable = servedOf(crd).filter((version) => listable.get(version));
-  // The first census is that of the storage version, whose entries are the ones that etcd holds.
-  if (readable.length > 0 && censuses[0]?.hasEntries) {
-    const entries = new EntryExamination(client, crd, readable);
+  // The first stats is that of the storage version, whose entries are the ones that etcd holds.
+  if (readable.length > 0 && allStats[0]?.hasEntries) {
+    const entries = new SavedValueCheck(client, crd, readable);
     await entries.run();
     findings.push(...entries.findings());
   }
 
   // Every version shows the same managedFields.
-  const [fullest] = censuses.sort((a, b) => b.objects - a.objects);
+  const [fullest] = allStats.sort((a, b) => b.objects - a.objects);
   findings.push(...(fullest?.managers() ?? []));
 
   const versions = crd.spec.versions.map(({ name, served = false, storage = false, deprecated = false }) => {

@@ -2,14 +2,14 @@ import { CrdshiftError } from '../../errors.js';
 import { firstFew } from '../../text/wording.js';
 import { servedOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
-import { nameOf, readObject, type Item } from '../job/objects.js';
-import { isRefusal } from '../job/outage.js';
-import type { Retirement } from '../retire/retirement.js';
+import { namespacedName, readObject, type Item } from '../job/objects.js';
+import { isObjectRejected } from '../job/outage.js';
+import type { Retirement } from './retirement.js';
 import { describeFields, SavedFields } from '../job/saved.js';
 import { sweep } from '../job/sweep.js';
-import { fieldsNotSavedIn, overridesIn } from './overrides.js';
+import { fieldsNotSavedIn, overridesIn } from '../fix/overrides.js';
 import type { Mending } from './predict.js';
-import { RoundTripWriter } from './round-trip.js';
+import { RoundTripWriter } from '../fix/round-trip.js';
 
 // `retire` has the config, so it knows which objects to mend without asking the webhook, served version or not.
 
@@ -23,15 +23,15 @@ export async function dryRunMending(
   { writer, dropData }: { writer: RoundTripWriter; dropData: boolean },
 ): Promise<Mending> {
   const { crd } = retirement;
-  const mending = retirement.mend(item);
+  const mending = retirement.fixOf(item);
   for (const version of mending.versions.filter((name) => servedOf(crd).includes(name))) {
     await requireSameOverrides(job, retirement, item, version);
     try {
       await writer.dryRun(item, version);
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isObjectRejected(error)) throw error;
       // Mending may concern only versions that stay, and then a refusal need not stop the retirement.
-      if (dropData || retirement.plan(item).lost.length === 0) return { versions: [], result: item };
+      if (dropData || retirement.cleanupOf(item).lost.length === 0) return { versions: [], result: item };
       throw refusedWrite(version, error);
     }
   }
@@ -63,7 +63,7 @@ export async function mendForRetirement(
   const { failed } = await sweep(job, crd, {
     through,
     async visit(item) {
-      const mending = retirement.mend(item);
+      const mending = retirement.fixOf(item);
       if (mending.versions.length === 0) return;
       if (mending.versions.every((name) => served.includes(name))) {
         await mendObject(job, retirement, item, { mending, writer, dropData });
@@ -87,24 +87,24 @@ async function mendObject(
   { mending, writer, dropData }: { mending: Mending; writer: RoundTripWriter; dropData: boolean },
 ): Promise<void> {
   const { crd, through } = retirement;
-  if (!dropData) refuseLateLoss(retirement, retirement.plan(mending.result, item).lost);
+  if (!dropData) refuseLateLoss(retirement, retirement.cleanupOf(mending.result, item).lost);
 
   for (const version of mending.versions) {
     try {
       await writer.write(item, version);
     } catch (error) {
-      if (!isRefusal(error)) throw error;
-      const { lost } = retirement.plan(item);
+      if (!isObjectRejected(error)) throw error;
+      const { lost } = retirement.cleanupOf(item);
       if (lost.length === 0) return;
       if (!dropData) throw refusedWrite(version, error);
       // A write through a version that was not served could not be rehearsed, so the plan may not have named these.
-      job.progress.say(`Dropping ${lost.join(', ')} of ${nameOf(item)}, since a write through ${version} is refused`);
+      job.progress.say(`Dropping ${lost.join(', ')} of ${namespacedName(item)}, since a write through ${version} is refused`);
       return;
     }
   }
 
   const stored = await readObject(job.client, crd, through, item);
-  if (!stored || retirement.mend(stored).versions.length === 0) return;
+  if (!stored || retirement.fixOf(stored).versions.length === 0) return;
   const versions = mending.versions.join(' and ');
   throw new CrdshiftError('unsafe-operation', `a write through ${versions} did not mend it; ${USE_SAME_CONFIG}`);
 }

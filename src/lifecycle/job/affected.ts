@@ -13,7 +13,7 @@ const SHOWN = 20;
 const SHOWN_LENGTH = 1000;
 
 /** All objects are counted; only so many are kept, so that memory stays flat. */
-export class Tally implements Affected {
+export class AffectedObjects implements Affected {
   count = 0;
   readonly objects: Affected['objects'][number][] = [];
 

@@ -11,7 +11,7 @@ import { get, isList, isObject, keysOf, mapItems, mapMembers, type Json, type Js
 export type SetPath = readonly string[];
 
 /** Something in an object that a manager can own. */
-export interface Node {
+export interface OwnableNode {
   readonly path: SetPath;
   /** The same place, by list indexes. */
   readonly field: FieldPath;
@@ -43,7 +43,7 @@ export function pathsOf(fields: JsonObject, path: SetPath = []): SetPath[] {
   return children.flatMap((key) => (key === '.' ? [path] : pathsOf(fields[key] as JsonObject, [...path, key])));
 }
 
-export function fieldsOf(paths: readonly SetPath[]): JsonObject {
+export function toFieldsV1(paths: readonly SetPath[]): JsonObject {
   type Tree = { [key: string]: Tree };
   const root: Tree = {};
   for (const path of paths) path.reduce((node, key) => (node[key] ??= {}), root)['.'] = {};
@@ -53,8 +53,8 @@ export function fieldsOf(paths: readonly SetPath[]): JsonObject {
 }
 
 /** Every node of an object as field management sees it, by an id that does not depend on the order of list items. */
-export function nodesOf(root: Json, rootShape: Shape): Map<string, Node> {
-  const nodes = new Map<string, Node>();
+export function nodesOf(root: Json, rootShape: Shape): Map<string, OwnableNode> {
+  const nodes = new Map<string, OwnableNode>();
   const walk = (value: Json, shape: Shape, path: SetPath, field: FieldPath, declared: boolean): void => {
     const members = isObject(value) && !shape.atomic ? Object.keys(value) : undefined;
     const items = isList(value) ? byKey(value, shape) : undefined;

@@ -6,18 +6,18 @@ import type { JsonObject } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { loadConversionOf } from './config.js';
 import { hasVersion, hasWebhook, oldStoredOf, requireServedStorage, servedOf, storageOf } from '../job/crd.js';
-import { findDataLoss, pruningOf, type Loss } from '../job/data-loss.js';
+import { findDataLoss, pruningOf, type LossFinder } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
-import { dryRunMending } from '../mending/retiring.js';
-import { RoundTripWriter } from '../mending/round-trip.js';
+import { dryRunMending } from './fixer.js';
+import { RoundTripWriter } from '../fix/round-trip.js';
 import { MIGRATION_NEEDS } from '../migrate/migrate.js';
-import { nameOf, readObject, type Item } from '../job/objects.js';
+import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
-import { rehearseCrdChanges } from './retire.js';
+import { dryRunCrdChanges } from './retire.js';
 import { Retirement } from './retirement.js';
 import { rewrite } from '../job/rewrite.js';
 import { sweep } from '../job/sweep.js';
-import { Tally } from '../job/tally.js';
+import { AffectedObjects } from '../job/affected.js';
 
 export interface RetireOptions {
   /** The file of the config that the webhook runs. */
@@ -26,7 +26,7 @@ export interface RetireOptions {
 }
 
 /** What a retirement will do. */
-export interface Survey {
+export interface RetirePlan {
   readonly retirement: Retirement;
   readonly objects: number;
   /** The managers that move, each with its number of objects. */
@@ -37,30 +37,30 @@ export interface Survey {
   readonly servesAgain: boolean;
   /** How many objects have annotations to clear. */
   readonly annotated: number;
-  readonly lost: Tally;
+  readonly lost: AffectedObjects;
 }
 
 /** So many objects are read through every version, to see that the config is the one that the webhook runs. */
 const COMPARED = 25;
 
 /** Rehearses a retirement on every object, and makes every refusal. Writes nothing. */
-export async function surveyRetirement(
+export async function planRetirement(
   job: Job,
   crd: Crd,
   version: string,
   { config, dropData = false }: RetireOptions,
-): Promise<Survey> {
-  refuseVersions(crd, version);
+): Promise<RetirePlan> {
+  requireRetirable(crd, version);
   const conversion = hasWebhook(crd) ? await loadConversionOf(crd, config) : withoutWebhook(crd, version);
-  refuseRoutes(crd, version, conversion);
+  requireRoutes(crd, version, conversion);
   await requirePermissions(job.client, crd, { ...MIGRATION_NEEDS, crd: ['patch'] });
 
   const retirement = new Retirement(conversion, crd, version);
   const { through } = retirement;
-  await rehearseCrdChanges(job, retirement);
+  await dryRunCrdChanges(job, retirement);
   const writer = new RoundTripWriter(job, crd);
   const managers = new Map<string, number>();
-  const lost = new Tally();
+  const lost = new AffectedObjects();
   let mended = 0;
   let servesAgain = false;
   let annotated = 0;
@@ -72,13 +72,13 @@ export async function surveyRetirement(
     async visit(item) {
       if (hasWebhook(crd) && compared++ < COMPARED) await requireAgreement(job, retirement, item);
       const mending = await dryRunMending(job, retirement, item, { writer, dropData });
-      const cleanup = retirement.plan(mending.result, item);
+      const cleanup = retirement.cleanupOf(mending.result, item);
       await rewrite(job, crd, item, { through, change: cleanup.change, dryRun: true });
       for (const manager of cleanup.managers) managers.set(manager, (managers.get(manager) ?? 0) + 1);
       if (mending.versions.length > 0) mended++;
       if (mending.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
       if (cleanup.change?.annotations) annotated++;
-      if (cleanup.lost.length > 0) lost.add(nameOf(item), cleanup.lost.join(', '));
+      if (cleanup.lost.length > 0) lost.add(namespacedName(item), cleanup.lost.join(', '));
     },
   });
   const mend = 'mend that and run this again; nothing was changed';
@@ -101,7 +101,7 @@ export async function surveyRetirement(
   return { retirement, objects, managers, mended, servesAgain, annotated, lost };
 }
 
-function refuseVersions(crd: Crd, version: string): void {
+function requireRetirable(crd: Crd, version: string): void {
   if (version === storageOf(crd)) {
     throw new CrdshiftError('unsafe-operation', `${version} is the storage version`, {
       where: crd.metadata.name,
@@ -111,7 +111,7 @@ function refuseVersions(crd: Crd, version: string): void {
   requireServedStorage(crd);
 }
 
-function refuseRoutes(crd: Crd, version: string, { edges, file }: Conversion): void {
+function requireRoutes(crd: Crd, version: string, { edges, file }: Conversion): void {
   const isNamed = edges.some(({ from, to }) => from === version || to === version);
   if (!isNamed && !hasVersion(crd, version)) throw noSuchVersion(crd, version);
   const stranded = findUnroutable(
@@ -167,7 +167,7 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
 }
 
 /** The migration rewrites the objects of every old stored version, and not only those of the one that retires. */
-function roundTripLoss({ crd, preview }: Retirement): Loss {
+function roundTripLoss({ crd, preview }: Retirement): LossFinder {
   const storage = storageOf(crd);
   return (version) => (item) => preview.missing(item, preview.before(preview.before(item, storage), version), version);
 }

@@ -6,20 +6,20 @@ import { equal } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { hasWebhook, servedOf, storageOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
-import { nameOf, readObject, type Item } from '../job/objects.js';
-import { isRefusal } from '../job/outage.js';
+import { namespacedName, readObject, type Item } from '../job/objects.js';
+import { isObjectRejected } from '../job/outage.js';
 import { describeFields, SavedFields, shapeOfField, type SavedField } from '../job/saved.js';
-import { Tally } from '../job/tally.js';
+import { AffectedObjects } from '../job/affected.js';
 import { OutdatedFinder } from './outdated.js';
 import { fieldsNotSavedIn } from './overrides.js';
 import { RoundTripWriter } from './round-trip.js';
 
 /** Turns saved values into real fields wherever the webhook now can. It needs no config, and writes no healthy object. */
-export class Mender {
+export class Fixer {
   /** How many objects were mended, or under a dry run would be. */
   mended = 0;
   /** The objects that some version would not let it examine. Their entries stay, so nothing is lost. */
-  readonly notChecked = new Tally();
+  readonly notChecked = new AffectedObjects();
   readonly #job: Job;
   readonly #crd: Crd;
   readonly #dryRun: boolean;
@@ -56,14 +56,14 @@ export class Mender {
     if (await this.#retryCarried(item, isMended, obstacles)) isMended = true;
 
     if (isMended) this.mended++;
-    if (obstacles.length > 0) this.notChecked.add(nameOf(item), obstacles.join('; '));
+    if (obstacles.length > 0) this.notChecked.add(namespacedName(item), obstacles.join('; '));
   }
 
   async #examine(item: Item, version: string, obstacles: string[]): Promise<SavedField[]> {
     try {
       return await this.#findOutdated(item, version);
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isObjectRejected(error)) throw error;
       obstacles.push(`through ${version}: ${error.message}`);
       return [];
     }
@@ -94,7 +94,7 @@ export class Mender {
     try {
       if (!isWritten) await this.#write(item, version);
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isObjectRejected(error)) throw error;
       obstacles.push(`through ${version}: ${error.message}`);
       return false;
     }

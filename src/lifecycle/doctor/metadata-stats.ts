@@ -6,9 +6,9 @@ import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js'
 import { quote } from '../../text/shell.js';
 import { counted, firstFew } from '../../text/wording.js';
 import { isOlder, storageOf } from '../job/crd.js';
-import { nameOf, type Item } from '../job/objects.js';
-import { Tally } from '../job/tally.js';
-import { finding, type Finding } from './finding.js';
+import { namespacedName, type Item } from '../job/objects.js';
+import { AffectedObjects } from '../job/affected.js';
+import { finding, type DoctorFinding } from './finding.js';
 
 const LARGE_REMAINDER = MAX_ANNOTATION_BYTES / 2;
 
@@ -18,14 +18,14 @@ interface Activity {
 }
 
 /** What the objects' metadata shows, as they are listed through one version. */
-export class Census {
+export class MetadataStats {
   objects = 0;
   /** Whether any object has remainder annotations. */
   hasEntries = false;
   readonly #crd: Crd;
   readonly #version: string;
   readonly #annotations: RemainderAnnotations;
-  readonly #large = new Tally();
+  readonly #large = new AffectedObjects();
   /** By version, then by manager. */
   readonly #writers = new Map<string, Map<string, Activity>>();
 
@@ -56,18 +56,18 @@ export class Census {
     const isPacked = [...remainder.values()].some((texts) => texts.has('packed-0'));
     if (bytes > LARGE_REMAINDER || isPacked) {
       const size = `${Math.ceil(bytes / 1024)} KiB${isPacked ? ', packed' : ''}`;
-      this.#large.add(nameOf(item), `${size}; ${largestFields(remainder).join(', ')}`);
+      this.#large.add(namespacedName(item), `${size}; ${largestFields(remainder).join(', ')}`);
     }
   }
 
-  *remainders(): Generator<Finding> {
+  *remainders(): Generator<DoctorFinding> {
     if (this.#large.count === 0) return;
     const message = `as ${this.#version}, the remainder of ${counted(this.#large.count, 'object')} is near the 256 KiB limit of annotations`;
     const help = `shrink these fields, add them to ${this.#version}, or retire ${this.#version}: past the limit it cannot be listed`;
     yield finding('warning', 'large-remainder', message, help, this.#large);
   }
 
-  *managers(): Generator<Finding> {
+  *managers(): Generator<DoctorFinding> {
     const { metadata, spec } = this.#crd;
     for (const [name, managers] of this.#writers) {
       const list = [...managers].map(
