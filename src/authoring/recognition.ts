@@ -3,7 +3,7 @@ import { splitApiVersion } from '../convert/error.js';
 import type { CompiledConversion } from '../convert/compiled.js';
 import { closest } from '../text/suggest.js';
 import type { JsonObject } from '../json/value.js';
-import { show } from './differences.js';
+import { show } from './values.js';
 
 export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: CompiledConversion): boolean {
   return kind === spec.names.kind && typeof apiVersion === 'string' && apiVersion.startsWith(`${spec.group}/`);

@@ -27,7 +27,7 @@ export default function (command: Command): void {
       const client = await connect(flags);
       const diagnoses: Diagnosis[] = [];
       try {
-        // A CRD can take a megabyte.
+        // Small pages, since one CRD can be a megabyte.
         const crds =
           name === undefined ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } }) : [await readCrd(client, name)];
         for await (const crd of crds) {

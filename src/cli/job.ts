@@ -22,7 +22,7 @@ export interface JobFlags extends ClusterOptions {
   readonly patience: number;
 }
 
-/** What a command has to say when it is done, for programs and for people. */
+/** What a finished command prints, with and without --json. */
 export interface JobOutput {
   readonly json: JobResult;
   readonly text: readonly string[];
@@ -82,10 +82,10 @@ export async function confirm({ progress, client }: Job, flags: JobFlags, plan: 
   progress.say(plan);
   if (flags.yes) return;
   process.stderr.write(`Go ahead on ${client.server}? [y/N] `);
-  let answer: string | undefined;
   const lines = createInterface({ input: process.stdin });
-  for await (answer of lines) break;
+  const firstLine = await lines[Symbol.asyncIterator]().next();
   lines.close();
+  const answer = firstLine.done ? undefined : firstLine.value;
   if (!process.stdin.isTTY || answer === undefined) process.stderr.write('\n');
   if (answer === undefined) {
     throw new CrdshiftError('bad-usage', 'there is nobody to ask; nothing was changed', { help: 'pass --yes' });
@@ -95,7 +95,7 @@ export async function confirm({ progress, client }: Job, flags: JobFlags, plan: 
 }
 
 function milliseconds(text: string): number {
-  const time = Number(parseDuration(text) ?? -1n) / 1e6;
-  if (time >= 0 && time <= 24 * 3_600_000) return time;
+  const nanoseconds = parseDuration(text);
+  if (nanoseconds !== undefined && nanoseconds >= 0 && nanoseconds <= 24 * 3600e9) return Number(nanoseconds) / 1e6;
   throw new InvalidArgumentError('It must be a duration such as 10s or 2m, and at most 24h.');
 }

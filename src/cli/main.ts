@@ -26,7 +26,7 @@ const program = new Command('crdshift')
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
 
-// A reader such as `head` may leave early.
+// A reader such as `head` may close the pipe before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
@@ -39,7 +39,13 @@ try {
   }
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CrdshiftError) console.error(explain(error));
-  else if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error instanceof CommanderError ? error.exitCode && 2 : error.exitCode;
+  if (error instanceof CommanderError) {
+    // Commander has printed the help, the version or what is wrong with the usage.
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof CrdshiftError) {
+    console.error(explain(error));
+    process.exitCode = error.exitCode;
+  } else {
+    throw error;
+  }
 }

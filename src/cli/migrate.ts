@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { storageOf } from '../lifecycle/job/crd.js';
+import { storageOf } from '../lifecycle/job/versions.js';
 import { checkMigration, migrate, type Migration } from '../lifecycle/migrate/migrate.js';
 import { linesOf } from '../lifecycle/job/affected.js';
 import { counted } from '../text/wording.js';
@@ -19,7 +19,7 @@ export default function (command: Command): void {
       runJob(name, flags, async (job, crd) => {
         const { dryRun = false, dropData = false } = flags;
         await checkMigration(job, crd, dropData);
-        // A migration loses no value, so a script need not vouch for it.
+        // A migration loses no value, so a script does not need --yes.
         if (!dryRun && process.stdin.isTTY) {
           await confirm(job, flags, `This rewrites every object of ${name} as ${storageOf(crd)}.`);
         }
@@ -29,15 +29,15 @@ export default function (command: Command): void {
         const trim = trimmed.length
           ? `and ${dryRun ? 'remove' : 'removed'} ${trimmed.join(', ')} from status.storedVersions`
           : 'which is the only version in status.storedVersions';
-        return { json: migration, text: [`${rewrite}, ${trim}.`, ...describeMending(migration, dryRun)] };
+        return { json: migration, text: [`${rewrite}, ${trim}.`, ...describeFixes(migration, dryRun)] };
       }),
     );
 }
 
-function describeMending({ mended, notChecked }: Migration, dryRun: boolean): string[] {
+function describeFixes({ mended, notChecked }: Migration, dryRun: boolean): string[] {
   const lines: string[] = [];
   if (mended > 0) {
-    const verb = dryRun ? 'Would mend' : 'Mended';
+    const verb = dryRun ? 'Would fix' : 'Fixed';
     lines.push(`${verb} ${counted(mended, 'object')}, turning values that were saved in annotations into fields.`);
   }
   if (notChecked.count > 0) {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { followUpOf, describePlan, retire } from '../lifecycle/retire/retire.js';
-import { planRetirement, type RetireOptions } from '../lifecycle/retire/plan.js';
+import { retire } from '../lifecycle/retire/retire.js';
+import { describePlan, followUpOf, planRetirement, type RetireOptions } from '../lifecycle/retire/plan.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
 
 const EXAMPLES = `
@@ -17,18 +17,21 @@ export default function (command: Command): void {
     .addHelpText('after', EXAMPLES)
     .action((name: string, version: string, flags: JobFlags & RetireOptions) =>
       runJob(name, flags, async (job, crd) => {
-        const survey = await planRetirement(job, crd, version, flags);
-        const plan = describePlan(survey);
-        const followUp = followUpOf(survey.retirement);
-        const { objects, mended, lost } = survey;
-        const managers = Object.fromEntries(survey.managers);
-        const json = { version, objects, mended, managers, dropped: lost, plan, followUp };
-        if (plan.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
+        const plan = await planRetirement(job, crd, version, flags);
+        const steps = describePlan(plan);
+        const followUp = followUpOf(plan.retirement);
+        const { objects, fixed, lost } = plan;
+        const managers = Object.fromEntries(plan.managers);
+        const json = { version, objects, mended: fixed, managers, dropped: lost, plan: steps, followUp };
+        if (steps.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
 
-        const steps = [`Retiring ${version} of ${name} will:`, ...plan.map((step, index) => `  ${index + 1}. ${step}`)];
-        if (flags.dryRun) return { json, text: [...steps, 'Afterwards:', ...followUp.map((line) => `  ${line}`)] };
-        await confirm(job, flags, steps.join('\n'));
-        await retire(job, survey, flags.dropData ?? false);
+        const lines = [
+          `Retiring ${version} of ${name} will:`,
+          ...steps.map((step, index) => `  ${index + 1}. ${step}`),
+        ];
+        if (flags.dryRun) return { json, text: [...lines, 'Afterwards:', ...followUp.map((line) => `  ${line}`)] };
+        await confirm(job, flags, lines.join('\n'));
+        await retire(job, plan.retirement, flags.dropData ?? false);
         return { json, text: [`Retired ${version} of ${name}.`, ...followUp] };
       }),
     );

@@ -1,12 +1,14 @@
+import { styleText } from 'node:util';
 import { InvalidArgumentError } from 'commander';
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+const ERASE_REST_OF_LINE = '\x1b[K';
 
 /** Colour for stdout: on a terminal or with FORCE_COLOR, and never with NO_COLOR. */
-export function paint(style: keyof typeof STYLES, text: string): string {
+export function paint(style: 'bold' | 'dim' | 'red' | 'green' | 'yellow', text: string): string {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   const isWanted = FORCE_COLOR ? !/^(0|false)$/.test(FORCE_COLOR) : process.stdout.isTTY && TERM !== 'dumb';
-  return isWanted && !NO_COLOR ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
+  // Whether `styleText` makes this decision itself depends on the version of Node.
+  return isWanted && !NO_COLOR ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** Progress on stderr: one line that is redrawn on a terminal, and a line now and then in a log. */
@@ -27,17 +29,18 @@ export class StatusLine {
     this.#count = `  ${what && `${what}: `}${done}${total === undefined ? '' : ` of ${total}`} done`;
     if (performance.now() - this.#shownAt < (process.stderr.isTTY ? 100 : 5000)) return;
     this.#shownAt = performance.now();
-    process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K` : `${this.#count}\n`);
+    process.stderr.write(process.stderr.isTTY ? `\r${this.#count}${ERASE_REST_OF_LINE}` : `${this.#count}\n`);
   }
 
   /** Erases the line, for work that ends with a report of its own. */
   clear(): void {
-    if (this.#count && process.stderr.isTTY) process.stderr.write('\r\x1b[K');
+    if (this.#count && process.stderr.isTTY) process.stderr.write(`\r${ERASE_REST_OF_LINE}`);
     this.#count = '';
   }
 
   end(): void {
-    if (this.#count) process.stderr.write(process.stderr.isTTY ? `\r${this.#count}\x1b[K\n` : `${this.#count}\n`);
+    if (this.#count)
+      process.stderr.write(process.stderr.isTTY ? `\r${this.#count}${ERASE_REST_OF_LINE}\n` : `${this.#count}\n`);
     this.#count = '';
   }
 }

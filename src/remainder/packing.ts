@@ -9,9 +9,13 @@ const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 export const MAX_UNPACKED_VALUES = 250_000;
 export const PACKING_LIMIT = `${MAX_UNPACKED_VALUES} values or ${MAX_UNPACKED_BYTES >> 20} MiB`;
 
+export function isPacked(texts: Texts): boolean {
+  return texts.has(PACKED);
+}
+
 /** One version's entries as a single compressed one, or as they are if they cannot be packed. */
 export function pack(texts: Texts): Texts {
-  if (texts.size === 0 || texts.has(PACKED)) return texts;
+  if (texts.size === 0 || isPacked(texts)) return texts;
   const bytes = packable(texts);
   if (!bytes) return texts;
   return new Map([[PACKED, canonicalJson({ deflate: deflateRawSync(bytes).toString('base64') })]]);

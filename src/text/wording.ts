@@ -7,3 +7,8 @@ export function counted(count: number, noun: string): string {
 export function firstFew(names: readonly string[], shown: number = 5): string {
   return names.slice(0, shown).join(', ') + (names.length > shown ? ` and ${names.length - shown} more` : '');
 }
+
+/** Replaces control characters, for text from the cluster that goes to a terminal. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}+/gu, ' ');
+}

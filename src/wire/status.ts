@@ -61,7 +61,8 @@ export function rejection(
   retryAfterSeconds?: number,
 ): Status & { readonly apiVersion: 'v1'; readonly kind: 'Status'; readonly metadata: object; readonly code: number } {
   const [code, reason] = error.code ? (VERDICTS[error.code] ?? BAD_REQUEST) : INTERNAL;
-  const message = [error.message, error.help].filter(Boolean).join('; ');
+  // The apiserver passes on only the message, so clients find the code at its start.
+  const message = `${error.code ?? 'internal'}: ${[error.message, error.help].filter(Boolean).join('; ')}`;
   const details = { causes: [{ reason: error.code ?? 'internal', message: error.message }], retryAfterSeconds };
   return { apiVersion: 'v1', kind: 'Status', metadata: {}, status: 'Failure', message, reason, code, details };
 }

@@ -126,7 +126,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     await until(async () => (await cluster.request('PATCH', `${probe}?dryRun=All`, strip)).code === 403);
   }
 
-  it("doctor names them and migrate mends them, under the chart's policy, keeping every owner", async () => {
+  it("doctor names them and migrate fixes them, under the chart's policy, keeping every owner", async () => {
     const widgets = await corrected('mend');
     await ok(widgets.apply('bob', 'v2', 'b', { spec: { colour: 'blue' } }));
     expect(await widgets.doctor()).toEqual({});
@@ -159,7 +159,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect(await widgets.migrate()).toMatchObject({ mended: 0 });
   });
 
-  it('a backported field is mended, also with a default, and nobody comes to own the defaults', async () => {
+  it('a backported field is fixed, also with a default, and nobody comes to own the defaults', async () => {
     const v2 = { size: integer, colour: text, zone: text, grace: { ...text, default: '1h' } };
     const widgets = await install('backport', { v1: { size: integer }, v2 }, 'v1', ['']);
     await ok(widgets.apply('alice', 'v2', 'a', { spec: { colour: 'red', zone: 'eu' } }));
@@ -200,7 +200,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect(await widgets.doctor()).toEqual({});
   });
 
-  it('retire mends first, also when the version is no longer served, and says so in its plan', async () => {
+  it('retire fixes first, also when the version is no longer served, and says so in its plan', async () => {
     const widgets = await corrected('unserved');
     await ok(cluster.request('DELETE', widgets.path('v2', 'healthy')));
     const early = await widgets.retire('v1', `--config=${widgets.configure([CORRECTED])}`);
@@ -213,7 +213,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     const before = await widgets.etcd();
     const { plan, mended, dropped } = JSON.parse((await ok(widgets.retire('v1', '--dry-run', '--json'))).stdout);
     expect([mended, dropped.count]).toEqual([1, 0]);
-    expect(plan.join('\n')).toMatch(/serve v1 again.*\nmend 1 object.*\nstop serving v1/);
+    expect(plan.join('\n')).toMatch(/serve v1 again.*\nfix 1 object.*\nstop serving v1/);
     expect(await widgets.etcd()).toEqual(before);
 
     await ok(widgets.retire('v1'));
@@ -361,7 +361,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect((await widgets.get('v3')).spec).toEqual(spec);
   });
 
-  it.skipIf(RELEASE < 30)('--drop-data names what it drops for a refusal that no rehearsal could show', async () => {
+  it.skipIf(RELEASE < 30)('--drop-data names what it drops for a refusal that no dry run could show', async () => {
     const widgets = await install('denied', { v1: { size: integer }, v2: { replicas: integer } }, 'v2', ['']);
     await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 5 } }));
     await widgets.deploy(["move('spec.size', 'spec.replicas')"]);
@@ -386,7 +386,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     expect((await ok(widgets.retire('v1', '--drop-data'))).stderr).toContain('Dropping spec.size of default/a');
   });
 
-  it('a carried value is named, counts as lost, and is mended once it fits', async () => {
+  it('a carried value is named, counts as lost, and is fixed once it fits', async () => {
     const specs = { v1: { size: integer, note: text }, v2: { size: integer } };
     const widgets = await install('carried', specs, 'v2', ['']);
     await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 1, note: 'kept' } }));

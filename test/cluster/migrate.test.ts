@@ -15,7 +15,7 @@ import { CLI } from '../support/server.js';
 import { lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
 import { describeCluster, RELEASE, request, until, useCluster } from './support.js';
 
-/** docs/retiring.md says how to measure with 10,000. */
+/** docs/performance.md says how to measure with 10,000. */
 const OBJECTS = Number(process.env.CRDSHIFT_TEST_OBJECTS ?? 60);
 const BIG = 9007199254740993n;
 const LONG = { timeout: 120_000 + OBJECTS * 200 };
@@ -236,7 +236,7 @@ describeCluster('migrate', () => {
     const read = async () => (await cluster.request('GET', gadgets.path('v2', 'a'))).body;
     const [job, item, owners] = [await jobWith(), await read(), [] as unknown[]];
 
-    // It fails between the rehearsal and the write.
+    // It fails between the dry run and the write.
     const patch = job.client.patch.bind(job.client);
     job.client.patch = async (...args) => {
       const result: any = await patch(...args);

@@ -280,17 +280,19 @@ describeCluster('retire', () => {
       patience: 60_000,
       progress: { say() {}, count() {} },
     };
-    const survey = await planRetirement(job, await gadgets.crd(), 'v1', {
+    const { retirement } = await planRetirement(job, await gadgets.crd(), 'v1', {
       config: join(gadgets.cwd, 'crdshift.config.mjs'),
     });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { legacy: 'late' } }));
-    await expect(retire(job, survey, false)).rejects.toThrow('default/a: spec.legacy was set after the plan was made');
+    await expect(retire(job, retirement, false)).rejects.toThrow(
+      'default/a: spec.legacy was set after the plan was made',
+    );
 
     await gadgets.patchVersions((version) => ({ ...version, served: true }));
     expect((await until(() => read(gadgets, 'v1'))).spec).toEqual({ legacy: 'late' });
   });
 
-  it('mends the managers of a version that was removed by hand', async () => {
+  it('fixes the managers of a version that was removed by hand', async () => {
     const gadgets = await install({ storage: 'v3' });
     await populate(gadgets, 'v1');
     const before = await behaviour(gadgets, ['v2', 'v3']);
@@ -304,7 +306,7 @@ describeCluster('retire', () => {
     expect((await ok(gadgets.run('retire', ['v1']))).stdout).toContain('has no trace of v1');
   });
 
-  it('mends two such versions at once', async () => {
+  it('fixes two such versions at once', async () => {
     const gadgets = await install({ storage: 'v3' });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { size: 1 } }));
     await ok(gadgets.apply('bob', 'v2', 'a', { spec: { colour: 'red' } }));

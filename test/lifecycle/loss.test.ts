@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { withoutVersion } from '../../src/lifecycle/job/crd.js';
+import { withoutVersion } from '../../src/lifecycle/job/versions.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { SavedFields, withoutAnnotations } from '../../src/lifecycle/job/saved.js';
 import { move } from '../../src/rules/index.js';
@@ -78,12 +78,12 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
     for (let run = 0; run < 50 * SCALE; run++) {
       const { crd, stored, values, retiring, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
       const retirement = new Retirement(conversion, crd, retiring);
-      const mending = retirement.fixOf(stored);
-      const { change, lost } = retirement.cleanupOf(mending.result, stored);
+      const fix = retirement.fixOf(stored);
+      const { change, lost } = retirement.cleanupOf(fix.result, stored);
 
       const today = storeOf(conversion, crd);
       let result = stored;
-      for (const version of mending.versions) result = today.write(today.read(result, version), version);
+      for (const version of fix.versions) result = today.write(today.read(result, version), version);
       result = withoutAnnotations(result, Object.keys(change?.annotations ?? {}));
       const afterwards = storeOf(conversion, withoutVersion(crd, retiring));
       const survivors = versions.filter((version) => version !== retiring);
@@ -99,7 +99,7 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
       const stemOf = (field: string) => /([a-z]+)\d/.exec(field)?.[1];
       const context = `run ${run}, retiring ${retiring}, named ${lost.join(', ')}`;
       expect(new Set(lost.map(stemOf)), context).toEqual(new Set(missing.map(([, field]) => stemOf(field))));
-      seen.mended += mending.versions.length;
+      seen.mended += fix.versions.length;
       seen.named += lost.length;
     }
     expect(Math.min(seen.mended, seen.named)).toBeGreaterThan(10);

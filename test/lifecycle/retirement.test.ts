@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { defineConversion } from '../../src/convert/define.js';
 import { CompiledConversion } from '../../src/convert/compiled.js';
-import { withoutVersion } from '../../src/lifecycle/job/crd.js';
+import { withoutVersion } from '../../src/lifecycle/job/versions.js';
 import { toFieldsV1, pathsOf } from '../../src/lifecycle/job/managed-fields.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { at, entries, fill, move, split } from '../../src/rules/index.js';

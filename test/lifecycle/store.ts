@@ -1,6 +1,6 @@
 import { defineConversion, type Conversion } from '../../src/convert/define.js';
 import { CompiledConversion } from '../../src/convert/compiled.js';
-import { storageOf } from '../../src/lifecycle/job/crd.js';
+import { storageOf } from '../../src/lifecycle/job/versions.js';
 import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from '../../src/lifecycle/fix/overrides.js';
 import { describeFields, SavedFields } from '../../src/lifecycle/job/saved.js';
 import { applyDefaults } from '../../src/schema/defaults.js';
@@ -29,7 +29,7 @@ export function storeOf(conversion: Conversion, crd: any) {
     const saved = new SavedFields(crd);
     const view = read(stored, version);
     const dropped = fieldsNotSavedIn(saved, overridesIn(saved, view), read(write(view, version), version));
-    return describeFields(withoutDefaulted(saved, dropped, { stored, version, shape: kind.shapes.get(version)! }));
+    return describeFields(withoutDefaulted(saved, dropped, stored, version));
   }
   return { read, write, outdated };
 }

@@ -7,7 +7,7 @@ import { get } from '../../json/value.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
 import { FindingCollector, type TrialRunner } from './collector.js';
 import { SeededRandom } from './random.js';
-import { fieldNameOf } from '../differences.js';
+import { fieldNameOf } from '../values.js';
 import { observe, type Finding, type FindingText, type Trial } from './finding.js';
 import { checkLawsOn } from './laws.js';
 import { findLimits } from './limits.js';

@@ -3,7 +3,7 @@ import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
 import { formatPath, parsePath, selects, type PathPattern } from '../../json/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
-import { fieldNameOf } from '../differences.js';
+import { fieldNameOf } from '../values.js';
 import type { Finding, Observation, FindingText, Trial } from './finding.js';
 import type { Route } from '../instrumented.js';
 import { verdictOn } from './round-trip-loss.js';

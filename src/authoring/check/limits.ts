@@ -4,7 +4,7 @@ import { EACH_ITEM, formatPath, type PathPattern } from '../../json/path.js';
 import { equal } from '../../json/value.js';
 import { inLine, isScalar, shapeAt } from '../../schema/places.js';
 import { firstFew } from '../../text/wording.js';
-import { show } from '../differences.js';
+import { show } from '../values.js';
 import type { FindingText } from './finding.js';
 import type { InstrumentedConversion, Route } from '../instrumented.js';
 import { invented } from './round-trip-loss.js';

@@ -7,7 +7,8 @@ import { parseJson, stringifyJson } from '../../json/text.js';
 import { valueAt } from '../../json/field.js';
 import { isObject, type Json, type JsonObject } from '../../json/value.js';
 import type { TrialRunner } from './collector.js';
-import { differences, isEmpty, fieldNameOf, show } from '../differences.js';
+import { differences } from '../../schema/differences.js';
+import { isEmpty, fieldNameOf, show } from '../values.js';
 import { observe } from './finding.js';
 import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 

@@ -4,7 +4,8 @@ import { childrenOf, valueAt, type FieldPath } from '../../json/field.js';
 import { covers, formatPath, selects } from '../../json/path.js';
 import { equal, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, patternOf, shapeAt } from '../../schema/places.js';
-import { differences, isEmpty, show, type Difference } from '../differences.js';
+import { differences, type Difference } from '../../schema/differences.js';
+import { isEmpty, show } from '../values.js';
 import { observe, type Observation, type FindingText } from './finding.js';
 import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 

@@ -8,7 +8,8 @@ import { covers } from '../../json/path.js';
 import { equal, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { parseYaml } from '../../yaml/text.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
-import { differences, isEmpty, type Difference } from '../differences.js';
+import { differences, type Difference } from '../../schema/differences.js';
+import { isEmpty } from '../values.js';
 
 /** A manifest before and after its conversion. Neither object has a remainder. */
 export interface ConvertedManifest {

@@ -10,7 +10,8 @@ import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../
 import { covers, selects } from '../../json/path.js';
 import { equal, type JsonObject } from '../../json/value.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
-import { differences, show } from '../differences.js';
+import { differences } from '../../schema/differences.js';
+import { show } from '../values.js';
 import { findLosses, type ConvertedManifest } from './losses.js';
 
 export interface Upgrade {

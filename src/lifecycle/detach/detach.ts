@@ -2,22 +2,15 @@ import { CrdshiftError } from '../../errors.js';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { shapesOf } from '../../schema/shape.js';
+import { fieldsNotIn } from '../../schema/differences.js';
+import { ANY, shapesOf } from '../../schema/shape.js';
 import { stringifyJson } from '../../json/text.js';
 import { equal } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
-import {
-  hasWebhook,
-  oldStoredOf,
-  dryRunCrdPatch,
-  requireServedStorage,
-  servedOf,
-  storageOf,
-  updateCrd,
-} from '../job/crd.js';
-import { fieldsNotIn } from '../job/differences.js';
+import { dryRunCrdPatch, requireServedStorage, updateCrd } from '../job/crd.js';
+import { hasWebhook, oldStoredOf, servedOf, storageOf } from '../job/versions.js';
 import type { Job } from '../job/job.js';
-import { namespacedName, readObject, type Item } from '../job/objects.js';
+import { namespacedName, readObject } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
 import { describeFields, SavedFields } from '../job/saved.js';
 import { sweep } from '../job/sweep.js';
@@ -55,7 +48,7 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
   await requireNoSavedValues(job, crd, through);
 }
 
-/** Equal schemas can still give a value different meanings. */
+/** Compares each object across versions, since a webhook may change values even between equal schemas. */
 async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void> {
   const through = storageOf(crd);
   const others = servedOf(crd).filter((version) => version !== through);
@@ -64,10 +57,19 @@ async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void>
     through,
     async visit(item) {
       await job.pace();
-      for (const version of others) await requireSame(job, crd, item, through, version);
+      for (const version of others) {
+        const other = await readObject(job.client, crd, version, item);
+        if (!other) continue;
+        if (other.metadata.resourceVersion !== item.metadata.resourceVersion) {
+          throw new ApiError({ code: 409, message: 'it keeps changing while it is compared' }, item.metadata.name);
+        }
+        if (!equal({ ...other, apiVersion: item.apiVersion }, item)) {
+          throw new CrdshiftError('unsafe-operation', `it reads differently as ${through} and as ${version}`);
+        }
+      }
     },
   });
-  failed.refuse('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${help}; nothing was changed`);
+  failed.throwIfAny('unsafe-operation', (objects) => `the webhook changes ${objects}:`, `${help}; nothing was changed`);
 }
 
 /** Without the webhook, nothing restores what remainder annotations hold. */
@@ -83,8 +85,8 @@ async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promis
       if (fields.length > 0) holders.add(namespacedName(item), firstFew(describeFields(fields)));
     },
   });
-  failed.refuse('unsafe-operation', (objects) => `${objects} cannot be read:`, 'mend that; nothing was changed');
-  holders.refuse(
+  failed.throwIfAny('unsafe-operation', (objects) => `${objects} cannot be read:`, 'fix that; nothing was changed');
+  holders.throwIfAny(
     'data-loss',
     (objects) => `annotations of ${objects} hold values that only the webhook can restore:`,
     `\`crdshift doctor ${crd.metadata.name}\` says how to keep or discard each; nothing was changed`,
@@ -93,9 +95,9 @@ async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promis
 
 /** Returns the CRD to strategy None, provided that its versions are still those that were checked. */
 export async function detach(job: Job, checked: Crd): Promise<void> {
-  const facts = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
+  const fingerprint = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
   await updateCrd(job, checked.metadata.name, (crd) => {
-    if (facts(crd) === facts(checked)) return isDetached(crd) ? undefined : DETACH_PATCH;
+    if (fingerprint(crd) === fingerprint(checked)) return isDetached(crd) ? undefined : DETACH_PATCH;
     throw new CrdshiftError('unsafe-operation', "the CRD's versions changed after they were checked", {
       where: crd.metadata.name,
       help: 'run this again; nothing was changed',
@@ -107,25 +109,12 @@ export async function detach(job: Job, checked: Crd): Promise<void> {
 export function findSchemaDifference(crd: Crd): string | undefined {
   const shapes = shapesOf(crd);
   const storage = storageOf(crd);
-  for (const version of shapes.keys()) {
-    for (const [rich, poor] of [
-      [version, storage],
-      [storage, version],
-    ] as const) {
-      const fields = fieldsNotIn(shapes.get(rich)!, shapes.get(poor));
-      if (fields.length > 0) return `${poor} cannot hold ${firstFew(fields)} of ${rich}`;
-    }
+  const storageShape = shapes.get(storage) ?? ANY;
+  for (const [version, shape] of shapes) {
+    const extra = fieldsNotIn(shape, storageShape);
+    if (extra.length > 0) return `${storage} cannot hold ${firstFew(extra)} of ${version}`;
+    const missing = fieldsNotIn(storageShape, shape);
+    if (missing.length > 0) return `${version} cannot hold ${firstFew(missing)} of ${storage}`;
   }
   return undefined;
-}
-
-async function requireSame(job: Job, crd: Crd, item: Item, through: string, version: string): Promise<void> {
-  const other = await readObject(job.client, crd, version, item);
-  if (!other) return;
-  if (other.metadata.resourceVersion !== item.metadata.resourceVersion) {
-    throw new ApiError({ code: 409, message: 'it keeps changing while it is compared' }, item.metadata.name);
-  }
-  if (!equal({ ...other, apiVersion: item.apiVersion }, item)) {
-    throw new CrdshiftError('unsafe-operation', `it reads differently as ${through} and as ${version}`);
-  }
 }

@@ -2,7 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
-import { hasWebhook, oldStoredOf, storageOf } from '../job/crd.js';
+import { hasWebhook, oldStoredOf, storageOf } from '../job/versions.js';
 import { findSchemaDifference } from '../detach/detach.js';
 import { finding, type DoctorFinding } from './finding.js';
 
@@ -10,8 +10,8 @@ const EXPIRY_NOTICE = 30 * 24 * 3_600_000;
 const RENEW =
   "`serve --attach` keeps it right; otherwise set it to the base64 of the PEM CA that signs the webhook's certificate";
 
-/** What the CRD shows by itself. */
-export function* diagnoseDefinition(crd: Crd, now: number = Date.now()): Generator<DoctorFinding> {
+/** The checks that need only the CRD. */
+export function* diagnoseDefinition(crd: Crd): Generator<DoctorFinding> {
   const { name } = crd.metadata;
   const established = crd.status?.conditions?.find(({ type }) => type === 'Established');
   if (established?.status === 'False') {
@@ -22,12 +22,8 @@ export function* diagnoseDefinition(crd: Crd, now: number = Date.now()): Generat
   const difference = !hasWebhook(crd) && findSchemaDifference(crd);
   if (difference) {
     const message = `the conversion strategy is None, but ${difference}`;
-    yield finding(
-      'warning',
-      'strategy-none',
-      message,
-      'attach a conversion webhook, or a write through one version prunes the fields of another',
-    );
+    const help = 'attach a conversion webhook, or a write through one version prunes the fields of another';
+    yield finding('warning', 'strategy-none', message, help);
   }
 
   if (isMarkedDetached(crd) && crd.spec.versions.length > 1 && (hasWebhook(crd) || difference)) {
@@ -45,43 +41,34 @@ export function* diagnoseDefinition(crd: Crd, now: number = Date.now()): Generat
     const help = `unless another version is about to be added, run \`crdshift detach ${name}\`, which removes the stanza whoever owns it`;
     yield finding('note', 'needless-webhook', 'the CRD has one version, and still names a webhook', help);
   }
-  yield* diagnoseCaBundle(crd, now);
+  const caFinding = diagnoseCaBundle(crd);
+  if (caFinding) yield caFinding;
 }
 
-function* diagnoseCaBundle(crd: Crd, now: number): Generator<DoctorFinding> {
+function diagnoseCaBundle(crd: Crd): DoctorFinding | undefined {
   const { caBundle, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
-  if (!caBundle) {
-    // A URL may well have a certificate that the apiserver's own roots vouch for. A Service's name cannot.
-    if (service) yield finding('error', 'ca-bundle', 'there is no caBundle, as after a CRD is applied anew', RENEW);
-    return;
-  }
+  // The apiserver's own root CAs may cover the certificate of a URL, but never that of a Service.
+  if (!caBundle && !service) return undefined;
+  if (!caBundle) return finding('error', 'ca-bundle', 'there is no caBundle, as after a CRD is applied anew', RENEW);
   const authorities = readCertificates(Buffer.from(caBundle, 'base64').toString());
   if (authorities.length === 0) {
-    return yield finding(
-      'error',
-      'ca-bundle',
-      'the caBundle holds no certificate: it is a placeholder, or not PEM',
-      RENEW,
-    );
+    return finding('error', 'ca-bundle', 'the caBundle holds no certificate: it is a placeholder, or not PEM', RENEW);
   }
 
+  const now = Date.now();
   const startOf = (authority: X509Certificate): number => Date.parse(authority.validFrom);
   const begun = authorities.filter((authority) => startOf(authority) <= now);
   if (begun.length === 0) {
-    return yield finding(
-      'error',
-      'ca-expiry',
-      'no certificate of the caBundle is valid yet',
-      'check the clock of the machine that issued it',
-    );
+    const help = 'check the clock of the machine that issued it';
+    return finding('error', 'ca-expiry', 'no certificate of the caBundle is valid yet', help);
   }
-  // An old CA beside its successor is how a renewal should look.
+  // Only the last to expire counts: during a renewal, the bundle holds the old CA and the new.
   const last = begun.reduce((a, b) => (expiryOf(b) > expiryOf(a) ? b : a));
   const date = new Date(expiryOf(last)).toISOString();
   const help = 'issue a new CA, and keep both in the caBundle until the webhook serves a certificate from the new one';
-  // A short-lived CA is not overdue before the last quarter of its life.
+  if (expiryOf(last) <= now) return finding('error', 'ca-expiry', `the caBundle expired on ${date}`, help);
+  // A short-lived CA gets a warning only in the last quarter of its life.
   const notice = Math.min(EXPIRY_NOTICE, (expiryOf(last) - startOf(last)) / 4);
-  if (expiryOf(last) <= now) yield finding('error', 'ca-expiry', `the caBundle expired on ${date}`, help);
-  else if (expiryOf(last) - now < notice)
-    yield finding('warning', 'ca-expiry', `the caBundle expires on ${date}`, help);
+  if (expiryOf(last) - now < notice) return finding('warning', 'ca-expiry', `the caBundle expires on ${date}`, help);
+  return undefined;
 }

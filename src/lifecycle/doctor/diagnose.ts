@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
-import { servedOf } from '../job/crd.js';
+import { servedOf } from '../job/versions.js';
 import { MetadataStats } from './metadata-stats.js';
 import { diagnoseDefinition } from './definition.js';
 import { SavedValueCheck } from './entries.js';
@@ -29,41 +29,36 @@ export interface Diagnosis {
   readonly findings: readonly DoctorFinding[];
 }
 
-/** Examines any CRD, whoever's webhook it has, with nothing but GET requests and dry runs. */
+/** Checks any CRD, whichever webhook it uses. It sends only GET requests and dry runs. */
 export async function diagnose(client: KubeClient, crd: Crd): Promise<Diagnosis> {
   const findings = [...diagnoseDefinition(crd)];
-  const asFarAsAllowed = async (what: string, check: () => Promise<void>): Promise<void> => {
+  const ifPermitted = async (what: string, check: () => Promise<void>): Promise<void> => {
     try {
       await check();
     } catch (error) {
       if (!(error instanceof CrdshiftError) || error.code !== 'missing-permission') throw error;
-      findings.push(
-        finding(
-          'warning',
-          'not-checked',
-          `${what} could not be checked: ${error.message}`,
-          'grant that, and run this again',
-        ),
-      );
+      const message = `${what} could not be checked: ${error.message}`;
+      findings.push(finding('warning', 'not-checked', message, 'grant that, and run this again'));
     }
   };
-  await asFarAsAllowed("the webhook's Service", async () => {
+  await ifPermitted("the webhook's Service", async () => {
     for await (const each of diagnoseService(client, crd)) findings.push(each);
   });
 
   const listable = new Map<string, boolean>();
   const allStats: MetadataStats[] = [];
-  await asFarAsAllowed('the objects', async () => {
+  await ifPermitted('the objects', async () => {
     for (const version of servedOf(crd)) {
       const stats = new MetadataStats(crd, version);
       const fault = await diagnoseListing(client, crd, version, (item) => stats.add(item));
-      findings.push(...(fault ? [fault] : []), ...stats.remainders());
+      if (fault) findings.push(fault);
+      findings.push(...stats.remainders());
       listable.set(version, !fault);
       if (!fault || stats.objects > 0) allStats.push(stats);
     }
   });
   const readable = servedOf(crd).filter((version) => listable.get(version));
-  // The first stats is that of the storage version, whose entries are the ones that etcd holds.
+  // The storage version comes first, and its entries are the ones that etcd holds.
   if (readable.length > 0 && allStats[0]?.hasEntries) {
     const entries = new SavedValueCheck(client, crd, readable);
     await entries.run();

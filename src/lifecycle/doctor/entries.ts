@@ -2,12 +2,12 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { counted } from '../../text/wording.js';
-import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/crd.js';
+import { counted, printable } from '../../text/wording.js';
+import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/versions.js';
 import { OutdatedFinder } from '../fix/outdated.js';
 import { fieldsNotSavedIn, overridesIn } from '../fix/overrides.js';
 import { listObjects, namespacedName, readObject, type Item } from '../job/objects.js';
-import { isObjectRejected } from '../job/outage.js';
+import { describeRejection } from '../job/outage.js';
 import { describeFields, fieldsAmong, SavedFields, type SavedField } from '../job/saved.js';
 import { forEachConcurrently } from '../job/sweep.js';
 import { AffectedObjects } from '../job/affected.js';
@@ -27,11 +27,11 @@ export class SavedValueCheck {
   readonly #carried = new AffectedObjects();
   readonly #overruled = new AffectedObjects();
   readonly #unreachable = new AffectedObjects();
-  readonly #unserved = new AffectedObjects();
   readonly #notChecked = new AffectedObjects();
-  /** The namespaces in which RBAC has denied a dry run, so that it is not asked for every object. */
+  readonly #unserved = new AffectedObjects();
+  /** The namespaces in which RBAC has denied a dry run. Their other objects are not tried. */
   readonly #denied = new Set<string | undefined>();
-  /** What ended the examination early. */
+  /** The error that ended the check early. */
   #interruption: string | undefined;
 
   /** `versions` are those that can be listed, in the order of `servedOf`. */
@@ -40,18 +40,18 @@ export class SavedValueCheck {
     this.#crd = crd;
     this.#versions = versions;
     this.#saved = new SavedFields(crd);
-    this.#finder = new OutdatedFinder(client, crd);
+    this.#finder = new OutdatedFinder(client, crd, this.#saved);
   }
 
   async run(): Promise<void> {
     try {
       for await (const page of listObjects(this.#client, this.#crd, { versions: this.#versions, brief: true })) {
         const items = page.items.filter((item) => this.#saved.keysIn(item).length > 0);
-        await forEachConcurrently(items, CONCURRENCY, (item) => this.#examine(item));
+        await forEachConcurrently(items, CONCURRENCY, (item) => this.#check(item));
       }
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      this.#interruption = error.message.replace(/\p{Cc}+/gu, ' ');
+      this.#interruption = printable(error.message);
     }
   }
 
@@ -95,15 +95,15 @@ export class SavedValueCheck {
     );
     if (this.#unserved.count > 0) {
       const message = `saved values of ${counted(this.#unserved.count, 'object')} belong to a version that is not served, so they could not be checked`;
-      yield finding('note', 'not-checked', message, `${retire} checks and mends them`, this.#unserved);
+      yield finding('note', 'not-checked', message, `${retire} checks and fixes them`, this.#unserved);
     }
     if (this.#interruption !== undefined) {
       const message = `not all saved values could be checked: ${this.#interruption}`;
-      yield finding('warning', 'not-checked', message, 'mend that, and run this again');
+      yield finding('warning', 'not-checked', message, 'fix that, and run this again');
     }
   }
 
-  async #examine(item: Item): Promise<void> {
+  async #check(item: Item): Promise<void> {
     const crd = this.#crd;
     const views = new Map<string, Item>();
     for (const version of hasWebhook(crd) ? this.#versions : this.#versions.slice(0, 1)) {
@@ -118,7 +118,7 @@ export class SavedValueCheck {
       if (fields.length > 0) affected.add(namespacedName(item), describeFields(fields).join(', '));
     };
     const inState = (wanted: SavedField['state']): SavedField[] => values.filter(({ state }) => state === wanted);
-    // A middle version also carries the values of those beyond it. They show there, and so need no entry in that view.
+    // A middle version also carries values for the versions beyond it. Report only those that are saved in every view.
     note(this.#carried, valuesByView.reduce(fieldsAmong, inState('carried')));
     note(this.#overruled, inState('overruled'));
     note(this.#unreachable, this.#findUnreachable(inState('ordinary'), [...views.values()]));
@@ -131,7 +131,7 @@ export class SavedValueCheck {
     note(this.#outdated, await this.#findOutdated(item, views));
   }
 
-  /** The entries of a retired version that lies on a route change from one end to the other. The others never do. */
+  /** The values that no version shows. A retired version's entries are in use if they differ between the views. */
   #findUnreachable(fields: readonly SavedField[], views: readonly Item[]): readonly SavedField[] {
     if (!hasWebhook(this.#crd)) return fields;
     // A version that was not read may be the one that shows them.
@@ -156,10 +156,8 @@ export class SavedValueCheck {
         if (error instanceof CrdshiftError && error.code === 'missing-permission') {
           this.#denied.add(item.metadata.namespace);
           obstacles.add(DENIED);
-        } else if (isObjectRejected(error)) {
-          obstacles.add(`through ${version}: ${error.message}`);
         } else {
-          throw error;
+          obstacles.add(describeRejection(error, version));
         }
       }
     }
@@ -168,6 +166,11 @@ export class SavedValueCheck {
   }
 }
 
-function warning(code: DoctorFinding['code'], affected: AffectedObjects, claim: (objects: string) => string, help: string): DoctorFinding[] {
+function warning(
+  code: DoctorFinding['code'],
+  affected: AffectedObjects,
+  claim: (objects: string) => string,
+  help: string,
+): DoctorFinding[] {
   return affected.count > 0 ? [finding('warning', code, claim(counted(affected.count, 'object')), help, affected)] : [];
 }

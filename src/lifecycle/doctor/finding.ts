@@ -1,6 +1,6 @@
 import type { Affected } from '../job/affected.js';
 
-/** Something that `doctor` has to say. */
+/** One result of `doctor`. */
 export interface DoctorFinding {
   /** An error breaks requests now, and a warning is likely to. A note is no fault. */
   readonly severity: 'error' | 'warning' | 'note';

@@ -2,10 +2,10 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { counted } from '../../text/wording.js';
-import { hasWebhook, servedOf } from '../job/crd.js';
+import { counted, printable } from '../../text/wording.js';
+import { hasWebhook, servedOf } from '../job/versions.js';
 import { listObjects, namespacedName, readObject, type Item } from '../job/objects.js';
-import { isWebhookDown } from '../job/outage.js';
+import { isWebhookDown, OVERLOAD_TEXT } from '../job/outage.js';
 import { forEachConcurrently } from '../job/sweep.js';
 import { AffectedObjects } from '../job/affected.js';
 import { finding, type DoctorFinding } from './finding.js';
@@ -13,9 +13,9 @@ import { finding, type DoctorFinding } from './finding.js';
 /** The search ends once about this many objects have failed. */
 const ENOUGH = 100;
 
-/** What the apiserver's account of a failed call means. The first match holds. */
+/** Remedies for a failed webhook call, by the apiserver's text for it. The first match wins. */
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
-  [/too many requests|leave no room/, 'the webhook is overloaded: add replicas'],
+  [OVERLOAD_TEXT, 'the webhook is overloaded: add replicas'],
   [
     /^(an error on )?the server /,
     'a proxy may be answering for the webhook: see its log, and check that the webhook is up',
@@ -34,10 +34,10 @@ const REMEDIES: readonly (readonly [RegExp, string])[] = [
     'the webhook does not finish a TLS handshake: check its port, and that it is ready only once it has a certificate',
   ],
   [/deadline|[Tt]imeout/, "the webhook is too slow, or a firewall or NetworkPolicy drops the apiserver's calls"],
-  [/./, 'start the webhook, or correct its address in spec.conversion'],
 ];
+const DEFAULT_REMEDY = 'start the webhook, or correct its address in spec.conversion';
 
-/** Lists one version, and finds out which objects stand in the way. Throws what is not a failed conversion. */
+/** Lists one version, and finds the objects that do not convert to it. Throws if the list is not permitted. */
 export async function diagnoseListing(
   client: KubeClient,
   crd: Crd,
@@ -59,7 +59,7 @@ export async function diagnoseListing(
   let more = false;
   try {
     for await (const page of listObjects(client, crd, { versions, brief: true })) {
-      // A list may come from the apiserver's cache, which says nothing of the webhook as it is now. A get never does.
+      // A list may come from the apiserver's cache. Only a get tests the webhook as it is now.
       if (page.version === version && !hasWebhook(crd)) page.items.forEach(see);
       else await forEachConcurrently(page.items, 8, probe);
       more = failed.count >= ENOUGH && Boolean(page.metadata.continue);
@@ -74,16 +74,17 @@ export async function diagnoseListing(
   const objects = `${more ? 'at least ' : ''}${counted(failed.count, 'object')}`;
   const message = `${version} cannot be listed or watched, because ${objects} cannot be converted to it`;
   const help =
-    'edit or delete them through a version that reads them, or mend the converter and try it with `crdshift check --cluster`';
+    'edit or delete them through a version that reads them, or fix the converter and try it with `crdshift check --cluster`';
   return finding('error', 'unconvertible', message, help, failed);
 }
 
 function explainFailure(error: CrdshiftError, version: string): DoctorFinding {
-  const message = `${version} cannot be listed: ${error.message.replace(/\p{Cc}+/gu, ' ')}`;
+  const message = `${version} cannot be listed: ${printable(error.message)}`;
   if (isWebhookDown(error)) {
-    // Only what follows the URL, which has `timeout` in it.
+    // Skip the URL, since its query has the word `timeout`.
     const cause = error.message.replace(/^.*? failed: (Post "[^"]*")?/s, '');
-    return finding('error', 'webhook-unreachable', message, REMEDIES.find(([sign]) => sign.test(cause))![1]);
+    const remedy = REMEDIES.find(([text]) => text.test(cause))?.[1] ?? DEFAULT_REMEDY;
+    return finding('error', 'webhook-unreachable', message, remedy);
   }
   const help =
     'if objects are stored in a version that the CRD has lost, add it back with served: false and run `crdshift retire`';

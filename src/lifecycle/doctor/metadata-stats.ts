@@ -1,11 +1,12 @@
 import { splitApiVersion } from '../../convert/error.js';
 import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
+import { isPacked } from '../../remainder/packing.js';
 import type { Crd } from '../../schema/crd.js';
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
 import { quote } from '../../text/shell.js';
 import { counted, firstFew } from '../../text/wording.js';
-import { isOlder, storageOf } from '../job/crd.js';
+import { isOlder, storageOf } from '../job/versions.js';
 import { namespacedName, type Item } from '../job/objects.js';
 import { AffectedObjects } from '../job/affected.js';
 import { finding, type DoctorFinding } from './finding.js';
@@ -17,7 +18,7 @@ interface Activity {
   last: string;
 }
 
-/** What the objects' metadata shows, as they are listed through one version. */
+/** Collects remainder sizes and field managers from the objects' metadata, as listed through one version. */
 export class MetadataStats {
   objects = 0;
   /** Whether any object has remainder annotations. */
@@ -53,9 +54,9 @@ export class MetadataStats {
     if (remainder.size > 0) this.hasEntries = true;
     const bytes = annotationBytes(annotations) - annotationBytes(own);
     // Entries are packed only once they no longer fit as they are.
-    const isPacked = [...remainder.values()].some((texts) => texts.has('packed-0'));
-    if (bytes > LARGE_REMAINDER || isPacked) {
-      const size = `${Math.ceil(bytes / 1024)} KiB${isPacked ? ', packed' : ''}`;
+    const hasPacked = [...remainder.values()].some(isPacked);
+    if (bytes > LARGE_REMAINDER || hasPacked) {
+      const size = `${Math.ceil(bytes / 1024)} KiB${hasPacked ? ', packed' : ''}`;
       this.#large.add(namespacedName(item), `${size}; ${largestFields(remainder).join(', ')}`);
     }
   }
@@ -74,23 +75,16 @@ export class MetadataStats {
         ([manager, { objects, last }]) =>
           `${JSON.stringify(manager)} (${counted(objects, 'object')}${last && `, last ${last}`})`,
       );
-      const [who, retire] = [firstFew(list.sort(), 10), `\`crdshift retire ${metadata.name} ${quote(name)}\``];
+      const who = firstFew(list.sort(), 10);
+      const retire = `\`crdshift retire ${metadata.name} ${quote(name)}\``;
       const version = spec.versions.find((each) => each.name === name);
       if (!version) {
         const message = `managedFields still name ${name}, which the CRD has lost, so server-side apply fails: ${who}`;
-        yield finding(
-          'error',
-          'removed-version-manager',
-          message,
-          `run ${retire} soon: before Kubernetes 1.37, the next patch erases all owners`,
-        );
+        const help = `run ${retire} soon: before Kubernetes 1.37, the next patch erases all owners`;
+        yield finding('error', 'removed-version-manager', message, help);
       } else if (!version.served) {
-        yield finding(
-          'warning',
-          'old-version-manager',
-          `managedFields name ${name}, which is not served: ${who}`,
-          `remove it only with ${retire}`,
-        );
+        const message = `managedFields name ${name}, which is not served: ${who}`;
+        yield finding('warning', 'old-version-manager', message, `remove it only with ${retire}`);
       } else if (version.deprecated || isOlder(name, storageOf(this.#crd))) {
         const message = `these managers wrote through ${version.deprecated ? 'the deprecated' : 'the older'} ${name}: ${who}`;
         const help = `move them to a newer version, then run ${retire}`;

@@ -13,7 +13,7 @@ interface EndpointSlice {
     | null;
 }
 
-/** Whether anything stands behind the Service that the CRD names. */
+/** Checks that the Service which the CRD names exists, and has the port and ready endpoints. */
 export async function* diagnoseService(client: KubeClient, crd: Crd): AsyncGenerator<DoctorFinding> {
   const reference = crd.spec.conversion?.webhook?.clientConfig?.service;
   if (!reference) return;
@@ -27,7 +27,8 @@ export async function* diagnoseService(client: KubeClient, crd: Crd): AsyncGener
     const help =
       'correct spec.conversion, or install the webhook again: until then lists fail, and namespaces that hold these objects stay Terminating. ' +
       'To uninstall it for good, run `crdshift retire` and `crdshift detach` first';
-    return yield finding('error', 'service', `the CRD names the ${label}, which does not exist`, help);
+    yield finding('error', 'service', `the CRD names the ${label}, which does not exist`, help);
+    return;
   }
   if (service.spec.type === 'ExternalName') return;
   const ports = service.spec.ports?.map((each) => each.port) ?? [];
@@ -46,12 +47,8 @@ export async function* diagnoseService(client: KubeClient, crd: Crd): AsyncGener
     }
   }
   if (ready.size === 0) {
-    yield finding(
-      'error',
-      'endpoints',
-      `the ${label} has no ready endpoint`,
-      `see why with \`kubectl get pods -n ${namespace}\``,
-    );
+    const help = `see why with \`kubectl get pods -n ${namespace}\``;
+    yield finding('error', 'endpoints', `the ${label} has no ready endpoint`, help);
   } else if (ready.size === 1) {
     const help =
       'run two replicas under a disruption budget: while this one is away, lists, garbage collection and namespace deletion stall';

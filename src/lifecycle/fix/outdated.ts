@@ -1,27 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
-import { ANY, shapesOf, type Shape } from '../../schema/shape.js';
-import { oldStoredOf, pathOf, servedOf } from '../job/crd.js';
+import { pathOf } from '../job/crd.js';
+import { oldStoredOf, servedOf } from '../job/versions.js';
 import { readObject, unlessDeleted, type Item } from '../job/objects.js';
-import { agreesWith, SavedFields, type SavedField } from '../job/saved.js';
+import { agreesWith, type SavedField, type SavedFields } from '../job/saved.js';
 import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from './overrides.js';
 
-/** How often an object that changes between the two requests is compared. */
+/** How often the comparison is repeated for an object that keeps changing between the get and the dry run. */
 const MAX_COMPARISONS = 20;
 
-/** Asks the apiserver which entries today's steps would turn into real fields. overrides.ts says how that shows. */
+/** Asks the apiserver which entries are outdated. The top of overrides.ts explains how. */
 export class OutdatedFinder {
   readonly #client: KubeClient;
   readonly #crd: Crd;
   readonly #saved: SavedFields;
-  readonly #shapes: ReadonlyMap<string, Shape>;
 
-  constructor(client: KubeClient, crd: Crd) {
+  constructor(client: KubeClient, crd: Crd, saved: SavedFields) {
     this.#client = client;
     this.#crd = crd;
-    this.#saved = new SavedFields(crd);
-    this.#shapes = shapesOf(crd);
+    this.#saved = saved;
   }
 
   /**
@@ -31,9 +29,8 @@ export class OutdatedFinder {
   async find(stored: Item, version: string, view: Item): Promise<SavedField[]> {
     const dropped = await this.#droppedOverrides(version, view);
     if (dropped.length === 0) return [];
-    const shape = this.#shapes.get(version) ?? ANY;
-    const outdated = withoutDefaulted(this.#saved, dropped, { stored, version, shape });
-    return oldStoredOf(this.#crd).length > 0 ? this.#withoutOvertaken(stored, outdated) : outdated;
+    const outdated = withoutDefaulted(this.#saved, dropped, stored, version);
+    return oldStoredOf(this.#crd).length > 0 ? this.#withoutEdited(stored, outdated) : outdated;
   }
 
   async #droppedOverrides(version: string, view: Item): Promise<SavedField[]> {
@@ -47,10 +44,10 @@ export class OutdatedFinder {
       if (!result) return [];
       suspects = fieldsNotSavedIn(this.#saved, suspects, result);
       const isSameObject = result.metadata.resourceVersion === current.metadata.resourceVersion;
-      // No busy writer explains an override that every one of so many gets has, and every dry run lacks.
+      // An override that all these gets had and all these dry runs lacked is not due to a concurrent writer.
       if (suspects.length === 0 || isSameObject || comparisons === MAX_COMPARISONS) break;
 
-      // The pause keeps the requests from falling in step with the writer's.
+      // A random pause, so that a periodic writer does not always land between the two requests.
       await sleep(Math.random() * 20);
       const next = await readObject(this.#client, this.#crd, version, view);
       if (!next) return [];
@@ -62,10 +59,10 @@ export class OutdatedFinder {
   }
 
   /**
-   * A write takes an object from an old stored version to the new one, which also drops the entries that edits have
-   * overtaken. Those differ from what their own version shows.
+   * Leaves out the entries whose fields were edited since, which differ from what their own version shows. A write
+   * that moves an object out of an old stored version drops those too, though they are not outdated.
    */
-  async #withoutOvertaken(item: Item, suspects: readonly SavedField[]): Promise<SavedField[]> {
+  async #withoutEdited(item: Item, suspects: readonly SavedField[]): Promise<SavedField[]> {
     let remaining = [...suspects];
     for (const version of servedOf(this.#crd)) {
       if (!remaining.some((field) => field.version === version)) continue;

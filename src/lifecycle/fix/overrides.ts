@@ -1,19 +1,19 @@
-import type { Shape } from '../../schema/shape.js';
 import { canonicalJson } from '../../json/text.js';
 import { equal, type JsonObject } from '../../json/value.js';
-import { shapeOfField, type SavedField, type SavedFields } from '../job/saved.js';
+import type { SavedField, SavedFields } from '../job/saved.js';
 
-// An entry is outdated if today's steps would turn it into a real field. That can be seen with no config.
-// When the webhook restores such an entry, the way back would give the stored version a value that it lacks. So the
-// converted object gets an override: an entry which says that the field is absent there, or has its default.
-// The overrides of a healthy object survive a round trip. These do not, since the restored value contradicts them.
+// An entry is outdated if today's steps would turn it into a real field. This file detects that without the config.
+// Say v2 is stored, v1's `size` was saved in an annotation, and the config now maps `size` to `replicas`. A get through
+// v1 restores `size`. Converting back would set `replicas`, which the stored object lacks, so the v1 object gets an
+// override: an entry which says that v2 has no `replicas`, or only its default.
+// A healthy object's overrides survive a round trip. This one does not, because the restored `size` contradicts it.
 
-/** The entries of a converted object that take something away from what the steps would give. */
+/** The overrides of a converted object: the saved fields that remove or replace a value that the steps would give. */
 export function overridesIn(saved: SavedFields, object: JsonObject): SavedField[] {
   return saved.fieldsIn(object).filter(({ state, overridesSteps }) => state === 'ordinary' && overridesSteps);
 }
 
-/** Those of the fields that the object's entries do not have. */
+/** Those of `fields` that are not in the object's remainder annotations. */
 export function fieldsNotSavedIn(saved: SavedFields, fields: readonly SavedField[], object: JsonObject): SavedField[] {
   const present = new Set(saved.fieldsIn(object).map(identify));
   return fields.filter((field) => !present.has(identify(field)));
@@ -23,23 +23,19 @@ function identify({ version, path, value }: SavedField): string {
   return canonicalJson({ version, path, value });
 }
 
-/** A stored object, and the version that it was read through. */
-export interface Reading {
-  /** Its metadata is enough. */
-  readonly stored: JsonObject;
-  readonly version: string;
-  readonly shape: Shape;
-}
-
 /**
- * Leaves out the dropped overrides that defaults explain. Where two versions have different defaults for a field, and
- * a third lacks it, the stored entries can say that this version has nothing there, or just its default. A write
- * through this version then replaces the other version's default, as an edit would.
+ * Leaves out the overrides that were dropped only because of defaults. Say two versions have different defaults for a
+ * field, and a third lacks it. The entries of `stored` may say that `version` has no value there, or just its default.
+ * A write through `version` then replaces the other version's default, as an edit would. That needs no fix.
  */
-export function withoutDefaulted(saved: SavedFields, dropped: readonly SavedField[], reading: Reading): SavedField[] {
-  const { stored, version, shape } = reading;
+export function withoutDefaulted(
+  saved: SavedFields,
+  dropped: readonly SavedField[],
+  stored: JsonObject,
+  version: string,
+): SavedField[] {
   const leftToDefault = overridesIn(saved, stored).filter((field) => {
-    const fallback = field.version === version ? shapeOfField(field, shape)?.default : undefined;
+    const fallback = field.version === version ? saved.shapeOf(field)?.default : undefined;
     return fallback !== undefined && (field.value === undefined || equal(field.value, fallback));
   });
   const absences = dropped.filter(({ value }) => value === undefined);

@@ -1,5 +1,5 @@
 import { CrdshiftError, type ErrorCode } from '../../errors.js';
-import { counted } from '../../text/wording.js';
+import { counted, printable } from '../../text/wording.js';
 
 /** Objects that have something wrong with them. */
 export interface Affected {
@@ -12,18 +12,18 @@ const KEPT = 1000;
 const SHOWN = 20;
 const SHOWN_LENGTH = 1000;
 
-/** All objects are counted; only so many are kept, so that memory stays flat. */
+/** Counts all objects, but keeps only the first thousand, so that memory stays flat. */
 export class AffectedObjects implements Affected {
   count = 0;
   readonly objects: Affected['objects'][number][] = [];
 
   add(object: string, reason: string): void {
-    // A reason can quote a webhook or a policy, and goes to a terminal.
-    if (++this.count <= KEPT) this.objects.push({ object, reason: reason.replace(/\p{Cc}+/gu, ' ') });
+    this.count++;
+    if (this.count <= KEPT) this.objects.push({ object, reason: printable(reason) });
   }
 
-  /** Throws, unless it is empty. `claim` gets a count such as `3 objects`. */
-  refuse(code: ErrorCode, claim: (objects: string) => string, help: string): void {
+  /** `claim` makes the message from a count such as `3 objects`. */
+  throwIfAny(code: ErrorCode, claim: (objects: string) => string, help: string): void {
     if (this.count > 0) throw new ObjectsError(code, claim(counted(this.count, 'object')), this, help);
   }
 }
@@ -38,7 +38,7 @@ export class ObjectsError extends CrdshiftError {
   }
 }
 
-/** As many as suit a terminal. */
+/** One line for each of the first objects, for a terminal. */
 export function linesOf({ count, objects }: Affected): string[] {
   const sorted = objects.toSorted((a, b) => (a.object < b.object ? -1 : 1));
   const lines = sorted.slice(0, SHOWN).map(({ object, reason }) => `${object}: ${shortened(reason)}`);

@@ -2,9 +2,10 @@ import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { crdPath, resourcePath } from '../../kube/names.js';
 import { hasStatus } from '../../kube/status.js';
-import { rankOf, type Crd } from '../../schema/crd.js';
-import type { Job } from './job.js';
+import type { Crd } from '../../schema/crd.js';
+import { dryRunQuery, type Job } from './job.js';
 import { retryOnOutage } from './outage.js';
+import { servedOf, storageOf } from './versions.js';
 
 export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
   const crd = name ? await client.find<Crd>(crdPath(name)) : undefined;
@@ -17,13 +18,10 @@ export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
 
 type CrdPatch = { metadata?: object; spec?: object; status?: object };
 
-/** Merge-patches the CRD as it is now. `patchFor` may throw, or give nothing, and runs again if the CRD changes first. */
-export async function updateCrd(
-  job: Job,
-  name: string,
-  patchFor: (crd: Crd) => CrdPatch | undefined,
-  dryRun: boolean = false,
-): Promise<Crd> {
+/** Makes a merge patch for the latest CRD, or none. It may throw, and it runs again after a conflict. */
+type CrdPatcher = (crd: Crd) => CrdPatch | undefined;
+
+export async function updateCrd(job: Job, name: string, patchFor: CrdPatcher, dryRun: boolean = false): Promise<Crd> {
   for (let attempt = 1; ; attempt++) {
     try {
       return await retryOnOutage(job, async () => {
@@ -31,8 +29,8 @@ export async function updateCrd(
         const patch = patchFor(crd);
         if (!patch) return crd;
         const metadata = { ...patch.metadata, resourceVersion: crd.metadata.resourceVersion };
-        const [path, query] = [crdPath(name) + (patch.status ? '/status' : ''), dryRun ? { dryRun: 'All' } : {}];
-        return job.client.patch<Crd>(path, 'merge', { ...patch, metadata }, { query });
+        const path = crdPath(name) + (patch.status ? '/status' : '');
+        return job.client.patch<Crd>(path, 'merge', { ...patch, metadata }, { query: dryRunQuery(dryRun) });
       });
     } catch (error) {
       if (!hasStatus(error, 409) || attempt === 10) throw error;
@@ -40,12 +38,8 @@ export async function updateCrd(
   }
 }
 
-/** Throws what admission would say to this patch, so that a job learns of it before its first write. */
-export async function dryRunCrdPatch(
-  job: Job,
-  name: string,
-  patchFor: (crd: Crd) => CrdPatch | undefined,
-): Promise<void> {
+/** Throws if admission would deny this patch, so that a job finds out before its first write. */
+export async function dryRunCrdPatch(job: Job, name: string, patchFor: CrdPatcher): Promise<void> {
   await updateCrd(job, name, patchFor, true).catch((cause: unknown) => {
     if (!hasStatus(cause, 400, 403, 422)) throw cause;
     throw new CrdshiftError('cluster-refused', `the CRD may not be changed: ${cause.message}`, {
@@ -56,40 +50,13 @@ export async function dryRunCrdPatch(
   });
 }
 
-/** Through any other version, a write would take the objects there and back, which may lose fields. */
+/** Objects are rewritten through the storage version. Any other would convert them twice, which may lose fields. */
 export function requireServedStorage(crd: Crd): void {
   if (servedOf(crd).includes(storageOf(crd))) return;
   throw new CrdshiftError('unsafe-operation', `the storage version ${storageOf(crd)} is not served`, {
     where: crd.metadata.name,
     help: 'set served: true for it while this runs; nothing was changed',
   });
-}
-
-export function hasVersion(crd: Crd, version: string): boolean {
-  return crd.spec.versions.some(({ name }) => name === version);
-}
-
-export function withoutVersion(crd: Crd, version: string): Crd {
-  return { ...crd, spec: { ...crd.spec, versions: crd.spec.versions.filter(({ name }) => name !== version) } };
-}
-
-export function storageOf(crd: Crd): string {
-  return crd.spec.versions.find((version) => version.storage)!.name;
-}
-
-/** The versions, other than the storage version, that etcd may still hold. */
-export function oldStoredOf(crd: Crd): string[] {
-  return (crd.status?.storedVersions ?? []).filter((version) => version !== storageOf(crd));
-}
-
-/** The storage version comes first, since it needs no conversion. */
-export function servedOf(crd: Crd): string[] {
-  const served = crd.spec.versions.filter((version) => version.served);
-  return served.sort((a, b) => Number(!a.storage) - Number(!b.storage)).map((version) => version.name);
-}
-
-export function hasWebhook(crd: Crd): boolean {
-  return crd.spec.conversion?.strategy === 'Webhook';
 }
 
 export function apiVersionOf(crd: Crd, version: string): string {
@@ -111,8 +78,4 @@ export async function discover(
   type Listing = { resources: { name: string; storageVersionHash?: string }[] };
   const listing = await client.find<Listing>(`/apis/${apiVersionOf(crd, version)}`);
   return listing?.resources.find(({ name }) => name === crd.spec.names.plural);
-}
-
-export function isOlder(version: string, than: string): boolean {
-  return rankOf(version) < rankOf(than);
 }

@@ -1,29 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client.js';
 
-/** What the commands that write have in common. */
+/** The client and the limits of one run of `migrate`, `retire` or `detach`. */
 export interface Job {
   readonly client: KubeClient;
-  /** Waits for the next object's turn. */
+  /** Waits until `--rate` allows the next object. */
   readonly pace: () => Promise<void>;
-  /** Objects under way at once. */
+  /** How many objects are processed at once. */
   readonly concurrency: number;
   readonly pageSize?: number;
   /** How long the other apiservers get to follow a change to the CRD, in milliseconds. */
   readonly settle: number;
-  /** How long an outage may last, in milliseconds. */
+  /** How long requests are retried during an outage, in milliseconds. */
   readonly patience: number;
   readonly progress: Progress;
 }
 
 export interface Progress {
-  /** Something new has begun. */
+  /** Announces a new phase. */
   say(text: string): void;
-  /** How far that has come. `total` is the apiserver's estimate. */
+  /** Reports how many objects the phase has processed. `total` is the apiserver's estimate. */
   count(done: number, total: number | undefined): void;
 }
 
-/** A `pace` for so many objects a second. */
+/** Makes a `pace` that allows `rate` objects a second. */
 export function paceOf(rate: number): () => Promise<void> {
   let next = 0;
   return async () => {
@@ -32,4 +32,8 @@ export function paceOf(rate: number): () => Promise<void> {
     next = turn + 1000 / rate;
     if (turn - now >= 1) await sleep(turn - now);
   };
+}
+
+export function dryRunQuery(isDryRun: boolean): { dryRun?: 'All' } {
+  return isDryRun ? { dryRun: 'All' } : {};
 }

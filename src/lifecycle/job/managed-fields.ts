@@ -17,24 +17,24 @@ export interface OwnableNode {
   readonly field: FieldPath;
   readonly value: Json;
   readonly leaf: boolean;
-  /** A declared struct or list with something in it. An apply owns the contents and not the thing itself. */
+  /** A non-empty struct or list that the schema declares. An apply owns its contents, but not the node itself. */
   readonly implied: boolean;
 }
 
-/** What to make of each part of an object. `undefined` leaves it out. */
+/** How `treat` changes each part of an object. A function that returns `undefined` removes the part. */
 export interface Treatment {
   readonly owned: (leaf: Json) => Json | undefined;
-  /** An owned key of a list item. A key that is not owned stays, to tell which item it is. */
+  /** Applied to a list item's key if the manager owns it. Other keys stay, since they identify the item. */
   readonly key?: (key: Json) => Json;
   /** Keeps what the manager does not own. */
   readonly keepOthers?: boolean;
-  /** Leaves out the objects, lists and items that it owns as such. */
+  /** Removes the objects, lists and items that the manager owns themselves, and not only the contents of. */
   readonly dropContainers?: boolean;
 }
 
 export function isListKey(path: SetPath): boolean {
-  const [item, field = ''] = path.slice(-2);
-  return Boolean(item?.startsWith('k:')) && get(parseJson(item!.slice(2)), field.slice(2)) !== undefined;
+  const [item = '', field = ''] = path.slice(-2);
+  return item.startsWith('k:') && get(parseJson(item.slice(2)), field.slice(2)) !== undefined;
 }
 
 export function pathsOf(fields: JsonObject, path: SetPath = []): SetPath[] {
@@ -46,7 +46,11 @@ export function pathsOf(fields: JsonObject, path: SetPath = []): SetPath[] {
 export function toFieldsV1(paths: readonly SetPath[]): JsonObject {
   type Tree = { [key: string]: Tree };
   const root: Tree = {};
-  for (const path of paths) path.reduce((node, key) => (node[key] ??= {}), root)['.'] = {};
+  for (const path of paths) {
+    let node = root;
+    for (const key of [...path, '.']) node = node[key] ??= {};
+  }
+  // A node without children is owned anyway, so it has no `.`.
   const tidy = (node: JsonObject): JsonObject =>
     Object.keys(node).length === 1 && '.' in node ? {} : mapMembers(node, (child) => tidy(child as JsonObject));
   return tidy(root);
@@ -65,23 +69,18 @@ export function nodesOf(root: Json, rootShape: Shape): Map<string, OwnableNode> 
     for (const key of members ?? []) {
       walk(get(value, key)!, fieldShape(shape, key), [...path, `f:${key}`], [...field, key], shape.fields.has(key));
     }
+    // A set's item is owned as a whole.
+    const shapeOfItem = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
     for (const [index, [id, item]] of [...(items ?? [])].entries()) {
-      if (shape.listKeys) walk(item, itemShape(shape), [...path, `k:${id}`], [...field, index], false);
-      else
-        walk(
-          item,
-          { ...itemShape(shape), atomic: true },
-          [...path, `v:${canonicalJson(item)}`],
-          [...field, index],
-          false,
-        );
+      const key = shape.listKeys ? `k:${id}` : `v:${canonicalJson(item)}`;
+      walk(item, shapeOfItem, [...path, key], [...field, index], false);
     }
   };
   walk(root, rootShape, [], [], true);
   return nodes;
 }
 
-/** The object, with what a manager owns of it treated in one way, and the rest in another. */
+/** Copies an object, treating the parts that `rootFields` owns, and the other parts, as `how` says. */
 export function treat(root: JsonObject, rootFields: JsonObject, rootShape: Shape, how: Treatment): JsonObject {
   const other = (value: Json): Json | undefined => (how.keepOthers ? value : undefined);
 
@@ -99,14 +98,14 @@ export function treat(root: JsonObject, rootFields: JsonObject, rootShape: Shape
     });
   }
 
-  // The set says how items are told apart, which matters when the CRD no longer has its version's schema.
+  // The list's keys are read from `fieldsV1`, since the CRD may no longer have this version's schema.
   function walkList(list: readonly Json[], fields: JsonObject, children: readonly string[], shape: Shape): Json {
-    const ids = children.map((child) => parseJson(child.slice(2)));
-    const owned = new Map(ids.map((id, index) => [canonicalJson(id), fields[children[index]!]]));
+    const idOf = (child: string): Json => parseJson(child.slice(2));
+    const owned = new Map(children.map((child) => [canonicalJson(idOf(child)), fields[child]]));
     if (!children[0]?.startsWith('k:')) {
       return mapItems(list, (item) => (owned.has(canonicalJson(item)) ? how.owned(item) : other(item)));
     }
-    const keys = keysOf(ids);
+    const keys = keysOf(children.map(idOf));
     return mapItems(list, (item) => {
       const id = canonicalJson(segmentOf(item, { ...shape, listKeys: keys }));
       return walk(item, owned.get(id), itemShape(shape), keys);

@@ -27,12 +27,12 @@ export type Item = JsonObject & {
 };
 
 export interface ListOptions {
-  /** The version to list through, then those to try where that fails. */
+  /** The version to list through, followed by fallbacks for a page that does not convert to it. */
   readonly versions: readonly string[];
-  /** Whether the metadata is enough. */
+  /** Lists only the objects' metadata. */
   readonly brief?: boolean;
   readonly pageSize?: number | undefined;
-  /** Wraps each request. */
+  /** Wraps each request, for instance to retry it. */
   readonly send?: <T>(request: () => Promise<T>) => Promise<T>;
 }
 
@@ -48,40 +48,33 @@ export function namespacedName({ metadata: { namespace, name } }: Item): string 
 }
 
 /**
- * Every object, a page at a time. One object that does not convert fails its whole page, but a continue token is good
- * in every version, and a page of one can always be read through the version that it is stored in.
+ * Lists every object, a page at a time. One object that does not convert fails its whole page. The page is then tried
+ * through the other versions, which accept the same continue token, and then at a quarter of its size.
  */
-export async function* listObjects(client: KubeClient, crd: Crd, listing: ListOptions): AsyncGenerator<ObjectPage> {
+export function listObjects(client: KubeClient, crd: Crd, listing: ListOptions): AsyncGenerator<ObjectPage> {
   const { versions, brief, pageSize = 250, send = (request) => request() } = listing;
-  let token: string | undefined;
 
-  async function read(limit: number, [version, ...others]: readonly string[]): Promise<ObjectPage> {
-    try {
-      const options = { query: { limit, continue: token }, ...(brief && { accept: METADATA_ONLY }) };
-      const page = await send(() => client.get<Page<Item>>(pathOf(crd, version!), options));
-      // A list of metadata has `null` for no items.
-      return { items: page.items ?? [], metadata: page.metadata, version: version! };
-    } catch (error) {
-      if (hasStatus(error, 410) && token) {
-        // The snapshot was compacted away. Go on from the same key in newer data if offered, else start again.
-        token = error.status.metadata?.continue;
-        return read(limit, versions);
+  async function readPage(token: string | undefined, limit: number): Promise<ObjectPage> {
+    const options = { query: { limit, continue: token }, ...(brief && { accept: METADATA_ONLY }) };
+    let failure: unknown;
+    for (const version of versions) {
+      try {
+        const page = await send(() => client.get<Page<Item>>(pathOf(crd, version), options));
+        // A list of metadata has `null` for no items.
+        return { items: page.items ?? [], metadata: page.metadata, version };
+      } catch (error) {
+        if (!hasStatus(error, 500)) throw error;
+        failure = error;
       }
-      if (!hasStatus(error, 500)) throw error;
-      if (others.length > 0) return read(limit, others);
-      if (limit === 1 || isWebhookDown(error)) throw error;
-      return read(Math.ceil(limit / 4), versions);
     }
+    if (limit === 1 || isWebhookDown(failure)) throw failure;
+    return readPage(token, Math.ceil(limit / 4));
   }
 
-  do {
-    const batch = await read(pageSize, versions);
-    token = batch.metadata.continue;
-    yield batch;
-  } while (token);
+  return client.pages((token) => readPage(token, pageSize));
 }
 
-/** `undefined` if it has been deleted. Any other 404, as from a version that is not served, is thrown. */
+/** The answer, or `undefined` if the object has been deleted. Any other 404, such as for an unserved version, throws. */
 export async function unlessDeleted<T>(crd: Crd, request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;

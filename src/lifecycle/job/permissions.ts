@@ -11,7 +11,7 @@ export interface RequiredVerbs {
 
 const REVIEWS_PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 
-/** Names all missing permissions at once, so that no job stops half-way for want of one. */
+/** Throws an error that lists all missing permissions, so that a job does not stop half-way because of one. */
 export async function requirePermissions(client: KubeClient, crd: Crd, needs: RequiredVerbs): Promise<void> {
   const { name } = crd.metadata;
   const definition = { group: 'apiextensions.k8s.io', resource: 'customresourcedefinitions', name };

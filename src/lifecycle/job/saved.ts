@@ -2,20 +2,22 @@ import { carriedGroup, overruledGroup, RemainderAnnotations, versionOfGroup } fr
 import { readEntries } from '../../remainder/encoding.js';
 import type { Entry, Segment } from '../../remainder/entry.js';
 import type { Crd } from '../../schema/crd.js';
-import { itemShape, memberShape, METADATA, type Shape } from '../../schema/shape.js';
+import { holdsValue } from '../../schema/differences.js';
+import { itemShape, memberShape, METADATA, shapesOf, type Shape } from '../../schema/shape.js';
+import { mapOf } from '../../steps/body.js';
 import { EACH_ITEM, formatPath } from '../../json/path.js';
 import { equal, get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../json/value.js';
-import { holdsValue } from './differences.js';
+import { printable } from '../../text/wording.js';
 
 /** An entry's path, continued into atomic lists by index. */
 type SavedPath = readonly (Segment | number)[];
 
-/** What an entry says about one field. An entry for an atomic list or object may speak of many. */
+/** One field of an entry. An entry for an atomic list or object may hold many. */
 interface FieldRecord {
   readonly path: SavedPath;
-  /** `undefined` says that the field is absent. */
+  /** `undefined` if the entry records that the field is absent. */
   readonly value: Json | undefined;
-  /** The steps give something else here, as opposed to nothing. */
+  /** Whether the steps give another value for this field. If not, they give none. */
   readonly overridesSteps: boolean;
 }
 
@@ -28,10 +30,12 @@ export interface SavedField extends FieldRecord {
 
 /** Reads the remainder annotations of one CRD's objects. It needs no config. */
 export class SavedFields {
+  readonly shapes: ReadonlyMap<string, Shape>;
   readonly #annotations: RemainderAnnotations;
 
-  constructor({ spec }: Crd) {
-    this.#annotations = new RemainderAnnotations(spec.group, spec.names.kind);
+  constructor(crd: Crd) {
+    this.shapes = shapesOf(crd);
+    this.#annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
   }
 
   isKey(key: string): boolean {
@@ -40,24 +44,36 @@ export class SavedFields {
 
   /** The keys of an object's remainder annotations, for the versions that `isWanted` accepts. */
   keysIn(object: JsonObject, isWanted: (version: string) => boolean = () => true): string[] {
-    const { remainder } = this.#annotations.take(annotationsOf(object));
+    const { remainder } = this.#annotations.take(mapOf(object, 'annotations'));
     return [...remainder]
       .filter(([group]) => isWanted(versionOfGroup(group)))
       .flatMap(([group, texts]) => [...texts.keys()].map((name) => this.#annotations.prefix(group) + name));
   }
 
-  /** All that the object's readable entries say. */
+  /** The fields of all the object's readable entries. */
   fieldsIn(object: JsonObject): SavedField[] {
-    const { remainder } = this.#annotations.take(annotationsOf(object));
+    const { remainder } = this.#annotations.take(mapOf(object, 'annotations'));
     return [...remainder].flatMap(([group, texts]) => {
       const records = readEntries(texts).flatMap((entry) => recordsOf(entry, []));
       return records.map((record) => ({ ...record, version: versionOfGroup(group), state: stateOf(group) }));
     });
   }
 
-  /** The fields that hold something which a user could miss. */
+  /** The fields that hold a value: not those that are absent or empty. */
   valuesIn(object: JsonObject): SavedField[] {
     return this.fieldsIn(object).filter(({ value }) => holdsValue(value));
+  }
+
+  /** The field's place in the schema of its own version, if it has one. */
+  shapeOf({ path, version }: SavedField): Shape | undefined {
+    const isMetadata = path[0] === 'metadata';
+    let shape = isMetadata ? METADATA : this.shapes.get(version);
+    for (const segment of path.slice(isMetadata ? 1 : 0)) {
+      const parentType = typeof segment === 'string' ? 'object' : 'array';
+      if (shape?.type !== parentType && shape?.type !== 'any') return undefined;
+      shape = typeof segment === 'string' ? memberShape(shape, segment) : itemShape(shape);
+    }
+    return shape;
   }
 
   /** The object with no remainder annotations. */
@@ -68,15 +84,14 @@ export class SavedFields {
 
 export function withoutAnnotations<T extends JsonObject>(object: T, keys: readonly string[]): T {
   const dropped = new Set(keys);
-  const annotations = mapMembers(annotationsOf(object), (text, key) => (dropped.has(key) ? undefined : text));
+  const annotations = mapMembers(mapOf(object, 'annotations'), (text, key) => (dropped.has(key) ? undefined : text));
   return { ...object, metadata: { ...(object.metadata as JsonObject), annotations } };
 }
 
-/** Such as `spec.ports[].weight of v2`, each once. The keys of list items are values, so they are left out. */
+/** Distinct names such as `spec.ports[].weight of v2`. They omit the keys of list items, which are user data. */
 export function describeFields(fields: readonly SavedField[]): string[] {
   const names = fields.map(({ path, version }) => nameOfField(path, version));
-  // A name comes from an annotation, which any writer can choose.
-  return [...new Set(names)].map((name) => name.replace(/\p{Cc}+/gu, ' ')).sort();
+  return [...new Set(names)].map(printable).sort();
 }
 
 /** The fields that `others` also has a value for, in any item of a list, or as part of a larger value. */
@@ -91,21 +106,9 @@ function nameOfField(path: SavedPath, version: string): string {
   return `${formatPath(path.map((segment) => (typeof segment === 'string' ? segment : EACH_ITEM)))} of ${version}`;
 }
 
-/** Whether an object of the field's own version is as the entry says. */
+/** Whether `object`, which is of the field's own version, has the saved value. */
 export function agreesWith(object: JsonObject, { path, value }: SavedField): boolean {
   return equal(path.reduce<Json | undefined>(childOf, object), value);
-}
-
-/** The field's place in the schema of its own version, if it has one. */
-export function shapeOfField({ path }: SavedField, root: Shape): Shape | undefined {
-  const isMetadata = path[0] === 'metadata';
-  let shape: Shape | undefined = isMetadata ? METADATA : root;
-  for (const segment of path.slice(isMetadata ? 1 : 0)) {
-    const parentType = typeof segment === 'string' ? 'object' : 'array';
-    if (shape?.type !== parentType && shape?.type !== 'any') return undefined;
-    shape = typeof segment === 'string' ? memberShape(shape, segment) : itemShape(shape);
-  }
-  return shape;
 }
 
 function childOf(parent: Json | undefined, segment: Segment | number): Json | undefined {
@@ -114,11 +117,6 @@ function childOf(parent: Json | undefined, segment: Segment | number): Json | un
   if (typeof segment === 'number') return parent[segment];
   if (isList(segment)) return parent.find((item) => equal(item, segment[0]));
   return parent.find((item) => Object.entries(segment).every(([key, name]) => equal(get(item, key), name)));
-}
-
-function annotationsOf(object: JsonObject): JsonObject {
-  const annotations = get(object.metadata, 'annotations');
-  return isObject(annotations) ? annotations : {};
 }
 
 function stateOf(group: string): SavedField['state'] {
@@ -146,7 +144,7 @@ function recordsOfList({ items = [], base = [] }: Entry, path: SavedPath): Field
     if ('from' in item) return item.edits.flatMap((edit) => recordsOf(edit, [...path, index]));
     return [{ path: [...path, index], value: item.value, overridesSteps: false }];
   });
-  // Where the steps give items that the list does not have, the entry says that the list ends sooner.
+  // If the steps give more items than the saved list uses, record that the next index is absent.
   const taken = items.filter((item) => typeof item === 'number' || 'from' in item);
   if (taken.length >= base.length) return records;
   return [...records, { path: [...path, items.length], value: undefined, overridesSteps: true }];

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../../errors.js';
-import { hasStatus } from '../../kube/status.js';
+import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { servedOf } from './crd.js';
+import { servedOf } from './versions.js';
 import type { Job } from './job.js';
 import { listObjects, namespacedName, readObject, type Item, type ListOptions } from './objects.js';
 import { isOutage, retryOnOutage } from './outage.js';
@@ -11,34 +11,30 @@ import { AffectedObjects } from './affected.js';
 export interface Sweep {
   /** The version that `visit` sees. */
   readonly through: string;
-  /** Whether the metadata is enough. */
+  /** Lists only the objects' metadata. */
   readonly brief?: boolean;
-  /** It runs again, on a fresh copy, after a conflict or an outage. Any other CrdshiftError fails this object alone. */
+  /** Runs again on a fresh copy after a conflict or an outage. Any other CrdshiftError fails only this object. */
   visit(item: Item): Promise<void> | void;
   /** Runs after each page. A throw ends the sweep. */
   checkpoint?(): Promise<void>;
 }
 
-export interface Swept {
-  readonly objects: number;
-  readonly failed: AffectedObjects;
-}
-
-const CONFLICT_RETRIES = 20;
-const ERROR_RETRIES = 2;
+/** How often a visit is retried, by the HTTP code of its failure. */
+const RETRIES: Readonly<Record<number, number>> = { 409: 20, 500: 2 };
 
 /** Visits every object, within the job's limits. It holds one page at a time. */
-export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
+export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<{ objects: number; failed: AffectedObjects }> {
   const { client, concurrency, pageSize, progress } = job;
   const { through, brief = false } = task;
   const failed = new AffectedObjects();
   let objects = 0;
 
-  async function settle(listed: Item, usable: boolean): Promise<void> {
+  /** The first attempt uses the listed copy, if that is in the right version. Every other attempt gets the object. */
+  async function visitWithRetries(listed: Item, canUseListed: boolean): Promise<void> {
+    let attempts = 0;
     const attempt = async (): Promise<void> => {
-      const listedWillDo = usable;
-      usable = false;
-      const item = listedWillDo ? listed : await readObject(client, crd, through, listed);
+      attempts++;
+      const item = canUseListed && attempts === 1 ? listed : await readObject(client, crd, through, listed);
       if (item) await task.visit(item);
     };
     for (let retries = 0; ; retries++) {
@@ -46,7 +42,7 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
         return await retryOnOutage(job, attempt);
       } catch (error) {
         if (!(error instanceof CrdshiftError) || isOutage(error)) throw error;
-        const allowed = hasStatus(error, 409) ? CONFLICT_RETRIES : hasStatus(error, 500) ? ERROR_RETRIES : 0;
+        const allowed = error instanceof ApiError ? (RETRIES[error.status.code] ?? 0) : 0;
         if (retries >= allowed) return failed.add(namespacedName(listed), error.message);
         await sleep(Math.random() * 50 * (retries + 1));
       }
@@ -56,10 +52,10 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
   const versions = [...new Set([through, ...servedOf(crd)])];
   const listing: ListOptions = { versions, brief, pageSize, send: (request) => retryOnOutage(job, request) };
   for await (const page of listObjects(client, crd, listing)) {
-    const { continue: more, remainingItemCount = more ? undefined : 0 } = page.metadata;
-    const total = remainingItemCount === undefined ? undefined : objects + page.items.length + remainingItemCount;
+    const remaining = page.metadata.continue ? page.metadata.remainingItemCount : 0;
+    const total = remaining === undefined ? undefined : objects + page.items.length + remaining;
     await forEachConcurrently(page.items, concurrency, async (item) => {
-      await settle(item, brief || page.version === through);
+      await visitWithRetries(item, brief || page.version === through);
       progress.count(++objects, total);
     });
     await task.checkpoint?.();
@@ -67,16 +63,20 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<Swept> {
   return { objects, failed };
 }
 
-/** After a throw nothing more is started, and what is under way ends before the throw is passed on. */
+/** After an error it starts no more items, waits for those in progress, and then throws the first error. */
 export async function forEachConcurrently<T>(
   items: readonly T[],
   concurrency: number,
   work: (item: T) => Promise<void>,
 ): Promise<void> {
-  let next = 0;
+  // The workers share one iterator, so each item goes to one of them.
+  const queue = items.values();
   const errors: unknown[] = [];
   const worker = async (): Promise<void> => {
-    while (next < items.length && errors.length === 0) await work(items[next++]!).catch((error) => errors.push(error));
+    for (const item of queue) {
+      if (errors.length > 0) return;
+      await work(item).catch((error) => errors.push(error));
+    }
   };
   await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, worker));
   if (errors.length > 0) throw errors[0];

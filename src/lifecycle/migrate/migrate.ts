@@ -1,13 +1,6 @@
 import type { Crd } from '../../schema/crd.js';
-import {
-  hasWebhook,
-  oldStoredOf,
-  readCrd,
-  dryRunCrdPatch,
-  requireServedStorage,
-  storageOf,
-  updateCrd,
-} from '../job/crd.js';
+import { dryRunCrdPatch, readCrd, requireServedStorage, updateCrd } from '../job/crd.js';
+import { hasWebhook, oldStoredOf, storageOf } from '../job/versions.js';
 import { findDataLoss, pruningOf } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
 import { Fixer } from '../fix/fixer.js';
@@ -37,17 +30,17 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
   await requirePermissions(job.client, crd, MIGRATION_NEEDS);
   requireServedStorage(crd);
   await dryRunCrdPatch(job, crd.metadata.name, trimPatch);
-  if (dropData) return;
+  if (dropData || hasWebhook(crd)) return;
   const pruned = new AffectedObjects();
-  if (!hasWebhook(crd)) await findDataLoss(job, crd, pruningOf(crd), pruned, dropData);
-  pruned.refuse(
+  await findDataLoss(job, crd, pruningOf(crd), pruned, dropData);
+  pruned.throwIfAny(
     'data-loss',
     (objects) => `with conversion strategy None, storing ${objects} as ${storageOf(crd)} would prune these fields:`,
     'attach a conversion webhook first, or pass --drop-data; nothing was changed',
   );
 }
 
-/** Rewrites every object in the storage version, mends it if need be, and trims `status.storedVersions`. */
+/** Rewrites every object in the storage version, fixes it if need be, and trims `status.storedVersions`. */
 export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
   const fixer = new Fixer(job, crd, dryRun);
   const objects = await migrateStorage(job, crd, {
@@ -55,22 +48,22 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
     brief: true,
     async rewriteObject(item) {
       const stored = await rewrite(job, crd, item, { through: storageOf(crd), dryRun });
-      if (stored) await fixer.mend(stored);
+      if (stored) await fixer.fix(stored);
     },
   });
-  const { mended, notChecked } = fixer;
+  const { fixed: mended, notChecked } = fixer;
   return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
 }
 
 interface StorageMigration {
   readonly dryRun?: boolean;
-  /** Whether each object's metadata is enough. */
+  /** Lists only the objects' metadata. */
   readonly brief?: boolean;
   /** Writes one object through the storage version. If it throws, that object counts as not rewritten. */
   readonly rewriteObject: (item: Item) => Promise<void>;
 }
 
-/** The rewrite and the trimming alone. It keeps no state of its own, and returns the number of objects. */
+/** Rewrites every object with `rewriteObject`, and trims `status.storedVersions`. Returns the number of objects. */
 export async function migrateStorage(job: Job, crd: Crd, options: StorageMigration): Promise<number> {
   const { dryRun = false, brief = false, rewriteObject } = options;
   const { name } = crd.metadata;
@@ -78,17 +71,17 @@ export async function migrateStorage(job: Job, crd: Crd, options: StorageMigrati
   const guard = guardStorageVersion(crd);
   if (!dryRun) await awaitStorageVersion(job, crd);
 
-  job.progress.say(`${dryRun ? 'Rehearsing the rewrite of' : 'Rewriting'} every object as ${through}`);
+  job.progress.say(`${dryRun ? 'Dry run: rewriting' : 'Rewriting'} every object as ${through}`);
   const { objects, failed } = await sweep(job, crd, {
     through,
     brief,
     visit: rewriteObject,
     checkpoint: async () => guard(await retryOnOutage(job, () => readCrd(job.client, name))),
   });
-  failed.refuse(
+  failed.throwIfAny(
     'migration-incomplete',
-    (part) => `${part} of ${objects} could not be rewritten, so status.storedVersions was left as it is:`,
-    'mend or delete them, or lift what denies the writes, and run this again',
+    (count) => `${count} of ${objects} could not be rewritten, so status.storedVersions was left as it is:`,
+    'fix or delete them, or lift what denies the writes, and run this again',
   );
 
   if (!dryRun) {

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../../errors.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { apiVersionOf, discover, storageOf } from '../job/crd.js';
+import { apiVersionOf, discover } from '../job/crd.js';
+import { storageOf } from '../job/versions.js';
 import type { Job } from '../job/job.js';
 import { retryOnOutage, waitUntil } from '../job/outage.js';
 
@@ -13,7 +14,7 @@ interface StorageVersion {
   readonly status?: { readonly commonEncodingVersion?: string; readonly storageVersions?: readonly unknown[] };
 }
 
-/** Waits until every apiserver writes the storage version. A write before that could undo the migration unseen. */
+/** Waits until every apiserver writes the storage version. One that lags could store a migrated object in the old one. */
 export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
   const storage = apiVersionOf(crd, storageOf(crd));
   const timedOut = (source: string): CrdshiftError =>
@@ -22,7 +23,8 @@ export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
       help: 'check that every apiserver is healthy, and run this again; no object was changed',
     });
 
-  if ((await retryOnOutage(job, () => readStorageVersion(job, crd)))?.status?.storageVersions?.length) {
+  const reported = await retryOnOutage(job, () => readStorageVersion(job, crd));
+  if (reported?.status?.storageVersions?.length) {
     job.progress.say(`Waiting until the StorageVersion API shows that every apiserver stores ${storage}`);
     const agreed = async (): Promise<boolean> =>
       (await readStorageVersion(job, crd))?.status?.commonEncodingVersion === storage;
@@ -39,7 +41,7 @@ export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
   await sleep(job.settle);
 }
 
-/** The API is alpha, so it is usually off, and few may read it. */
+/** `undefined` if the API is off, as it usually is since it is alpha, or if these credentials may not read it. */
 async function readStorageVersion({ client }: Job, { spec }: Crd): Promise<StorageVersion | undefined> {
   try {
     return await client.get<StorageVersion>(`${STORAGE_VERSIONS_PATH}/${spec.group}.${spec.names.plural}`);
@@ -49,19 +51,11 @@ async function readStorageVersion({ client }: Job, { spec }: Crd): Promise<Stora
   }
 }
 
-/**
- * Makes a check for successive reads of a CRD, which throws if its storage version may have been another in between.
- * Changing it and changing it back takes two generations, so a single step, as for a new caBundle, is safe.
- */
+/** Makes a check to run on each new read of the CRD. It throws if the storage version may have changed since the last. */
 export function guardStorageVersion(first: Crd): (crd: Crd) => void {
   let last = first;
   return (crd) => {
-    const [before, now] = [storageOf(last), storageOf(crd)];
-    const steps = (crd.metadata.generation ?? 0) - (last.metadata.generation ?? 0);
-    const doubt =
-      (crd.metadata.uid !== last.metadata.uid && 'the CRD was deleted and created again') ||
-      (now !== before && `the storage version changed from ${before} to ${now}`) ||
-      (steps > 1 && `the CRD changed ${steps} times, so its storage version may have changed and changed back`);
+    const doubt = findStorageChange(last, crd);
     if (doubt) {
       throw new CrdshiftError('migration-incomplete', `${doubt}; status.storedVersions was left as it is`, {
         where: crd.metadata.name,
@@ -70,4 +64,15 @@ export function guardStorageVersion(first: Crd): (crd: Crd) => void {
     }
     last = crd;
   };
+}
+
+function findStorageChange(before: Crd, now: Crd): string | undefined {
+  if (now.metadata.uid !== before.metadata.uid) return 'the CRD was deleted and created again';
+  if (storageOf(now) !== storageOf(before)) {
+    return `the storage version changed from ${storageOf(before)} to ${storageOf(now)}`;
+  }
+  // To change it and change it back takes two generations, so one, such as for a new caBundle, is safe.
+  const changes = (now.metadata.generation ?? 0) - (before.metadata.generation ?? 0);
+  if (changes <= 1) return undefined;
+  return `the CRD changed ${changes} times, so its storage version may have changed and changed back`;
 }

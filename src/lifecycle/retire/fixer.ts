@@ -1,115 +1,109 @@
 import { CrdshiftError } from '../../errors.js';
 import { firstFew } from '../../text/wording.js';
-import { servedOf } from '../job/crd.js';
+import { servedOf } from '../job/versions.js';
 import type { Job } from '../job/job.js';
 import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { isObjectRejected } from '../job/outage.js';
-import type { Retirement } from './retirement.js';
-import { describeFields, SavedFields } from '../job/saved.js';
+import type { Fix, Retirement } from './retirement.js';
+import { describeFields } from '../job/saved.js';
 import { sweep } from '../job/sweep.js';
 import { fieldsNotSavedIn, overridesIn } from '../fix/overrides.js';
-import type { Mending } from './predict.js';
 import { RoundTripWriter } from '../fix/round-trip.js';
-
-// `retire` has the config, so it knows which objects to mend without asking the webhook, served version or not.
 
 const USE_SAME_CONFIG = 'roll this config out first, or use the one that the webhook runs';
 
-/** Checks an object's mending against the cluster. Under `dropData`, an object whose write is refused stays unmended. */
-export async function dryRunMending(
-  job: Job,
-  retirement: Retirement,
-  item: Item,
-  { writer, dropData }: { writer: RoundTripWriter; dropData: boolean },
-): Promise<Mending> {
-  const { crd } = retirement;
-  const mending = retirement.fixOf(item);
-  for (const version of mending.versions.filter((name) => servedOf(crd).includes(name))) {
-    await requireSameOverrides(job, retirement, item, version);
-    try {
-      await writer.dryRun(item, version);
-    } catch (error) {
-      if (!isObjectRejected(error)) throw error;
-      // Mending may concern only versions that stay, and then a refusal need not stop the retirement.
-      if (dropData || retirement.cleanupOf(item).lost.length === 0) return { versions: [], result: item };
-      throw refusedWrite(version, error);
-    }
+/** Turns saved values into fields for `retire`. The config tells it which objects need that, and through which versions. */
+export class RetirementFixer {
+  readonly #job: Job;
+  readonly #retirement: Retirement;
+  readonly #dropData: boolean;
+  readonly #writer: RoundTripWriter;
+
+  constructor(job: Job, retirement: Retirement, dropData: boolean) {
+    this.#job = job;
+    this.#retirement = retirement;
+    this.#dropData = dropData;
+    this.#writer = new RoundTripWriter(job, retirement.crd, retirement.saved);
   }
-  return mending;
-}
 
-/** A webhook that still runs the uncorrected config shows the same values. Only its entries tell that it would not mend. */
-async function requireSameOverrides(job: Job, retirement: Retirement, item: Item, version: string): Promise<void> {
-  const real = await readObject(job.client, retirement.crd, version, item);
-  if (real?.metadata.resourceVersion !== item.metadata.resourceVersion) return;
-  const saved = new SavedFields(retirement.crd);
-  const unknown = fieldsNotSavedIn(saved, overridesIn(saved, retirement.preview.before(item, version)), real);
-  if (unknown.length === 0) return;
-  const fields = firstFew(describeFields(unknown));
-  throw new CrdshiftError('unsafe-operation', `the webhook and the config disagree on ${fields}; ${USE_SAME_CONFIG}`);
-}
-
-/** Mends every object that needs only `served` versions for it, and counts the others as postponed. */
-export async function mendForRetirement(
-  job: Job,
-  retirement: Retirement,
-  { served, dropData }: { served: readonly string[]; dropData: boolean },
-): Promise<{ postponed: number }> {
-  const { crd, version, through } = retirement;
-  const writer = new RoundTripWriter(job, crd);
-  let postponed = 0;
-
-  job.progress.say('Mending the objects whose saved values are fields now');
-  const { failed } = await sweep(job, crd, {
-    through,
-    async visit(item) {
-      const mending = retirement.fixOf(item);
-      if (mending.versions.length === 0) return;
-      if (mending.versions.every((name) => served.includes(name))) {
-        await mendObject(job, retirement, item, { mending, writer, dropData });
-      } else {
-        postponed++;
+  /** Tries an object's fix on the cluster. With `--drop-data`, an object whose write is rejected gets no fix. */
+  async dryRun(item: Item): Promise<Fix> {
+    const fix = this.#retirement.fixOf(item);
+    for (const version of fix.versions.filter((name) => servedOf(this.#retirement.crd).includes(name))) {
+      await this.#requireSameOverrides(item, version);
+      try {
+        await this.#writer.dryRun(item, version);
+      } catch (error) {
+        if (!isObjectRejected(error)) throw error;
+        // If nothing is lost without the fix, it concerns only surviving versions, and the retirement can go on.
+        if (this.#dropData || this.#retirement.cleanupOf(item).lost.length === 0) return { versions: [], result: item };
+        throw refusedWrite(version, error);
       }
-    },
-  });
-  failed.refuse(
-    'migration-incomplete',
-    (objects) => `the saved values of ${objects} could not be turned into fields, so ${version} was not removed:`,
-    'mend that and run this again; meanwhile every object works',
-  );
-  return { postponed };
-}
-
-async function mendObject(
-  job: Job,
-  retirement: Retirement,
-  item: Item,
-  { mending, writer, dropData }: { mending: Mending; writer: RoundTripWriter; dropData: boolean },
-): Promise<void> {
-  const { crd, through } = retirement;
-  if (!dropData) refuseLateLoss(retirement, retirement.cleanupOf(mending.result, item).lost);
-
-  for (const version of mending.versions) {
-    try {
-      await writer.write(item, version);
-    } catch (error) {
-      if (!isObjectRejected(error)) throw error;
-      const { lost } = retirement.cleanupOf(item);
-      if (lost.length === 0) return;
-      if (!dropData) throw refusedWrite(version, error);
-      // A write through a version that was not served could not be rehearsed, so the plan may not have named these.
-      job.progress.say(`Dropping ${lost.join(', ')} of ${namespacedName(item)}, since a write through ${version} is refused`);
-      return;
     }
+    return fix;
   }
 
-  const stored = await readObject(job.client, crd, through, item);
-  if (!stored || retirement.fixOf(stored).versions.length === 0) return;
-  const versions = mending.versions.join(' and ');
-  throw new CrdshiftError('unsafe-operation', `a write through ${versions} did not mend it; ${USE_SAME_CONFIG}`);
+  /** Fixes every object that needs only `served` versions for that. Returns the number of those that need another. */
+  async fixAll(served: readonly string[]): Promise<number> {
+    const { crd, version, through } = this.#retirement;
+    let postponed = 0;
+    this.#job.progress.say('Fixing the objects whose saved values are fields now');
+    const { failed } = await sweep(this.#job, crd, {
+      through,
+      visit: async (item) => {
+        const fix = this.#retirement.fixOf(item);
+        if (fix.versions.some((name) => !served.includes(name))) postponed++;
+        else if (fix.versions.length > 0) await this.#apply(item, fix);
+      },
+    });
+    failed.throwIfAny(
+      'migration-incomplete',
+      (objects) => `the saved values of ${objects} could not be turned into fields, so ${version} was not removed:`,
+      'fix that and run this again; meanwhile every object works',
+    );
+    return postponed;
+  }
+
+  async #apply(item: Item, fix: Fix): Promise<void> {
+    const retirement = this.#retirement;
+    const { client, progress } = this.#job;
+    if (!this.#dropData) refuseLateLoss(retirement, retirement.cleanupOf(fix.result, item).lost);
+
+    for (const version of fix.versions) {
+      try {
+        await this.#writer.write(item, version);
+      } catch (error) {
+        if (!isObjectRejected(error)) throw error;
+        const { lost } = retirement.cleanupOf(item);
+        if (lost.length === 0) return;
+        if (!this.#dropData) throw refusedWrite(version, error);
+        // A version that was not served allowed no dry run, so the plan may not have named these.
+        progress.say(
+          `Dropping ${lost.join(', ')} of ${namespacedName(item)}, since a write through ${version} is refused`,
+        );
+        return;
+      }
+    }
+
+    const stored = await readObject(client, retirement.crd, retirement.through, item);
+    if (!stored || retirement.fixOf(stored).versions.length === 0) return;
+    const versions = fix.versions.join(' and ');
+    throw new CrdshiftError('unsafe-operation', `a write through ${versions} did not fix it; ${USE_SAME_CONFIG}`);
+  }
+
+  /** Detects a webhook that still runs the uncorrected config. It shows the same values, but not the same overrides. */
+  async #requireSameOverrides(item: Item, version: string): Promise<void> {
+    const { crd, preview, saved } = this.#retirement;
+    const real = await readObject(this.#job.client, crd, version, item);
+    if (real?.metadata.resourceVersion !== item.metadata.resourceVersion) return;
+    const unknown = fieldsNotSavedIn(saved, overridesIn(saved, preview.before(item, version)), real);
+    if (unknown.length === 0) return;
+    const fields = firstFew(describeFields(unknown));
+    throw new CrdshiftError('unsafe-operation', `the webhook and the config disagree on ${fields}; ${USE_SAME_CONFIG}`);
+  }
 }
 
-/** The plan named no loss, so any loss is of a value that was written since. */
+/** Throws if anything would be lost. The plan found no loss, so the value must have been written since. */
 export function refuseLateLoss({ version }: Retirement, lost: readonly string[]): void {
   if (lost.length === 0) return;
   const message = `${firstFew(lost)} was set after the plan was made, and only ${version} holds it`;

@@ -1,13 +1,13 @@
 import { formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import { stringifyJson } from '../../json/text.js';
 import { equal, type JsonObject } from '../../json/value.js';
-import { commonFields } from '../job/differences.js';
 import { fieldsNotSavedIn } from '../fix/overrides.js';
 import type { Preview } from './preview.js';
 import { agreesWith, describeFields, withoutAnnotations, type SavedField, type SavedFields } from '../job/saved.js';
 
 /** What a retirement does to each version. */
 export interface RetirementScope {
-  /** The one that retires. */
+  /** The version that retires. */
   readonly version: string;
   readonly stored: string;
   readonly survivors: readonly string[];
@@ -53,7 +53,7 @@ export class LossJudge {
     return [...lost, ...this.#neverRestored(before, after, views)];
   }
 
-  /** What a surviving version showed and no longer does. Defaults, and what the steps fill in, may give way. */
+  /** The fields that a surviving version shows now, and will not afterwards. Defaults and filled-in values do not count. */
   #lostFromSurvivor(before: JsonObject, after: JsonObject, survivor: string): FieldPath[] {
     const preview = this.#preview;
     const view = preview.before(before, survivor);
@@ -71,13 +71,13 @@ export class LossJudge {
     return equal(valueAt(refilled, field), valueAt(defaulted, field));
   }
 
-  /** The values in a leaving version's view that no survivor gives back without the help of a leaving entry. */
+  /** The values in a cleared version's view that no survivor converts back to once the cleared entries are gone. */
   #notHeldBySurvivors(view: JsonObject, version: string, after: JsonObject): FieldPath[] {
     const returned = this.#bareViewsOf(after).map((bare) => this.#preview.before(bare, version));
     return commonFields(returned.map((object) => this.#preview.valuesNotIn(view, object, version)));
   }
 
-  /** What each survivor will show, without the leaving entries. */
+  /** What each survivor will show, without the cleared entries. */
   #bareViewsOf(after: JsonObject): JsonObject[] {
     return this.#scope.survivors.map((survivor) => {
       const shown = this.#preview.after(after, survivor);
@@ -98,7 +98,7 @@ export class LossJudge {
   #neverRestored(before: JsonObject, after: JsonObject, views: ReadonlyMap<string, JsonObject>): string[] {
     const { stored, isCleared } = this.#scope;
     const fields: SavedField[] = [];
-    // Whether a value is carried or overruled shows only once its version has been asked for.
+    // A value is marked as carried or overruled only when the object is converted to that value's version.
     for (const [version, view] of views) {
       const left = this.#saved.valuesIn(view).filter((field) => field.version === version);
       const unshown = left.filter((field) => field.state !== 'ordinary' && !agreesWith(view, field));
@@ -115,4 +115,13 @@ export class LossJudge {
       return names.map((name) => (state === 'ordinary' ? name : `${name} (${state})`));
     });
   }
+}
+
+/** The fields that are in every list, either themselves or through a parent. */
+function commonFields(lists: readonly (readonly FieldPath[])[]): FieldPath[] {
+  const sets = lists.map((fields) => new Set(fields.map((field) => stringifyJson(field))));
+  const isCommon = (field: FieldPath): boolean =>
+    sets.every((set) => field.some((_, index) => set.has(stringifyJson(field.slice(0, index + 1)))));
+  const distinct = new Map(lists.flat().map((field) => [stringifyJson(field), field]));
+  return [...distinct.values()].filter(isCommon);
 }

@@ -2,10 +2,10 @@ import type { Shape } from '../../schema/shape.js';
 import { valueAt } from '../../json/field.js';
 import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import {
-  toFieldsV1,
   isListKey,
   nodesOf,
   pathsOf,
+  toFieldsV1,
   treat,
   type OwnableNode,
   type SetPath,
@@ -28,8 +28,9 @@ export interface OwnershipMove {
 }
 
 /**
- * What a manager owns in another version, or `undefined` if the steps give no way to tell. Steps are any functions, so
- * this is found by trial: it owns what its fragment converts to, and whatever else changes when its fields do.
+ * The fields that a manager owns in another version, or `undefined` if the steps refuse every trial conversion.
+ * Steps are arbitrary functions, so this experiments. The manager owns what a fragment with only its fields converts
+ * to, and any other field that changes when its fields are altered or removed.
  */
 export function translateOwnership(
   entry: ManagedFields,
@@ -45,7 +46,7 @@ export function translateOwnership(
   const owned = new Set<string>();
 
   if (fragment) {
-    // What the steps fill in by themselves is nobody's, and nor are the parents that only lead to its fields.
+    // It does not own what the steps fill in without its fields, nor the parents that only lead to its fields.
     const emptied = trial({ owned: remove, key: alter });
     const parents = nodesIn(trial({ owned: remove, dropContainers: true }));
     for (const [id, { leaf, path, field, value, implied }] of nodesIn(fragment)) {
@@ -59,22 +60,23 @@ export function translateOwnership(
   if (!fragment && variants.length === 0) return undefined;
   for (const variant of variants.map(nodesIn)) {
     for (const [id, { leaf, path, value }] of whole) {
-      const changed = variant.has(id) ? leaf && !equal(variant.get(id)!.value, value) : !fragment;
+      const twin = variant.get(id);
+      const changed = twin ? leaf && !equal(twin.value, value) : !fragment;
       if (changed && !isRemainder(path)) owned.add(id);
     }
   }
 
   const present = nodesIn(to.body);
-  const moved = [...owned].flatMap((id) => (present.has(id) ? [present.get(id)!.path] : []));
-  return [...pathsOf(fields).filter(isFixed), ...moved.filter((path) => !isFixed(path))];
+  const moved = [...owned].flatMap((id) => present.get(id) ?? []).map(({ path }) => path);
+  return [...pathsOf(fields).filter(isUnconverted), ...moved.filter((path) => !isUnconverted(path))];
 }
 
-/** Of the metadata, steps reach only single labels and annotations. */
-function isFixed([top, map, key]: SetPath): boolean {
+/** Whether this is metadata that no step can change: all of it but single labels and annotations. */
+function isUnconverted([top, map, key]: SetPath): boolean {
   return top === 'f:metadata' && !(key && (map === 'f:labels' || map === 'f:annotations'));
 }
 
-/** Another value, as like this one as can be, so that steps which parse it still accept it. */
+/** A different but similar value, so that steps which parse it still accept it. */
 function alter(value: Json): Json {
   if (isList(value)) return mapItems(value, alter);
   if (isObject(value)) return mapMembers(value, alter);
@@ -82,10 +84,11 @@ function alter(value: Json): Json {
     return /\d/.test(value) ? value.replace(/\d/, (digit) => (digit === '1' ? '2' : '1')) : `${value}x`;
   }
   if (typeof value === 'boolean') return !value;
-  return value === null ? null : value === 1 ? 2 : 1;
+  if (value === null) return null;
+  return value === 1 ? 2 : 1;
 }
 
-/** An updater has an entry for each version that it used, and two of them may now be for the same one. */
+/** Merges the entries that a move has left with the same manager, operation, subresource and version. */
 export function mergeEntries(entries: readonly ManagedFields[]): ManagedFields[] {
   const merged = new Map<string, ManagedFields>();
   for (const entry of entries) {

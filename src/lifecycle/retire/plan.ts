@@ -1,15 +1,17 @@
+import { loadConfig } from '../../config/load.js';
+import { prepareConversions } from '../../config/prepare.js';
 import { defineConversion, type Conversion } from '../../convert/define.js';
 import { findUnroutable } from '../../convert/wiring.js';
 import { CrdshiftError } from '../../errors.js';
+import { DETACHED_ANNOTATION } from '../../kube/names.js';
 import type { Crd } from '../../schema/crd.js';
 import type { JsonObject } from '../../json/value.js';
-import { firstFew } from '../../text/wording.js';
-import { loadConversionOf } from './config.js';
-import { hasVersion, hasWebhook, oldStoredOf, requireServedStorage, servedOf, storageOf } from '../job/crd.js';
+import { counted, firstFew } from '../../text/wording.js';
+import { requireServedStorage } from '../job/crd.js';
+import { hasVersion, hasWebhook, oldStoredOf, servedOf, storageOf, versionNamesOf } from '../job/versions.js';
 import { findDataLoss, pruningOf, type LossFinder } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
-import { dryRunMending } from './fixer.js';
-import { RoundTripWriter } from '../fix/round-trip.js';
+import { RetirementFixer } from './fixer.js';
 import { MIGRATION_NEEDS } from '../migrate/migrate.js';
 import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
@@ -17,7 +19,7 @@ import { dryRunCrdChanges } from './retire.js';
 import { Retirement } from './retirement.js';
 import { rewrite } from '../job/rewrite.js';
 import { sweep } from '../job/sweep.js';
-import { AffectedObjects } from '../job/affected.js';
+import { AffectedObjects, linesOf } from '../job/affected.js';
 
 export interface RetireOptions {
   /** The file of the config that the webhook runs. */
@@ -32,18 +34,18 @@ export interface RetirePlan {
   /** The managers that move, each with its number of objects. */
   readonly managers: ReadonlyMap<string, number>;
   /** How many objects have saved values that become fields first. */
-  readonly mended: number;
-  /** Whether the version is not served, and has to be for that. */
+  readonly fixed: number;
+  /** Whether the version is not served, and must be served again to fix those objects. */
   readonly servesAgain: boolean;
   /** How many objects have annotations to clear. */
   readonly annotated: number;
   readonly lost: AffectedObjects;
 }
 
-/** So many objects are read through every version, to see that the config is the one that the webhook runs. */
+/** How many objects are read through every version, to check that the webhook runs this config. */
 const COMPARED = 25;
 
-/** Rehearses a retirement on every object, and makes every refusal. Writes nothing. */
+/** Makes every check, with a dry run for each object, and throws if the version cannot be retired. Writes nothing. */
 export async function planRetirement(
   job: Job,
   crd: Crd,
@@ -58,32 +60,32 @@ export async function planRetirement(
   const retirement = new Retirement(conversion, crd, version);
   const { through } = retirement;
   await dryRunCrdChanges(job, retirement);
-  const writer = new RoundTripWriter(job, crd);
+  const fixer = new RetirementFixer(job, retirement, dropData);
   const managers = new Map<string, number>();
   const lost = new AffectedObjects();
-  let mended = 0;
+  let fixed = 0;
   let servesAgain = false;
   let annotated = 0;
   let compared = 0;
 
-  job.progress.say('Rehearsing the change to every object');
+  job.progress.say('Dry run: changing every object');
   const { objects, failed } = await sweep(job, crd, {
     through,
     async visit(item) {
       if (hasWebhook(crd) && compared++ < COMPARED) await requireAgreement(job, retirement, item);
-      const mending = await dryRunMending(job, retirement, item, { writer, dropData });
-      const cleanup = retirement.cleanupOf(mending.result, item);
+      const fix = await fixer.dryRun(item);
+      const cleanup = retirement.cleanupOf(fix.result, item);
       await rewrite(job, crd, item, { through, change: cleanup.change, dryRun: true });
       for (const manager of cleanup.managers) managers.set(manager, (managers.get(manager) ?? 0) + 1);
-      if (mending.versions.length > 0) mended++;
-      if (mending.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
+      if (fix.versions.length > 0) fixed++;
+      if (fix.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
       if (cleanup.change?.annotations) annotated++;
       if (cleanup.lost.length > 0) lost.add(namespacedName(item), cleanup.lost.join(', '));
     },
   });
-  const mend = 'mend that and run this again; nothing was changed';
-  failed.refuse('unsafe-operation', (part) => `${version} cannot be retired because of ${part}:`, mend);
-  // With no config, a slip looks like a version that was retired already. It can mislead only if others remain to retire.
+  const help = 'fix that and run this again; nothing was changed';
+  failed.throwIfAny('unsafe-operation', (count) => `${version} cannot be retired because of ${count}:`, help);
+  // Without a config, a mistyped version looks like one that is retired already. Refuse it if others could be meant.
   const isKnown = hasWebhook(crd) || hasVersion(crd, version) || managers.size > 0;
   if (!isKnown && crd.spec.versions.length > 1) throw noSuchVersion(crd, version);
 
@@ -92,13 +94,61 @@ export async function planRetirement(
   }
   if (!dropData) {
     const first = hasVersion(crd, version) ? '' : `add ${version} back to the CRD and run this again, `;
-    lost.refuse(
+    lost.throwIfAny(
       'data-loss',
-      (part) => `retiring ${version} would lose these fields of ${part}:`,
+      (count) => `retiring ${version} would lose these fields of ${count}:`,
       `${first}move the values to fields that survive, or pass --drop-data; nothing was changed`,
     );
   }
-  return { retirement, objects, managers, mended, servesAgain, annotated, lost };
+  return { retirement, objects, managers, fixed, servesAgain, annotated, lost };
+}
+
+/** The steps that `retire` will take, in words. */
+export function describePlan(plan: RetirePlan): string[] {
+  const { retirement, objects, managers, fixed, servesAgain, annotated, lost } = plan;
+  const { crd, version, endsWebhook } = retirement;
+  const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
+  const exists = hasVersion(crd, version);
+  const cleared = endsWebhook ? 'all remainder annotations' : `the remainder annotations of ${version}`;
+  return [
+    exists && `rewrite ${counted(objects, 'object')} as ${storageOf(crd)}, and trim status.storedVersions`,
+    servesAgain && `serve ${version} again, since the next step writes through it`,
+    fixed > 0 && `fix ${counted(fixed, 'object')}, turning values that were saved in annotations into fields`,
+    (servesAgain || servedOf(crd).includes(version)) && `stop serving ${version}`,
+    moves.length > 0 && `move the managedFields of ${firstFew(moves.sort(), 10)} to a surviving version`,
+    annotated > 0 && `clear ${cleared} from ${counted(annotated, 'object')}`,
+    lost.count > 0 && ['drop these values:', ...linesOf(lost)].join('\n       '),
+    exists && `remove ${version} from the CRD`,
+    endsWebhook && 'return to conversion strategy None, since one version is left',
+  ].filter((step) => step !== false);
+}
+
+/** What the user's own files must say afterwards, or the next deploy brings the version back. */
+export function followUpOf(retirement: Retirement): string[] {
+  const { crd, version, isWaypoint } = retirement;
+  const manifest = `In the CRD's manifest, delete the item "name: ${version}" from spec.versions.`;
+  if (retirement.endsWebhook) {
+    return [
+      manifest,
+      `Delete spec.conversion there too. Before the CRD gains another version, remove its annotation ${DETACHED_ANNOTATION}.`,
+    ];
+  }
+  if (!hasWebhook(crd)) return [manifest];
+  const edges = isWaypoint
+    ? `Keep the edges of ${version} in the config: the other versions convert through it.`
+    : `The config no longer needs its edge to ${version}.`;
+  return [manifest, edges];
+}
+
+/** The config's conversion for a CRD of the cluster. */
+async function loadConversionOf({ metadata: { name } }: Crd, file: string | undefined): Promise<Conversion> {
+  const { conversions } = await prepareConversions(await loadConfig(file), { live: true });
+  const conversion = conversions.get(name);
+  if (conversion) return conversion;
+  throw new CrdshiftError('invalid-config', `the config has no conversion for ${name}`, {
+    where: file,
+    help: `pass --config with the one that the webhook runs; this one is for ${[...conversions.keys()].join(', ')}`,
+  });
 }
 
 function requireRetirable(crd: Crd, version: string): void {
@@ -114,10 +164,7 @@ function requireRetirable(crd: Crd, version: string): void {
 function requireRoutes(crd: Crd, version: string, { edges, file }: Conversion): void {
   const isNamed = edges.some(({ from, to }) => from === version || to === version);
   if (!isNamed && !hasVersion(crd, version)) throw noSuchVersion(crd, version);
-  const stranded = findUnroutable(
-    edges,
-    crd.spec.versions.map(({ name }) => name),
-  );
+  const stranded = findUnroutable(edges, versionNamesOf(crd));
   if (stranded.length === 0) return;
   throw new CrdshiftError('unsafe-operation', `no edge of the config leads to ${stranded.join(' or ')}`, {
     where: file,
@@ -125,22 +172,22 @@ function requireRoutes(crd: Crd, version: string, { edges, file }: Conversion): 
   });
 }
 
-function noSuchVersion({ metadata, spec }: Crd, version: string): CrdshiftError {
-  const names = spec.versions.map(({ name }) => name);
+function noSuchVersion(crd: Crd, version: string): CrdshiftError {
   return new CrdshiftError('bad-usage', `the CRD has no version ${version}`, {
-    where: metadata.name,
-    help: `its versions are ${names.join(', ')}; if ${version} was retired, nothing is left to do`,
+    where: crd.metadata.name,
+    help: `its versions are ${versionNamesOf(crd).join(', ')}; if ${version} was retired, nothing is left to do`,
   });
 }
 
-/** What strategy None does. */
+/** A conversion with no steps and no remainder, which is what strategy None does. */
 function withoutWebhook(crd: Crd, version: string): Conversion {
-  const others = new Set([version, ...crd.spec.versions.map(({ name }) => name)]);
+  const others = new Set([version, ...versionNamesOf(crd)]);
   others.delete(storageOf(crd));
   const start = defineConversion({ name: crd.metadata.name, remainder: false });
   return [...others].reduce((conversion, name) => conversion.between(storageOf(crd), name), start);
 }
 
+/** Throws if the webhook converts this object differently from the config. */
 async function requireAgreement(job: Job, retirement: Retirement, item: Item): Promise<void> {
   const { crd, through, preview, conversion } = retirement;
   const keepsRemainder = conversion.options.remainder !== false;
@@ -155,7 +202,7 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
     };
     let fields = differencesFrom(real);
     if (fields.length > 0 && keepsRemainder && oldStoredOf(crd).length > 0) {
-      // The read of an object that is stored in an old version may not have passed `through`, where entries become fields.
+      // An object stored in an old version may not have been converted via `through`, where entries become fields.
       const lasting = new Set(differencesFrom(preview.before(preview.before(real, through), version)));
       fields = fields.filter((field) => lasting.has(field));
     }

@@ -5,22 +5,22 @@ import { Registry } from '../../convert/registry.js';
 import { versionOf } from '../../steps/version.js';
 import type { Crd } from '../../schema/crd.js';
 import { applyDefaults } from '../../schema/defaults.js';
+import { valuesNotIn } from '../../schema/differences.js';
 import type { Shape } from '../../schema/shape.js';
 import { formatField, type FieldPath } from '../../json/field.js';
 import type { Json, JsonObject } from '../../json/value.js';
-import { withoutVersion } from '../job/crd.js';
-import { valuesNotIn } from '../job/differences.js';
+import { withoutVersion } from '../job/versions.js';
 
 /** Runs the config in this process: as the webhook does now, and as it will once the CRD has lost a version. */
 export class Preview {
-  readonly #kind: CompiledConversion;
+  readonly #compiled: CompiledConversion;
   readonly #before: Registry;
   readonly #after: Registry;
   readonly #shapes = new Map<string, Shape>();
 
   constructor(conversion: Conversion, crd: Crd, retiring: string) {
-    this.#kind = new CompiledConversion(conversion, crd, { live: true });
-    this.#before = new Registry([this.#kind], { allowsUnknownTargets: true });
+    this.#compiled = new CompiledConversion(conversion, crd, { live: true });
+    this.#before = new Registry([this.#compiled], { allowsUnknownTargets: true });
     this.#after = new Registry([new CompiledConversion(conversion, withoutVersion(crd, retiring), { live: true })]);
   }
 
@@ -36,7 +36,8 @@ export class Preview {
 
   /** The shape of a version's body, also if the CRD lacks the version. */
   shapeOf(version: string): Shape {
-    const shape = this.#shapes.get(version) ?? versionOf(this.#kind.crd.spec.group, version, this.#kind.shapes).shape;
+    const shape =
+      this.#shapes.get(version) ?? versionOf(this.#compiled.crd.spec.group, version, this.#compiled.shapes).shape;
     this.#shapes.set(version, shape);
     return shape;
   }
@@ -46,18 +47,18 @@ export class Preview {
     return applyDefaults(object, this.shapeOf(version)) as JsonObject;
   }
 
-  /** What converts of an object, with its defaults and without the remainder. */
+  /** The object's body, with its defaults and without the remainder annotations. */
   contentOf(object: JsonObject, version: string): Json {
-    const annotations = this.#kind.annotations.take(mapOf(object, 'annotations')).own;
+    const annotations = this.#compiled.annotations.take(mapOf(object, 'annotations')).own;
     return this.defaulted({ ...bodyOf(object), metadata: { labels: mapOf(object, 'labels'), annotations } }, version);
   }
 
-  /** The values that one object has and another lacks, defaults and the remainder aside. */
+  /** The fields of `object` whose values `other` lacks, after defaulting both and ignoring the remainder. */
   valuesNotIn(object: JsonObject, other: JsonObject, version: string): FieldPath[] {
     return valuesNotIn(this.contentOf(object, version), this.contentOf(other, version), this.shapeOf(version));
   }
 
-  /** The same, by name. */
+  /** `valuesNotIn`, as field names. */
   missing(object: JsonObject, other: JsonObject, version: string): string[] {
     return this.valuesNotIn(object, other, version).map(formatField);
   }

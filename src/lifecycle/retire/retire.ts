@@ -1,40 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../../errors.js';
-import { DETACHED_ANNOTATION } from '../../kube/names.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { bodyOf } from '../../steps/body.js';
 import { stringifyJson } from '../../json/text.js';
 import { equal } from '../../json/value.js';
-import { counted, firstFew } from '../../text/wording.js';
-import {
-  discover,
-  hasVersion,
-  hasWebhook,
-  oldStoredOf,
-  readCrd,
-  dryRunCrdPatch,
-  servedOf,
-  storageOf,
-  updateCrd,
-  withoutVersion,
-} from '../job/crd.js';
+import { firstFew } from '../../text/wording.js';
+import { discover, dryRunCrdPatch, readCrd, updateCrd } from '../job/crd.js';
+import { hasVersion, hasWebhook, oldStoredOf, servedOf, withoutVersion } from '../job/versions.js';
 import { DETACH_PATCH } from '../detach/detach.js';
 import type { Job } from '../job/job.js';
-import { mendForRetirement, refuseLateLoss } from './fixer.js';
+import { refuseLateLoss, RetirementFixer } from './fixer.js';
 import { migrateStorage, trimPatch } from '../migrate/migrate.js';
 import type { Item } from '../job/objects.js';
 import { retryOnOutage, waitUntil } from '../job/outage.js';
 import type { Retirement } from './retirement.js';
-import { rewrite } from '../job/rewrite.js';
-import type { RetirePlan } from './plan.js';
+import { rewrite, type Verifier } from '../job/rewrite.js';
 import { sweep } from '../job/sweep.js';
-import { linesOf } from '../job/affected.js';
 
 const MAX_PASSES = 5;
 
-/** Carries out a survey's plan. Each step leaves a working CRD, and can be done again. */
-export async function retire(job: Job, { retirement }: RetirePlan, dropData: boolean): Promise<void> {
+/** Carries out a retirement that `planRetirement` has checked. Each step leaves a working CRD, and can be repeated. */
+export async function retire(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
   const { crd, version } = retirement;
   // The version was removed by hand, and left its managers behind.
   if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
@@ -42,7 +29,7 @@ export async function retire(job: Job, { retirement }: RetirePlan, dropData: boo
   const current = await retryOnOutage(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
   await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(job, retirement, item) });
-  await mendObjects(job, retirement, dropData);
+  await fixObjects(job, retirement, dropData);
   await setServed(job, retirement, false);
   await cleanObjects(job, retirement, dropData);
 
@@ -55,7 +42,7 @@ export async function retire(job: Job, { retirement }: RetirePlan, dropData: boo
   });
 }
 
-/** Tries each change to the CRD on admission. The removal is invalid, and so gets no verdict, until the version is trimmed. */
+/** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
 export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promise<void> {
   const { crd, version } = retirement;
   if (!hasVersion(crd, version)) return;
@@ -66,55 +53,20 @@ export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promis
   );
 }
 
-/** The steps that `retire` will take, in words. */
-export function describePlan(survey: RetirePlan): string[] {
-  const { retirement, objects, managers, mended, servesAgain, annotated, lost } = survey;
-  const { crd, version, endsWebhook } = retirement;
-  const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
-  const exists = hasVersion(crd, version);
-  const cleared = endsWebhook ? 'all remainder annotations' : `the remainder annotations of ${version}`;
-  return [
-    exists && `rewrite ${counted(objects, 'object')} as ${storageOf(crd)}, and trim status.storedVersions`,
-    servesAgain && `serve ${version} again, since the next step writes through it`,
-    mended > 0 && `mend ${counted(mended, 'object')}, turning values that were saved in annotations into fields`,
-    (servesAgain || servedOf(crd).includes(version)) && `stop serving ${version}`,
-    moves.length > 0 && `move the managedFields of ${firstFew(moves.sort(), 10)} to a surviving version`,
-    annotated > 0 && `clear ${cleared} from ${counted(annotated, 'object')}`,
-    lost.count > 0 && ['drop these values:', ...linesOf(lost)].join('\n       '),
-    exists && `remove ${version} from the CRD`,
-    endsWebhook && 'return to conversion strategy None, since one version is left',
-  ].filter((step) => step !== false);
-}
-
-/** What the user's own files must say afterwards, or the next deploy brings the version back. */
-export function followUpOf(retirement: Retirement): string[] {
-  const { crd, version, isWaypoint } = retirement;
-  const manifest = `In the CRD's manifest, delete the item "name: ${version}" from spec.versions.`;
-  if (retirement.endsWebhook) {
-    return [
-      manifest,
-      `Delete spec.conversion there too. Before the CRD gains another version, remove its annotation ${DETACHED_ANNOTATION}.`,
-    ];
-  }
-  if (!hasWebhook(crd)) return [manifest];
-  const edges = isWaypoint
-    ? `Keep the edges of ${version} in the config: the other versions convert through it.`
-    : `The config no longer needs its edge to ${version}.`;
-  return [manifest, edges];
-}
-
 function servedPatch({ spec }: Crd, version: string, served: boolean): { spec: object } {
   return { spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served } : each)) } };
 }
 
 function removalPatch(latest: Crd, retirement: Retirement): { spec: object } {
   const { versions } = withoutVersion(latest, retirement.version).spec;
-  return retirement.endsWebhook ? { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions } } : { spec: { versions } };
+  return retirement.endsWebhook
+    ? { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions } }
+    : { spec: { versions } };
 }
 
 async function setServed(job: Job, retirement: Retirement, served: boolean): Promise<void> {
   const { crd, version } = retirement;
-  job.progress.say(served ? `Serving ${version} again, to mend objects through it` : `No longer serving ${version}`);
+  job.progress.say(served ? `Serving ${version} again, to fix objects through it` : `No longer serving ${version}`);
   await updateCrd(job, crd.metadata.name, (latest) => {
     requireUnchanged(latest, retirement);
     return servedOf(latest).includes(version) === served ? undefined : servedPatch(latest, version, served);
@@ -136,15 +88,11 @@ async function rewriteAndVerify(job: Job, retirement: Retirement, item: Item): P
   }
 }
 
-/** Makes a check of what the apiserver answers to a write of `item`, which throws if it loses more than the plan does. */
-function verifierOf(
-  retirement: Retirement,
-  item: Item,
-  planned: () => readonly string[],
-): (result: Item, isWritten: boolean) => void {
+/** Makes a check for the apiserver's answer to a write of `item`. It throws if the answer shows an unplanned loss. */
+function verifierOf(retirement: Retirement, item: Item, planned: () => readonly string[]): Verifier {
   return (result, isWritten) => {
     if (equal(bodyOf(result), bodyOf(item))) return;
-    const lost = retirement.lossBetween(item, retirement.fixOf(result).result);
+    const lost = retirement.judge.lossBetween(item, retirement.fixOf(result).result);
     const expected = new Set(lost.length > 0 ? planned() : []);
     const unplanned = lost.filter((field) => !expected.has(field));
     if (unplanned.length === 0) return;
@@ -154,24 +102,25 @@ function verifierOf(
   };
 }
 
-/** A version that is not served is served again only if some object can be mended through no other. */
-async function mendObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
+/** Fixes the objects. If some can be fixed only through the retiring version, that is served again for the purpose. */
+async function fixObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
   const { crd, version, conversion } = retirement;
   if (conversion.options.remainder === false) return;
   const served = servedOf(crd);
-  const { postponed } = await mendForRetirement(job, retirement, { served, dropData });
+  const fixer = new RetirementFixer(job, retirement, dropData);
+  const postponed = await fixer.fixAll(served);
   if (postponed === 0) return;
 
   await setServed(job, retirement, true);
   try {
-    await mendForRetirement(job, retirement, { served: [...served, version], dropData });
+    await fixer.fixAll([...served, version]);
   } catch (error) {
     await setServed(job, retirement, false);
     throw error;
   }
 }
 
-/** Goes over the objects until a pass finds nothing to change, since a write through the version may land late. */
+/** Clears the version from every object, and repeats until no manager needs moving: a client's write may land late. */
 async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
   const { crd, version, through } = retirement;
   for (let pass = 1; pass <= MAX_PASSES; pass++) {
@@ -182,27 +131,27 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
       async visit(item) {
         const { change, lost } = retirement.cleanupOf(item);
         if (!dropData) refuseLateLoss(retirement, lost);
-        // Annotations alone do not hold a removal up: a write through a survivor can bring a waypoint's back.
+        // Annotations do not call for another pass, since any write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;
-        if (change)
-          await rewrite(job, crd, item, { through, change, verify: verifierOf(retirement, item, () => lost) });
+        if (!change) return;
+        await rewrite(job, crd, item, { through, change, verify: verifierOf(retirement, item, () => lost) });
       },
     });
-    failed.refuse(
+    failed.throwIfAny(
       'migration-incomplete',
-      (part) => `${part} could not be cleared of ${version}, so it was not removed:`,
-      `mend that and run this again; meanwhile every object works, but ${version} is not served`,
+      (count) => `${count} could not be cleared of ${version}, so it was not removed:`,
+      `fix that and run this again; meanwhile every object works, but ${version} is not served`,
     );
     if (!changed) return;
   }
   throw interference(crd, `something keeps writing managedFields for ${version}`);
 }
 
-/** The survey holds only for the versions and the conversion that it saw. */
+/** The plan is valid only for the versions and the conversion strategy that it was made for. */
 function requireUnchanged(latest: Crd, { crd, version }: Retirement): void {
-  const facts = (each: Crd): string =>
+  const fingerprint = (each: Crd): string =>
     stringifyJson([each.metadata.uid, hasWebhook(each), withoutVersion(each, version).spec.versions]);
-  if (facts(latest) !== facts(crd)) throw interference(latest, 'the CRD changed after the plan was made');
+  if (fingerprint(latest) !== fingerprint(crd)) throw interference(latest, 'the CRD changed after the plan was made');
 }
 
 function interference({ metadata }: Crd, message: string): CrdshiftError {

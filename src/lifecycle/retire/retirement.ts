@@ -4,17 +4,33 @@ import { ConversionError, splitApiVersion } from '../../convert/error.js';
 import { reachableFrom } from '../../convert/routes.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
-import type { JsonObject } from '../../json/value.js';
+import { equal, type Json, type JsonObject } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
-import { apiVersionOf, hasVersion, hasWebhook, isOlder, servedOf, withoutVersion } from '../job/crd.js';
+import { apiVersionOf } from '../job/crd.js';
+import {
+  hasVersion,
+  hasWebhook,
+  isOlder,
+  servedOf,
+  storageOf,
+  versionNamesOf,
+  withoutVersion,
+} from '../job/versions.js';
 import { toFieldsV1, type SetPath } from '../job/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
-import { predictMending, type Mending } from './predict.js';
 import type { Item, ManagedFields } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
 import type { MetadataPatch } from '../job/rewrite.js';
 import { SavedFields, withoutAnnotations } from '../job/saved.js';
+
+/** How one object's saved values are turned into fields. */
+export interface Fix {
+  /** The versions to write it through, in order. None for a healthy object. */
+  readonly versions: readonly string[];
+  /** What is stored afterwards. */
+  readonly result: Item;
+}
 
 /** What retiring a version means for one object. */
 export interface Cleanup {
@@ -33,20 +49,20 @@ export class Retirement {
   readonly version: string;
   /** The version that objects are read and patched through. */
   readonly through: string;
-  /** The served ones come first. */
+  /** The versions that stay in the CRD, served ones first. */
   readonly survivors: readonly string[];
   /** Whether a route between two survivors passes through the version, so that its steps must stay. */
   readonly isWaypoint: boolean;
   /** Whether one version is left, so that the webhook is detached and no entry can be restored again. */
   readonly endsWebhook: boolean;
   readonly preview: Preview;
-  readonly #saved: SavedFields;
-  readonly #judge: LossJudge;
-  /** The versions that managers can move to. The newest is first, since their manifests are likely to go there. */
+  readonly saved: SavedFields;
+  readonly judge: LossJudge;
+  /** The versions that managers can move to, newest first, since their manifests are most likely to use that next. */
   readonly #managerTargets: readonly string[];
   /** The versions whose managers move. */
   readonly #leaving: readonly string[];
-  /** The version, and those retired earlier on the way to it. */
+  /** The version, and the versions that were retired earlier and lie on the route to it. */
   readonly #gone: readonly string[];
   /** Whether a route between two survivors passes through one of those, so that some of their entries must stay. */
   readonly #sharesRoute: boolean;
@@ -56,15 +72,14 @@ export class Retirement {
     this.crd = crd;
     this.conversion = conversion;
     this.version = version;
-    this.survivors = [...new Set([...servedOf(rest), ...rest.spec.versions.map(({ name }) => name)])];
-    this.through = this.survivors[0]!;
+    this.survivors = [...new Set([...servedOf(rest), ...versionNamesOf(rest)])];
+    this.through = this.survivors[0] ?? storageOf(crd);
     this.endsWebhook = hasWebhook(crd) && hasVersion(crd, version) && this.survivors.length === 1;
     this.preview = new Preview(conversion, crd, version);
-    this.#saved = new SavedFields(crd);
+    this.saved = new SavedFields(crd);
 
-    const byAge = (a: string, b: string): number => Number(isOlder(a, b)) - Number(isOlder(b, a));
-    this.#managerTargets = servedOf(rest).sort(byAge);
-    // While one manager's version is missing no patch keeps any owner, so all that were removed by hand go together.
+    this.#managerTargets = servedOf(rest).sort((a, b) => Number(isOlder(a, b)) - Number(isOlder(b, a)));
+    // While any manager names a missing version, a patch erases all owners. So all such managers move in one patch.
     const missing = conversion.edges.flatMap(({ from, to }) => [from, to]).filter((name) => !hasVersion(crd, name));
     this.#leaving = missing.includes(version) ? missing : [version];
 
@@ -75,7 +90,7 @@ export class Retirement {
     this.#gone = stopsTo(version).filter((stop) => !this.survivors.includes(stop));
     this.#sharesRoute = this.#gone.some((stop) => stopsOfSurvivors.includes(stop));
 
-    this.#judge = new LossJudge(this.preview, this.#saved, {
+    this.judge = new LossJudge(this.preview, this.saved, {
       version,
       stored: this.through,
       survivors: this.survivors,
@@ -85,25 +100,43 @@ export class Retirement {
   }
 
   /** The writes that turn the object's saved values into fields, and what they will store. */
-  fixOf(item: Item): Mending {
-    const { crd, conversion, version, through, survivors } = this;
-    // Once a version is removed by hand, nothing can be written through it, and its managers fail every other write.
-    if (!hasVersion(crd, version) || conversion.options.remainder === false) return { versions: [], result: item };
+  fixOf(item: Item): Fix {
+    const { crd, conversion, preview, through } = this;
+    const versions: string[] = [];
+    let result = item;
+    // If the version was removed by hand, nothing can be written through it, and its managers fail every other write.
+    const canFix = hasVersion(crd, this.version) && conversion.options.remainder !== false;
+    if (!canFix || this.saved.keysIn(item).length === 0) return { versions, result };
+
+    const store = (view: JsonObject): Item => preview.defaulted(preview.before(view, through), through) as Item;
     // The retiring version comes last, since it may have to be served again.
-    const candidates = [...servedOf(crd).filter((name) => name !== through && name !== version), version];
-    return predictMending(this.preview, this.#saved, item, { stored: through, candidates, survivors });
+    const others = servedOf(crd).filter((name) => name !== through && name !== this.version);
+    for (const version of [...others, this.version]) {
+      try {
+        const view = preview.before(result, version);
+        const returned = store(view);
+        if (equal(returned, result) || equal(this.#survivorViews(returned), this.#survivorViews(result))) continue;
+        // The write also adds the version's defaults, but they alone are no reason to make it.
+        result = store(preview.defaulted(view, version));
+        versions.push(version);
+      } catch (error) {
+        // An object cannot be written through a version that it does not convert to. Its loss is still judged.
+        if (!(error instanceof ConversionError)) throw error;
+      }
+    }
+    return { versions, result };
   }
 
   /**
-   * The cleanup of a stored object. `original` is what was stored before it was mended, and is what loss is judged
-   * against. Throws if the object would not come through unharmed.
+   * The cleanup of a stored object. Loss is judged against `original`, the object before its fix.
+   * Throws if the removal would change what a surviving version shows, or if a manager cannot be moved.
    */
   cleanupOf(item: Item, original: Item = item): Cleanup {
     const entries = item.metadata.managedFields ?? [];
     const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
     const stale = this.#sharesRoute ? this.#findStale(item) : this.#savedIn(item);
     const cleaned = withoutAnnotations(item, stale);
-    const lost = this.#saved.keysIn(original).length > 0 ? this.lossBetween(original, cleaned) : [];
+    const lost = this.saved.keysIn(original).length > 0 ? this.judge.lossBetween(original, cleaned) : [];
     if (moving.length === 0 && stale.length === 0) return { change: undefined, managers: [], lost };
 
     const moved = mergeEntries(
@@ -111,15 +144,18 @@ export class Retirement {
     );
     const change = {
       ...(stale.length > 0 && { annotations: Object.fromEntries(stale.map((key) => [key, null])) }),
-      // One empty entry is how a patch says "none".
+      // A patch clears managedFields with one empty entry. An empty list would be ignored.
       ...(moving.length > 0 && { managedFields: moved.length > 0 ? moved : [{}] }),
     };
     return { change, managers: [...new Set(moving.map((entry) => entry.manager ?? ''))], lost };
   }
 
-  /** The values of one stored object that no surviving version will show of another. */
-  lossBetween(before: JsonObject, after: JsonObject): string[] {
-    return this.#judge.lossBetween(before, after);
+  /** What the survivors show, both now and afterwards: the retiring schema can decide between two values for a field. */
+  #survivorViews(object: Item): Json[] {
+    return this.survivors.flatMap((survivor) => {
+      const views = [this.preview.before(object, survivor), this.preview.after(object, survivor)];
+      return views.map((view) => this.preview.contentOf(view, survivor));
+    });
   }
 
   /** Whether the retirement removes this version's entries, or leaves them only for other versions' sake. */
@@ -128,10 +164,10 @@ export class Retirement {
   }
 
   #savedIn(object: JsonObject): string[] {
-    return this.#saved.keysIn(object, (version) => this.#isCleared(version));
+    return this.saved.keysIn(object, (version) => this.#isCleared(version));
   }
 
-  /** A waypoint's entries also carry what the survivors beyond it need. Those are the ones that they would write again. */
+  /** The keys of a waypoint's entries that can go. The others, which a survivor would write again, hold its values. */
   #findStale(item: Item): readonly string[] {
     const { preview } = this;
     const views = this.survivors.slice(1).map((name) => ({ name, object: preview.before(item, name) }));
@@ -154,12 +190,12 @@ export class Retirement {
     throw new CrdshiftError('unsafe-operation', `without ${this.version}, ${firstFew(harm)} would change; ${remedy}`);
   }
 
-  /** The entry for the survivor that shows most of the manager's fields. None if it owns nothing that survives. */
+  /** Translates an entry to the survivor that shows most of its fields. Returns none if it owns nothing there. */
   #move(entry: ManagedFields, item: Item, cleaned: JsonObject): ManagedFields[] {
     const old = this.preview.before(item, versionOfEntry(entry));
     const from = { body: bodyOf(old), shape: this.preview.shapeOf(versionOfEntry(entry)) };
     const isRemainder = ([, map, key]: SetPath): boolean =>
-      map === 'f:annotations' && this.#saved.isKey(key?.slice(2) ?? '');
+      map === 'f:annotations' && this.saved.isKey(key?.slice(2) ?? '');
 
     let best: { survivor: string; paths: SetPath[]; hidden: number } | undefined;
     for (const survivor of this.#managerTargets) {
