@@ -3,7 +3,7 @@ import { drive, latenciesDuring, quantile } from './load.js';
 import { bodyOf, cronJob } from './objects.js';
 import { Subject, using } from './process.js';
 import type { Samples } from './samples.js';
-import { SUBJECTS, type Name } from './subjects.js';
+import { BASELINES, SUBJECTS } from './subjects.js';
 
 const TURNS = 5;
 
@@ -34,16 +34,18 @@ export async function checkAnswers(): Promise<void> {
 export async function compare(samples: Samples, rounds: number): Promise<void> {
   const small = { 2: singles(2), 10: singles(10) };
   const large = { '1,500': bodyOf(many(1500, 10)), '10,000': bodyOf(many(10_000, 10)) };
-  const names = Object.keys(SUBJECTS) as Name[];
+  const launches = Object.entries({ ...SUBJECTS, ...BASELINES });
 
   for (let round = 0; round < rounds; round++) {
-    const subjects = new Map<Name, Subject>();
+    const subjects = new Map<string, Subject>();
     const inTurn = async (
       measure: (subject: Subject, note: (row: string, value: number) => void) => Promise<unknown>,
     ): Promise<void> => {
       for (const [name, subject] of subjects) await measure(subject, (row, value) => samples.add(row, name, value));
     };
-    for (const name of round % 2 ? names.toReversed() : names) subjects.set(name, await Subject.start(SUBJECTS[name]));
+    for (const [name, launch] of round % 2 ? launches.toReversed() : launches) {
+      subjects.set(name, await Subject.start(launch));
+    }
 
     await inTurn(async (subject, note) => {
       note('Time to ready, ms', subject.readyMilliseconds);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { readCrds } from '../src/files/crds.js';
 import { stringifyYaml } from '../src/yaml/text.js';
 import { GROUP } from './objects.js';
-import { CERT_DIR, crdshift, fromRoot, WORK_DIR, writeWorkFile, type Launch } from './process.js';
+import { CERT_DIR, crdshift, fromBuild, fromRoot, WORK_DIR, writeWorkFile, type Launch } from './process.js';
 
 const PEER = join(WORK_DIR, 'peer');
 execFileSync('go', ['build', '-o', PEER, '.'], { cwd: fromRoot('bench/peer'), stdio: 'inherit' });
@@ -46,4 +46,11 @@ export const SUBJECTS = {
   echo: (port) => ({ command: [process.execPath, fromRoot('bench/servers/echo.mjs'), String(port), CERT_DIR] }),
 } satisfies Record<string, Launch>;
 
-export type Name = keyof typeof SUBJECTS;
+/** BENCH_BASELINE names another build's `dist/cli/main.js`, to measure with the same configs beside this one. */
+const baseline = process.env.BENCH_BASELINE;
+export const BASELINES: Record<string, Launch> = baseline
+  ? {
+      'baseline functions': fromBuild(baseline, SUBJECTS.functions),
+      'baseline rules': fromBuild(baseline, SUBJECTS.rules),
+    }
+  : {};

@@ -4,7 +4,6 @@ import { fingerprintOf } from '../config/fingerprint.js';
 import { findConfig, loadConfig } from '../config/load.js';
 import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
-import { tuneHeap } from '../server/heap.js';
 import { DEFAULT_LIMITS } from '../server/review/limits.js';
 import { createLog, LOG_LEVELS } from '../server/telemetry/log.js';
 import { DEFAULTS, type ServeOptions } from '../server/options.js';
@@ -81,7 +80,6 @@ async function run(given: Flags, command: Command): Promise<void> {
   const showCurl = await development?.prepare(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev!);
   const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
   const log = createLog(flags.logLevel ?? DEFAULTS.logLevel);
-  await tuneHeap();
   const server = await startServer(prepared, { ...flags, host, log }, attachment);
   surviveStrayPromises(log);
   showCurl?.(server.port, flags.path);

@@ -3,7 +3,7 @@ import type protobuf from 'protobufjs';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { lazy } from '../lazy.js';
 
-/** A message, and the type that Kubernetes' protobuf keeps outside it. */
+/** Kubernetes wraps each protobuf message in a `runtime.Unknown`, which names its type. */
 export interface Envelope {
   readonly apiVersion: string;
   readonly kind: string;
@@ -15,12 +15,11 @@ const LENGTH_DELIMITED = 2;
 
 const library = lazy<typeof protobuf>('protobufjs');
 let root: protobuf.Root | undefined;
-const types = new Map<string, protobuf.Type>();
 
 /** A message of proto/, by its short name. protobufjs loads on first use, since the apiserver sends only JSON. */
 export function messageType(name: string): protobuf.Type {
-  if (!types.has(name)) types.set(name, (root ??= loadRoot()).lookupType(name));
-  return types.get(name)!;
+  root ??= loadRoot();
+  return root.lookupType(name);
 }
 
 function loadRoot(): protobuf.Root {
@@ -45,15 +44,17 @@ export function decodeMessage(name: string, bytes: Uint8Array): object {
   }
 }
 
-/** The strings, bytes and messages in a message, by name, undecoded. Fields that proto/ lacks are passed over. */
-export function* fieldsOf(name: string, bytes: Uint8Array): Generator<[name: string, bytes: Buffer]> {
+/** The strings, bytes and messages in a message, by name, undecoded. Fields that proto/ lacks are skipped. */
+export function* rawFieldsOf(name: string, bytes: Uint8Array): Generator<[name: string, bytes: Buffer]> {
   const { fieldsById } = messageType(name);
   const reader = library().Reader.create(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
   try {
     while (reader.pos < reader.len) {
       const tag = reader.uint32();
-      const [field, wireType] = [fieldsById[tag >>> 3], tag & 7];
-      if (tag >>> 3 === 0) throw new Error(`${name} has a field numbered 0`);
+      const id = tag >>> 3;
+      const wireType = tag & 7;
+      const field = fieldsById[id];
+      if (id === 0) throw new Error(`${name} has a field numbered 0`);
       if (!field) reader.skipType(wireType);
       else if (wireType === LENGTH_DELIMITED) yield [field.name, reader.bytes() as Buffer];
       else throw new Error(`${name}.${field.name} has the wrong wire type`);
@@ -63,38 +64,34 @@ export function* fieldsOf(name: string, bytes: Uint8Array): Generator<[name: str
   }
 }
 
-/** What goes before the content of a field that holds bytes or a message. */
+/** The tag and length that go before the content of a field that holds bytes or a message. */
 export function fieldHead(message: string, field: string, length: number): Uint8Array {
-  const tag = (messageType(message).fields[field]!.id << 3) | LENGTH_DELIMITED;
+  const { id } = messageType(message).get(field) as protobuf.Field;
+  const tag = (id << 3) | LENGTH_DELIMITED;
   return library().Writer.create().uint32(tag).uint32(length).finish();
 }
 
 function damaged(cause: unknown): CrdshiftError {
-  return new CrdshiftError('invalid-protobuf', `the protobuf is damaged or cut short: ${messageOf(cause)}`, { cause });
+  return invalidProtobuf(`the protobuf is damaged or cut short: ${messageOf(cause)}`, cause);
+}
+
+function invalidProtobuf(message: string, cause?: unknown): CrdshiftError {
+  return new CrdshiftError('invalid-protobuf', message, { cause });
 }
 
 export function openEnvelope(bytes: Uint8Array): Envelope {
-  if (!isProtobuf(bytes))
-    throw new CrdshiftError('invalid-protobuf', 'not Kubernetes protobuf, which begins with "k8s\\0"');
+  if (!isProtobuf(bytes)) throw invalidProtobuf('not Kubernetes protobuf, which begins with "k8s\\0"');
   const { typeMeta, raw, contentEncoding } = decodeMessage('Unknown', bytes.subarray(MAGIC.length)) as {
     typeMeta: { apiVersion: string; kind: string } | null;
     raw: Uint8Array;
     contentEncoding: string;
   };
-  if (contentEncoding)
-    throw new CrdshiftError(
-      'invalid-protobuf',
-      'the protobuf envelope has a contentEncoding, which Kubernetes never sets',
-    );
-  // An absent `raw` decodes as an empty array.
-  return {
-    apiVersion: typeMeta?.apiVersion ?? '',
-    kind: typeMeta?.kind ?? '',
-    raw: raw.length ? raw : Buffer.alloc(0),
-  };
+  if (contentEncoding) throw invalidProtobuf('the protobuf envelope has a contentEncoding, which Kubernetes never sets');
+  // protobufjs decodes an absent `raw` as a plain array.
+  return { apiVersion: typeMeta?.apiVersion ?? '', kind: typeMeta?.kind ?? '', raw: raw.length ? raw : Buffer.alloc(0) };
 }
 
-/** What goes before and after a message of this length. */
+/** The bytes of the envelope before and after a message of this length. */
 export function envelopeAround(typeMeta: Omit<Envelope, 'raw'>, length: number): [Uint8Array, Uint8Array] {
   const encode = (fields: object): Uint8Array => messageType('Unknown').encode(fields).finish();
   const opening = Buffer.concat([MAGIC, encode({ typeMeta }), fieldHead('Unknown', 'raw', length)]);

@@ -1,60 +1,52 @@
-import type { Format, Task } from './format.js';
-import { scanObject, type RawObject } from './object.js';
+import type { Format } from './format.js';
+import { checkObject, scanObject, type RawObject } from './object.js';
 import { checkReview, invalidReview } from './review.js';
 import { Scanner } from './scanner.js';
 
-/** The review, its request and the list lie around each object. */
+/** Each object is three levels deep: in the review, its request and the list. These do not count towards `maxDepth`. */
 const WRAPPERS = 3;
+const COMMA = Buffer.from(',');
 
 export const json: Format = {
   mediaType: 'application/json',
 
-  *read(body, maxDepth) {
+  read(body, maxDepth) {
     const scanner = new Scanner(body, maxDepth, WRAPPERS);
     const review: Record<string, unknown> = {};
-    if (!scanner.openObject()) {
-      scanner.skip();
-      throw invalidReview('the body is not a JSON object');
-    }
-    for (let key; (key = scanner.nextKey('apiVersion', 'kind', 'request')) !== undefined;) {
-      review[key] = key === 'request' ? yield* readRequest(scanner) : scanner.readText();
-    }
+    const isObject = scanner.readMembers((key) => {
+      if (key === 'apiVersion' || key === 'kind') review[key] = scanner.readText();
+      else if (key === 'request') review.request = readRequest(scanner);
+      else scanner.skip();
+    });
+    if (!isObject) throw invalidReview('the body is not a JSON object');
     scanner.finish();
     return checkReview(review);
   },
 
-  beforeObject: (index) => (index === 0 ? ',"convertedObjects":[' : ','),
-
-  around({ apiVersion, uid }, result, length) {
+  write({ apiVersion, uid }, result, objects) {
     const head = `{"apiVersion":"${apiVersion}","kind":"ConversionReview","response":{"uid":${JSON.stringify(uid)}`;
-    const listEnd = length > 0 ? ']' : result.status === 'Success' ? ',"convertedObjects":[]' : '';
-    return [head, `${listEnd},"result":${JSON.stringify(result)}}}\n`];
+    const tail = `,"result":${JSON.stringify(result)}}}\n`;
+    if (result.status === 'Failure') return [Buffer.from(head + tail)];
+    const list = objects.flatMap((object, index) => (index === 0 ? [object] : [COMMA, object]));
+    return [Buffer.from(`${head},"convertedObjects":[`), ...list, Buffer.from(`]${tail}`)];
   },
 };
 
-function* readRequest(scanner: Scanner): Task<object | undefined> {
-  if (!scanner.openObject()) {
-    scanner.skip();
-    return undefined;
-  }
+function readRequest(scanner: Scanner): object | undefined {
   const request: Record<string, unknown> = {};
-  for (let key; (key = scanner.nextKey('uid', 'desiredAPIVersion', 'objects')) !== undefined;) {
-    request[key] = key === 'objects' ? yield* readObjects(scanner) : scanner.readText();
-  }
-  return request;
+  const isObject = scanner.readMembers((key) => {
+    if (key === 'uid' || key === 'desiredAPIVersion') request[key] = scanner.readText();
+    else if (key === 'objects') request.objects = readObjects(scanner);
+    else scanner.skip();
+  });
+  return isObject ? request : undefined;
 }
 
-function* readObjects(scanner: Scanner): Task<RawObject[]> {
+function readObjects(scanner: Scanner): RawObject[] {
   const objects: RawObject[] = [];
-  if (!scanner.openList()) {
-    const start = scanner.at;
-    scanner.skip();
-    if (scanner.bytes.toString('latin1', start, start + 4) === 'null') return objects;
-    throw invalidReview('request.objects must be a list');
-  }
-  while (scanner.nextItem()) {
-    if (objects.length > 0) yield;
-    objects.push(scanObject(scanner, objects.length));
-  }
-  return objects;
+  const start = scanner.seek();
+  const isList = scanner.readItems(() => objects.push(checkObject(scanObject(scanner), objects.length)));
+  // Go writes an empty list as null.
+  if (isList || scanner.bytes.toString('latin1', start, start + 4) === 'null') return objects;
+  throw invalidReview('request.objects must be a list');
 }

@@ -1,55 +1,61 @@
 import { CrdshiftError } from '../errors.js';
-import { envelopeAround, fieldHead, fieldsOf, messageType, openEnvelope } from './envelope.js';
-import type { Format } from './format.js';
-import { scanObject, type RawObject } from './object.js';
+import { envelopeAround, fieldHead, messageType, openEnvelope, rawFieldsOf } from './envelope.js';
+import { totalLength, type Format } from './format.js';
+import { checkObject, scanObject, type RawObject } from './object.js';
 import { checkReview } from './review.js';
 import { MAX_TEXT, Scanner } from './scanner.js';
 
-/** Objects are read and written one field at a time, since whole messages would be copied at every level. */
 export const protobuf: Format = {
   mediaType: 'application/vnd.kubernetes.protobuf',
 
-  *read(body, maxDepth) {
+  // Field by field, so that the limit on objects applies before millions of them are decoded.
+  read(body, maxDepth) {
     const { apiVersion, kind, raw } = openEnvelope(body);
     let request: Record<string, unknown> | undefined;
     const objects: RawObject[] = [];
-    for (const [name, message] of fieldsOf('ConversionReview', raw)) {
+    for (const [name, message] of rawFieldsOf('ConversionReview', raw)) {
       if (name !== 'request') continue;
       request ??= { objects };
-      for (const [field, bytes] of fieldsOf('ConversionRequest', message)) {
-        if (field === 'objects') objects.push(readObject(bytes, objects.length, maxDepth));
+      for (const [field, bytes] of rawFieldsOf('ConversionRequest', message)) {
+        const index = objects.length;
+        if (field === 'objects') objects.push(checkObject(scanRawExtension(bytes, index, maxDepth), index));
         else request[field] = bytes.length <= MAX_TEXT ? bytes.toString() : undefined;
-        yield;
       }
     }
     return checkReview({ apiVersion, kind, request });
   },
 
-  beforeObject(_index, length) {
-    const raw = fieldHead('RawExtension', 'raw', length);
-    return Buffer.concat([fieldHead('ConversionResponse', 'convertedObjects', raw.length + length), raw]);
-  },
-
-  around({ apiVersion, uid }, result, length) {
-    const response = messageType('ConversionResponse');
-    const [first, last] = [response.encode({ uid }).finish(), response.encode({ result }).finish()];
-    const responseLength = first.length + length + last.length;
-    const head = fieldHead('ConversionReview', 'response', responseLength);
-    const [opening, closing] = envelopeAround({ apiVersion, kind: 'ConversionReview' }, head.length + responseLength);
-    return [Buffer.concat([opening, head, first]), Buffer.concat([last, closing])];
+  // Field by field, since encoding the whole message and then its envelope would copy every object twice.
+  write({ apiVersion, uid }, result, objects) {
+    const responseType = messageType('ConversionResponse');
+    const response = [
+      responseType.encode({ uid }).finish(),
+      ...objects.flatMap((object) => {
+        return asField('ConversionResponse', 'convertedObjects', asField('RawExtension', 'raw', [object]));
+      }),
+      responseType.encode({ result }).finish(),
+    ];
+    const review = asField('ConversionReview', 'response', response);
+    const [opening, closing] = envelopeAround({ apiVersion, kind: 'ConversionReview' }, totalLength(review));
+    return [opening, ...review, closing];
   },
 };
 
-function readObject(rawExtension: Buffer, index: number, maxDepth: number): RawObject {
+function asField(message: string, field: string, content: readonly Uint8Array[]): Uint8Array[] {
+  return [fieldHead(message, field, totalLength(content)), ...content];
+}
+
+function scanRawExtension(rawExtension: Buffer, index: number, maxDepth: number): RawObject {
   let text: Buffer = Buffer.alloc(0);
-  for (const [, bytes] of fieldsOf('RawExtension', rawExtension)) text = bytes;
+  for (const [, bytes] of rawFieldsOf('RawExtension', rawExtension)) text = bytes;
   try {
     const scanner = new Scanner(text, maxDepth);
-    const object = scanObject(scanner, index);
+    const object = scanObject(scanner);
     scanner.finish();
     return object;
   } catch (error) {
-    if (!(error instanceof CrdshiftError) || error.message.includes('request.objects')) throw error;
+    if (!(error instanceof CrdshiftError)) throw error;
+    // The scanner counts bytes from the start of this object, so say which one it is.
     throw new CrdshiftError(error.code, `request.objects[${index}]: ${error.message}`, { help: error.help });
   }
 }

@@ -82,11 +82,12 @@ test('overload gets 429 with spread Retry-After, small calls pass, and room retu
   await until(async () => (await webhook.post(sized(2 * MiB))).code === 429);
 
   const waits = [];
-  for (let caller = 0; caller < 3; caller++) {
+  for (let caller = 0; caller < 10; caller++) {
     const reply = String(await once(await open(webhook, head(100 * MiB)), 'data'));
     waits.push(Number(/^HTTP\/1.1 429[^]*retry-after: (\d+)/.exec(reply)![1]));
   }
-  expect(waits[2]).toBeGreaterThan(waits[0]!);
+  expect(new Set(waits).size).toBeGreaterThan(1);
+  expect(waits.filter((seconds) => seconds < 1 || seconds > 20)).toEqual([]);
   expect((await webhook.post(sized(100))).code).toBe(200);
 
   hog.end();

@@ -69,10 +69,8 @@ function attempt<T>(read: () => T) {
 }
 
 function readAll(format: Format, bytes: Buffer) {
-  const task = format.read(bytes, 100);
-  for (let step = task.next(); ; step = task.next()) {
-    if (step.done) return { ...step.value, objects: step.value.objects.map((raw) => parseJson(raw.bytes.toString())) };
-  }
+  const review = format.read(bytes, 100);
+  return { ...review, objects: review.objects.map((raw) => parseJson(raw.bytes.toString())) };
 }
 
 test('the scanner accepts just what JSON.parse does, but for numbers beyond a float64', () => {
@@ -98,7 +96,7 @@ test('the scanner accepts just what JSON.parse does, but for numbers beyond a fl
   );
 });
 
-test('in a string, the scanner judges every pair of bytes as JSON.parse does, wherever they fall among four', () => {
+test('in a string, the scanner judges every pair of bytes as JSON.parse does', () => {
   const wrong = [];
   for (let pair = 0; pair < 1 << 16; pair++) {
     const bytes = Buffer.from([0x22, ...Buffer.alloc(pair % 5, 'a'), pair >> 8, pair & 0xff, 0x22]);
@@ -109,9 +107,9 @@ test('in a string, the scanner judges every pair of bytes as JSON.parse does, wh
   expect(wrong).toEqual([]);
 });
 
-test('copying from the request gives the same object as parsing and writing it all', () => {
+test('skipping managedFields gives the same object as parsing and writing it all', () => {
   const member = fc.tuple(
-    fc.constantFrom(...KEYS),
+    fc.constantFrom(...KEYS, 'managedFields', 'managedFields'),
     fc.oneof(
       anyText,
       anyText.map((text) => `[${text},"${'é'.repeat(600)}"]`),
@@ -121,7 +119,7 @@ test('copying from the request gives the same object as parsing and writing it a
     .array(member, { maxLength: 4 })
     .map((members) => `{${members.map(([key, value]) => `"${key}":${value}`).join()}}`);
   const texts = fc
-    .array(fc.tuple(fc.constantFrom('metadata', 'spec', 'sp\\u0065c', 'status'), fc.oneof(part, part, anyText)), {
+    .array(fc.tuple(fc.constantFrom('metadata', 'metad\\u0061ta', 'spec', 'status'), fc.oneof(part, part, anyText)), {
       maxLength: 4,
     })
     .map((members) => `{${members.map(([key, value]) => `"${key}":${value}`).join()}}`);
@@ -133,11 +131,9 @@ test('copying from the request gives the same object as parsing and writing it a
   let copied = 0;
   fc.assert(
     fc.property(texts, edits, (text, edit) => {
-      const raw = scanObject(new Scanner(Buffer.from(text), 100), 0);
-      const object = decodeObject(raw);
-      const parts = encodeObject(edit(object), object, raw);
-      if (parts.length > 1) copied++;
-      const written = Buffer.concat(parts.map((each) => Buffer.from(each)));
+      const raw = scanObject(new Scanner(Buffer.from(text), 100));
+      if (raw.managedFields) copied++;
+      const written = encodeObject(edit(decodeObject(raw)), raw);
       expect(canonicalJson(parseJson(written.toString()))).toBe(canonicalJson(edit(parseJson(text))));
     }),
     runs(3000),

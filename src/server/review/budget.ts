@@ -1,14 +1,8 @@
 import { CrdshiftError } from '../../errors.js';
 
-/** A request leaves room for smaller ones: this many times its size, but no more than this share of the limit. */
-const SPARE_FACTOR = 16;
-const SPARE_SHARE = 1 / 9;
-/** So few bytes stand in nobody's way, and a request of them may simply try again in a second. */
-const SMALL = 1 << 20;
-/** A modest guess at how fast reviews are worked off, in bytes per millisecond. */
-const PACE = 40_000;
+const MIB = 1 << 20;
 /** The apiserver gives a call 30 s, retries included. */
-const LONGEST_WAIT = 20_000;
+const MAX_RETRY_AFTER_SECONDS = 20;
 
 export class Overloaded extends CrdshiftError {
   readonly retryAfterSeconds: number;
@@ -23,17 +17,15 @@ export class Overloaded extends CrdshiftError {
 
 /** One request's part of the budget: the size of its body, or half that of its reply if that is more. */
 export interface Share {
-  /** Grows it to at least this, or throws. */
-  readonly hold: (bytes: number) => void;
-  /** For good: it grows no more. */
-  readonly release: () => void;
+  /** Grows the share to at least this many bytes, or throws. Does nothing after `release`. */
+  hold(bytes: number): void;
+  release(): void;
 }
 
 /** Bounds memory by bounding the bytes of the requests in progress. */
 export class Budget {
   readonly #limit: number;
   #used = 0;
-  #bookedUntil = 0;
 
   constructor(limit: number) {
     this.#limit = limit;
@@ -41,38 +33,33 @@ export class Budget {
 
   open(): Share {
     let held = 0;
+    let isReleased = false;
     return {
       hold: (wanted) => {
-        if (wanted <= held) return;
-        this.#check(this.#used - held, wanted);
+        if (isReleased || wanted <= held) return;
+        this.#checkRoom(wanted, this.#used - held);
         this.#used += wanted - held;
         held = wanted;
       },
       release: () => {
-        if (held !== Infinity) this.#used -= held;
-        held = Infinity;
+        if (!isReleased) this.#used -= held;
+        isReleased = true;
       },
     };
   }
 
-  #check(others: number, wanted: number): void {
-    // No body is this large, but packed entries can make a reply so.
+  #checkRoom(wanted: number, heldByOthers: number): void {
+    // No body is this large, but a reply can be, since a compressed remainder expands.
     if (wanted > this.#limit) {
       const help = 'send fewer objects, or raise --max-in-flight-bytes';
       throw new CrdshiftError('too-large', `the reply would be over twice the limit of ${this.#limit} bytes`, { help });
     }
-    const spare = others <= SMALL ? 0 : Math.min(wanted * SPARE_FACTOR, this.#limit * SPARE_SHARE);
-    if (others + wanted + spare > this.#limit) throw new Overloaded(this.#limit, this.#book(wanted));
-  }
-
-  /** Gives each refused request its own time to return. Told the same, they would collide until their retries ran out. */
-  #book(bytes: number): number {
-    if (bytes <= SMALL) return 1;
-    const now = performance.now();
-    const wait = Math.max(this.#bookedUntil - now, 0) + bytes / PACE;
-    // With the book full, chance spreads them.
-    if (wait > LONGEST_WAIT) return Math.ceil(((1 + Math.random()) * LONGEST_WAIT) / 2000);
-    this.#bookedUntil = now + wait;
-    return Math.ceil(wait / 1000);
+    // So that large requests cannot starve small ones, a request is admitted only if 16 times its size (at most a ninth
+    // of the limit) stays free. On a server that is nearly idle, it only has to fit.
+    const keptFree = heldByOthers <= MIB ? 0 : Math.min(wanted * 16, this.#limit / 9);
+    if (heldByOthers + wanted + keptFree <= this.#limit) return;
+    // Retry-After is random, and longer for larger requests, so that those refused together do not return together.
+    const longestWait = Math.min(wanted / (2 * MIB), MAX_RETRY_AFTER_SECONDS);
+    throw new Overloaded(this.#limit, 1 + Math.floor(Math.random() * longestWait));
   }
 }

@@ -4,9 +4,8 @@ import { parseDuration } from '../../text/duration.js';
 import { rejection } from '../../wire/status.js';
 import { CallerGone, readBody } from './body.js';
 import { Budget, Overloaded } from './budget.js';
-import { discard } from './discard.js';
 import { negotiate, wrongMediaType } from './negotiate.js';
-import { sendBlocks } from './reply.js';
+import { sendReply } from './reply.js';
 import { takeTurns } from './turns.js';
 import type { Webhook } from './webhook.js';
 
@@ -24,19 +23,13 @@ export function routeReviews(app: FastifyInstance, webhook: Webhook, path: strin
     const formats = negotiate(request.headers);
     const share = budget.open();
     const body = await readBody(request.raw, reply.raw, share, limits);
-    let blocks: Buffer[];
-    try {
-      const task = webhook.answer(body, formats, started, (replyBytes) => share.hold(Math.floor(replyBytes / 2)));
-      blocks = await takeTurns(task, () => checkCaller(request, reply, started));
-    } catch (error) {
-      discard(body);
-      throw error;
-    }
-    return sendBlocks(reply.header('content-type', formats.reply.mediaType), blocks, body, limits);
+    const pause = takeTurns(() => checkCaller(request, reply, started));
+    const parts = await webhook.answer({ body, formats, share, started, pause });
+    return sendReply(reply.header('content-type', formats.reply.mediaType), parts, limits.bodyTimeoutSeconds);
   });
 }
 
-/** As a hook, it comes before Fastify's own demands on some methods. */
+/** This is a hook so that it runs before Fastify's own checks, such as that a QUERY has a body. */
 function checkMethod({ method }: FastifyRequest, reply: FastifyReply, done: (error?: Error) => void): void {
   if (method === 'POST') return done();
   void reply.header('allow', 'POST');
@@ -59,14 +52,14 @@ export function reject({ reporter }: Webhook, thrown: unknown, reply: FastifyRep
   const error = (thrown as { statusCode?: number }).statusCode === 415 ? wrongMediaType() : thrown;
   const retryAfter = error instanceof Overloaded ? error.retryAfterSeconds : undefined;
   const status = rejection(
-    error instanceof CrdshiftError ? error : { message: 'crdshift failed; see its log' },
+    error instanceof CrdshiftError ? error : { message: 'a bug in crdshift failed this review; see its log [internal]' },
     retryAfter,
   );
   reporter.rejected(error);
   if (retryAfter) void reply.header('retry-after', retryAfter);
-  // Closing while the body still comes resets the connection, and Go then reports that, and does not retry.
-  if ((retryAfter || status.code === 413) && reply.hasHeader('connection'))
-    void reply.header('connection', 'keep-alive');
+  // Closing while the body is still arriving resets the connection. Go would then report the reset, and not retry.
+  const mayStillBeSending = status.code === 429 || status.code === 413;
+  if (mayStillBeSending && reply.hasHeader('connection')) void reply.header('connection', 'keep-alive');
   void reply
     .code(status.code)
     .type('application/json')

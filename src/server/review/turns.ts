@@ -1,24 +1,19 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Task } from '../../wire/format.js';
 
-/** How many milliseconds large reviews may keep small ones waiting. */
+/** How many milliseconds a review may work before it lets other requests and the probes run. */
 const SLICE = 1;
 
+/** Paused reviews resume one per turn of the event loop, so a new request waits for one of them and not for all. */
 let queue: Promise<void> = Promise.resolve();
 
-/** One waiter goes on in each turn of the event loop, so a new call starts after one slice however many are waiting. */
-function nextTurn(): Promise<void> {
-  return (queue = queue.then(() => setImmediate()));
-}
-
-/** Runs a task in slices. `afterPause` may throw to end it. */
-export async function takeTurns<Result>(task: Task<Result>, afterPause: () => void): Promise<Result> {
-  for (let sliceStart = performance.now(); ;) {
-    const step = task.next();
-    if (step.done) return step.value;
-    if (performance.now() - sliceStart < SLICE) continue;
-    await nextTurn();
+/** Returns a function to await between pieces of work. It pauses when the slice is used up, then calls `afterPause`. */
+export function takeTurns(afterPause: () => void): () => Promise<void> {
+  let sliceStart = performance.now();
+  return async () => {
+    if (performance.now() - sliceStart < SLICE) return;
+    queue = queue.then(() => setImmediate());
+    await queue;
     afterPause();
     sliceStart = performance.now();
-  }
+  };
 }

@@ -1,15 +1,25 @@
-import { ConversionError } from '../../convert/error.js';
+import { ConversionError, describe } from '../../convert/error.js';
 import type { Registry } from '../../convert/registry.js';
 import type { Json } from '../../json/value.js';
-import type { Task } from '../../wire/format.js';
-import { decodeObject, encodeObject } from '../../wire/object.js';
-import { lengthOf, Output } from '../../wire/output.js';
+import { decodeObject, encodeObject, type RawObject } from '../../wire/object.js';
 import { withMetadata } from '../../wire/review.js';
 import { failure, SUCCESS } from '../../wire/status.js';
-import type { Limits } from './limits.js';
 import type { KindLabels } from '../telemetry/metrics.js';
-import type { Formats } from './negotiate.js';
 import type { Reporter } from '../telemetry/reporter.js';
+import type { Share } from './budget.js';
+import type { Limits } from './limits.js';
+import type { Formats } from './negotiate.js';
+
+/** One HTTP request whose body has arrived. */
+export interface Call {
+  readonly body: Buffer;
+  readonly formats: Formats;
+  readonly share: Share;
+  /** When its headers arrived, by `performance.now()`. */
+  readonly started: number;
+  /** Lets other requests run, if they are due. Throws if the caller has stopped waiting. */
+  readonly pause: () => Promise<void>;
+}
 
 /** Answers reviews, from bytes to bytes. */
 export class Webhook {
@@ -25,39 +35,45 @@ export class Webhook {
     this.limits = limits;
   }
 
-  /**
-   * Throws if the body is no review. `started` is when the request came, by `performance.now()`. `makeRoom` hears how
-   * large the reply has grown, and may throw.
-   */
-  *answer(body: Buffer, formats: Formats, started: number, makeRoom: (bytes: number) => void): Task<Buffer[]> {
-    const request = yield* formats.request.read(body, this.limits.maxDepth);
-    const { uid, desiredAPIVersion: version } = request;
-    let output = new Output(body);
+  /** The parts of the reply. An object that does not convert gives a `Failure`; a body that is no review throws. */
+  async answer({ body, formats, share, started, pause }: Call): Promise<Uint8Array[]> {
+    const request = formats.request.read(body, this.limits.maxDepth);
+    const converted: Buffer[] = [];
+    let replyBytes = 0;
     let result = SUCCESS;
-    let kind: KindLabels | undefined;
+    let labels: KindLabels | undefined;
 
-    for (const [index, raw] of request.objects.entries()) {
-      yield;
-      const object = decodeObject(raw);
-      this.current = { object, version, since: performance.now() };
-      try {
-        const outcome = this.registry.convert(object, version);
-        const parts = encodeObject(withMetadata(outcome.object), object, raw);
-        const length = lengthOf(parts);
-        makeRoom(output.length + length);
-        const before = formats.reply.beforeObject(index, length);
-        output.add([before, ...parts], before.length + length, raw.bytes);
-        kind = this.reporter.converted(outcome, object, version);
-      } catch (error) {
-        if (!(error instanceof ConversionError)) throw error;
-        kind = this.reporter.failed(error, object, uid);
-        [output, result] = [new Output(body), failure(error)];
+    for (const raw of request.objects) {
+      await pause();
+      const answer = this.#convert(raw, request.desiredAPIVersion, request.uid);
+      labels = answer.labels;
+      if (answer.result instanceof ConversionError) {
+        result = failure(answer.result);
         break;
-      } finally {
-        this.current = undefined;
       }
+      converted.push(answer.result);
+      replyBytes += answer.result.length;
+      share.hold(Math.floor(replyBytes / 2));
     }
-    this.reporter.reviewed(request, kind, result, performance.now() - started);
-    return output.enclose(...formats.reply.around(request, result, output.length));
+    this.reporter.reviewed(request, labels, result, performance.now() - started);
+    return formats.reply.write(request, result, result === SUCCESS ? converted : []);
+  }
+
+  #convert(raw: RawObject, version: string, uid: string): { result: Buffer | ConversionError; labels: KindLabels } {
+    const object = decodeObject(raw);
+    this.current = { object, version, since: performance.now() };
+    try {
+      const outcome = this.registry.convert(object, version);
+      const converted = withMetadata(outcome.object);
+      // An object that is already in the desired version goes back byte for byte.
+      const result = converted === object ? raw.bytes : encodeObject(converted, raw);
+      return { result, labels: this.reporter.converted(outcome, object, version) };
+    } catch (error) {
+      if (error instanceof ConversionError) return { result: error, labels: this.reporter.failed(error, object, uid) };
+      // A bug in crdshift. The route logs it with the code `internal`.
+      throw new Error(`cannot convert ${describe(object, version)}`, { cause: error });
+    } finally {
+      this.current = undefined;
+    }
   }
 }
