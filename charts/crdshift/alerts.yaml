@@ -59,7 +59,7 @@
   expr: sum by (namespace, job, group, kind, version) (increase(crdshift_remainder_dropped_entries_total{OWN}[1h])) > 0
   labels: { severity: info }
   annotations:
-    summary: 'Saved {{ $labels.version }} fields of a {{ $labels.kind }} were dropped: an edit overruled them, or they were unusable.'
+    summary: 'Saved {{ $labels.version }} fields of a {{ $labels.kind }} were dropped: an edit replaced them, or they were unusable.'
 - alert: CrdshiftCertificateExpiring
   expr: (crdshift_certificate_expiry_timestamp_seconds{OWN} > 0) - time() < 7 * 86400
   for: 15m

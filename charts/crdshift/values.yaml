@@ -88,7 +88,7 @@ alerts:
   labels: {}
 
 logLevel: info
-# How long a terminating pod goes on serving while the Service forgets it.
+# How long a terminating pod goes on serving while it is removed from the Service's endpoints.
 drainSeconds: 5
 # The pods' two ports, and the Service's port for the webhook, which an upgrade cannot change.
 ports: { webhook: 9443, metrics: 8080, service: 443 }

@@ -9,14 +9,13 @@ import type { Crd } from '../schema/crd.js';
 import { equal, type Json } from '../json/value.js';
 import { bundleTrusting, caBundleOf } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
-import { FaultLog } from './faults.js';
 import type { AttachHost } from './host.js';
 import { readIdentity, type TlsIdentity, type Lifetimes } from './identity.js';
-import type { Situation } from './refill.js';
+import type { ReplicaView } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
-import { openSource, type CertificateChoice, type Source } from './sources.js';
-import { hostOf, isAttached, namesTarget, rivalClaim, type CrdChange, type Target } from './target.js';
+import { openSource, type CertificateChoice, type CertificateSource } from './sources.js';
+import { hostOf, isAttached, namesTarget, ownershipConflict, type CrdChange, type Target } from './target.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -37,13 +36,14 @@ export interface Attachment {
   stop(): Promise<void>;
 }
 
+/** How often the loop checks whether a pass is due. All three times are in milliseconds. */
 const TICK = 250;
-/** How often to act when no watch has news: to retry, and to see what time has made due. */
+/** How often to make a pass when no watch reports a change: to retry, renew and reread the certificate folder. */
 const IDLE_PASS = 1000;
 /** How long a ready pod may take to be reachable through its Service. */
 const HANDOVER = 10_000;
 
-/** Points CRDs at this server, and keeps them so. Only an unusable kubeconfig throws: other faults are logged and retried. */
+/** Keeps the CRDs pointing at this server. Only an unusable kubeconfig throws: other faults are logged and retried. */
 export async function attach(options: AttachSettings, host: AttachHost): Promise<Attachment> {
   return new Attacher(await connect(options), options, host);
 }
@@ -53,20 +53,19 @@ class Attacher implements Attachment {
   readonly #client: KubeClient;
   readonly #options: AttachOptions;
   readonly #host: AttachHost;
-  readonly #source: Source;
+  readonly #source: CertificateSource;
   readonly #rotation: Rotation;
   readonly #rollout: Rollout;
   readonly #writer: CrdWriter;
-  readonly #faults: FaultLog;
   readonly #stopping = new AbortController();
   readonly #tasks: Promise<void>[] = [];
-  /** A name is missing until its watch has answered. */
+  /** By name. A key is missing until its watch has answered, and its value is undefined if the CRD does not exist. */
   readonly #crds = new Map<string, Crd | undefined>();
-  /** The CRDs whose record has this replica's config, or could not be written. */
+  /** The CRDs in whose record this replica has written its config, or has tried to and failed. */
   readonly #registered = new Set<string>();
-  /** By CRD, why the config is held back. A reason outlasts its CRD, which may be about to be created again. */
-  readonly #objections = new Map<string, readonly CrdshiftError[]>();
-  /** Set once the config has a CRD to serve and has passed. It is never judged again, so serving cannot end. */
+  /** By CRD, why the config is held back. Reasons are kept when a CRD is deleted, since it may be recreated. */
+  readonly #holdBackReasons = new Map<string, readonly CrdshiftError[]>();
+  /** True once the config has a CRD to serve and was not held back. It is never held back after that. */
   #isAdmitted = false;
   #readySince = Infinity;
   #nextPass = 0;
@@ -79,7 +78,6 @@ class Attacher implements Attachment {
     this.#rotation = new Rotation(lifetimes, (pair) => host.useKeyPair(pair));
     this.#rollout = new Rollout(client, config, crds, target, host.log);
     this.#writer = new CrdWriter(client, target, host);
-    this.#faults = new FaultLog(host.log);
     // Every watch listens to this signal, and Node warns of more than ten listeners.
     setMaxListeners(0, this.#stopping.signal);
     this.#source = openSource(certificate, {
@@ -119,8 +117,8 @@ class Attacher implements Attachment {
 
   #seeCrd(name: string, crd: Crd | undefined): void {
     const before = this.#crds.get(name);
-    if (!crd && (before || !this.#crds.has(name)))
-      this.#host.log.warn({ crd: name }, 'waiting for the CRD to be created');
+    const wasKnownMissing = this.#crds.has(name) && !before;
+    if (!crd && !wasKnownMissing) this.#host.log.warn({ crd: name }, 'waiting for the CRD to be created');
     this.#crds.set(name, crd);
     if (!crd) return;
     this.#rollout.see(crd);
@@ -158,25 +156,25 @@ class Attacher implements Attachment {
     if (files) this.#rotation.offer(readIdentity(files, hostOf(this.#options.target), this.#source.name));
   }
 
-  /** Whether the config may go on to touch the CRDs. A fault with one CRD keeps it from all of them. */
+  /** Whether this replica may write to the CRDs. If one CRD holds the config back, it writes to none. */
   #judgeConfig(existing: readonly Crd[]): boolean {
     const { crds, takeOver, target } = this.#options;
     if (!crds.every((name) => this.#crds.has(name))) return false;
 
-    // A CRD that is left alone gets no record, so every restart would look new to it.
+    // Only CRDs that we attach can hold a config back. The others get no record, so every restart would look new.
     const toAttach = existing.filter(
       (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)),
     );
     for (const crd of existing) {
-      this.#objections.set(crd.metadata.name, toAttach.includes(crd) ? this.#rollout.reasonsToHoldBack(crd) : []);
+      this.#holdBackReasons.set(crd.metadata.name, toAttach.includes(crd) ? this.#rollout.reasonsToHoldBack(crd) : []);
     }
-    const reasons = [...this.#objections.values()].flat();
+    const reasons = [...this.#holdBackReasons.values()].flat();
     if (reasons.length === 0) {
       this.#isAdmitted = toAttach.length > 0 || existing.some((crd) => namesTarget(crd, target));
       return true;
     }
 
-    for (const reason of reasons) this.#faults.write(reason);
+    for (const reason of reasons) this.#host.logFault(reason);
     this.#host.holdBack(reasons[0]);
     // If the apiserver calls anyway, its client then reads the reason, and not a TLS error.
     this.#rotation.present({ isTrusted: false, isReady: false });
@@ -184,20 +182,20 @@ class Attacher implements Attachment {
   }
 
   #isOurs(crd: Crd): boolean {
-    return !isMarkedDetached(crd) && rivalClaim(crd, this.#options.target) === undefined;
+    return !isMarkedDetached(crd) && ownershipConflict(crd, this.#options.target) === undefined;
   }
 
   async #reconcile(crd: Crd): Promise<void> {
     const { target, takeOver } = this.#options;
     const { name } = crd.metadata;
     if (isMarkedDetached(crd)) return;
-    const claim = rivalClaim(crd, target);
-    if (claim && !takeOver.includes(name)) throw claim;
+    const conflict = ownershipConflict(crd, target);
+    if (conflict && !takeOver.includes(name)) throw conflict;
     // The other webhook goes on converting until this one can be reached.
-    if (claim && performance.now() - this.#readySince < (target.service ? HANDOVER : 0)) return;
+    if (conflict && performance.now() - this.#readySince < (target.service ? HANDOVER : 0)) return;
 
     const { authorities, dropsOthers } = this.#rotation.authoritiesFor(crd);
-    const isUpToDate = !claim && !dropsOthers && isAttached(crd, target, authorities);
+    const isUpToDate = !conflict && !dropsOthers && isAttached(crd, target, authorities);
     const caBundle = isUpToDate ? undefined : bundleTrusting(crd, authorities);
     const change = await this.#rollout.plan(crd, this.#phaseFor(name), caBundle);
     try {
@@ -210,7 +208,7 @@ class Attacher implements Attachment {
     }
   }
 
-  #phaseFor(name: string): Situation['phase'] {
+  #phaseFor(name: string): ReplicaView['phase'] {
     if (!this.#registered.has(name)) return 'starting';
     return this.#isReady && !this.#host.isDraining() ? 'ready' : 'unready';
   }
@@ -219,7 +217,7 @@ class Attacher implements Attachment {
   #present(newest: TlsIdentity): void {
     const { crds, target } = this.#options;
     const ours = [...this.#crds.values()].filter((crd) => crd !== undefined).filter((crd) => this.#isOurs(crd));
-    // Until the config is on record, nobody would know to refill the cache after it.
+    // Serve only once the config is on record, or other replicas would not know to refill the cache when it has gone.
     if (!this.#isReady && !ours.every((crd) => this.#registered.has(crd.metadata.name))) return;
     this.#host.holdBack(undefined);
 
@@ -235,11 +233,11 @@ class Attacher implements Attachment {
   #report(error: unknown): void {
     if (this.#stopping.signal.aborted) return;
     this.#host.countError();
-    this.#faults.write(error);
+    this.#host.logFault(error);
   }
 }
 
-/** All that conversion depends on, so that a new caBundle compiles nothing again. */
+/** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */
 function schemasOf({ spec }: Crd): Json {
   return { ...spec, conversion: null } as unknown as Json;
 }

@@ -23,7 +23,7 @@ export function trustedBy(crd: Crd): X509Certificate[] {
   return readCertificates(decode(caBundleOf(crd)));
 }
 
-/** The CRD's caBundle with exactly these CAs, and the line of text that it has now. */
+/** A caBundle with exactly these CAs. It keeps the refill line of the CRD's current one. */
 export function bundleTrusting(crd: Crd, authorities: readonly X509Certificate[]): string {
   const line = REFILL_LINE.exec(decode(caBundleOf(crd)))?.[0] ?? '';
   const pems = new Set(authorities.map((authority) => authority.toString()));

@@ -5,7 +5,7 @@ import { hasStatus } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
 import type { AttachHost } from './host.js';
 import type { PlannedChange } from './rollout.js';
-import { patchFor, rivalClaim, type CrdChange, type Target } from './target.js';
+import { patchFor, ownershipConflict, type CrdChange, type Target } from './target.js';
 
 const TIMEOUT = 15_000;
 /** The kubelet kills a pod that takes too long to exit. */
@@ -64,7 +64,7 @@ export class CrdWriter {
       const help =
         "declare strategy Webhook in the CRD's manifest: under None, a write in another version loses fields";
       log.warn({ crd: name, help }, 'attached a CRD whose conversion strategy was None');
-    } else if (rivalClaim(before, this.#target)) {
+    } else if (ownershipConflict(before, this.#target)) {
       log.info({ crd: name }, 'took the CRD over');
     } else {
       log.info({ crd: name }, "updated the CRD's conversion settings");

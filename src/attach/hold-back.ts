@@ -9,7 +9,7 @@ import { namesTarget, type Target } from './target.js';
 /**
  * Only a new config may be held back, so that a restart or a rollback never becomes an outage.
  * `records` is by the name of the CRD. Any of them may show that the config has served, since a CRD can come later.
- * A CRD that names this webhook and has no record may have been served by this very config.
+ * If a CRD names this webhook and has no record, this config may already have served it, and so is not new.
  */
 export function isNewConfig(
   fingerprint: string,

@@ -4,13 +4,15 @@ import type { Crd } from '../schema/crd.js';
 
 export type AttachLog = Readonly<Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>>;
 
-/** What attaching needs of the server. */
+/** The server's side of `--attach`: what the attach loop calls to act on it. */
 export interface AttachHost {
   readonly log: AttachLog;
   useKeyPair(pair: KeyPair): void;
   useCrd(crd: Crd): void;
   countError(): void;
-  /** Called once, when the apiserver would accept this server. An outage does not take it back. */
+  /** Gets a lasting fault on every retry, so the server must throttle the log. */
+  logFault(error: unknown): void;
+  /** Called once, when the apiserver would accept this server. The server then stays ready through any apiserver outage. */
   markReady(): void;
   /** The server must be unready and refuse reviews with this reason, until this is called with none. */
   holdBack(reason: CrdshiftError | undefined): void;

@@ -1,5 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import { CrdshiftError } from '../errors.js';
+import { pairIn, type TlsFiles } from '../pki/folder.js';
 import {
   BACKDATING,
   certificateOf,
@@ -10,9 +11,6 @@ import {
   whyOutOfDate,
   type KeyPair,
 } from '../pki/inspect.js';
-
-/** The PEM files of a TLS Secret or folder. */
-export type TlsFiles = Readonly<Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt' | 'ca.key', string>>>;
 
 /** What the server presents, and the CAs that a caller must trust for it. */
 export interface TlsIdentity {
@@ -27,7 +25,7 @@ export interface Lifetimes {
   readonly authority: number;
 }
 
-/** The identity in the files, provided that an apiserver which dials `host` would accept it. */
+/** The identity in the files. Throws unless an apiserver that dials `host` would accept it. */
 export function readIdentity(files: TlsFiles, host: string, where: string): TlsIdentity {
   const refusal = (message: string): CrdshiftError =>
     new CrdshiftError('invalid-certificate', message, {
@@ -43,21 +41,22 @@ export function readIdentity(files: TlsFiles, host: string, where: string): TlsI
 
   const chain = readCertificates(pair.cert);
   const named = readCertificates(files['ca.crt'] ?? '');
-  const vouches = (authority: X509Certificate): boolean =>
+  const signsChain = (authority: X509Certificate): boolean =>
     chain.some((link) => link.raw.equals(authority.raw) || isSignedBy(link, authority));
-  if (named.length > 0 && !named.some(vouches)) throw refusal('tls.crt was not signed by a CA in ca.crt');
+  if (named.length > 0 && !named.some(signsChain)) throw refusal('tls.crt was not signed by a CA in ca.crt');
   // Some issuers give no ca.crt. Go takes any certificate of a chain as its root.
   return { pair, expiry: expiryOf(certificate), authorities: named.length > 0 ? named : chain.slice(-1) };
 }
 
-/** The files with whatever is missing, unfit or due issued anew. The same object if all is well. */
+/** Issues a new CA or certificate if it is missing, unusable or due for renewal. Otherwise returns `files` itself. */
 export async function renew(
   files: TlsFiles,
   host: string,
   lifetimes: Lifetimes,
   now: number = Date.now(),
 ): Promise<TlsFiles> {
-  const [authority, certificate] = [certificateOf(pairIn(files, 'ca')), certificateOf(pairIn(files, 'tls'))];
+  const authority = certificateOf(pairIn(files, 'ca'));
+  const certificate = certificateOf(pairIn(files, 'tls'));
   const keepsAuthority = authority?.ca === true && !isDue(authority, now);
   const keepsCertificate =
     keepsAuthority &&
@@ -73,12 +72,8 @@ export async function renew(
   return { 'ca.crt': ca.cert, 'ca.key': ca.key, 'tls.crt': tls.cert, 'tls.key': tls.key };
 }
 
-/** After two thirds of the certificate's own life, so that replicas with different settings agree. */
+/** Renewal is due after two thirds of the certificate's own lifetime, so replicas with different flags agree. */
 function isDue(certificate: X509Certificate, now: number): boolean {
   const issued = Date.parse(certificate.validFrom) + BACKDATING;
   return now >= expiryOf(certificate) - Math.max(0, expiryOf(certificate) - issued) / 3;
-}
-
-function pairIn(files: TlsFiles, name: 'ca' | 'tls'): KeyPair {
-  return { cert: files[`${name}.crt`] ?? '', key: files[`${name}.key`] ?? '' };
 }

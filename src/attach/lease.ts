@@ -79,7 +79,7 @@ export class ReplicaLease {
     try {
       await this.#annotate({ [this.#key]: null });
     } catch (error) {
-      // After any other fault, the remaining replicas remove the entry as they do after a kill.
+      // After any other fault, the remaining replicas remove the entry as they do for a killed replica.
       if (hasStatus(error, 403)) return 'revoked';
     }
     return 'done';
@@ -119,7 +119,7 @@ export class ReplicaLease {
     return this.#client.patch<Lease>(this.#path, 'merge', { metadata: { annotations } }, withDeadline());
   }
 
-  /** An apply, because RBAC can narrow that to one name, and it does no harm if another replica was faster. */
+  /** Uses server-side apply, because RBAC can limit that to one name, and it is harmless if the Lease now exists. */
   async #create(): Promise<void> {
     const empty = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name: this.#name } };
     const query = { fieldManager: `${FIELD_MANAGER}-create` };
@@ -136,7 +136,7 @@ export class ReplicaLease {
   }
 }
 
-/** The chart's Role has the same name. The suffix keeps it apart from an operator's Lease for leader election. */
+/** The chart's Role must allow this name. The suffix avoids a clash with an operator's leader-election Lease. */
 function leaseNameOf({ service, url }: Target): string {
   if (service) return `${service.name}-replicas`;
   return `crdshift-${createHash('sha256').update(url).digest('hex').slice(0, 10)}-replicas`;
@@ -155,7 +155,7 @@ function configIn(entry: string, crd: string): string | undefined {
   }
 }
 
-/** A signal and not a time-out, so that it covers the client's retries too. */
+/** An abort signal also bounds the client's retries, which its `timeout` option does not. */
 function withDeadline(): { signal: AbortSignal } {
   return { signal: AbortSignal.timeout(TIMEOUT) };
 }

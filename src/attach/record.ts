@@ -51,7 +51,7 @@ export function storedRecordOf(crd: Crd): StoredRecord | undefined {
 
 /**
  * The stored record, corrected by what else the CRD shows. `lastSeen` is the latest record that this replica saw,
- * and stands in for one that was removed, as `kubectl replace` does.
+ * and is used if the annotation has been removed, as by `kubectl replace`.
  */
 export function currentRecordOf(crd: Crd, target: Target, lastSeen: ConfigRecord | undefined): ConfigRecord {
   const stored = storedRecordOf(crd);
@@ -63,9 +63,9 @@ export function currentRecordOf(crd: Crd, target: Target, lastSeen: ConfigRecord
 }
 
 function showsUnrecordedReplica(crd: Crd, stored: StoredRecord | undefined): boolean {
-  // With no CA to trust, the apiserver cannot have called anybody.
+  // If the caBundle has no CA, the apiserver cannot have called any replica yet.
   if (!stored) return trustedBy(crd).length > 0;
-  // Replicas that keep the record update it in the same write as the caBundle.
+  // A replica that keeps the record updates its hash together with the caBundle, so a mismatch shows one that does not.
   return stored.caBundle !== hashOf(caBundleOf(crd)) && isBundleWrittenByCrdshift(crd);
 }
 

@@ -4,13 +4,14 @@
 // of them still has replicas, one of those replicas refills the cache and shortens the record, in a single write.
 // Every write names the resourceVersion that was read, so only one replica succeeds.
 //
-// The Lease says which configs have replicas. If a config is not announced there, the replicas take turns to write a
-// roll call into the record instead. Both ways count successful writes and not time, so an outage proves nothing.
+// The Lease says which configs have replicas. If a replica cannot use the Lease, a roll call takes its place: each config
+// overwrites `rollCall` in the record, and one that writes it four times in a row knows that it is alone. Both methods
+// count successful writes and not time, so an apiserver outage never makes a live replica look dead.
 import type { ConfigRecord } from './record.js';
 
 /** How long the record must be unchanged before a refill, so that a replica with no Lease has time to say so. */
 const SETTLE = 2000;
-/** Another config answers a roll call sooner than the caller repeats it. */
+/** A replica overwrites another config's roll call sooner than that config repeats it, so a live one always answers. */
 const ANSWER_AFTER = 3000;
 const REPEAT_AFTER = 5000;
 const UNANSWERED_CALLS = 4;
@@ -18,8 +19,8 @@ const UNANSWERED_CALLS = 4;
 const MAX_CONFIGS = 50;
 
 /** What one replica knows about one CRD. */
-export interface Situation {
-  /** Of the whole config, which can change while this CRD's conversion, and so `id`, stays the same. */
+export interface ReplicaView {
+  /** The fingerprint of the whole config, which can change while this CRD's conversion, and so `id`, stays the same. */
   readonly fingerprint: string;
   /** The `id` of this replica's config in the record. */
   readonly id: string;
@@ -34,25 +35,27 @@ export interface Situation {
   readonly announced: readonly string[] | undefined;
 }
 
-export interface Decision {
+export interface RefillDecision {
   /** With `refill`, the write that stores the record also changes the caBundle's line. */
   readonly action: 'wait' | 'record' | 'refill';
   readonly record: ConfigRecord;
 }
 
-export function decide(situation: Situation): Decision {
-  const { fingerprint, id, record, phase, lease } = situation;
+export function decideRefill(view: ReplicaView): RefillDecision {
+  const { fingerprint, id, record, phase, lease } = view;
   const own = record.cached.find((config) => config.id === id);
-  if (!own || !record.served.includes(fingerprint)) return { action: 'record', record: withOwnConfig(situation) };
+  if (!own || !record.served.includes(fingerprint)) return { action: 'record', record: withOwnConfig(view) };
   if (record.cached.length === 1) return { action: 'wait', record };
 
   const isAnnounced = own.lease === undefined || own.lease === lease;
-  // A starting replica writes even if it has nothing to add. That fails any refill that was decided before it came.
+  // A starting replica writes even if it has nothing to add. A refill that was decided before it started then
+  // fails with a conflict.
   if (phase === 'starting' || !isAnnounced) {
-    const cached = isAnnounced ? record.cached : record.cached.map((config) => (config === own ? { id } : config));
+    // If this replica is not in the Lease, it drops `lease` from its config, which makes everyone use the roll call.
+    const cached = record.cached.map((config) => (config === own && !isAnnounced ? { id } : config));
     return { action: 'record', record: { ...record, cached, rollCall: undefined } };
   }
-  return canRelyOnLease(record, lease) ? decideByLease(situation) : decideByRollCall(situation);
+  return canRelyOnLease(record, lease) ? decideByLease(view) : decideByRollCall(view);
 }
 
 /** Whether a refill is pending, and this Lease can tell when it is due. */
@@ -60,26 +63,26 @@ export function canRelyOnLease({ cached }: ConfigRecord, lease: string | undefin
   return lease !== undefined && cached.length > 1 && cached.every((config) => config.lease === lease);
 }
 
-function decideByLease(situation: Situation): Decision {
-  const { id, record, announced } = situation;
+function decideByLease(view: ReplicaView): RefillDecision {
+  const { id, record, announced } = view;
   const isAlone = announced !== undefined && announced.every((other) => other === id);
-  return isAlone ? refillWhenSettled(situation) : { action: 'wait', record };
+  return isAlone ? refillWhenSettled(view) : { action: 'wait', record };
 }
 
-function decideByRollCall(situation: Situation): Decision {
-  const { id, record, unchangedFor } = situation;
+function decideByRollCall(view: ReplicaView): RefillDecision {
+  const { id, record, unchangedFor } = view;
   const ownCalls = record.rollCall?.by === id ? record.rollCall.count : 0;
-  if (ownCalls >= UNANSWERED_CALLS) return refillWhenSettled(situation);
+  if (ownCalls >= UNANSWERED_CALLS) return refillWhenSettled(view);
   if (unchangedFor < (ownCalls > 0 ? REPEAT_AFTER : ANSWER_AFTER)) return { action: 'wait', record };
   return { action: 'record', record: { ...record, rollCall: { by: id, count: ownCalls + 1 } } };
 }
 
-function refillWhenSettled({ id, record, unchangedFor, phase, lease }: Situation): Decision {
+function refillWhenSettled({ id, record, unchangedFor, phase, lease }: ReplicaView): RefillDecision {
   if (phase !== 'ready' || unchangedFor < SETTLE) return { action: 'wait', record };
   return { action: 'refill', record: { ...record, cached: [{ id, lease }], rollCall: undefined } };
 }
 
-function withOwnConfig({ fingerprint, id, record, lease }: Situation): ConfigRecord {
+function withOwnConfig({ fingerprint, id, record, lease }: ReplicaView): ConfigRecord {
   const served = [...record.served.filter((other) => other !== fingerprint), fingerprint];
   const cached = record.cached.some((config) => config.id === id) ? record.cached : [...record.cached, { id, lease }];
   return { ...record, served: served.slice(-MAX_CONFIGS), cached: cached.slice(-MAX_CONFIGS), rollCall: undefined };

@@ -15,7 +15,7 @@ import {
   withUnknownConfig,
   type ConfigRecord,
 } from './record.js';
-import { canRelyOnLease, decide, type Situation } from './refill.js';
+import { canRelyOnLease, decideRefill, type ReplicaView } from './refill.js';
 import type { CrdChange, Target } from './target.js';
 
 /** The config that this process serves. Both maps are by the name of the CRD. */
@@ -35,19 +35,19 @@ export interface PlannedChange extends CrdChange {
 interface Sighting {
   readonly text: string | undefined;
   readonly since: number;
-  /** Outlasts the removal of the annotation. */
+  /** Kept even if the annotation is removed. */
   readonly lastRecord: ConfigRecord | undefined;
 }
 
-/** This replica's part in a change of config. It plans the writes to the CRDs, and its caller makes them. */
+/** Plans this replica's writes to each CRD's record of configs, and the cache refills. CrdWriter makes the writes. */
 export class Rollout {
   readonly #config: RunningConfig;
   readonly #target: Target;
   readonly #lease: ReplicaLease;
-  /** Of the conversions of all the attached CRDs together. */
+  /** The fingerprint of the conversions of all the attached CRDs together. */
   readonly #fingerprint: string;
   readonly #sightings = new Map<string, Sighting>();
-  /** Compiling a large CRD's schemas takes too long to repeat each second. */
+  /** Cached, because compiling a large CRD's schemas takes too long to repeat each second. */
   readonly #reasons = new WeakMap<Crd, CrdshiftError[]>();
 
   constructor(client: KubeClient, config: RunningConfig, crds: readonly string[], target: Target, log: AttachLog) {
@@ -87,15 +87,15 @@ export class Rollout {
   }
 
   /** What to write now, if anything. `newBundle` is a caBundle that has to be written in any case. */
-  async plan(crd: Crd, phase: Situation['phase'], newBundle: string | undefined): Promise<PlannedChange | undefined> {
-    const situation = this.#situationOf(crd, phase);
-    const needsLease = phase === 'ready' && canRelyOnLease(situation.record, situation.lease);
+  async plan(crd: Crd, phase: ReplicaView['phase'], newBundle: string | undefined): Promise<PlannedChange | undefined> {
+    const view = this.#viewOf(crd, phase);
+    const needsLease = phase === 'ready' && canRelyOnLease(view.record, view.lease);
     const announced = needsLease ? await this.#lease.readConfigs(crd.metadata.name) : undefined;
-    const { action, record } = decide({ ...situation, announced });
+    const { action, record } = decideRefill({ ...view, announced });
 
     if (action === 'refill') {
       const caBundle = withNewRefillLine(newBundle ?? caBundleOf(crd), new Date());
-      const replaces = situation.record.cached.map(({ id }) => id).filter((id) => id !== situation.id);
+      const replaces = view.record.cached.map(({ id }) => id).filter((id) => id !== view.id);
       return { caBundle, annotations: annotationsFor(record, caBundle), replaces };
     }
     if (action === 'wait' && newBundle === undefined && storedRecordOf(crd)) return undefined;
@@ -109,12 +109,12 @@ export class Rollout {
   async leave(): Promise<((crd: Crd) => CrdChange) | undefined> {
     if ((await this.#lease.withdraw()) !== 'revoked') return undefined;
     return (crd) => {
-      const { record } = this.#situationOf(crd, 'unready');
+      const { record } = this.#viewOf(crd, 'unready');
       return { annotations: annotationsFor(withUnknownConfig(record), caBundleOf(crd)) };
     };
   }
 
-  #situationOf(crd: Crd, phase: Situation['phase']): Situation {
+  #viewOf(crd: Crd, phase: ReplicaView['phase']): ReplicaView {
     const { name } = crd.metadata;
     const sighting = this.#sightings.get(name);
     return {

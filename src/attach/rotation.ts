@@ -4,7 +4,7 @@ import type { Crd } from '../schema/crd.js';
 import { trustedBy } from './ca-bundle.js';
 import type { TlsIdentity, Lifetimes } from './identity.js';
 
-/** How long every apiserver gets to load a caBundle, before a server is ready and before it changes certificates. */
+/** Milliseconds for the apiservers to load a caBundle: before we `first` turn ready, and before `later` rotations. */
 const SETTLING = { first: 1000, later: 5000 };
 /** How long a CA stays published after it was replaced: ample for every replica to have moved on. */
 const OVERLAP = 600_000;
@@ -12,7 +12,7 @@ const OVERLAP = 600_000;
 /**
  * Which CAs to publish, and which certificate to present. Replicas need no leader for this. Each adds the CAs that it
  * needs to each caBundle, and presents a new certificate only after all of them have trusted it for a while.
- * Nobody removes a CA until things have long been quiet.
+ * A CA is removed only after no caBundle has changed for OVERLAP.
  */
 export class Rotation {
   readonly #overlap: number;

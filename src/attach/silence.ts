@@ -1,6 +1,6 @@
 /** How often a replica renews its entry in the Lease, in milliseconds. */
 export const RENEW_EVERY = 4000;
-/** How many of its own renewals in a row a replica must see another's entry unchanged, to take that one for dead. */
+/** A replica counts another as dead after finding its entry unchanged at this many of its own renewals in a row. */
 const SILENT_RENEWALS = 5;
 
 /** By replica: its entry in the Lease, and at how many renewals in a row that was found unchanged. */

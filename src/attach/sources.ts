@@ -1,10 +1,9 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { CrdshiftError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import { FIELD_MANAGER, resourcePath } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
-import { renew, type Lifetimes, type TlsFiles } from './identity.js';
+import { readTlsFolder, type TlsFiles } from '../pki/folder.js';
+import { renew, type Lifetimes } from './identity.js';
 
 /** Where the serving certificate comes from. */
 export type CertificateChoice =
@@ -16,7 +15,7 @@ export type CertificateChoice =
   /** Issued for this process alone. */
   | { readonly from: 'memory' };
 
-export interface Source {
+export interface CertificateSource {
   readonly name: string;
   /** The files as they are now, or `undefined` while that is not known. */
   read(): Promise<TlsFiles | undefined>;
@@ -37,34 +36,30 @@ interface Secret {
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
-export function openSource(choice: CertificateChoice, context: SourceContext): Source {
+export function openSource(choice: CertificateChoice, context: SourceContext): CertificateSource {
   switch (choice.from) {
     case 'memory': {
       let files: TlsFiles = {};
-      return { name: 'memory', read: async () => (files = await renew(files, context.host, context.lifetimes)) };
+      const read = async (): Promise<TlsFiles> => {
+        files = await renew(files, context.host, context.lifetimes);
+        return files;
+      };
+      return { name: 'memory', read };
     }
     case 'folder':
-      return { name: choice.path, read: () => readFolder(choice.path) };
+      return { name: choice.path, read: () => readTlsFolder(choice.path) };
     default:
       return new SecretSource(choice.name, choice.from === 'own-secret', context);
   }
 }
 
-export async function readFolder(path: string): Promise<TlsFiles> {
-  const read = (file: string): Promise<string> => readFile(join(path, file), 'utf8');
-  return {
-    'tls.crt': await read('tls.crt'),
-    'tls.key': await read('tls.key'),
-    'ca.crt': await read('ca.crt').catch(() => ''),
-  };
-}
-
-class SecretSource implements Source {
+class SecretSource implements CertificateSource {
   readonly name: string;
   readonly #secretName: string;
   readonly #isOwn: boolean;
   readonly #context: SourceContext;
   readonly #path: string;
+  /** Undefined until the watch has answered. */
   #seen: { readonly secret: Secret | undefined } | undefined;
 
   constructor(name: string, isOwn: boolean, context: SourceContext) {
@@ -88,7 +83,10 @@ class SecretSource implements Source {
     });
   }
 
-  /** An apply, because RBAC can narrow that to one name. Its manager owns no data, so it wipes none if it comes second. */
+  /**
+   * Uses server-side apply, because RBAC can limit that to one name, unlike a POST. The field manager owns no data, so
+   * this removes nothing if another replica has created the Secret first.
+   */
   #create(): Promise<Secret> {
     const empty = { apiVersion: 'v1', kind: 'Secret', metadata: { name: this.#secretName } };
     return this.#context.client.patch(this.#path, 'apply', empty, {
@@ -96,7 +94,7 @@ class SecretSource implements Source {
     });
   }
 
-  /** New files are used only once the watch brings them back, so every replica uses the winner's. */
+  /** Renews the files if that is due. They are used only once the watch reports them, so racing replicas agree. */
   async #maintain(secret: Secret): Promise<TlsFiles | undefined> {
     const { client, host, lifetimes } = this.#context;
     const files = filesIn(secret);

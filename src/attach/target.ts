@@ -46,8 +46,8 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
   );
 }
 
-/** Why the CRD is not ours to change, if another party has a hand in its conversion. */
-export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined {
+/** The error to report if another webhook converts the CRD, or a CA injector writes its caBundle. */
+export function ownershipConflict(crd: Crd, target: Target): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
   const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
   const refusal = (message: string, remedy: string): CrdshiftError =>
@@ -57,12 +57,11 @@ export function rivalClaim(crd: Crd, target: Target): CrdshiftError | undefined 
     });
 
   if ((url ?? service) && !namesTarget(crd, target)) {
-    const rival = url ?? `Service ${service?.namespace}/${service?.name}`;
-    return refusal(`the CRD is converted by another webhook, ${rival}`, "name this webhook in the CRD's manifest");
+    const other = url ?? `Service ${service?.namespace}/${service?.name}`;
+    return refusal(`the CRD is converted by another webhook, ${other}`, "name this webhook in the CRD's manifest");
   }
-  return injection
-    ? refusal(`${injection} has another controller write the caBundle`, 'remove that annotation')
-    : undefined;
+  if (!injection) return undefined;
+  return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
 }
 
 /** What to write to a CRD. */

@@ -17,13 +17,13 @@ export interface AttachFlags extends ClusterOptions {
   readonly certLifetime: number;
   readonly caLifetime: number;
   readonly selfTest?: boolean;
-  /** These two are `serve`'s own. */
+  /** `serve` defines these two flags, which also apply without `--attach`. */
   readonly path: string;
   readonly certDir?: string | undefined;
 }
 
-const SHORTEST = 30_000;
-const LONGEST = 876_000 * 3_600_000;
+const MIN_LIFETIME_MS = 30_000;
+const MAX_LIFETIME_MS = 876_000 * 3_600_000;
 
 /** The flags of `serve` that go with `--attach`. */
 export function addAttachFlags(command: Command): Command {
@@ -56,13 +56,20 @@ export function attachOptionsFrom(flags: AttachFlags, configured: readonly strin
     });
   }
   const stray = takeOver.find((name) => !crds.includes(name));
-  if (stray)
-    throw badUsage(
-      `--take-over names ${stray}, which is not among the CRDs to attach`,
-      `name any of ${crds.join(', ')}`,
-    );
+  if (stray) {
+    const help = `name any of ${crds.join(', ')}`;
+    throw badUsage(`--take-over names ${stray}, which is not among the CRDs to attach`, help);
+  }
   const lifetimes = { certificate: flags.certLifetime, authority: flags.caLifetime };
-  return { crds, takeOver, kubeconfig, context, lifetimes, target: targetOf(flags), certificate: certificateOf(flags) };
+  return {
+    crds,
+    takeOver,
+    kubeconfig,
+    context,
+    lifetimes,
+    target: targetOf(flags),
+    certificate: certificateChoiceOf(flags),
+  };
 }
 
 /** Prints each conversion that worked. `--cert-dir` holds the client certificate, if the webhook asks for one. */
@@ -85,7 +92,7 @@ function targetOf({ service, url, path }: AttachFlags): Target {
   return { url: origin + (pathname === '/' ? path : pathname) };
 }
 
-function certificateOf({ secret, existingSecret, certDir, service }: AttachFlags): CertificateChoice {
+function certificateChoiceOf({ secret, existingSecret, certDir, service }: AttachFlags): CertificateChoice {
   if ([secret, existingSecret, certDir].filter(Boolean).length > 1) {
     throw badUsage(
       'the certificate can come from only one place',
@@ -118,10 +125,10 @@ function parseUrl(text: string): string {
   throw new InvalidArgumentError('The apiserver takes only an https URL with no user, query or fragment.');
 }
 
-/** Go's notation, which cert-manager shares. */
+/** Parses a Go duration, as cert-manager does, to milliseconds. */
 function parseLifetime(text: string): number {
   const total = Number(parseDuration(text) ?? 0n) / 1e6;
-  if (total >= SHORTEST && total <= LONGEST) return total;
+  if (total >= MIN_LIFETIME_MS && total <= MAX_LIFETIME_MS) return total;
   throw new InvalidArgumentError('Write a duration from 30s to 876000h, such as 2160h or 1h30m.');
 }
 

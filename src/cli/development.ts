@@ -9,15 +9,15 @@ import { quote } from '../text/shell.js';
 import { get, type Json } from '../json/value.js';
 import { parseYamlDocuments } from '../yaml/text.js';
 
-/** Gets `serve --dev` ready. Returns how to print a curl line that converts the manifest's object, or a bare one. */
-export async function prepare(
-  kinds: readonly CompiledConversion[],
+/** Writes the certificate for `--dev`. Returns a function that prints a curl line for the manifest's object, if any. */
+export async function prepareDevelopment(
+  conversions: readonly CompiledConversion[],
   certDir: string,
   manifest: string | true,
 ): Promise<(port: number, path: string) => void> {
   const objects =
-    manifest === true || /^(1|true)$/.test(manifest) ? kinds.map(bareObject) : await readObjects(manifest);
-  const [request] = objects.flatMap((object) => kinds.flatMap((kind) => requestFor(object, kind) ?? []));
+    manifest === true || /^(1|true)$/.test(manifest) ? conversions.map(bareObject) : await readObjects(manifest);
+  const [request] = objects.flatMap((object) => conversions.flatMap((compiled) => requestFor(object, compiled) ?? []));
   if (!request) {
     throw new CrdshiftError('bad-usage', 'the manifest has no object of a kind that the config converts', {
       where: String(manifest),
@@ -42,7 +42,7 @@ async function readObjects(file: string): Promise<Json[]> {
 }
 
 function bareObject({ crd: { spec } }: CompiledConversion): Json {
-  return { apiVersion: `${spec.group}/${spec.versions[0]!.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
+  return { apiVersion: `${spec.group}/${spec.versions[0]?.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
 }
 
 function requestFor(object: Json, { crd: { spec } }: CompiledConversion): Json | undefined {

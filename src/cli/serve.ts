@@ -64,8 +64,8 @@ async function run(given: Flags, command: Command): Promise<void> {
   if (flags.selfTest) return runSelfTest(flags);
   const stray = (['crds', 'service', 'url', 'takeOver', 'secret', 'existingSecret'] as const).find((key) => flags[key]);
   if (stray && !flags.attach) {
-    const { long } = command.options.find((option) => option.attributeName() === stray)!;
-    throw new CrdshiftError('bad-usage', `${long} has no effect without --attach`, { help: 'add --attach' });
+    const flag = command.options.find((option) => option.attributeName() === stray)?.long;
+    throw new CrdshiftError('bad-usage', `${flag} has no effect without --attach`, { help: 'add --attach' });
   }
 
   const configFile = flags.config ?? findConfig();
@@ -76,15 +76,18 @@ async function run(given: Flags, command: Command): Promise<void> {
         config: identifyConfig(prepared, configFile, command.parent?.version() ?? ''),
       }
     : undefined;
-  const development = flags.dev && !attachment ? await import('./development.js') : undefined;
-  const showCurl = await development?.prepare(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev!);
+  let showCurl: ((port: number, path: string) => void) | undefined;
+  if (flags.dev && !attachment) {
+    const { prepareDevelopment } = await import('./development.js');
+    showCurl = await prepareDevelopment(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev);
+  }
   const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
   const log = createLog(flags.logLevel ?? DEFAULTS.logLevel);
   const server = await startServer(prepared, { ...flags, host, log }, attachment);
   surviveStrayPromises(log);
   showCurl?.(server.port, flags.path);
 
-  // Exits by itself, since a config may have left a timer running.
+  // Exit explicitly, since a config may have left a timer running.
   process.on('SIGTERM', () => void server.close().then(() => process.exit(0)));
   process.on('SIGINT', () => process.exit(130));
 }
@@ -120,7 +123,8 @@ function parsePath(text: string): string {
 }
 
 function parseBytes(text: string): number {
-  const [, digits, unit] = /^(\d+)(Ki|Mi|Gi)?$/.exec(text) ?? [];
-  if (digits) return Number(digits) * 1024 ** [undefined, 'Ki', 'Mi', 'Gi'].indexOf(unit);
+  const units: Partial<Record<string, number>> = { Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30 };
+  const [, digits, unit = ''] = /^(\d+)(Ki|Mi|Gi)?$/.exec(text) ?? [];
+  if (digits) return Number(digits) * (units[unit] ?? 1);
   throw new InvalidArgumentError('Write a number of bytes, or one with Ki, Mi or Gi.');
 }

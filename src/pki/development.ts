@@ -1,6 +1,7 @@
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CrdshiftError, messageOf } from '../errors.js';
+import { pairIn, readTlsFolder, type TlsFiles } from './folder.js';
 import { certificateOf, coversHost, expiryOf, isSignedBy, readCertificates, whyOutOfDate } from './inspect.js';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
@@ -15,7 +16,7 @@ export async function writeDevelopmentCertificate(dir: string): Promise<void> {
   const { cert, key } = await issueCertificate(authority, LOOPBACK);
   try {
     await mkdir(dir, { recursive: true });
-    // A mode applies only to a new file.
+    // writeFile sets the mode only when it creates the file.
     await rm(join(dir, 'tls.key'), { force: true });
     await writeFile(join(dir, 'tls.key'), key, { mode: 0o600 });
     await writeFile(join(dir, 'tls.crt'), cert);
@@ -30,13 +31,13 @@ export async function writeDevelopmentCertificate(dir: string): Promise<void> {
 }
 
 async function holdsValidPair(dir: string): Promise<boolean> {
-  const read = (file: string): Promise<string> => readFile(join(dir, file), 'utf8').catch(() => '');
-  const certificate = certificateOf({ cert: await read('tls.crt'), key: await read('tls.key') });
+  const files = await readTlsFolder(dir).catch((): TlsFiles => ({}));
+  const certificate = certificateOf(pairIn(files, 'tls'));
   return (
     certificate !== undefined &&
     !whyOutOfDate(certificate) &&
     expiryOf(certificate) > Date.now() + DAY &&
     LOOPBACK.every((host) => coversHost(certificate, host)) &&
-    readCertificates(await read('ca.crt')).some((authority) => isSignedBy(certificate, authority))
+    readCertificates(files['ca.crt'] ?? '').some((authority) => isSignedBy(certificate, authority))
   );
 }

@@ -11,18 +11,18 @@ import { labelsOf, type KindLabels, type Metrics } from './telemetry/metrics.js'
 export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry, log: Log, metrics: Metrics): void {
   const { name } = crd.metadata;
   try {
-    const kind = new CompiledConversion(conversion, crd, { live: true });
-    const versions = [...kind.shapes.keys()];
+    const compiled = new CompiledConversion(conversion, crd, { live: true });
+    const versions = [...compiled.shapes.keys()];
     const labelled = (version: string): KindLabels & { version: string } => ({ ...labelsOf(crd), version });
 
     const before = registry.find(crd.spec.group, crd.spec.names.kind);
     for (const version of before?.shapes.keys() ?? []) metrics.unroutable.remove(labelled(version));
     const unroutable = findUnroutable(conversion.edges, versions);
     for (const version of versions) metrics.unroutable.set(labelled(version), unroutable.includes(version) ? 1 : 0);
-    registry.set(kind);
+    registry.set(compiled);
 
     log.info({ crd: name, versions }, 'using the schemas of the live CRD');
-    const { mistakes, warnings } = findMismatches(conversion, kind.shapes);
+    const { mistakes, warnings } = findMismatches(conversion, compiled.shapes);
     // A version with no edge has a metric and an alert of its own.
     metrics.mismatches.set(labelsOf(crd), mistakes.length - unroutable.length);
     for (const { code, where, help, message } of mistakes) log.error({ crd: name, code, where, help }, message);

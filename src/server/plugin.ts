@@ -1,11 +1,15 @@
 import type { FastifyPluginAsync } from 'fastify';
-import type { Registry as MetricsRegistry } from 'prom-client';
 import { prepareConversions, type Conversions } from '../config/prepare.js';
 import { assemble } from './assemble.js';
 import type { Limits } from './review/limits.js';
 import { Metrics } from './telemetry/metrics.js';
 import { DEFAULTS } from './options.js';
 import { routeReviews } from './review/route.js';
+
+/** The part of a prom-client `Registry` that the plugin uses. */
+interface MetricsRegistry {
+  registerMetric(metric: object): void;
+}
 
 export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSeconds' | 'stepTimeoutSeconds'>> {
   readonly conversions: Conversions;
@@ -17,11 +21,8 @@ export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSecond
 
 /** The route for reviews, for a Fastify server of your own. TLS, probes and shutdown are then yours too. */
 export const conversionWebhook: FastifyPluginAsync<PluginOptions> = async (app, options) => {
-  const webhook = assemble(
-    await prepareConversions(options.conversions),
-    options,
-    app.log,
-    new Metrics(options.metrics),
-  );
+  const metrics = new Metrics();
+  for (const metric of metrics.registry.getMetricsAsArray()) options.metrics?.registerMetric(metric);
+  const webhook = assemble(await prepareConversions(options.conversions), options, app.log, metrics);
   routeReviews(app, webhook, options.path ?? DEFAULTS.path);
 };

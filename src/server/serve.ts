@@ -51,7 +51,7 @@ export async function startServer(
   });
   limitConnections(probes, MAX_PROBE_CONNECTIONS, webhook.reporter);
 
-  // They run last to first.
+  // These run in reverse order.
   const cleanUps: (() => unknown)[] = [];
   const stop = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
@@ -69,8 +69,12 @@ export async function startServer(
       const attached = await attach(attachment, {
         log,
         useKeyPair: (pair) => certificate.use(pair),
-        useCrd: (crd) => useLiveCrd(conversions.get(crd.metadata.name)!, crd, webhook.registry, log, metrics),
+        useCrd(crd) {
+          const conversion = conversions.get(crd.metadata.name);
+          if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);
+        },
         countError: () => metrics.attachErrors.inc(),
+        logFault: (error) => webhook.reporter.attachFailed(error),
         markReady: () => void (isAttached = true),
         isDraining: () => https.isDraining,
         countRefill: (crd) => metrics.refills.inc(labelsOf(crd)),

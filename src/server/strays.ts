@@ -5,8 +5,8 @@ import { Throttle } from './telemetry/throttle.js';
 export function surviveStrayPromises(log: Log): void {
   const throttle = new Throttle(log);
   process.on('unhandledRejection', (reason) => {
-    if (!throttle.admits('stray')) return;
-    // The message may quote a field's value.
+    if (!throttle.admits('error', 'stray')) return;
+    // Only the stack's frames are logged, because the message may quote a field's value.
     const stack = reason instanceof Error ? reason.stack?.match(/(?<=^ {4})at .*/gm)?.slice(0, 5) : undefined;
     log.error(
       { code: 'step-failed', stack },

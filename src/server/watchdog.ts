@@ -6,8 +6,9 @@ import type { Webhook } from './review/webhook.js';
 
 const BEATS_PER_TIMEOUT = 5;
 
-// Only the inspector can run code on a thread that is stuck in a loop. It opens no port. Missed beats are counted
-// rather than timed, so that a process that was suspended is not taken for stuck.
+// A worker thread watches a counter that the main thread increments. When that stops, the worker calls `hook` on the
+// main thread through the inspector, which is the only way to interrupt a loop, and opens no port. It counts missed
+// beats and not time, so that a suspended process does not look stuck.
 const WATCHER = `
   const { beats, interval, patience, hook } = require('node:worker_threads').workerData;
   let last, missed = 0;
@@ -22,14 +23,20 @@ const WATCHER = `
     session.disconnect();
   }, interval);`;
 
-/** Ends the process if a step never returns, after logging the object and where the step is. Returns how to stop. */
+/** Ends the process if a step never returns, after logging the object and where the step is. Returns a function to stop. */
 export function startWatchdog(webhook: Webhook, log: Log): () => void {
   const seconds = webhook.limits.stepTimeoutSeconds;
-  if (seconds === 0 || !isMainThread || debuggerUrl()) return () => {};
+  if (seconds === 0 || !isMainThread) return () => {};
+  if ('permission' in process && process.permission) {
+    log.warn({}, "Node's permission model turns the watchdog off; only the liveness probe ends a stuck step");
+    return () => {};
+  }
+  // A step that is paused in a debugger is not stuck.
+  if (debuggerUrl()) return () => {};
 
   const hook = `crdshift.watchdog.${crypto.randomUUID()}`;
   Reflect.set(globalThis, Symbol.for(hook), () => {
-    // Many slow objects in a row are not stuck, and nor is crdshift's own work, which always ends.
+    // Exit only if one object has taken all this time, and the user's code is on the stack. Our own code always ends.
     if (!webhook.current || performance.now() - webhook.current.since < seconds * 1000) return;
     const stack = foreignFrames();
     if (stack.length === 0) return;
@@ -59,7 +66,7 @@ export function startWatchdog(webhook: Webhook, log: Log): () => void {
 function foreignFrames(): string[] {
   Error.stackTraceLimit = 100;
   const own = new URL('..', import.meta.url).href;
-  const frames = new Error().stack!.split('\n').slice(1);
+  const frames = (new Error().stack ?? '').split('\n').slice(1);
   const isForeign = (frame: string): boolean => !frame.includes(own) && !/<anonymous>(:\d+:\d+)?\)?$|node:/.test(frame);
   return frames
     .filter(isForeign)

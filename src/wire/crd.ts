@@ -32,13 +32,9 @@ const KEEPS_ZERO: Readonly<Record<string, readonly string[]>> = {
 export function decodeCrds(bytes: Uint8Array): JsonObject[] {
   const { apiVersion, kind, raw } = openEnvelope(bytes);
   if (apiVersion !== 'apiextensions.k8s.io/v1' || !/^CustomResourceDefinition(List)?$/.test(kind)) {
-    throw new CrdshiftError(
-      'unusable-crd',
-      `this protobuf holds ${kind ? `a ${kind} of ${apiVersion}` : 'no object'}, not a v1 CRD`,
-      {
-        help: 'save the CRD with `kubectl get crd NAME -o yaml`',
-      },
-    );
+    const content = kind ? `a ${kind} of ${apiVersion}` : 'no object';
+    const help = 'save the CRD with `kubectl get crd NAME -o yaml`';
+    throw new CrdshiftError('unusable-crd', `this protobuf holds ${content}, not a v1 CRD`, { help });
   }
   const decoded = messageToJson(decodeMessage(kind, raw), messageType(kind)) as JsonObject;
   const crds = kind.endsWith('List') ? ((decoded.items ?? []) as JsonObject[]) : [decoded];
@@ -68,12 +64,11 @@ function fieldToJson(held: unknown, field: protobuf.Field): Json {
     return field.type === 'double' && value ? parseJson(JSON.stringify(value)) : (value as Json);
   };
   if (field.repeated) return (held as unknown[]).map(one);
-  return field.map
-    ? Object.fromEntries(Object.entries(held as object).map(([key, value]) => [key, one(value)]))
-    : one(held);
+  if (!field.map) return one(held);
+  return Object.fromEntries(Object.entries(held as object).map(([key, value]) => [key, one(value)]));
 }
 
-/** The messages whose JSON is not an object of their fields. */
+/** Gives the few message types whose JSON is not an object of their fields their special form. */
 function unwrap(members: Members, typeName: string): Json {
   switch (typeName) {
     case 'JSON':

@@ -86,9 +86,14 @@ export function openEnvelope(bytes: Uint8Array): Envelope {
     raw: Uint8Array;
     contentEncoding: string;
   };
-  if (contentEncoding) throw invalidProtobuf('the protobuf envelope has a contentEncoding, which Kubernetes never sets');
+  if (contentEncoding)
+    throw invalidProtobuf('the protobuf envelope has a contentEncoding, which Kubernetes never sets');
   // protobufjs decodes an absent `raw` as a plain array.
-  return { apiVersion: typeMeta?.apiVersion ?? '', kind: typeMeta?.kind ?? '', raw: raw.length ? raw : Buffer.alloc(0) };
+  return {
+    apiVersion: typeMeta?.apiVersion ?? '',
+    kind: typeMeta?.kind ?? '',
+    raw: raw.length ? raw : Buffer.alloc(0),
+  };
 }
 
 /** The bytes of the envelope before and after a message of this length. */

@@ -18,12 +18,12 @@ export interface Status {
 
 export const SUCCESS: Status = { status: 'Success', code: 200 };
 
-type Verdict = readonly [code: number, reason: string];
-const BAD_REQUEST: Verdict = [400, 'BadRequest'];
-const INVALID: Verdict = [422, 'Invalid'];
-const INTERNAL: Verdict = [500, 'InternalError'];
+type HttpStatus = readonly [code: number, reason: string];
+const BAD_REQUEST: HttpStatus = [400, 'BadRequest'];
+const INVALID: HttpStatus = [422, 'Invalid'];
+const INTERNAL: HttpStatus = [500, 'InternalError'];
 
-const VERDICTS: Partial<Record<ErrorCode, Verdict>> = {
+const HTTP_STATUSES: Partial<Record<ErrorCode, HttpStatus>> = {
   'invalid-object': BAD_REQUEST,
   'unknown-kind': [404, 'NotFound'],
   'no-route': [404, 'NotFound'],
@@ -44,23 +44,23 @@ const VERDICTS: Partial<Record<ErrorCode, Verdict>> = {
   'too-slow': [408, 'Timeout'],
   overloaded: [429, 'TooManyRequests'],
   'held-back': [503, 'ServiceUnavailable'],
-} satisfies Record<ConversionCode | RequestCode, Verdict>;
+} satisfies Record<ConversionCode | RequestCode, HttpStatus>;
 
-/** The result of a review that failed. The apiserver shows only `message`, so that says it all. */
+/** The result of a review that failed. The apiserver shows only `message`, so that must name object, field and cause. */
 export function failure(error: ConversionError): Status {
-  const [code, reason] = VERDICTS[error.code]!;
+  const [code, reason] = HTTP_STATUSES[error.code] ?? INTERNAL;
   const { group, kind, name } = error.object;
   const cause = { reason: error.code, message: error.reason, ...(error.field && { field: error.field }) };
   const details = { ...(name && { name }), group, kind, causes: [cause] };
   return { status: 'Failure', message: error.message, reason, code, details };
 }
 
-/** The body of the reply to a request that was not taken up. */
+/** The body of an HTTP error. An error with no code is a bug in crdshift. */
 export function rejection(
   error: { readonly code?: ErrorCode; readonly message: string; readonly help?: string | undefined },
   retryAfterSeconds?: number,
 ): Status & { readonly apiVersion: 'v1'; readonly kind: 'Status'; readonly metadata: object; readonly code: number } {
-  const [code, reason] = error.code ? (VERDICTS[error.code] ?? BAD_REQUEST) : INTERNAL;
+  const [code, reason] = error.code ? (HTTP_STATUSES[error.code] ?? BAD_REQUEST) : INTERNAL;
   const message = [error.message, error.help].filter(Boolean).join('; ');
   const details = { causes: [{ reason: error.code ?? 'internal', message: error.message }], retryAfterSeconds };
   return { apiVersion: 'v1', kind: 'Status', metadata: {}, status: 'Failure', message, reason, code, details };

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { EMPTY_RECORD, withUnknownConfig } from '../../src/attach/record.js';
-import { decide, type Situation } from '../../src/attach/refill.js';
+import { decideRefill, type ReplicaView } from '../../src/attach/refill.js';
 import { runs } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { Simulation } from './simulation.js';
@@ -100,7 +100,7 @@ describe.each([
 
 it('a refill waits for a ready replica, and for a replica with no Lease to have had time to object', () => {
   const cached = ['old', 'new'].map((id) => ({ id, lease: 'uid' }));
-  const due: Situation = {
+  const due: ReplicaView = {
     fingerprint: 'new',
     id: 'new',
     record: { ...EMPTY_RECORD, served: ['old', 'new'], cached },
@@ -109,8 +109,8 @@ it('a refill waits for a ready replica, and for a replica with no Lease to have 
     lease: 'uid',
     announced: ['new'],
   };
-  expect(decide(due).action).toBe('refill');
-  expect(decide({ ...due, unchangedFor: 1000 }).action).toBe('wait');
-  expect(decide({ ...due, phase: 'unready' }).action).toBe('wait');
-  expect(decide({ ...due, announced: undefined }).action).toBe('wait');
+  expect(decideRefill(due).action).toBe('refill');
+  expect(decideRefill({ ...due, unchangedFor: 1000 }).action).toBe('wait');
+  expect(decideRefill({ ...due, phase: 'unready' }).action).toBe('wait');
+  expect(decideRefill({ ...due, announced: undefined }).action).toBe('wait');
 });

@@ -1,6 +1,6 @@
 // Replicas that run the real decisions against a model of the CRD's record and the Lease, on a simulated clock.
 import { EMPTY_RECORD, type ConfigRecord } from '../../src/attach/record.js';
-import { decide, type Decision } from '../../src/attach/refill.js';
+import { decideRefill, type RefillDecision } from '../../src/attach/refill.js';
 import { countSilences, findDeadReplicas, RENEW_EVERY, type Silences } from '../../src/attach/silence.js';
 import type { Random } from '../support/random.js';
 
@@ -21,7 +21,7 @@ export interface Replica {
   registeredAt: number | undefined;
   seen: { record: ConfigRecord; since: number };
   /** A write that is on its way to the apiserver. */
-  pending: { decision: Decision; arrivesAt: number } | undefined;
+  pending: { decision: RefillDecision; arrivesAt: number } | undefined;
 }
 
 export class Simulation {
@@ -107,7 +107,7 @@ export class Simulation {
   #pass(replica: Replica): void {
     replica.nextPass = this.now + 1000 / replica.clockRate;
     const announced = [...this.#lease.values()].map((entry) => entry.split(' ')[0]!);
-    const decision = decide({
+    const decision = decideRefill({
       fingerprint: replica.config,
       id: replica.config,
       record: replica.seen.record,
@@ -125,7 +125,7 @@ export class Simulation {
     return this.now - registeredAt < 1000 ? 'unready' : 'ready';
   }
 
-  #commit(replica: Replica, { action, record }: Decision): void {
+  #commit(replica: Replica, { action, record }: RefillDecision): void {
     replica.pending = undefined;
     if (record.revision !== this.record.revision) return;
     this.record = { ...record, revision: record.revision + 1 };

@@ -1,8 +1,11 @@
 import { describe, it, type TestContext } from 'vitest';
 import { attach, type AttachOptions } from '../../src/attach/attach.js';
 import { renew } from '../../src/attach/identity.js';
+import { Registry } from '../../src/convert/registry.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { BACKDATING, readCertificates } from '../../src/pki/inspect.js';
+import { Metrics } from '../../src/server/telemetry/metrics.js';
+import { Reporter } from '../../src/server/telemetry/reporter.js';
 import { folder, spawnWebhook } from '../support/server.js';
 import { describeCluster, freePort, until, useCluster } from './support.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
@@ -37,13 +40,16 @@ describeCluster('attaching', () => {
       const write = (fields: unknown, message?: string) => void seen.lines.push(`${message} ${JSON.stringify(fields)}`);
       const defaults = { crds: [crd], takeOver: [], target: { service }, lifetimes, kubeconfig: cluster.kubeconfig };
       const config = { conversions: new Map(), fingerprints: new Map(), release: 'test' };
+      const log = { debug: write, info: write, warn: write, error: write };
+      const reporter = new Reporter(new Registry(), log, new Metrics());
       const attachment = await attach(
         { ...defaults, config, certificate: { from: 'own-secret', name }, ...options },
         {
-          log: { info: write, warn: write, error: write },
+          log,
           useKeyPair: ({ cert }) => seen.certificates.push(cert),
           useCrd: ({ spec }) => seen.versions.push(spec.versions.length),
           countError: () => seen.errors++,
+          logFault: (error) => reporter.attachFailed(error),
           markReady: () => (seen.ready = true),
           holdBack() {},
           isDraining: () => false,
@@ -72,6 +78,25 @@ describeCluster('attaching', () => {
     await until(async () => (await webhook.probe('/readyz')).ok);
     await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a', 7));
     expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/a`)).body.spec).toEqual({ size: 7 });
+  });
+
+  it('logs only JSON while it follows twelve CRDs', async ({ expect, onTestFinished }) => {
+    const groups = Array.from({ length: 12 }, (_, index) => `many${index}.example.com`);
+    for (const group of groups) await cluster.request('POST', CRDS_PATH, widgetCrd(group));
+    const files = Object.fromEntries(groups.map((group, index) => [`config${index}.ts`, widgetConfig(group)]));
+    const imports = groups.map((_, index) => `import config${index} from './config${index}.ts';`).join('\n');
+    const config = `${imports}\nexport default [${groups.map((_, index) => `config${index}`).join()}];`;
+    const port = await freePort();
+    const flags = [
+      '--attach',
+      `--url=https://127.0.0.1:${port}`,
+      `--port=${port}`,
+      `--kubeconfig=${cluster.kubeconfig}`,
+    ];
+    const webhook = await spawnWebhook(flags, { cwd: folder({ ...files, 'crdshift.config.ts': config }) });
+    onTestFinished(() => webhook.stop().then(() => {}));
+    await until(async () => (await webhook.probe('/readyz')).ok);
+    expect(webhook.output.stderr.match(/^[^{\n].*/gm)).toBeNull();
   });
 
   describe.concurrent('replicas', () => {

@@ -1,5 +1,6 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
-import { ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { connect as dial, type Socket } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -39,15 +40,17 @@ test('a stop lets a slow reader take all of its reply', async () => {
   await once(idle, 'data');
   // Each reply is written in one piece. Sooner or later, one is left waiting behind the kernel's full buffers.
   const call = callOf(reviewOf([widget('v1', { note: 'x'.repeat(7000) })], 'example.com/v2'));
-  const written = vi.spyOn(ServerResponse.prototype, 'end');
-  onTestFinished(() => written.mockRestore());
+  const responses: ServerResponse[] = [];
+  const onRequest = (event: unknown) => void responses.push((event as { response: ServerResponse }).response);
+  subscribe('http.server.request.start', onRequest);
+  onTestFinished(() => void unsubscribe('http.server.request.start', onRequest));
   let calls = 0;
   do {
     reader.write(call);
     calls++;
-    await until(() => written.mock.calls.length === calls, { interval: 1 });
+    await until(() => responses[calls - 1]?.writableEnded, { interval: 1 });
     await sleep(1);
-  } while ((written.mock.contexts.at(-1) as ServerResponse).writableFinished);
+  } while (responses.at(-1)!.writableFinished);
 
   const closing = webhook.close();
   await sleep(300);

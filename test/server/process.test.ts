@@ -114,6 +114,17 @@ test('slow objects in a row are not taken for a stuck step', async () => {
   expect((await all(17)).map(({ code }) => code)).toEqual(Array(10).fill(200));
 });
 
+test("it serves under Node's permission model, and says that the watchdog is off", async () => {
+  const known = process.allowedNodeEnvironmentFlags;
+  const permission = known.has('--permission') ? '--permission' : '--experimental-permission';
+  const execArgv = [permission, '--allow-fs-read=*', ...(known.has('--allow-net') ? ['--allow-net'] : [])];
+  const webhook = await spawnWebhook([], { cwd: folder({ 'crdshift.config.ts': CONFIG }), execArgv });
+  onTestFinished(() => webhook.stop().then(() => {}));
+  expect((await webhook.review([widget('v1', {})], V2)).result.status).toBe('Success');
+  expect(await webhook.metrics()).toContain('crdshift_reviews_total{');
+  expect(webhook.output.stderr).toContain('turns the watchdog off');
+});
+
 test('a port in use is named', async () => {
   const { port, certDir } = await start();
   const args = ['serve', '--host=127.0.0.1', '--port=0', `--metrics-port=${port}`, `--cert-dir=${certDir}`];

@@ -48,7 +48,7 @@ describe.each(formats.flatMap((format) => ['v1', 'v1beta1'].map((version) => ({ 
       expect([result.status, convertedObjects]).toEqual(['Success', []]);
     });
 
-    test('answers a review that spans many blocks', async () => {
+    test('answers a review of many objects', async () => {
       const sizes = Array.from({ length: 3000 }, (_, index) => index + 100);
       const note = 'é'.repeat(200);
       const { convertedObjects } = await respond(

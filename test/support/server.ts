@@ -42,11 +42,12 @@ export async function startWebhook(conversions: ServeOptions['conversions'], opt
 }
 
 /** `crdshift serve` from dist/, as a process. */
-export async function spawnWebhook(args: string[], options: { cwd?: string; env?: object } = {}) {
+export async function spawnWebhook(args: string[], options: { cwd?: string; env?: object; execArgv?: string[] } = {}) {
   const { certDir, ca } = await certificateFolder();
   const local = ['--host=127.0.0.1', '--port=0', '--metrics-port=0', `--cert-dir=${certDir}`];
   const env = { ...process.env, ...options.env };
-  const child = spawn(process.execPath, [CLI, 'serve', ...local, ...args], { cwd: options.cwd, env });
+  const command = [...(options.execArgv ?? []), CLI, 'serve', ...local, ...args];
+  const child = spawn(process.execPath, command, { cwd: options.cwd, env });
   const exit = once(child, 'close').then(([code]) => code as number | null);
   const output = { stdout: '', stderr: '' };
   const logs = () => output.stderr.match(/^\{.*\n/gm)?.map((line) => JSON.parse(line)) ?? [];

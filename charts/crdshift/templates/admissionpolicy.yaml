@@ -43,7 +43,7 @@ spec:
     - name: owners
       expression: object.metadata.?managedFields.orValue([])
     # To merge an apply, the apiserver converts the object there and back, so the webhook rewrites entries meanwhile.
-    # Admission is not told the verb. But it can see that the manager is one that applies, and that nobody owns an entry.
+    # Admission cannot tell an apply from an update, so this checks that the manager has applied and that nobody owns an entry.
     - name: applies
       expression: >-
         oldObject != null && size(variables.owners) > 0 && (variables.owners + oldObject.metadata.?managedFields.orValue([]))

@@ -79,8 +79,8 @@ spec:
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 120
-          # Patient, because a busy replica that is taken out only makes the others busier.
-          # Frequent, so that the new pods of a rollout turn ready close together.
+          # The threshold is high, because taking a busy replica out of the Service only makes the others busier.
+          # The period is short, so that the new pods of a rollout turn ready close together.
           readinessProbe:
             httpGet: { path: /readyz, port: metrics }
             periodSeconds: 1

@@ -12,7 +12,7 @@ import { observe, type Finding, type FindingText, type Trial } from './finding.j
 import { checkLawsOn } from './laws.js';
 import { findLimits } from './limits.js';
 import { InstrumentedConversion, type Route } from '../instrumented.js';
-import { comparingWith, type Rival } from './rival.js';
+import { comparingWith, type ReferenceWebhook } from './reference-webhook.js';
 import { readSamples } from './samples.js';
 import type { InputObject } from './inputs.js';
 import { focusOf, trialsOf } from './trials.js';
@@ -24,7 +24,7 @@ export interface CheckOptions {
   /** Objects to generate for each direction of each edge. */
   readonly runs: number;
   readonly inputs?: Iterable<InputObject> | AsyncIterable<InputObject> | undefined;
-  readonly webhook?: Rival | undefined;
+  readonly webhook?: ReferenceWebhook | undefined;
   readonly onProgress?: (what: string, done: number, total?: number) => void;
 }
 

@@ -22,7 +22,7 @@ export function endBroken({ reporter, limits }: Webhook, socket: TLSSocket, code
   };
 
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
-    // Go dials spare connections, and uses them when it needs them.
+    // Go opens spare connections ahead of need, so one that has sent nothing is left open.
     if (socket.bytesRead > 0) answer(tooSlow('the headers did not arrive'));
   } else if (code.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE') {
     answer(new CrdshiftError('invalid-request', `not a valid HTTP/1.1 request (${code})`));
@@ -33,7 +33,7 @@ export function endBroken({ reporter, limits }: Webhook, socket: TLSSocket, code
   }
 }
 
-/** Nothing if the caller has merely left. */
+/** The error to log for a failed TLS connection, or `undefined` if the caller only disconnected. */
 function tlsFault({ authorizationError }: TLSSocket, code: string): CrdshiftError | undefined {
   // Node reports a certificate that it has refused as a reset.
   if (authorizationError) {

@@ -1,19 +1,13 @@
 import type { X509Certificate } from 'node:crypto';
-import { watch, type FSWatcher } from 'node:fs';
-import { join } from 'node:path';
 import { CrdshiftError } from '../../errors.js';
-import { readText } from '../../files/text.js';
-import { certificateOf, expiryOf, readCertificates, whyOutOfDate, type KeyPair } from '../../pki/inspect.js';
-import type { HttpsServer } from './server.js';
+import { FOLDER_HELP, pairIn, readTlsFolder } from '../../pki/folder.js';
+import { certificateOf, expiryOf, whyOutOfDate, type KeyPair } from '../../pki/inspect.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { HttpsServer } from './server.js';
 
-/** File events are lost when the folder itself is replaced, and on some file systems. */
-const POLL = 2000;
-/** Lets a writer finish the second file. */
-const SETTLE = 100;
-
-const HELP = 'the folder needs a PEM certificate in tls.crt and its key in tls.key; to try things out, pass --dev';
+/** The folder is polled, because file events are lost when it is replaced, and on some file systems. */
+const POLL_MILLISECONDS = 1000;
 
 /** The certificate that the server presents, wherever it comes from. */
 export class ServingCertificate {
@@ -28,15 +22,19 @@ export class ServingCertificate {
     this.#metrics = metrics;
   }
 
-  /** Why no caller would accept it now. */
+  /** Why callers would refuse the certificate now, if they would. */
   get fault(): string | undefined {
     const reason = this.#current ? whyOutOfDate(this.#current) : 'is not loaded yet';
     return reason && `the certificate ${reason}`;
   }
 
-  /** Throws if TLS cannot use it, or if it is out of date and the current one is not. It may be offered again. */
-  use(pair: KeyPair): void {
-    const certificate = readCertificates(pair.cert)[0]!;
+  /** Throws if TLS cannot use the pair, or if it is out of date and the current one is not. */
+  use(pair: KeyPair, where?: string): void {
+    const certificate = certificateOf(pair);
+    if (!certificate) {
+      const message = 'tls.crt and tls.key are damaged, or do not belong together';
+      throw new CrdshiftError('invalid-certificate', message, { where, help: FOLDER_HELP });
+    }
     const outOfDate = whyOutOfDate(certificate);
     if (outOfDate && !this.fault) throw new CrdshiftError('invalid-certificate', `the new one ${outOfDate}`);
     this.#https.useKeyPair(pair);
@@ -48,70 +46,25 @@ export class ServingCertificate {
     else this.#log.info({ expires }, 'loaded a certificate');
   }
 
-  /** Uses the pair in the folder, and each one that replaces it. Throws if the first is unusable. Returns how to stop. */
+  /** Uses the folder's pair, and each that replaces it. Throws if the first is unusable. Returns a function to stop. */
   async followFolder(dir: string): Promise<() => void> {
-    const first = await readKeyPair(dir);
-    this.use(first);
-    const onError = ({ code, where, message }: CrdshiftError): void => {
+    let inUse: KeyPair | undefined;
+    let lastFault: string | undefined;
+    const load = async (): Promise<void> => {
+      const pair = pairIn(await readTlsFolder(dir), 'tls');
+      if (pair.cert !== inUse?.cert || pair.key !== inUse.key) this.use(pair, dir);
+      inUse = pair;
+      lastFault = undefined;
+    };
+    // A refused pair is tried again at each poll, since it may not be valid yet, but is reported only once.
+    const report = ({ code, where, message }: CrdshiftError): void => {
+      if (message === lastFault) return;
+      lastFault = message;
       this.#metrics.reloadErrors.inc();
       this.#log.error({ code, where }, `keeping the old certificate: ${message}`);
     };
-    return followKeyPair(dir, first, (pair) => this.use(pair), onError);
+    await load();
+    const timer = setInterval(() => void load().catch(report), POLL_MILLISECONDS);
+    return () => clearInterval(timer);
   }
-}
-
-async function readKeyPair(dir: string): Promise<KeyPair> {
-  const read = (file: string): Promise<string> =>
-    readText(join(dir, file)).catch(({ message, where }: CrdshiftError) => {
-      throw new CrdshiftError('invalid-certificate', message, { where, help: HELP });
-    });
-  const pair = { cert: await read('tls.crt'), key: await read('tls.key') };
-  if (certificateOf(pair)) return pair;
-  throw new CrdshiftError('invalid-certificate', 'tls.crt and tls.key are damaged, or do not belong together', {
-    where: dir,
-    help: HELP,
-  });
-}
-
-/** Offers `use` each new pair in the folder until it takes it, and tells `onError` each new fault. Returns how to stop. */
-function followKeyPair(
-  dir: string,
-  first: KeyPair,
-  use: (pair: KeyPair) => void,
-  onError: (error: CrdshiftError) => void,
-): () => void {
-  let current = first;
-  let lastFault: string | undefined;
-  let watcher: FSWatcher | undefined;
-  let timer = setTimeout(look, POLL);
-  let isStopped = false;
-
-  function lookIn(delay: number): void {
-    clearTimeout(timer);
-    if (!isStopped) timer = setTimeout(look, delay);
-  }
-
-  function look(): void {
-    void readKeyPair(dir)
-      .then((pair) => {
-        if (pair.cert !== current.cert || pair.key !== current.key) use(pair);
-        [current, lastFault] = [pair, undefined];
-      })
-      .catch((error: CrdshiftError) => {
-        if (error.message !== lastFault) onError(error);
-        lastFault = error.message;
-      })
-      .finally(() => lookIn(POLL));
-  }
-
-  try {
-    watcher = watch(dir, () => lookIn(SETTLE)).on('error', () => {});
-  } catch {
-    // The system is out of watches, and polling will do.
-  }
-  return () => {
-    isStopped = true;
-    clearTimeout(timer);
-    watcher?.close();
-  };
 }

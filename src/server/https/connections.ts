@@ -3,20 +3,20 @@ import { Server as TcpServer, type Socket } from 'node:net';
 import { CrdshiftError } from '../../errors.js';
 import type { Reporter } from '../telemetry/reporter.js';
 
-/** A Service spreads connections, not calls, so a new replica gets work only as old connections end. */
-const CONNECTION_AGE = 60_000;
-/** Each takes up to 200 kB. An apiserver's pool keeps only 25 idle ones. */
-const MAX_KEPT = 256;
-/** The apiserver has given up on any call by then. */
-const LAST_CALLS = 30_000;
-/** A new connection's first request may still be on its way. */
-const FIRST_CALL = 1000;
-const SWEEP = 50;
+/** A Service balances connections and not calls, so callers must reconnect now and then for a new replica to get work. */
+const MAX_AGE_MS = 60_000;
+/** Beyond this many connections, none is kept alive. Each takes up to 200 kB, and an apiserver pools only 25. */
+const MAX_KEPT_ALIVE = 256;
+/** How long a stop waits for calls in progress. The apiserver gives up on a call after this long. */
+const STOP_TIMEOUT_MS = 30_000;
+/** How long a stop waits for the first request of a new connection. */
+const FIRST_REQUEST_MS = 1000;
+const SWEEP_MS = 50;
 
 /** The open connections of a server, and how to end them without harm to a call. */
 export class Connections {
   readonly #server: Server;
-  /** Also those that are still in their handshake. */
+  /** Every TCP connection, including those still in their TLS handshake. */
   readonly #accepted = new Set<Socket>();
   readonly #securedAt = new Map<Socket, number>();
 
@@ -34,14 +34,16 @@ export class Connections {
 
   /** Whether a connection is to end after its next reply. */
   isUnwanted(socket: Socket): boolean {
-    return this.#securedAt.size > MAX_KEPT || performance.now() - this.#securedAt.get(socket)! > CONNECTION_AGE;
+    const age = performance.now() - (this.#securedAt.get(socket) ?? Infinity);
+    return this.#securedAt.size > MAX_KEPT_ALIVE || age > MAX_AGE_MS;
   }
 
-  /** Takes no more, and lets the calls in progress finish. */
+  /** Stops accepting connections, and lets the calls in progress finish. */
   async close(): Promise<void> {
-    const sweeper = setInterval(() => this.#closeIdle(), SWEEP);
-    const deadline = setTimeout(() => this.#accepted.forEach((socket) => socket.destroy()), LAST_CALLS);
-    // The HTTP server's own close() would at once end all that it takes for idle. Afterwards, it only stops a timer.
+    const sweeper = setInterval(() => this.#closeIdle(), SWEEP_MS);
+    const deadline = setTimeout(() => this.#accepted.forEach((socket) => socket.destroy()), STOP_TIMEOUT_MS);
+    // The HTTP server's close() would cut connections that only look idle (see #closeIdle), so close the TCP listener
+    // first. Once all connections have ended, the HTTP close() just stops its timer.
     await new Promise((resolve) => TcpServer.prototype.close.call(this.#server, resolve));
     this.#server.close();
     clearInterval(sweeper);
@@ -50,10 +52,11 @@ export class Connections {
 
   #closeIdle(): void {
     const sockets = [...this.#securedAt.keys()];
-    // To Node, a connection is idle once its reply is queued, sent or not, and never before its first request.
+    // Node counts a connection as idle once its reply is queued, even if unsent, so wait until all replies are sent.
+    // It never counts one that has had no request, so those are closed here.
     if (sockets.every((socket) => socket.writableLength === 0)) this.#server.closeIdleConnections();
     for (const [socket, since] of this.#securedAt) {
-      if (socket.bytesRead === 0 && performance.now() - since > FIRST_CALL) socket.destroy();
+      if (socket.bytesRead === 0 && performance.now() - since > FIRST_REQUEST_MS) socket.destroy();
     }
   }
 }

@@ -12,7 +12,7 @@ import type { ClientAuth } from '../options.js';
 import { reject, routeReviews } from '../review/route.js';
 import type { Webhook } from '../review/webhook.js';
 
-/** The apiserver drops an idle connection after 90 s. If we closed first, it might be using it just then. */
+/** The apiserver drops an idle connection after 90 s. If we closed first, we could race with a new call. */
 const IDLE_TIMEOUT = 120_000;
 const MAX_CONNECTIONS = 2048;
 const TLS = { minVersion: 'TLSv1.2' } as const;
@@ -28,10 +28,10 @@ export class HttpsServer {
 
   constructor(webhook: Webhook, path: string, clientAuth: ClientAuth | undefined) {
     const headersTimeout = Math.ceil(webhook.limits.headerTimeoutSeconds * 1000);
-    // Reading a body has its own, shorter limit. This one ends a refused body that never does.
+    // readBody has its own, shorter timeout. This one closes a connection whose refused body never finishes arriving.
     const requestTimeout = headersTimeout + Math.ceil(webhook.limits.bodyTimeoutSeconds * 2000);
 
-    // A request that was refused before its end has had its reply, whatever becomes of the rest.
+    // Requests that were refused while their body was arriving. If that body then breaks, no second reply may be sent.
     const refusedEarly = new WeakMap<Socket, IncomingMessage>();
     const noteRefusal = ({ raw }: FastifyRequest): void => {
       if (!raw.complete) refusedEarly.set(raw.socket, raw);
@@ -65,7 +65,10 @@ export class HttpsServer {
       if (shouldReconnect) void reply.header('connection', 'close');
       done(checkClient(socket as TLSSocket, clientAuth?.name) ?? this.refusal);
     });
-    app.addHook('onError', (request, _reply, _error, done) => (noteRefusal(request), done()));
+    app.addHook('onError', (request, _reply, _error, done) => {
+      noteRefusal(request);
+      done();
+    });
     app.setNotFoundHandler(refusePath);
     routeReviews(app as FastifyInstance, webhook, path);
     limitConnections(app.server, MAX_CONNECTIONS, webhook.reporter);

@@ -3,7 +3,7 @@ import { CrdshiftError } from '../../errors.js';
 export interface Limits {
   /** The largest request body. */
   readonly maxBodyBytes: number;
-  /** The bodies of all requests in progress together. Memory needs about twice this, above what is used when idle. */
+  /** The bodies of all requests in progress together. Memory needs about three times this, above what is used when idle. */
   readonly maxInFlightBytes: number;
   /** How deeply an object may nest. */
   readonly maxDepth: number;
@@ -32,12 +32,14 @@ const DAY = 86_400;
 export function limitsFrom(given: Partial<Limits> = {}): Limits {
   const limits = { ...DEFAULT_LIMITS };
   const set = (name: keyof Limits, min: number, max: number, fallback = limits[name]): void => {
-    const value = (limits[name] = given[name] ?? fallback);
+    const value = given[name] ?? fallback;
+    limits[name] = value;
     if (value >= min && value <= max) return;
     const flag = `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
     throw new CrdshiftError('bad-usage', `${name} (${flag}) must be from ${min} to ${max}, not ${value}`);
   };
   set('maxBodyBytes', 1, 2 ** 31 - 1);
+  // If only the body limit is raised, the in-flight limit follows it, with an eighth more for small requests.
   const roomy = Math.max(limits.maxInFlightBytes, Math.ceil(limits.maxBodyBytes * 1.125));
   set('maxInFlightBytes', given.maxBodyBytes ?? 1, Infinity, roomy);
   limits.maxBodyBytes = Math.min(limits.maxBodyBytes, limits.maxInFlightBytes);

@@ -19,19 +19,20 @@ export function negotiate(headers: IncomingHttpHeaders): Formats {
   if (encoding.toLowerCase() !== 'identity') {
     throw new CrdshiftError('wrong-media-type', 'the body must not have a Content-Encoding');
   }
-  let [reply, best] = [request, 0];
+  let best = { format: request, quality: 0 };
   for (const range of accept.split(',')) {
-    const format = range.includes('*') ? request : formatOf(range);
-    const quality = Number(/;\s*q=([\d.]+)/i.exec(range)?.[1] ?? 1);
-    // A wildcard yields to a name of the same quality.
-    const rank = range.includes('*') ? quality - 0.0001 : quality;
-    if (format && rank > best) [reply, best] = [format, rank];
+    const isWildcard = range.includes('*');
+    const format = isWildcard ? request : formatOf(range);
+    // A named type wins over a wildcard of the same quality.
+    const quality = Number(/;\s*q=([\d.]+)/i.exec(range)?.[1] ?? 1) - (isWildcard ? 0.0001 : 0);
+    if (format && quality > best.quality) best = { format, quality };
   }
-  return { request, reply };
+  return { request, reply: best.format };
 }
 
 function formatOf(header: string): Format | undefined {
-  return FORMATS.get(header) ?? FORMATS.get(header.split(';', 1)[0]!.trim().toLowerCase());
+  const [mediaType = ''] = header.split(';', 1);
+  return FORMATS.get(mediaType.trim().toLowerCase());
 }
 
 export function wrongMediaType(): CrdshiftError {

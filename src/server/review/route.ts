@@ -52,7 +52,9 @@ export function reject({ reporter }: Webhook, thrown: unknown, reply: FastifyRep
   const error = (thrown as { statusCode?: number }).statusCode === 415 ? wrongMediaType() : thrown;
   const retryAfter = error instanceof Overloaded ? error.retryAfterSeconds : undefined;
   const status = rejection(
-    error instanceof CrdshiftError ? error : { message: 'a bug in crdshift failed this review; see its log [internal]' },
+    error instanceof CrdshiftError
+      ? error
+      : { message: 'a bug in crdshift failed this review; see its log [internal]' },
     retryAfter,
   );
   reporter.rejected(error);

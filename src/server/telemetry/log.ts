@@ -4,6 +4,8 @@ import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
+const COLOURS: Partial<Record<string, 'red' | 'yellow'>> = { error: 'red', warn: 'yellow' };
+
 type Write = (fields: object, message: string) => void;
 /** A pino logger, or anything like one. */
 export type Log = Readonly<Record<Exclude<LogLevel, 'silent'>, Write>>;
@@ -25,7 +27,7 @@ function readable(line: string): string {
   const paint = (style: 'dim' | 'red' | 'yellow', text: string): string =>
     process.stderr.hasColors() ? styleText(style, text) : text;
   const details = Object.entries(fields).map(([name, value]) => ` ${name}=${JSON.stringify(value)}`);
-  const severity = paint(level === 'error' ? 'red' : level === 'warn' ? 'yellow' : 'dim', level.padEnd(5));
+  const severity = paint(COLOURS[level] ?? 'dim', level.padEnd(5));
   const message = msg.replace(/\p{Cc}/gu, ' ');
   return `${paint('dim', time.slice(11, 19))} ${severity} ${message}${paint('dim', details.join(''))}\n`;
 }

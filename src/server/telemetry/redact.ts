@@ -1,12 +1,12 @@
 import { get, isList, isObject, type Json } from '../../json/value.js';
 
 const WORD = /[\p{L}\p{N}]+/gu;
-/** A word this long is hidden even if it is only part of one in the object. */
-const TELLING = 6;
-/** It repeats the object, and so holds the names of its fields. */
+/** A word of at least this length is also hidden if it is only a substring of a value. */
+const MIN_SUBSTRING = 6;
+/** Skipped, because it holds the object's field names too, which would then be hidden as if they were values. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-/** An author's message may quote the object. This is that message without any word that a field's value has. */
+/** A step's error message may quote the object. This hides each word of it that occurs in one of the object's values. */
 export function redact(message: string, object: Json): string {
   const texts: string[] = [];
   const gather = (value: Json | undefined): void => {
@@ -20,6 +20,7 @@ export function redact(message: string, object: Json): string {
   const values = texts.join('\n').toLowerCase();
   const unseen = new Set(message.toLowerCase().match(WORD));
   for (const [word] of values.matchAll(WORD)) unseen.delete(word);
-  const isInValues = (word: string): boolean => !unseen.has(word) || (word.length >= TELLING && values.includes(word));
+  const isInValues = (word: string): boolean =>
+    !unseen.has(word) || (word.length >= MIN_SUBSTRING && values.includes(word));
   return message.replace(WORD, (word) => (isInValues(word.toLowerCase()) ? '▒' : word));
 }

@@ -1,7 +1,7 @@
 import { describe, splitApiVersion, type ConversionError } from '../../convert/error.js';
 import type { CompiledConversion, Outcome } from '../../convert/compiled.js';
 import type { Registry } from '../../convert/registry.js';
-import { CrdshiftError } from '../../errors.js';
+import { CrdshiftError, messageOf } from '../../errors.js';
 import { MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
 import type { Json } from '../../json/value.js';
 import type { ReviewRequest } from '../../wire/review.js';
@@ -11,22 +11,25 @@ import { labelsOf, type KindLabels, type Metrics } from './metrics.js';
 import { redact } from './redact.js';
 import { Throttle } from './throttle.js';
 
-/** The label for a kind or version that only a request names. */
+/** The label for a kind or version that the config does not know, so that requests cannot add time series. */
 const UNKNOWN = 'unknown';
 const UNKNOWN_KIND: KindLabels = { group: UNKNOWN, kind: UNKNOWN };
 
-/** Tells the log and the metrics what happens. Names and fields are logged, values never. */
+/** Logs and counts what happens to requests. Names and field paths are logged, and values never are. */
 export class Reporter {
   readonly #registry: Registry;
   readonly #log: Log;
   readonly #metrics: Metrics;
   readonly #throttle: Throttle;
+  /** Attaching retries every second, so one line a minute for each fault is enough. */
+  readonly #attachThrottle: Throttle;
 
   constructor(registry: Registry, log: Log, metrics: Metrics) {
     this.#registry = registry;
     this.#log = log;
     this.#metrics = metrics;
     this.#throttle = new Throttle(log);
+    this.#attachThrottle = new Throttle(log, 1);
   }
 
   converted(outcome: Outcome & { readonly kind: CompiledConversion }, object: Json, version: string): KindLabels {
@@ -35,13 +38,13 @@ export class Reporter {
     const to = splitApiVersion(version)[1];
     const warn = (code: string, fields: object, message: string): void => {
       const subject = describe(object, version);
-      if (this.#throttle.admits(code + subject)) this.#log.warn({ code, ...fields }, `${subject}: ${message}`);
+      if (this.#throttle.admits('warn', code + subject)) this.#log.warn({ code, ...fields }, `${subject}: ${message}`);
     };
 
     this.#metrics.objects.inc({ group, kind, from: hopResults[0]?.hop.from.name ?? to, to, result: 'success' });
-    if (broken.length > 0) {
+    if (broken[0]) {
       this.#metrics.violations.inc({ group, kind, version: to }, broken.length);
-      const { field, message } = broken[0]!;
+      const { field, message } = broken[0];
       warn('broken-constraint', { field, violations: broken.length }, `${field}: ${message}`);
     }
     for (const { hop, dropped, unknownFields } of hopResults) {
@@ -65,7 +68,7 @@ export class Reporter {
     const label = (version: string): string => (known?.knows(version) ? version : UNKNOWN);
     this.#metrics.objects.inc({ group, kind, from: label(error.from), to: label(error.to), result: 'failure' });
 
-    if (this.#throttle.admits(code + describe(object, error.to))) {
+    if (this.#throttle.admits('error', code + describe(object, error.to))) {
       const cause = code === 'step-failed' ? redact(reason, object) : reason;
       const message = error.message.replace(`: ${reason} [`, () => `: ${cause} [`);
       this.#log.error({ code, field: field || undefined, step, review: review.slice(0, 100) }, message);
@@ -85,13 +88,23 @@ export class Reporter {
     this.#log.debug({ kind, objects: objects.length, result, milliseconds }, 'answered a review');
   }
 
-  /** A request was not taken up. Anything but a CrdshiftError is a bug. */
+  /** A request got an HTTP error and no review. Anything but a CrdshiftError is a bug in crdshift. */
   rejected(error: unknown): void {
-    const code = error instanceof CrdshiftError ? error.code : 'internal';
-    this.#metrics.refused.inc({ reason: code });
-    if (!this.#throttle.admits(code)) return;
-    if (error instanceof CrdshiftError)
-      this.#log.warn({ code, help: error.help }, `refused a request: ${error.message}`);
-    else this.#log.error({ code, err: error }, 'crdshift failed on a request');
+    if (error instanceof CrdshiftError) {
+      const { code, help, message } = error;
+      this.#metrics.refused.inc({ reason: code });
+      if (this.#throttle.admits('warn', code)) this.#log.warn({ code, help }, `refused a request: ${message}`);
+      return;
+    }
+    this.#metrics.refused.inc({ reason: 'internal' });
+    if (this.#throttle.admits('error', 'internal')) {
+      this.#log.error({ code: 'internal', err: error }, 'a bug in crdshift failed a request; please report it');
+    }
+  }
+
+  attachFailed(error: unknown): void {
+    const { code, where, help } = error instanceof CrdshiftError ? error : ({} as Partial<CrdshiftError>);
+    const message = `cannot attach: ${messageOf(error)}`;
+    if (this.#attachThrottle.admits('error', `${where} ${message}`)) this.#log.error({ code, where, help }, message);
   }
 }

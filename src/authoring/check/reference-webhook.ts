@@ -1,32 +1,34 @@
-import type { IncomingMessage } from 'node:http';
-import { request } from 'node:https';
-import { text } from 'node:stream/consumers';
 import { bodyOf } from '../../steps/body.js';
 import { CrdshiftError, messageOf } from '../../errors.js';
-import { parseJson, stringifyJson } from '../../json/text.js';
+import { parseJson } from '../../json/text.js';
 import { valueAt } from '../../json/field.js';
 import { isObject, type Json, type JsonObject } from '../../json/value.js';
+import { postReview } from '../../wire/post.js';
 import type { TrialRunner } from './collector.js';
 import { differences, isEmpty, fieldNameOf, show } from '../differences.js';
 import { observe } from './finding.js';
 import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
 
-/** An existing conversion webhook. */
-export interface Rival {
+/** An existing conversion webhook, whose answers `check` compares with ours. */
+export interface ReferenceWebhook {
   readonly url: string;
-  /** The PEM certificate of the CA that signed its own. */
+  /** The PEM certificate of the CA that signed the webhook's certificate. */
   readonly ca?: string | undefined;
   /** The name in its certificate, if that is not the URL's, as behind `kubectl port-forward`. */
   readonly serverName?: string | undefined;
 }
 
 /** Compares our answer with the other webhook's, as the apiserver would store the two. */
-export function comparingWith(rival: Rival, instrumented: InstrumentedConversion, { from, to }: Route): TrialRunner {
+export function comparingWith(
+  webhook: ReferenceWebhook,
+  instrumented: InstrumentedConversion,
+  { from, to }: Route,
+): TrialRunner {
   return async ({ object }) => {
     const source = from.stored(instrumented.withoutRemainder(object));
     const ours = tryConvert(instrumented.stepsOnly, source, from, to);
     if (!ours) return [];
-    const response = await review(rival, source, to.apiVersion);
+    const response = await review(webhook, source, to.apiVersion);
     const theirs = valueAt(response, ['convertedObjects', 0]);
     if (!isObject(theirs)) {
       const message = `the webhook refuses what we convert: ${show(valueAt(response, ['result', 'message']))}`;
@@ -48,28 +50,14 @@ export function comparingWith(rival: Rival, instrumented: InstrumentedConversion
   };
 }
 
-async function review({ url, ca, serverName }: Rival, object: JsonObject, desiredAPIVersion: string): Promise<Json> {
-  const uid = '00000000-0000-4000-8000-000000000000';
-  const body = {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'ConversionReview',
-    request: { uid, desiredAPIVersion, objects: [object] },
-  };
+async function review(webhook: ReferenceWebhook, object: JsonObject, desiredAPIVersion: string): Promise<Json> {
+  const { url, ca, serverName } = webhook;
   try {
-    const options = {
-      method: 'POST',
-      headers: { 'Content-Type': 'application/json' },
-      ca,
-      servername: serverName,
-      signal: AbortSignal.timeout(30_000),
-    };
-    const reply = await new Promise<IncomingMessage>((resolve, reject) =>
-      request(url, options, resolve).on('error', reject).end(stringifyJson(body)),
-    );
-    const answer = await text(reply);
-    if (reply.statusCode! >= 500) return { result: { message: `HTTP ${reply.statusCode}` } };
-    const response = reply.statusCode === 200 ? valueAt(parseJson(answer), ['response']) : undefined;
-    if (!response) throw new Error(`it answered HTTP ${reply.statusCode} with no ConversionReview`);
+    const options = { ca, servername: serverName, signal: AbortSignal.timeout(30_000) };
+    const { status, body } = await postReview(url, object, desiredAPIVersion, options);
+    if (status >= 500) return { result: { message: `HTTP ${status}` } };
+    const response = status === 200 ? valueAt(parseJson(body), ['response']) : undefined;
+    if (!response) throw new Error(`it answered HTTP ${status} with no ConversionReview`);
     return response;
   } catch (cause) {
     const help =
