@@ -3,7 +3,7 @@ import type { Samples } from './samples.js';
 const [LEFT, WIDTH, ROW, TOP] = [270, 400, 34, 44];
 const COLOURS = { functions: '#2f6fdd', rules: '#18a189' };
 
-/** An SVG of crdshift's ratios to the peer, with their spread. A bar past 1.1 is cut, and its label tells the rest. */
+/** An SVG of crdshift's ratios to the peer, with their spread. A bar past 1.1 is cut, and its label gives the full value. */
 export function drawChart(samples: Samples): string {
   const rows = [...samples.rows.keys()].filter((row) => samples.ratio(row, 'rules'));
   const x = (ratio: number): string => (LEFT + Math.min(ratio, 1.1) * WIDTH).toFixed(1);

@@ -6,8 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type TLSSocket } from 'node:tls';
 import { parseYaml } from '../src/yaml/text.js';
 import { crdOf, free, integer, listOf, struct, text } from '../test/support/schemas.js';
+import { encodeReview, PROTOBUF } from '../test/support/protobuf.js';
 import { drive } from './load.js';
-import { bodyOf, cronJob, GROUP } from './objects.js';
+import { bodyOf, cronJob, GROUP, reviewOf } from './objects.js';
 import { CA, crdshift, fromRoot, using, writeWorkFile, type Launch, type Subject } from './process.js';
 
 const MiB = 1 << 20;
@@ -33,7 +34,7 @@ const config = `import { defineConversion } from 'crdshift';
   export default defineConversion({ crd: ${JSON.stringify(crd)} }).between('v1', 'v2', { forward: copy, backward: copy });`;
 const serve = crdshift(writeWorkFile('overload.config.ts', config));
 
-/** Inside BENCH_CGROUP, a cgroup with the chart's memory limit. With none, the heap gets what Node would give it there. */
+/** Inside BENCH_CGROUP, a cgroup with the chart's memory limit. Without one, the heap is limited as Node would there. */
 const launch: Launch = (port) => {
   const { command } = serve(port);
   const cgroup = process.env.BENCH_CGROUP;
@@ -51,8 +52,10 @@ const withSpec = (json: string): Buffer =>
 const repeated = (item: string, count: number): string => `[${`${item},`.repeat(count - 1)}${item}]`;
 const jobs = (count: number): Buffer => bodyOf(Array.from({ length: count }, (_, serial) => cronJob(serial, 10)));
 
-/** As client-go does: eleven attempts, each after the Retry-After of the last. Gives the final status.
- * The apiserver also gives up after 30 s in all: hold that against the seconds printed. */
+/**
+ * Retries as client-go does: eleven attempts, each after the Retry-After of the last. Returns the final status.
+ * The apiserver also gives up after 30 s in all, so compare the printed seconds with that.
+ */
 async function retrying(subject: Subject, body: Buffer): Promise<number> {
   for (let attempt = 1; ; attempt++) {
     const { code, retryAfter, chunks } = await subject.post(body);
@@ -99,7 +102,7 @@ const medium = jobs(1500);
 const escaped = (): Buffer => withSpec(`{"schedule":"${'\\u003c'.repeat(3 * MiB)}"}`);
 const crowded = (): Buffer => withSpec(`{"jobTemplate":{"a":${repeated('{}', 999_000)}}}`);
 const hiding = (count: number): Buffer => withSpec(`{"rows":${repeated('{"a":1,"hidden":2}', count)}}`);
-/** Those that fill the heap beside those that fill buffers. */
+/** Objects that fill V8's heap, together with bodies that fill buffers. */
 const mixed: Load = async (subject) => {
   const loads = [
     atOnce(10, crowded),
@@ -123,9 +126,15 @@ const lingering =
     return codes;
   };
 
+const inProtobuf: Load = async (subject) => {
+  const review = reviewOf(Array.from({ length: 10_000 }, (_, serial) => cronJob(serial, 10)));
+  return [(await subject.post(encodeReview(review), PROTOBUF)).code];
+};
+
 const CASES: [name: string, expected: number, run: Load][] = [
   ['20 objects of 3 MB that arrive as 18 MB', 200, atOnce(20, escaped)],
   ['20 reviews of 10,000 objects', 200, atOnce(20, () => jobs(10_000))],
+  ['A review of 10,000 objects in protobuf', 200, inProtobuf],
   ['20 objects of a million values', 200, atOnce(20, crowded)],
   ['3 objects with 100,000 hidden fields', 413, atOnce(3, () => hiding(100_000))],
   ['3 objects with 20,000 hidden fields', 200, atOnce(3, () => hiding(20_000))],

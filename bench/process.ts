@@ -33,7 +33,7 @@ export interface Reply {
 
 const PIECE = 256 << 10;
 
-/** Encrypting a large body at one go would hold up this process, and so the small calls that it is timing. */
+/** Encrypting a large body at once would block this process, and so delay the small calls that it is timing. */
 function* piecesOf(body: Buffer): Generator<Buffer> {
   for (let at = 0; at < body.length; at += PIECE) yield body.subarray(at, at + PIECE);
 }

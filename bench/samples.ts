@@ -16,7 +16,7 @@ export class Samples {
     if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${name}: ${row}`);
   }
 
-  /** Each round is held against the peer's of the same round, so that drift in the machine cancels out. */
+  /** Each round is divided by the peer's value in the same round, so that drift in the machine cancels out. */
   ratio(row: string, name: string): Ratio | undefined {
     const [values, peer] = [name, 'peer'].map((each) => this.rows.get(row)?.get(each));
     const ratios = peer && values?.map((value, round) => value / peer[round]!);

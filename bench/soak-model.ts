@@ -43,7 +43,7 @@ function withField(value: any, [key, ...rest]: string[], leaf: unknown): any {
 /** One object, and what it must be in v3 after every acknowledged write. */
 export class Tracked {
   #model: any;
-  /** What it is instead, if a write that got no answer went through. */
+  /** The other state that the object may have, if a write that got no answer succeeded. */
   #alternative: unknown;
   /** If a call fails while the apiserver records an update's owners, it stores the update and erases them all. */
   hasOwners = true;
@@ -54,7 +54,7 @@ export class Tracked {
     readonly name: string,
   ) {}
 
-  /** Starts it afresh. */
+  /** Resets the object and its model. */
   async create(): Promise<void> {
     await this.cluster.request('DELETE', `${gadgets('v3')}/${this.name}`);
     await this.#send('POST', gadgets('v3'), this.#manifest('v3', INITIAL));

@@ -17,7 +17,7 @@ const minutes = Number(process.argv[2] ?? 15);
 findPrograms();
 const cluster = new Cluster();
 const plane = (cluster.plane = await startControlPlane());
-// The poorest version is stored, so that the remainder lies in etcd.
+// The version with the fewest fields is stored, so that the remainder is stored in etcd.
 const { gadget: crd } = twinApi(GROUP, 'v1');
 await cluster.installCrd(crd);
 
@@ -56,7 +56,7 @@ async function addReplica(): Promise<void> {
   replicas.push({ subject, port: subject.port, inService: true });
 }
 
-/** Never the first, whose memory is watched. As in a cluster, its Service hears of it a moment later. */
+/** Spares the first replica, whose memory is measured. As in a cluster, the Service drops the replica a moment later. */
 async function endReplica(signal: NodeJS.Signals): Promise<void> {
   const replica = replicas[1]!;
   await Promise.all([replica.subject.stop(signal), sleep(1000).then(() => replicas.splice(1, 1))]);
@@ -75,7 +75,7 @@ async function abruptly(event: () => Promise<void>): Promise<void> {
   excusedUntil = Date.now() + 5000;
 }
 
-/** Whether it went through. */
+/** Returns whether the request succeeded. */
 async function attempt(kind: 'writes' | 'reads', request: () => Promise<unknown>): Promise<boolean> {
   const started = Date.now();
   try {

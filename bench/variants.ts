@@ -20,7 +20,7 @@ function threeHops(): Launch {
   return crdshift(writeWorkFile('hops.config.ts', config));
 }
 
-/** The worst case: a function rewrites every variable in the pod template, so none of it is shared or copied. */
+/** The worst case: a function rewrites every variable in the pod template, so all of it is checked and rebuilt. */
 function everyVariable(): Launch {
   const config = `import { at, defineConversion, split } from 'crdshift';
     const fields = ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'];
@@ -33,7 +33,7 @@ function everyVariable(): Launch {
 
 /** Other ways for one 10 kB object. The peer has only the first two. */
 export async function measureVariants(samples: Samples, rounds: number): Promise<void> {
-  // An explicit "*" is lost in v1's string, and so rides in the remainder.
+  // An explicit "*" is lost in v1's string, and so is saved in the remainder.
   const withRemainder = await using(SUBJECTS.rules, async (subject) => {
     const rich = await convert(subject, objects, 'v2');
     for (const { spec } of rich) spec.schedule.month = '*';

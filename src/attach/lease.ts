@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.js';
@@ -6,6 +6,7 @@ import type { KubeClient } from '../kube/client.js';
 import { FIELD_MANAGER, resourcePath } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
 import type { AttachLog } from './host.js';
+import { hashOf } from './record.js';
 import { countSilences, findDeadReplicas, RENEW_EVERY, type Silences } from './silence.js';
 import type { Target } from './target.js';
 
@@ -139,7 +140,7 @@ export class ReplicaLease {
 /** The chart's Role must allow this name. The suffix avoids a clash with an operator's leader-election Lease. */
 function leaseNameOf({ service, url }: Target): string {
   if (service) return `${service.name}-replicas`;
-  return `crdshift-${createHash('sha256').update(url).digest('hex').slice(0, 10)}-replicas`;
+  return `crdshift-${hashOf(url).slice(0, 10)}-replicas`;
 }
 
 function entriesOf({ metadata }: Lease): Map<string, string> {

@@ -2,12 +2,11 @@ import { join } from 'node:path';
 import { splitApiVersion } from '../convert/error.js';
 import type { CompiledConversion } from '../convert/compiled.js';
 import { CrdshiftError } from '../errors.js';
-import { readText } from '../files/text.js';
+import { readManifests } from '../files/manifests.js';
 import { writeDevelopmentCertificate } from '../pki/development.js';
 import { stringifyJson } from '../json/text.js';
 import { quote } from '../text/shell.js';
 import { get, type Json } from '../json/value.js';
-import { parseYamlDocuments } from '../yaml/text.js';
 
 /** Writes the certificate for `--dev`. Returns a function that prints a curl line for the manifest's object, if any. */
 export async function prepareDevelopment(
@@ -15,8 +14,10 @@ export async function prepareDevelopment(
   certDir: string,
   manifest: string | true,
 ): Promise<(port: number, path: string) => void> {
-  const objects =
-    manifest === true || /^(1|true)$/.test(manifest) ? conversions.map(bareObject) : await readObjects(manifest);
+  const objects: Json[] = [];
+  // CRDSHIFT_DEV=true names no manifest.
+  if (manifest === true || /^(1|true)$/.test(manifest)) objects.push(...conversions.map(bareObject));
+  else for await (const file of readManifests([manifest])) objects.push(...file.values);
   const [request] = objects.flatMap((object) => conversions.flatMap((compiled) => requestFor(object, compiled) ?? []));
   if (!request) {
     throw new CrdshiftError('bad-usage', 'the manifest has no object of a kind that the config converts', {
@@ -30,15 +31,6 @@ export async function prepareDevelopment(
     const target = `--cacert ${quote(join(certDir, 'ca.crt'))} https://127.0.0.1:${port}${path}`;
     console.log(`\nConvert an object:\n\ncurl -sS ${target} -H 'Content-Type: application/json' -d ${quote(review)}\n`);
   };
-}
-
-async function readObjects(file: string): Promise<Json[]> {
-  const text = await readText(file);
-  try {
-    return parseYamlDocuments(text);
-  } catch (error) {
-    throw error instanceof CrdshiftError ? error.within(file) : error;
-  }
 }
 
 function bareObject({ crd: { spec } }: CompiledConversion): Json {

@@ -2,7 +2,7 @@ import type { Conversion } from '../convert/define.js';
 import { CompiledConversion } from '../convert/compiled.js';
 import type { Registry } from '../convert/registry.js';
 import { findMismatches, findUnroutable } from '../convert/wiring.js';
-import { messageOf } from '../errors.js';
+import { CrdshiftError, messageOf } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import type { Log } from './telemetry/log.js';
 import { labelsOf, type KindLabels, type Metrics } from './telemetry/metrics.js';
@@ -29,6 +29,7 @@ export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry,
     for (const { message } of warnings) log.info({ crd: name }, message);
   } catch (error) {
     metrics.attachErrors.inc();
-    log.error({ crd: name, code: 'invalid-schema' }, `cannot use the live CRD's schemas: ${messageOf(error)}`);
+    const code = error instanceof CrdshiftError ? 'invalid-schema' : 'internal';
+    log.error({ crd: name, code }, `cannot use the live CRD's schemas: ${messageOf(error)}`);
   }
 }

@@ -1,10 +1,10 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { prepareConversions, type Conversions } from '../config/prepare.js';
-import { assemble } from './assemble.js';
 import type { Limits } from './review/limits.js';
 import { Metrics } from './telemetry/metrics.js';
 import { DEFAULTS } from './options.js';
 import { routeReviews } from './review/route.js';
+import { Webhook } from './review/webhook.js';
 
 /** The part of a prom-client `Registry` that the plugin uses. */
 interface MetricsRegistry {
@@ -23,6 +23,6 @@ export interface PluginOptions extends Partial<Omit<Limits, 'headerTimeoutSecond
 export const conversionWebhook: FastifyPluginAsync<PluginOptions> = async (app, options) => {
   const metrics = new Metrics();
   for (const metric of metrics.registry.getMetricsAsArray()) options.metrics?.registerMetric(metric);
-  const webhook = assemble(await prepareConversions(options.conversions), options, app.log, metrics);
+  const webhook = new Webhook(await prepareConversions(options.conversions), options, app.log, metrics);
   routeReviews(app, webhook, options.path ?? DEFAULTS.path);
 };

@@ -3,7 +3,6 @@ import { collectDefaultMetrics } from 'prom-client';
 import type { AttachSettings } from '../attach/attach.js';
 import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { explain } from '../errors.js';
-import { assemble } from './assemble.js';
 import { ServingCertificate } from './https/certificate.js';
 import { limitConnections } from './https/connections.js';
 import { HttpsServer } from './https/server.js';
@@ -13,6 +12,7 @@ import { createLog } from './telemetry/log.js';
 import { labelsOf, Metrics } from './telemetry/metrics.js';
 import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
 import { createProbeServer } from './telemetry/probes.js';
+import { Webhook } from './review/webhook.js';
 import { startWatchdog } from './watchdog.js';
 
 const MAX_PROBE_CONNECTIONS = 256;
@@ -38,7 +38,7 @@ export async function startServer(
   const log = options.log ?? createLog(options.logLevel ?? DEFAULTS.logLevel);
   const { conversions } = prepared;
   const metrics = new Metrics();
-  const webhook = assemble(prepared, options, log, metrics);
+  const webhook = new Webhook(prepared, options, log, metrics);
   const https = new HttpsServer(webhook, path, await clientAuthOf(options));
   const certificate = new ServingCertificate(https, log, metrics);
 

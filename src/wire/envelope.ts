@@ -12,6 +12,8 @@ export interface Envelope {
 
 const MAGIC = Buffer.from('k8s\0');
 const LENGTH_DELIMITED = 2;
+/** `raw` is field 2 of the envelope. */
+const RAW_TAG = (2 << 3) | LENGTH_DELIMITED;
 
 const library = lazy<typeof protobuf>('protobufjs');
 let root: protobuf.Root | undefined;
@@ -64,13 +66,6 @@ export function* rawFieldsOf(name: string, bytes: Uint8Array): Generator<[name: 
   }
 }
 
-/** The tag and length that go before the content of a field that holds bytes or a message. */
-export function fieldHead(message: string, field: string, length: number): Uint8Array {
-  const { id } = messageType(message).get(field) as protobuf.Field;
-  const tag = (id << 3) | LENGTH_DELIMITED;
-  return library().Writer.create().uint32(tag).uint32(length).finish();
-}
-
 function damaged(cause: unknown): CrdshiftError {
   return invalidProtobuf(`the protobuf is damaged or cut short: ${messageOf(cause)}`, cause);
 }
@@ -99,7 +94,9 @@ export function openEnvelope(bytes: Uint8Array): Envelope {
 /** The bytes of the envelope before and after a message of this length. */
 export function envelopeAround(typeMeta: Omit<Envelope, 'raw'>, length: number): [Uint8Array, Uint8Array] {
   const encode = (fields: object): Uint8Array => messageType('Unknown').encode(fields).finish();
-  const opening = Buffer.concat([MAGIC, encode({ typeMeta }), fieldHead('Unknown', 'raw', length)]);
+  // Only the tag and length of `raw` are written here, so that a large message is not copied.
+  const rawHead = library().Writer.create().uint32(RAW_TAG).uint32(length).finish();
+  const opening = Buffer.concat([MAGIC, encode({ typeMeta }), rawHead]);
   // Go writes the two empty fields too.
   return [opening, encode({ contentEncoding: '', contentType: '' })];
 }

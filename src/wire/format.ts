@@ -10,7 +10,3 @@ export interface Format {
   /** The reply, in parts to be sent in order. `objects` has the JSON of each converted object. */
   write(request: ReviewRequest<unknown>, result: Status, objects: readonly Buffer[]): Uint8Array[];
 }
-
-export function totalLength(parts: readonly Uint8Array[]): number {
-  return parts.reduce((sum, part) => sum + part.length, 0);
-}

@@ -1,6 +1,6 @@
 import { CrdshiftError } from '../errors.js';
-import { envelopeAround, fieldHead, messageType, openEnvelope, rawFieldsOf } from './envelope.js';
-import { totalLength, type Format } from './format.js';
+import { envelopeAround, messageType, openEnvelope, rawFieldsOf } from './envelope.js';
+import type { Format } from './format.js';
 import { checkObject, scanObject, type RawObject } from './object.js';
 import { checkReview } from './review.js';
 import { MAX_TEXT, Scanner } from './scanner.js';
@@ -25,25 +25,13 @@ export const protobuf: Format = {
     return checkReview({ apiVersion, kind, request });
   },
 
-  // Field by field, since encoding the whole message and then its envelope would copy every object twice.
   write({ apiVersion, uid }, result, objects) {
-    const responseType = messageType('ConversionResponse');
-    const response = [
-      responseType.encode({ uid }).finish(),
-      ...objects.flatMap((object) => {
-        return asField('ConversionResponse', 'convertedObjects', asField('RawExtension', 'raw', [object]));
-      }),
-      responseType.encode({ result }).finish(),
-    ];
-    const review = asField('ConversionReview', 'response', response);
-    const [opening, closing] = envelopeAround({ apiVersion, kind: 'ConversionReview' }, totalLength(review));
-    return [opening, ...review, closing];
+    const response = { uid, convertedObjects: objects.map((raw) => ({ raw })), result };
+    const review = messageType('ConversionReview').encode({ response }).finish();
+    const [opening, closing] = envelopeAround({ apiVersion, kind: 'ConversionReview' }, review.length);
+    return [opening, review, closing];
   },
 };
-
-function asField(message: string, field: string, content: readonly Uint8Array[]): Uint8Array[] {
-  return [fieldHead(message, field, totalLength(content)), ...content];
-}
 
 function scanRawExtension(rawExtension: Buffer, index: number, maxDepth: number): RawObject {
   let text: Buffer = Buffer.alloc(0);

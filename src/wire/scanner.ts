@@ -1,5 +1,5 @@
 import { CrdshiftError } from '../errors.js';
-import { afterSpace, afterString, afterWord, byteAt, expected, QUOTE } from './tokens.js';
+import { afterString, afterWord, byteAt, expected, isSpace, QUOTE } from './tokens.js';
 
 const COMMA = 0x2c;
 const COLON = 0x3a;
@@ -30,7 +30,7 @@ export class Scanner {
 
   /** Moves to the start of the next token, and returns its offset. */
   seek(): number {
-    this.at = afterSpace(this.bytes, this.at);
+    while (isSpace(byteAt(this.bytes, this.at))) this.at++;
     return this.at;
   }
 

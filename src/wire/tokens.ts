@@ -22,11 +22,6 @@ export function byteAt(bytes: Buffer, at: number): number {
   return at < bytes.length ? (bytes[at] as number) : 0;
 }
 
-export function afterSpace(bytes: Buffer, at: number): number {
-  while (isSpace(byteAt(bytes, at))) at++;
-  return at;
-}
-
 export function afterString(bytes: Buffer, start: number): number {
   let at = start + 1;
   for (;;) {
@@ -81,7 +76,7 @@ export function expected(what: string, bytes: Buffer, at: number): CrdshiftError
   return new CrdshiftError('invalid-json', `not valid JSON: expected ${what} ${place}`);
 }
 
-function isSpace(byte: number): boolean {
+export function isSpace(byte: number): boolean {
   return byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09;
 }
 

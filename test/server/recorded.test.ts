@@ -48,15 +48,11 @@ describe.each(['v1', 'v1beta1'])('the %s review that Go encoded', (version) => {
 
   test("is read, and its response written, the same by the server's codec", () => {
     const { request, ...twin } = JSON.parse(read('json').toString());
-    const task = protobuf.read(read('pb'), 10);
-    let step = task.next();
-    while (!step.done) step = task.next();
-    const objects = step.value.objects.map(({ bytes }) => JSON.parse(bytes.toString()));
-    expect({ ...step.value, objects }).toEqual({ apiVersion: twin.apiVersion, ...request });
+    const review = protobuf.read(read('pb'), 10);
+    const objects = review.objects.map(({ bytes }) => JSON.parse(bytes.toString()));
+    expect({ ...review, objects }).toEqual({ apiVersion: twin.apiVersion, ...request });
 
     const object = Buffer.from(JSON.stringify(twin.response.convertedObjects[0]));
-    const framed = Buffer.concat([protobuf.beforeObject(0, object.length) as Buffer, object]);
-    const [head, tail] = protobuf.around(step.value, twin.response.result, framed.length) as Buffer[];
-    expect(Buffer.concat([head!, framed, tail!])).toEqual(encodeReview(twin));
+    expect(Buffer.concat(protobuf.write(review, twin.response.result, [object]))).toEqual(encodeReview(twin));
   });
 });

@@ -1,22 +1,19 @@
 import fastify from 'fastify';
 import { expect, onTestFinished, test } from 'vitest';
-import { Registry } from '../../src/convert/registry.js';
-import { DEFAULT_LIMITS } from '../../src/server/review/limits.js';
 import { routeReviews } from '../../src/server/review/route.js';
 import { Webhook } from '../../src/server/review/webhook.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
-import { Reporter } from '../../src/server/telemetry/reporter.js';
 import { reviewOf, startWebhook } from '../support/server.js';
 import { widget, widgets } from '../support/widgets.js';
 
 const V2 = 'example.com/v2';
 
-function reporterFor(registry: Registry) {
+function emptyWebhook() {
   const logs: object[] = [];
   const write = (fields: object, msg: string) => void logs.push({ ...fields, msg });
+  const log = { debug() {}, info: write, warn: write, error: write };
   const metrics = new Metrics();
-  const reporter = new Reporter(registry, { debug() {}, info: write, warn: write, error: write }, metrics);
-  return { reporter, logs, metrics };
+  return { webhook: new Webhook({ kinds: [], warnings: [], conversions: new Map() }, {}, log, metrics), logs, metrics };
 }
 
 test('a flood of warnings does not keep an error out of the log', async () => {
@@ -29,22 +26,19 @@ test('a flood of warnings does not keep an error out of the log', async () => {
 });
 
 test('a fault in attaching is logged once, however often it is retried', () => {
-  const { reporter, logs } = reporterFor(new Registry());
-  for (const cause of ['a', 'a', 'b', 'a']) reporter.attachFailed(new Error(cause));
+  const { webhook, logs } = emptyWebhook();
+  for (const cause of ['a', 'a', 'b', 'a']) webhook.reporter.attachFailed(new Error(cause));
   expect(logs).toMatchObject([{ msg: 'cannot attach: a' }, { msg: 'cannot attach: b' }]);
 });
 
 test("a bug in crdshift is answered, logged and counted as `internal`, and not as the user's fault", async () => {
   const bug = new TypeError('a bug');
-  class BrokenRegistry extends Registry {
-    override convert(): never {
-      throw bug;
-    }
-  }
-  const registry = new BrokenRegistry();
-  const { reporter, logs, metrics } = reporterFor(registry);
+  const { webhook, logs, metrics } = emptyWebhook();
+  webhook.registry.convert = () => {
+    throw bug;
+  };
   const app = fastify();
-  routeReviews(app, new Webhook(registry, reporter, DEFAULT_LIMITS), '/convert');
+  routeReviews(app, webhook, '/convert');
 
   const reply = await app.inject({ method: 'POST', url: '/convert', payload: reviewOf([widget('v1', {})], V2) });
   expect(reply.json()).toMatchObject({ code: 500, message: expect.stringMatching(/a bug in crdshift.*\[internal]/) });

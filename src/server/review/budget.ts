@@ -59,7 +59,7 @@ export class Budget {
     const keptFree = heldByOthers <= MIB ? 0 : Math.min(wanted * 16, this.#limit / 9);
     if (heldByOthers + wanted + keptFree <= this.#limit) return;
     // Retry-After is random, and longer for larger requests, so that those refused together do not return together.
-    const longestWait = Math.min(wanted / (2 * MIB), MAX_RETRY_AFTER_SECONDS);
+    const longestWait = Math.min(4 + wanted / (4 * MIB), MAX_RETRY_AFTER_SECONDS);
     throw new Overloaded(this.#limit, 1 + Math.floor(Math.random() * longestWait));
   }
 }

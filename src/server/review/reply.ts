@@ -1,6 +1,5 @@
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
-import { totalLength } from '../../wire/format.js';
 
 /** A reply up to this size is written at once: with its headers, it does not fill a socket's buffer. */
 const MAX_SINGLE_WRITE = 15 << 10;
@@ -8,7 +7,7 @@ const MAX_SINGLE_WRITE = 15 << 10;
 const PIECE_BYTES = 64 << 10;
 
 export function sendReply(reply: FastifyReply, parts: readonly Uint8Array[], timeoutSeconds: number): FastifyReply {
-  const length = totalLength(parts);
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
   if (length <= MAX_SINGLE_WRITE) return reply.send(Buffer.concat(parts));
 
   // A caller that does not read its reply must not hold the memory for ever.

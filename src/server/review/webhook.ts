@@ -1,13 +1,15 @@
+import type { Prepared } from '../../config/prepare.js';
 import { ConversionError, describe } from '../../convert/error.js';
-import type { Registry } from '../../convert/registry.js';
+import { Registry } from '../../convert/registry.js';
 import type { Json } from '../../json/value.js';
 import { decodeObject, encodeObject, type RawObject } from '../../wire/object.js';
 import { withMetadata } from '../../wire/review.js';
 import { failure, SUCCESS } from '../../wire/status.js';
-import type { KindLabels } from '../telemetry/metrics.js';
-import type { Reporter } from '../telemetry/reporter.js';
+import type { Log } from '../telemetry/log.js';
+import type { KindLabels, Metrics } from '../telemetry/metrics.js';
+import { Reporter } from '../telemetry/reporter.js';
 import type { Share } from './budget.js';
-import type { Limits } from './limits.js';
+import { limitsFrom, type Limits } from './limits.js';
 import type { Formats } from './negotiate.js';
 
 /** One HTTP request whose body has arrived. */
@@ -29,10 +31,12 @@ export class Webhook {
   /** What is being converted at this moment, for the watchdog. */
   current: { readonly object: Json; readonly version: string; readonly since: number } | undefined;
 
-  constructor(registry: Registry, reporter: Reporter, limits: Limits) {
-    this.registry = registry;
-    this.reporter = reporter;
-    this.limits = limits;
+  /** Logs the config's warnings, and throws if a limit is out of range. */
+  constructor({ kinds, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {
+    for (const { code, where, help, message } of warnings) log.warn({ code, where, help }, message);
+    this.registry = new Registry(kinds);
+    this.reporter = new Reporter(this.registry, log, metrics);
+    this.limits = limitsFrom(limits);
   }
 
   /** The parts of the reply. An object that does not convert gives a `Failure`; a body that is no review throws. */
@@ -55,7 +59,7 @@ export class Webhook {
       replyBytes += answer.result.length;
       share.hold(Math.floor(replyBytes / 2));
     }
-    this.reporter.reviewed(request, labels, result, performance.now() - started);
+    this.reporter.reviewed(request.objects.length, result === SUCCESS, performance.now() - started, labels);
     return formats.reply.write(request, result, result === SUCCESS ? converted : []);
   }
 

@@ -4,8 +4,6 @@ import type { Registry } from '../../convert/registry.js';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import { MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
 import type { Json } from '../../json/value.js';
-import type { ReviewRequest } from '../../wire/review.js';
-import type { Status } from '../../wire/status.js';
 import type { Log } from './log.js';
 import { labelsOf, type KindLabels, type Metrics } from './metrics.js';
 import { redact } from './redact.js';
@@ -76,16 +74,11 @@ export class Reporter {
     return { group, kind };
   }
 
-  reviewed(
-    { objects }: ReviewRequest<unknown>,
-    { group, kind } = UNKNOWN_KIND,
-    { status }: Status,
-    milliseconds: number,
-  ): void {
-    const result = status === 'Success' ? 'success' : 'failure';
+  reviewed(objects: number, succeeded: boolean, milliseconds: number, { group, kind } = UNKNOWN_KIND): void {
+    const result = succeeded ? 'success' : 'failure';
     this.#metrics.reviews.inc({ group, kind, result });
     this.#metrics.duration.observe({ group, kind }, milliseconds / 1000);
-    this.#log.debug({ kind, objects: objects.length, result, milliseconds }, 'answered a review');
+    this.#log.debug({ kind, objects, result, milliseconds }, 'answered a review');
   }
 
   /** A request got an HTTP error and no review. Anything but a CrdshiftError is a bug in crdshift. */
