@@ -2,22 +2,23 @@ import { join } from 'node:path';
 import { splitApiVersion } from '../convert/error.js';
 import type { CompiledConversion } from '../convert/compiled.js';
 import { CrdshiftError } from '../errors.js';
-import { readText } from '../files/text.js';
+import { readManifests } from '../files/manifests.js';
 import { writeDevelopmentCertificate } from '../pki/development.js';
 import { stringifyJson } from '../json/text.js';
 import { quote } from '../text/shell.js';
 import { get, type Json } from '../json/value.js';
-import { parseYamlDocuments } from '../yaml/text.js';
 
-/** Gets `serve --dev` ready. Returns how to print a curl line that converts the manifest's object, or a bare one. */
-export async function prepare(
-  kinds: readonly CompiledConversion[],
+/** Writes the certificate for `--dev`. Returns a function that prints a curl line for the manifest's object, if any. */
+export async function prepareDevelopment(
+  conversions: readonly CompiledConversion[],
   certDir: string,
   manifest: string | true,
 ): Promise<(port: number, path: string) => void> {
-  const objects =
-    manifest === true || /^(1|true)$/.test(manifest) ? kinds.map(bareObject) : await readObjects(manifest);
-  const [request] = objects.flatMap((object) => kinds.flatMap((kind) => requestFor(object, kind) ?? []));
+  const objects: Json[] = [];
+  // CRDSHIFT_DEV=true names no manifest.
+  if (manifest === true || /^(1|true)$/.test(manifest)) objects.push(...conversions.map(bareObject));
+  else for await (const file of readManifests([manifest])) objects.push(...file.values);
+  const [request] = objects.flatMap((object) => conversions.flatMap((compiled) => requestFor(object, compiled) ?? []));
   if (!request) {
     throw new CrdshiftError('bad-usage', 'the manifest has no object of a kind that the config converts', {
       where: String(manifest),
@@ -32,17 +33,8 @@ export async function prepare(
   };
 }
 
-async function readObjects(file: string): Promise<Json[]> {
-  const text = await readText(file);
-  try {
-    return parseYamlDocuments(text);
-  } catch (error) {
-    throw error instanceof CrdshiftError ? error.within(file) : error;
-  }
-}
-
 function bareObject({ crd: { spec } }: CompiledConversion): Json {
-  return { apiVersion: `${spec.group}/${spec.versions[0]!.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
+  return { apiVersion: `${spec.group}/${spec.versions[0]?.name}`, kind: spec.names.kind, metadata: { name: 'sample' } };
 }
 
 function requestFor(object: Json, { crd: { spec } }: CompiledConversion): Json | undefined {
