@@ -24,13 +24,8 @@ type ListComparison = (
 ) => Difference[] | undefined;
 
 /** The outermost places where two values differ. A list that grew, or only changed its order, differs as a whole. */
-export function differences(
-  before: Json | undefined,
-  after: Json | undefined,
-  shape?: Shape,
-  path: FieldPath = [],
-): Difference[] {
-  return diff({ path, before, after }, shape, byBestMatch);
+export function differences(before: Json | undefined, after: Json | undefined, shape?: Shape): Difference[] {
+  return diff({ path: [], before, after }, shape, byBestMatch);
 }
 
 /** The outermost fields that `after` lacks, or has another value for. An empty object or list holds no value. */

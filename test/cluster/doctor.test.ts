@@ -175,15 +175,15 @@ describeCluster('doctor and detach', () => {
       await pointAt(gadgets, { url: `https://127.0.0.1:${(server.address() as any).port}/convert` });
       await expectFinding(gadgets.name, pattern).finally(() => server.close());
     };
-    await servedPatch(
+    await serving(
       await issueCertificate(stranger, ['127.0.0.1'], days(-10, -1)),
       /help: the webhook's certificate or its CA has expired/,
     );
-    await servedPatch(
+    await serving(
       await issueCertificate(stranger, ['elsewhere']),
       /help: issue the webhook's certificate for the name/,
     );
-    await servedPatch({}, /help: the webhook does not finish a TLS handshake/);
+    await serving({}, /help: the webhook does not finish a TLS handshake/);
     await expectFinding(gadgets.name, /connection refused\n +help: start the webhook/);
 
     await pointAt(gadgets, { caBundle: btoa((await issueAuthority('old', days(-10, -1))).cert) });

@@ -4,7 +4,7 @@ import { withoutVersion } from '../../src/lifecycle/job/versions.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { SavedFields, withoutAnnotations } from '../../src/lifecycle/job/saved.js';
 import { move } from '../../src/rules/index.js';
-import { toFieldsV1 } from '../../src/json/field.js';
+import { fieldsOf } from '../../src/json/field.js';
 import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
@@ -27,7 +27,7 @@ function partsOf(number: number) {
 
 /** Every value that the object shows, with the name of its field. */
 function valuesOf({ spec, status }: any): Map<string, string> {
-  const leaves = toFieldsV1({ spec, status }).filter(([, value]) => typeof value === 'string' && value.startsWith('#'));
+  const leaves = fieldsOf({ spec, status }).filter(([, value]) => typeof value === 'string' && value.startsWith('#'));
   return new Map(leaves.map(([path, value]) => [value as string, String(path.at(-1))]));
 }
 

@@ -1,4 +1,3 @@
-import { splitApiVersion } from '../../convert/error.js';
 import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import { isPacked } from '../../remainder/packing.js';
@@ -7,7 +6,7 @@ import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js'
 import { quote } from '../../text/shell.js';
 import { counted, firstFew } from '../../text/wording.js';
 import { isOlder, storageOf } from '../job/versions.js';
-import { namespacedName, type Item } from '../job/objects.js';
+import { namespacedName, versionOfEntry, type Item } from '../job/objects.js';
 import { AffectedObjects } from '../job/affected.js';
 import { finding, type DoctorFinding } from './finding.js';
 
@@ -40,8 +39,9 @@ export class MetadataStats {
     const { annotations = {}, managedFields = [] } = item.metadata;
     this.objects++;
     const seen = new Set<Activity>();
-    for (const { apiVersion = '', manager = '', time = '' } of managedFields) {
-      const [, version] = splitApiVersion(apiVersion);
+    for (const entry of managedFields) {
+      const { manager = '', time = '' } = entry;
+      const version = versionOfEntry(entry);
       const managers = this.#writers.get(version) ?? new Map<string, Activity>();
       const activity = managers.get(manager) ?? { objects: 0, last: '' };
       this.#writers.set(version, managers.set(manager, activity));

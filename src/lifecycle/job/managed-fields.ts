@@ -1,8 +1,8 @@
-import { byKey, fieldShape, isKeyed, segmentOf } from '../../schema/keyed-list.js';
+import { byKey, fieldShape } from '../../schema/keyed-list.js';
 import { itemShape, type Shape } from '../../schema/shape.js';
 import type { FieldPath } from '../../json/field.js';
 import { canonicalJson, parseJson } from '../../json/text.js';
-import { get, isList, isObject, keysOf, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
+import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 
 // A manager's `fieldsV1` is a tree of `f:name` for a field, `k:{…}` for a list-map item and `v:…` for a set's item.
 // It owns each node that has no children, and each that has the child `.`.
@@ -19,17 +19,6 @@ export interface OwnableNode {
   readonly leaf: boolean;
   /** A non-empty struct or list that the schema declares. An apply owns its contents, but not the node itself. */
   readonly implied: boolean;
-}
-
-/** How `treat` changes each part of an object. A function that returns `undefined` removes the part. */
-export interface Treatment {
-  readonly owned: (leaf: Json) => Json | undefined;
-  /** Applied to a list item's key if the manager owns it. Other keys stay, since they identify the item. */
-  readonly key?: (key: Json) => Json;
-  /** Keeps what the manager does not own. */
-  readonly keepOthers?: boolean;
-  /** Removes the objects, lists and items that the manager owns themselves, and not only the contents of. */
-  readonly dropContainers?: boolean;
 }
 
 export function isListKey(path: SetPath): boolean {
@@ -78,39 +67,4 @@ export function nodesOf(root: Json, rootShape: Shape): Map<string, OwnableNode> 
   };
   walk(root, rootShape, [], [], true);
   return nodes;
-}
-
-/** Copies an object, treating the parts that `rootFields` owns, and the other parts, as `how` says. */
-export function treat(root: JsonObject, rootFields: JsonObject, rootShape: Shape, how: Treatment): JsonObject {
-  const other = (value: Json): Json | undefined => (how.keepOthers ? value : undefined);
-
-  function walk(value: Json, fields: Json | undefined, shape: Shape, keys: readonly string[] = []): Json | undefined {
-    if (!isObject(fields)) return other(value);
-    const children = Object.keys(fields).filter((key) => key !== '.');
-    const granular = isList(value) ? isKeyed(shape) || children.length > 0 : isObject(value) && !shape.atomic;
-    if (!granular) return how.owned(value);
-    if (how.dropContainers && value !== root && (children.length === 0 || '.' in fields)) return undefined;
-    if (isList(value)) return walkList(value, fields, children, shape);
-    return mapMembers(value as JsonObject, (member, key) => {
-      const below = get(fields, `f:${key}`);
-      if (!keys.includes(key)) return walk(member, below, fieldShape(shape, key));
-      return below && how.key ? how.key(member) : member;
-    });
-  }
-
-  // The list's keys are read from `fieldsV1`, since the CRD may no longer have this version's schema.
-  function walkList(list: readonly Json[], fields: JsonObject, children: readonly string[], shape: Shape): Json {
-    const idOf = (child: string): Json => parseJson(child.slice(2));
-    const owned = new Map(children.map((child) => [canonicalJson(idOf(child)), fields[child]]));
-    if (!children[0]?.startsWith('k:')) {
-      return mapItems(list, (item) => (owned.has(canonicalJson(item)) ? how.owned(item) : other(item)));
-    }
-    const keys = keysOf(children.map(idOf));
-    return mapItems(list, (item) => {
-      const id = canonicalJson(segmentOf(item, { ...shape, listKeys: keys }));
-      return walk(item, owned.get(id), itemShape(shape), keys);
-    });
-  }
-
-  return walk(root, rootFields, rootShape) as JsonObject;
 }

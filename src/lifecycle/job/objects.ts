@@ -1,3 +1,4 @@
+import { splitApiVersion } from '../../convert/error.js';
 import type { KubeClient, Page } from '../../kube/client.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
@@ -45,6 +46,10 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 
 export function namespacedName({ metadata: { namespace, name } }: Item): string {
   return namespace ? `${namespace}/${name}` : name;
+}
+
+export function versionOfEntry({ apiVersion = '' }: ManagedFields): string {
+  return splitApiVersion(apiVersion)[1];
 }
 
 /**

@@ -1,16 +1,10 @@
-import type { Shape } from '../../schema/shape.js';
 import { valueAt } from '../../json/field.js';
-import { equal, isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
-import {
-  isListKey,
-  nodesOf,
-  pathsOf,
-  toFieldsV1,
-  treat,
-  type OwnableNode,
-  type SetPath,
-  type Treatment,
-} from '../job/managed-fields.js';
+import { canonicalJson, parseJson } from '../../json/text.js';
+import { equal, get, isList, isObject, keysOf, mapItems, mapMembers } from '../../json/value.js';
+import type { Json, JsonObject } from '../../json/value.js';
+import { fieldShape, isKeyed, segmentOf } from '../../schema/keyed-list.js';
+import { itemShape, type Shape } from '../../schema/shape.js';
+import { isListKey, nodesOf, pathsOf, toFieldsV1, type OwnableNode, type SetPath } from '../job/managed-fields.js';
 import type { ManagedFields } from '../job/objects.js';
 
 /** One object's body in one version. */
@@ -69,6 +63,52 @@ export function translateOwnership(
   const present = nodesIn(to.body);
   const moved = [...owned].flatMap((id) => present.get(id) ?? []).map(({ path }) => path);
   return [...pathsOf(fields).filter(isUnconverted), ...moved.filter((path) => !isUnconverted(path))];
+}
+
+/** How `treat` changes each part of an object. A function that returns `undefined` removes the part. */
+interface Treatment {
+  readonly owned: (leaf: Json) => Json | undefined;
+  /** Applied to a list item's key if the manager owns it. Other keys stay, since they identify the item. */
+  readonly key?: (key: Json) => Json;
+  /** Keeps what the manager does not own. */
+  readonly keepOthers?: boolean;
+  /** Removes the objects, lists and items that the manager owns themselves, and not only the contents of. */
+  readonly dropContainers?: boolean;
+}
+
+/** Copies an object, treating the parts that `rootFields` owns, and the other parts, as `how` says. */
+function treat(root: JsonObject, rootFields: JsonObject, rootShape: Shape, how: Treatment): JsonObject {
+  const other = (value: Json): Json | undefined => (how.keepOthers ? value : undefined);
+
+  function walk(value: Json, fields: Json | undefined, shape: Shape, keys: readonly string[] = []): Json | undefined {
+    if (!isObject(fields)) return other(value);
+    const children = Object.keys(fields).filter((key) => key !== '.');
+    const granular = isList(value) ? isKeyed(shape) || children.length > 0 : isObject(value) && !shape.atomic;
+    if (!granular) return how.owned(value);
+    if (how.dropContainers && value !== root && (children.length === 0 || '.' in fields)) return undefined;
+    if (isList(value)) return walkList(value, fields, children, shape);
+    return mapMembers(value as JsonObject, (member, key) => {
+      const below = get(fields, `f:${key}`);
+      if (!keys.includes(key)) return walk(member, below, fieldShape(shape, key));
+      return below && how.key ? how.key(member) : member;
+    });
+  }
+
+  // The list's keys are read from `fieldsV1`, since the CRD may no longer have this version's schema.
+  function walkList(list: readonly Json[], fields: JsonObject, children: readonly string[], shape: Shape): Json {
+    const idOf = (child: string): Json => parseJson(child.slice(2));
+    const owned = new Map(children.map((child) => [canonicalJson(idOf(child)), fields[child]]));
+    if (!children[0]?.startsWith('k:')) {
+      return mapItems(list, (item) => (owned.has(canonicalJson(item)) ? how.owned(item) : other(item)));
+    }
+    const keys = keysOf(children.map(idOf));
+    return mapItems(list, (item) => {
+      const id = canonicalJson(segmentOf(item, { ...shape, listKeys: keys }));
+      return walk(item, owned.get(id), itemShape(shape), keys);
+    });
+  }
+
+  return walk(root, rootFields, rootShape) as JsonObject;
 }
 
 /** Whether this is metadata that no step can change: all of it but single labels and annotations. */

@@ -1,6 +1,6 @@
 import { bodyOf, objectOf } from '../../steps/body.js';
 import type { Conversion } from '../../convert/define.js';
-import { ConversionError, splitApiVersion } from '../../convert/error.js';
+import { ConversionError } from '../../convert/error.js';
 import { reachableFrom } from '../../convert/routes.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
@@ -18,7 +18,7 @@ import {
 } from '../job/versions.js';
 import { toFieldsV1, type SetPath } from '../job/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
-import type { Item, ManagedFields } from '../job/objects.js';
+import { versionOfEntry, type Item, type ManagedFields } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
 import type { MetadataPatch } from '../job/rewrite.js';
@@ -223,8 +223,4 @@ export class Retirement {
       throw error;
     }
   }
-}
-
-function versionOfEntry({ apiVersion = '' }: ManagedFields): string {
-  return splitApiVersion(apiVersion)[1];
 }
