@@ -68,8 +68,9 @@ async function readKubeconfig(file: string): Promise<KubeconfigFile> {
     const contextNames = entriesOf(root, 'contexts').map(({ name }) => name);
     return { currentContext: config.currentContext, contexts: config.contexts, clusters, users, contextNames };
   } catch (error) {
-    const place = error instanceof CrdshiftError && error.code === 'invalid-yaml' ? ` (${error.where})` : '';
-    const help = 'try the same file with `kubectl config view --kubeconfig FILE`';
+    const syntaxError = error instanceof CrdshiftError && error.code === 'invalid-yaml' ? error : undefined;
+    const place = syntaxError ? ` (${syntaxError.where})` : '';
+    const help = syntaxError?.help ?? 'try the same file with `kubectl config view --kubeconfig FILE`';
     throw invalid(`cannot read the kubeconfig: ${messageOf(error)}${place}`, file, help);
   }
 }

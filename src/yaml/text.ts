@@ -79,13 +79,9 @@ export function readYaml(text: string, options: ReadOptions = {}): YamlDocument[
     // Some messages end by quoting the text, which may be a secret.
     throw new CrdshiftError('invalid-yaml', `not valid YAML: ${error.message.replace(/: ".*/s, '')}`, {
       where: lineAndColumn(lineCounter, error.pos[0]),
-      help: pasteHint(text),
+      help: PASTE_HINTS.find(([sign]) => sign.test(text))?.[1],
     });
   });
-}
-
-export function pasteHint(text: string): string | undefined {
-  return PASTE_HINTS.find(([sign]) => sign.test(text))?.[1];
 }
 
 export function lineAndColumn(lines: LineCounter, offset: number = 0): string {

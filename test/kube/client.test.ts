@@ -135,6 +135,11 @@ describe('kubeconfigs', () => {
     expect(await connect({ kubeconfig })).toMatchObject({ namespace: 'a-space' });
   });
 
+  it('get the hint for a mistake from pasting', async () => {
+    const kubeconfig = write(a.replace(': ', ':\u00a0'));
+    await expect(connect({ kubeconfig })).rejects.toMatchObject({ help: expect.stringContaining('no-break spaces') });
+  });
+
   it('may be empty, or have unfinished entries that are not in use', async () => {
     const unfinished =
       'clusters: [{ name: x, cluster: {} }]\nusers: null\ncontexts: [{ name: x, context: { cluster: "" } }]';
