@@ -38,7 +38,7 @@ await until(async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).
 
 show('Write an object in v3.', 'create', '-f', 'objects/v3-report.yaml');
 const written = specInV3();
-show('Read it in v1, which has no time zone: that rides in an annotation.', 'get', ...report('v1'), '-o', 'yaml');
+show('Read it in v1, which has no time zone: that is kept in an annotation.', 'get', ...report('v1'), '-o', 'yaml');
 show(
   'An old client edits it through v1.',
   'patch',

@@ -10,12 +10,12 @@ export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: Co
 }
 
 /** Objects of other kinds are skipped. If this one may be ours with a typo in `apiVersion` or `kind`, a note says so. */
-export function nearMiss(manifest: JsonObject, kinds: readonly CompiledConversion[]): string | undefined {
-  if (kinds.some((each) => isOfKind(manifest, each))) return undefined;
+export function nearMiss(manifest: JsonObject, conversions: readonly CompiledConversion[]): string | undefined {
+  if (conversions.some((each) => isOfKind(manifest, each))) return undefined;
   const apiVersion = textAt(manifest, 'apiVersion');
   const kind = textAt(manifest, 'kind');
   const [group, version] = splitApiVersion(apiVersion);
-  const meant = kinds.flatMap(({ crd: { spec } }) => {
+  const meant = conversions.flatMap(({ crd: { spec } }) => {
     const isNearGroup = closest(group || version, [spec.group]);
     const isNear =
       kind === spec.names.kind

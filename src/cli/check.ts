@@ -55,9 +55,9 @@ async function run(flags: Flags): Promise<void> {
   const { seed = randomInt(1_000_000), runs } = flags;
   requireFlag('--cluster', flags.cluster, { '--kubeconfig': flags.kubeconfig, '--context': flags.context });
   requireFlag('--webhook', flags.webhook, { '--webhook-ca': flags.webhookCa, '--webhook-name': flags.webhookName });
-  const { kinds, warnings } = await prepareConversions(await loadConfig(flags.config));
+  const { compiled: conversions, warnings } = await prepareConversions(await loadConfig(flags.config));
   for (const warning of warnings) console.error(explain(warning, 'warning'));
-  const manifests = flags.objects ? await readInputObjects(flags.objects, kinds, console.error) : [];
+  const manifests = flags.objects ? await readInputObjects(flags.objects, conversions, console.error) : [];
   const ca = flags.webhookCa && (await readText(flags.webhookCa));
   const webhook = flags.webhook ? { url: flags.webhook, ca, serverName: flags.webhookName } : undefined;
   const client = flags.cluster ? await (await import('../kube/client.js')).connect(flags) : undefined;
@@ -69,7 +69,7 @@ async function run(flags: Flags): Promise<void> {
   const status = new StatusLine();
   const reports: KindReport[] = [];
   try {
-    for (const compiled of kinds) {
+    for (const compiled of conversions) {
       const onProgress = (what: string, done: number, total?: number): void =>
         status.count(done, total, `${compiled.crd.spec.names.kind} ${what}`);
       reports.push(await checkConversion(compiled, { seed, runs, webhook, inputs: inputsOf(compiled), onProgress }));

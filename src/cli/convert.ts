@@ -51,7 +51,7 @@ async function run(given: string[], flags: Flags): Promise<void> {
     const message = flags.write ? '--write cannot replace stdin' : 'there is nothing to convert';
     throw new CrdshiftError('bad-usage', message, { help: 'name files or folders' });
   }
-  const { kinds } = await prepareConversions(await loadConfig(flags.config));
+  const { compiled: conversions } = await prepareConversions(await loadConfig(flags.config));
   const status = new StatusLine();
   async function* files(): AsyncGenerator<ManifestFile> {
     let done = 0;
@@ -61,8 +61,8 @@ async function run(given: string[], flags: Flags): Promise<void> {
     }
   }
   const notes: string[] = [];
-  const results = await convertFiles(files(), kinds, { ...flags, onNote: (note) => notes.push(note) }).finally(() =>
-    status.clear(),
+  const results = await convertFiles(files(), conversions, { ...flags, onNote: (note) => notes.push(note) }).finally(
+    () => status.clear(),
   );
   for (const note of notes) console.error(note);
 

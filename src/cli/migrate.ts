@@ -34,11 +34,11 @@ export default function (command: Command): void {
     );
 }
 
-function describeFixes({ mended, notChecked }: Migration, dryRun: boolean): string[] {
+function describeFixes({ fixed, notChecked }: Migration, dryRun: boolean): string[] {
   const lines: string[] = [];
-  if (mended > 0) {
+  if (fixed > 0) {
     const verb = dryRun ? 'Would fix' : 'Fixed';
-    lines.push(`${verb} ${counted(mended, 'object')}, turning values that were saved in annotations into fields.`);
+    lines.push(`${verb} ${counted(fixed, 'object')}, turning values that were saved in annotations into fields.`);
   }
   if (notChecked.count > 0) {
     lines.push(

@@ -21,7 +21,7 @@ export interface RetireResult {
   readonly version: string;
   readonly objects: number;
   /** How many objects had saved values that became real fields. */
-  readonly mended: number;
+  readonly fixed: number;
   /** The managers that move, each with its number of objects. */
   readonly managers: Readonly<Record<string, number>>;
   readonly dropped: Affected;

@@ -22,7 +22,7 @@ export default function (command: Command): void {
         const followUp = followUpOf(plan.retirement);
         const { objects, fixed, lost } = plan;
         const managers = Object.fromEntries(plan.managers);
-        const json = { version, objects, mended: fixed, managers, dropped: lost, plan: steps, followUp };
+        const json = { version, objects, fixed, managers, dropped: lost, plan: steps, followUp };
         if (steps.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
 
         const lines = [

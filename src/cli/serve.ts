@@ -79,7 +79,7 @@ async function run(given: Flags, command: Command): Promise<void> {
   let showCurl: ((port: number, path: string) => void) | undefined;
   if (flags.dev && !attachment) {
     const { prepareDevelopment } = await import('./development.js');
-    showCurl = await prepareDevelopment(prepared.kinds, flags.certDir ?? DEFAULTS.certDir, flags.dev);
+    showCurl = await prepareDevelopment(prepared.compiled, flags.certDir ?? DEFAULTS.certDir, flags.dev);
   }
   const host = flags.host ?? (flags.dev ? '127.0.0.1' : undefined);
   const log = createLog(flags.logLevel ?? DEFAULTS.logLevel);

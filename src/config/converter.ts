@@ -18,7 +18,7 @@ export interface Converter {
 
 /** Reads the CRDs and checks the conversions against them. Rejects with every mistake that it finds. */
 export async function createConverter(conversions: Conversions): Promise<Converter> {
-  const { kinds: compiled, warnings } = await prepareConversions(conversions);
+  const { compiled, warnings } = await prepareConversions(conversions);
   for (const warning of warnings) process.emitWarning(explain(warning, 'warning'), 'CrdshiftWarning');
   const registry = new Registry(compiled);
 

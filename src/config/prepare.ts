@@ -16,7 +16,7 @@ export interface Prepared {
   /** Every conversion, by the name of its CRD. */
   readonly conversions: ReadonlyMap<string, Conversion>;
   /** The conversions whose CRD was read, compiled against it. */
-  readonly kinds: readonly CompiledConversion[];
+  readonly compiled: readonly CompiledConversion[];
   readonly warnings: readonly CrdshiftError[];
 }
 
@@ -59,7 +59,7 @@ export async function prepareConversions(given: Conversions, { live = false } = 
     mistakes.push(...[...distinct.values()].map((mistake) => mistake.within(placeOf(conversion, name))));
   }
   throwIfAny(mistakes);
-  return { conversions, kinds: compiledConversions, warnings };
+  return { conversions, compiled: compiledConversions, warnings };
 }
 
 function listOf(given: Conversions): Conversion[] {

@@ -10,29 +10,28 @@ export interface RegistryOptions {
 
 /** The conversions that one webhook serves, one for each CRD. */
 export class Registry {
-  #kinds: readonly CompiledConversion[];
+  #conversions: readonly CompiledConversion[];
   readonly #allowsUnknownTargets: boolean;
 
-  constructor(kinds: readonly CompiledConversion[] = [], { allowsUnknownTargets = false }: RegistryOptions = {}) {
-    this.#kinds = kinds;
+  constructor(conversions: readonly CompiledConversion[] = [], { allowsUnknownTargets = false }: RegistryOptions = {}) {
+    this.#conversions = conversions;
     this.#allowsUnknownTargets = allowsUnknownTargets;
-  }
-
-  get kinds(): readonly CompiledConversion[] {
-    return this.#kinds;
   }
 
   /** Adds a conversion, or replaces that of the same CRD. */
   set(compiled: CompiledConversion): void {
-    this.#kinds = [...this.#kinds.filter(({ crd }) => crd.metadata.name !== compiled.crd.metadata.name), compiled];
+    this.#conversions = [
+      ...this.#conversions.filter(({ crd }) => crd.metadata.name !== compiled.crd.metadata.name),
+      compiled,
+    ];
   }
 
   find(group: string, kind: Json | undefined): CompiledConversion | undefined {
-    return this.#kinds.find(({ crd: { spec } }) => spec.names.kind === kind && spec.group === group);
+    return this.#conversions.find(({ crd: { spec } }) => spec.names.kind === kind && spec.group === group);
   }
 
   /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
-  convert(object: Json, version: string): Outcome & { readonly kind: CompiledConversion } {
+  convert(object: Json, version: string): Outcome & { readonly compiled: CompiledConversion } {
     try {
       return this.#convert(object, version);
     } catch (error) {
@@ -41,7 +40,7 @@ export class Registry {
     }
   }
 
-  #convert(object: Json, version: string): Outcome & { readonly kind: CompiledConversion } {
+  #convert(object: Json, version: string): Outcome & { readonly compiled: CompiledConversion } {
     if (!isObject(object) || typeof object.apiVersion !== 'string' || typeof object.kind !== 'string') {
       throw new Refusal('invalid-object', 'a Kubernetes object has an apiVersion and a kind');
     }
@@ -54,11 +53,11 @@ export class Registry {
     }
     const lacksSchema = from !== to && compiled.knows(to) && !compiled.shapes.has(to);
     if (lacksSchema && !this.#allowsUnknownTargets) throw noSchema(to);
-    return { kind: compiled, ...compiled.convert(object, from, to) };
+    return { compiled, ...compiled.convert(object, from, to) };
   }
 
   #unknownKind(group: string): Refusal {
-    const known = this.#kinds.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(', ') || 'none';
+    const known = this.#conversions.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(', ') || 'none';
     return new Refusal(
       'unknown-kind',
       `no conversion is defined for this kind in the group ${group} (known: ${known})`,

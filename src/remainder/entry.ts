@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import { canonicalJson } from '../json/text.js';
 import { isList, isObject, type Json, type JsonObject } from '../json/value.js';
+import type { Segment } from '../schema/keyed-list.js';
 
 /** The most paths in an entry's `keys`. Each costs work for every item of the list. */
 export const MAX_KEYS = 16;
-import type { Segment } from '../schema/keyed-list.js';
 
 export type { Segment };
 export type EntryPath = readonly Segment[];

@@ -22,7 +22,7 @@ export async function checkLaws(
 ): Promise<CheckReport> {
   const copies = copyAsJson(objects, undefined, []) as JsonObject[];
   const reports = [];
-  for (const compiled of (await prepareConversions(conversions)).kinds) {
+  for (const compiled of (await prepareConversions(conversions)).compiled) {
     const inputs = copies.filter((object) => isOfKind(object, compiled)).map((object) => ({ object }));
     reports.push(await checkConversion(compiled, { seed, runs, inputs }));
   }

@@ -35,8 +35,8 @@ describe.each(Object.entries(planted))('%s', (_name, entry) => {
       entry.finds,
     );
   });
-  test('passes once mended', async () => {
-    expect(found(await checkLaws(conversionOf(entry, entry.mended), { seed: SEED, runs: 60 }))).toEqual([]);
+  test('passes once fixed', async () => {
+    expect(found(await checkLaws(conversionOf(entry, entry.fixed), { seed: SEED, runs: 60 }))).toEqual([]);
   });
 });
 

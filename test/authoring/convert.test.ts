@@ -67,8 +67,8 @@ const widget = (version: string, spec: string) =>
 
 async function convert(input: string | Buffer, to: string, remainder?: 'keep' | 'drop', conversion: any = widgets) {
   const notes: string[] = [];
-  const { kinds } = await prepareConversions(conversion);
-  const [result] = await convertFiles([new ManifestFile('a.yaml', Buffer.from(input))], kinds, {
+  const { compiled } = await prepareConversions(conversion);
+  const [result] = await convertFiles([new ManifestFile('a.yaml', Buffer.from(input))], compiled, {
     to,
     remainder,
     onNote: (note) => notes.push(note),
@@ -153,8 +153,8 @@ test('check --objects notes a near miss too', async () => {
   const manifest = widget('v1', 'new: x');
   const dir = folder({ 'a.yaml': `${manifest}---\n${manifest.replace('kind: Widget\n', '')}` });
   const notes: string[] = [];
-  const { kinds } = await prepareConversions(widgets);
-  expect(await readInputObjects([dir], kinds, (note) => notes.push(note))).toHaveLength(1);
+  const { compiled } = await prepareConversions(widgets);
+  expect(await readInputObjects([dir], compiled, (note) => notes.push(note))).toHaveLength(1);
   expect(notes).toEqual([expect.stringMatching(/a\.yaml: passed over .* no kind/)]);
 });
 
@@ -203,7 +203,7 @@ describe.skipIf(!hasShared)("the corpus's manifests", () => {
       conversion!.edges.some(({ from, to }) => [from, to].includes(each.name)),
     );
     const edges = conversion!.edges.filter(({ to }) => versions.some((each) => each.name === to));
-    const { kinds } = await prepareConversions({
+    const { compiled } = await prepareConversions({
       ...conversion!,
       edges,
       options: { crd: { ...whole, spec: { ...whole.spec, versions } } },
@@ -217,7 +217,11 @@ describe.skipIf(!hasShared)("the corpus's manifests", () => {
     let conversions = 0;
     for (const { name: to } of versions) {
       const notes: string[] = [];
-      const results = await convertFiles(sources, kinds, { to, remainder: 'drop', onNote: (note) => notes.push(note) });
+      const results = await convertFiles(sources, compiled, {
+        to,
+        remainder: 'drop',
+        onNote: (note) => notes.push(note),
+      });
       expect(notes.join()).not.toContain('anew');
 
       for (const { file, text: after, converted } of results) {

@@ -1,4 +1,4 @@
-// A catalogue of converter bugs. Each has the law and the field that `check` must name, and a mended twin that must pass.
+// A catalogue of converter bugs. Each has the law and the field that `check` must name, and a fixed twin that must pass.
 import {
   added,
   at,
@@ -20,8 +20,8 @@ export interface Planted {
   v1: object;
   v2: object;
   bug: any[];
-  mended: any[];
-  /** What mends it, where the schema allows too much. */
+  fixed: any[];
+  /** What fixes it, where the schema allows too much. */
   samples?: object;
 }
 
@@ -51,7 +51,7 @@ const both = (fields, more = {}) => ({ v1: struct(fields, more), v2: struct(fiel
 const renamed = (schema) => ({
   v1: struct({ a: schema }),
   v2: struct({ b: schema }),
-  mended: [move('spec.a', 'spec.b')],
+  fixed: [move('spec.a', 'spec.b')],
 });
 const renamedBy = (schema, forward, backward = same) => ({
   ...renamed(schema),
@@ -69,42 +69,42 @@ export const planted: Record<string, Planted> = {
     v1: struct({ a: text }),
     v2: struct({ b: { ...text, maxLength: 253 } }),
     bug: [move('spec.a', 'spec.b')],
-    mended: [move('spec.a', 'spec.b'), tolerate('spec.b')],
+    fixed: [move('spec.a', 'spec.b'), tolerate('spec.b')],
   },
   'a list that only the old version lets be long': {
     finds: 'invalid-output spec.a',
     v1: struct({ a: listOf(text) }),
     v2: struct({ a: listOf(text, { maxItems: 32 }) }),
     bug: [],
-    mended: [tolerate('spec.a')],
+    fixed: [tolerate('spec.a')],
   },
   'a new field that no rule names': {
     finds: 'unmapped spec.b',
     v1: struct({ a: text }),
     v2: struct({ a: text, b: text }),
     bug: [],
-    mended: [added('spec.b')],
+    fixed: [added('spec.b')],
   },
   'a forgotten child of a moved parent': {
     finds: 'unmapped spec.a.y',
     v1: struct({ a: struct({ x: text, y: text }) }),
     v2: struct({ b: struct({ x: text, z: text }) }),
     bug: [move('spec.a', 'spec.b'), added('spec.b.z')],
-    mended: [move('spec.a', 'spec.b', move('y', 'z'))],
+    fixed: [move('spec.a', 'spec.b', move('y', 'z'))],
   },
   'a forgotten sibling of a moved field': {
     finds: 'unmapped spec.a.y',
     v1: struct({ a: struct({ x: text, y: text }) }),
     v2: struct({ x: text }),
     bug: [move('spec.a.x', 'spec.x')],
-    mended: [removed('spec.a.y'), move('spec.a.x', 'spec.x')],
+    fixed: [removed('spec.a.y'), move('spec.a.x', 'spec.x')],
   },
   'a rename inside list items that nobody mapped': {
     finds: 'unmapped spec.steps[].resources',
     v1: struct({ steps: listOf(struct({ name: text, resources: text })) }),
     v2: struct({ steps: listOf(struct({ name: text, compute: text })) }),
     bug: [],
-    mended: [at('spec.steps[]', move('resources', 'compute'))],
+    fixed: [at('spec.steps[]', move('resources', 'compute'))],
   },
   'a copy, field by field, that forgets one': {
     finds: 'unmapped spec.c',
@@ -115,7 +115,7 @@ export const planted: Record<string, Planted> = {
         pair(({ a, b }) => ({ a, b })),
       ),
     ],
-    mended: [
+    fixed: [
       at(
         'spec',
         pair(({ a, b, c }) => ({ a, b, c })),
@@ -131,13 +131,13 @@ export const planted: Record<string, Planted> = {
         field217: spec.field217 && { ...spec.field217, b: spec.field217.b?.map(() => ({})) },
       })),
     ],
-    mended: [onSpec(same)],
+    fixed: [onSpec(same)],
   },
   'a field lost in one branch': {
     finds: 'unmapped spec.a',
     ...both({ mode: oneOf('modern', 'legacy'), a: text }),
     bug: [onSpec((spec) => (spec.mode === 'legacy' ? { mode: spec.mode } : spec))],
-    mended: [onSpec(same)],
+    fixed: [onSpec(same)],
   },
   'a crash on one word': {
     finds: 'refused spec.a',
@@ -148,13 +148,13 @@ export const planted: Record<string, Planted> = {
         pair((a) => (a === 'legacy' ? a.no.such : a)),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'dropped labels': {
     finds: 'unmapped metadata.labels.*',
     ...both({ a: text }),
     bug: [pair((o) => ({ ...o, metadata: { ...o.metadata, labels: undefined } }))],
-    mended: [pair(same)],
+    fixed: [pair(same)],
   },
   'a misspelt key in the result of a pair': {
     finds: 'pruned-output spec.replica',
@@ -166,7 +166,7 @@ export const planted: Record<string, Planted> = {
     v1: struct({ a: struct({ x: text, y: text }) }),
     v2: struct({ b: struct({ x: text }), y: text }),
     bug: [move('spec.a', 'spec.b'), move('spec.a.y', 'spec.y')],
-    mended: [move('spec.a.y', 'spec.y'), move('spec.a', 'spec.b')],
+    fixed: [move('spec.a.y', 'spec.y'), move('spec.a', 'spec.b')],
   },
   'a rule that a move has starved': {
     finds: 'idle-rule spec.a',
@@ -183,7 +183,7 @@ export const planted: Record<string, Planted> = {
         ['false', 'Off'],
       ]),
     ],
-    mended: [
+    fixed: [
       mapValues('spec.a', [
         [true, 'On'],
         [false, 'Off'],
@@ -195,21 +195,21 @@ export const planted: Record<string, Planted> = {
     v1: struct({ a: oneOf('rsa', 'ecdsa', 'ed25519') }),
     v2: struct({ a: oneOf('RSA', 'ECDSA', 'Ed25519') }),
     bug: [mapValues('spec.a', { rsa: 'RSA', ecdsa: 'ECDSA' })],
-    mended: [mapValues('spec.a', { rsa: 'RSA', ecdsa: 'ECDSA', ed25519: 'Ed25519' })],
+    fixed: [mapValues('spec.a', { rsa: 'RSA', ecdsa: 'ECDSA', ed25519: 'Ed25519' })],
   },
   'a field that became required': {
     finds: 'invalid-output spec.a',
     v1: struct({ a: text }),
     v2: struct({ a: text }, { required: ['a'] }),
     bug: [],
-    mended: [fill('spec.a', 'x')],
+    fixed: [fill('spec.a', 'x')],
   },
   'a bound that became tighter': {
     finds: 'invalid-output spec.a',
     v1: struct({ a: small }),
     v2: struct({ a: { ...small, maximum: 999 } }),
     bug: [],
-    mended: [tolerate('spec.a')],
+    fixed: [tolerate('spec.a')],
   },
   'a CEL rule that only the new version has': {
     finds: 'invalid-output spec',
@@ -219,28 +219,28 @@ export const planted: Record<string, Planted> = {
       { 'x-kubernetes-validations': [{ rule: '!has(self.min) || !has(self.max) || self.min <= self.max' }] },
     ),
     bug: [],
-    mended: [tolerate('spec')],
+    fixed: [tolerate('spec')],
   },
   'repeated keys in what became a list-map': {
     finds: 'invalid-output spec.a[]',
     v1: struct({ a: listOf(oneOf('x', 'y')) }),
     v2: struct({ a: listMap('name', { name: oneOf('x', 'y') }) }),
     bug: [at('spec.a[]', wrap('name'))],
-    mended: [at('spec.a[]', wrap('name')), tolerate('spec.a[]')],
+    fixed: [at('spec.a[]', wrap('name')), tolerate('spec.a[]')],
   },
   'a value that was not wrapped': {
     finds: 'invalid-output spec.a[]',
     v1: struct({ a: listOf(text) }),
     v2: struct({ a: listOf(struct({ name: text })) }),
     bug: [],
-    mended: [at('spec.a[]', wrap('name'))],
+    fixed: [at('spec.a[]', wrap('name'))],
   },
   'a schedule that the schema allows and the step refuses': {
     finds: 'refused spec.a',
     v1: struct({ a: text }),
     v2: struct({ a: struct({ m: oneOf('0', '5'), h: oneOf('0', '5') }, { required: ['m', 'h'] }) }),
     bug: [at('spec.a', split(' ', { fields: ['m', 'h'] }))],
-    mended: [at('spec.a', split(' ', { fields: ['m', 'h'] }))],
+    fixed: [at('spec.a', split(' ', { fields: ['m', 'h'] }))],
     samples: { 'spec.a': ['0 5', '5 0'] },
   },
   'a number of seconds that no duration holds': {
@@ -248,7 +248,7 @@ export const planted: Record<string, Planted> = {
     v1: struct({ a: oneOf('5s', '1m0s') }),
     v2: struct({ a: integer }),
     bug: [at('spec.a', duration('s'))],
-    mended: [
+    fixed: [
       at(
         'spec.a',
         pair(
@@ -268,7 +268,7 @@ export const planted: Record<string, Planted> = {
         pair((spec) => ({ a: spec.a.concat() })),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'a crash on a fragment with no required field': {
     finds: 'fragment spec',
@@ -279,7 +279,7 @@ export const planted: Record<string, Planted> = {
         pair((spec) => ({ a: spec.a.concat() })),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'a crash on a fragment with no name': {
     finds: 'fragment spec',
@@ -290,7 +290,7 @@ export const planted: Record<string, Planted> = {
         pair((spec, { metadata }) => metadata.name.length && spec),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'an int64 that goes through a double': {
     finds: 'fragile spec.a',
@@ -307,7 +307,7 @@ export const planted: Record<string, Planted> = {
         pair((on) => on || undefined),
       ),
     ],
-    mended: [
+    fixed: [
       at(
         'spec.a',
         pair((on) => on || undefined),
@@ -339,7 +339,7 @@ export const planted: Record<string, Planted> = {
     finds: 'not-inverse spec.a',
     ...both({ a: text, b: text }),
     bug: [onSpec(same, ({ a, b }) => ({ a: b, b: a }))],
-    mended: [],
+    fixed: [],
   },
   'a step that sorts its input in place': { finds: 'impure ', ...renamedBy(listOf(text), (list) => list.sort()) },
   'a step that reads the clock': {
@@ -351,7 +351,7 @@ export const planted: Record<string, Planted> = {
         pair(() => new Date().toISOString().slice(0, 10)),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'a step that counts its calls': {
     finds: 'impure spec.a',
@@ -362,7 +362,7 @@ export const planted: Record<string, Planted> = {
         pair(() => `id-${calls++}`),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'a step that looks something up': {
     finds: 'refused spec.a',
@@ -373,25 +373,25 @@ export const planted: Record<string, Planted> = {
         pair(async (value) => value),
       ),
     ],
-    mended: [],
+    fixed: [],
   },
   'a step that renames the object': {
     finds: 'refused metadata.name',
     ...both({ a: text }),
     bug: [pair((o) => ({ ...o, metadata: { ...o.metadata, name: 'new' } }))],
-    mended: [],
+    fixed: [],
   },
   'a field moved into a label that cannot hold it': {
     finds: 'refused metadata.labels.*',
     v1: struct({ a: text }),
     v2: struct({ b: false }),
     bug: [move('spec.a', 'metadata.labels.a')],
-    mended: [move('spec.a', 'metadata.annotations.a')],
+    fixed: [move('spec.a', 'metadata.annotations.a')],
   },
   'a table of values where one of keys was meant': {
     finds: 'idle-rule spec.a',
     ...both({ a: mapOf(text), b: text }),
     bug: [mapValues('spec.a', { old: 'new' })],
-    mended: [renameKeys('spec.a', { old: 'new' })],
+    fixed: [renameKeys('spec.a', { old: 'new' })],
   },
 };

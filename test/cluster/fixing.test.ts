@@ -113,7 +113,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     await ok(cluster.request('PATCH', widgets.path('v2', 'healthy'), { spec: { tier: null } }));
     return widgets;
   }
-  const MENDED = { spec: { replicas: 5, ports: [{ name: 'web', weight: 2 }] }, status: { phase2: 'Up' } };
+  const FIXED = { spec: { replicas: 5, ports: [{ name: 'web', weight: 2 }] }, status: { phase2: 'Up' } };
 
   async function enforcePolicy(label: string, probe: string) {
     if (RELEASE < 30) return;
@@ -127,11 +127,11 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
   }
 
   it("doctor names them and migrate fixes them, under the chart's policy, keeping every owner", async () => {
-    const widgets = await corrected('mend');
+    const widgets = await corrected('fix');
     await ok(widgets.apply('bob', 'v2', 'b', { spec: { colour: 'blue' } }));
     expect(await widgets.doctor()).toEqual({});
     await widgets.deploy([CORRECTED]);
-    await enforcePolicy('mend', widgets.path('v2'));
+    await enforcePolicy('fix', widgets.path('v2'));
     const before = await widgets.etcd();
     const owners = (await widgets.get('v2')).metadata.managedFields;
 
@@ -147,16 +147,16 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
         'default/healthy: these credentials may not patch it',
       ],
     });
-    expect(await widgets.migrate('--dry-run')).toMatchObject({ objects: 3, mended: 1 });
+    expect(await widgets.migrate('--dry-run')).toMatchObject({ objects: 3, fixed: 1 });
     expect(await widgets.etcd()).toEqual(before);
 
-    expect(await widgets.migrate()).toMatchObject({ mended: 1, trimmed: [] });
-    expect(await widgets.get('v2')).toMatchObject({ ...MENDED, metadata: { managedFields: owners } });
+    expect(await widgets.migrate()).toMatchObject({ fixed: 1, trimmed: [] });
+    expect(await widgets.get('v2')).toMatchObject({ ...FIXED, metadata: { managedFields: owners } });
     const changed = [...(await widgets.etcd())].filter(([key, stored]) => stored !== before.get(key));
     expect(changed.map(([key]) => key.split('/').at(-1))).toEqual(['a']);
     expect((await widgets.apply('intruder', 'v2', 'a', { spec: { replicas: 6 } })).text).toMatch(/conflict.*alice/);
     expect(await widgets.doctor()).toEqual({});
-    expect(await widgets.migrate()).toMatchObject({ mended: 0 });
+    expect(await widgets.migrate()).toMatchObject({ fixed: 0 });
   });
 
   it('a backported field is fixed, also with a default, and nobody comes to own the defaults', async () => {
@@ -167,7 +167,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     await widgets.deploy([''], { v1, v2: { ...v2, retries: { ...integer, default: 3 } } });
 
     expect(await widgets.doctor()).toEqual({ 'outdated-remainder': ['default/a: spec.colour of v1, spec.zone of v1'] });
-    expect(await widgets.migrate()).toMatchObject({ mended: 1 });
+    expect(await widgets.migrate()).toMatchObject({ fixed: 1 });
     const { spec, metadata } = await widgets.get('v1');
     expect(spec).toEqual({ colour: 'red', zone: 'eu' });
     expect(metadata.managedFields.map(({ manager }: any) => manager)).toEqual(['alice']);
@@ -186,12 +186,12 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     try {
       const found = await widgets.doctor();
       expect(found).toEqual({ 'outdated-remainder': [expect.stringMatching(/^default\/a: /)] });
-      expect(await widgets.migrate()).toMatchObject({ mended: 1 });
+      expect(await widgets.migrate()).toMatchObject({ fixed: 1 });
     } finally {
       isWriting = false;
       await writer;
     }
-    expect(await widgets.get('v2')).toMatchObject(MENDED);
+    expect(await widgets.get('v2')).toMatchObject(FIXED);
 
     // This edit overtakes the entry that holds the spelling, and the next write will drop it.
     await ok(cluster.request('PATCH', widgets.path('v1', 'healthy'), { spec: { timeout: '300s' } }));
@@ -211,14 +211,14 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     await until(async () => (await cluster.request('GET', widgets.path('v1'))).code === 404);
     expect(await widgets.doctor()).toEqual({ 'not-checked': [expect.stringContaining('spec.size of v1')] });
     const before = await widgets.etcd();
-    const { plan, mended, dropped } = JSON.parse((await ok(widgets.retire('v1', '--dry-run', '--json'))).stdout);
-    expect([mended, dropped.count]).toEqual([1, 0]);
+    const { plan, fixed, dropped } = JSON.parse((await ok(widgets.retire('v1', '--dry-run', '--json'))).stdout);
+    expect([fixed, dropped.count]).toEqual([1, 0]);
     expect(plan.join('\n')).toMatch(/serve v1 again.*\nfix 1 object.*\nstop serving v1/);
     expect(await widgets.etcd()).toEqual(before);
 
     await ok(widgets.retire('v1'));
     const object = await widgets.get('v2');
-    expect(object).toMatchObject(MENDED);
+    expect(object).toMatchObject(FIXED);
     expect(entriesOf(object)).toEqual({});
     expect((await widgets.apply('intruder', 'v2', 'a', { spec: { replicas: 6 } })).text).toMatch(/conflict.*alice/);
   });
@@ -240,12 +240,12 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
   });
 
   it("migrate does not write back the apiserver's cache of an earlier config's conversions", async () => {
-    const config = ((globalThis as any).mendingConfig = { isCorrected: false });
+    const config = ((globalThis as any).changingConfig = { isCorrected: false });
     const steps = `{
-      forward: ({ spec: { size, millis } = {}, ...rest }) => globalThis.mendingConfig.isCorrected
+      forward: ({ spec: { size, millis } = {}, ...rest }) => globalThis.changingConfig.isCorrected
         ? { ...rest, spec: { replicas: size, wait: millis && millis / 1000 } }
         : { ...rest, spec: { wait: millis } },
-      backward: ({ spec: { replicas, wait } = {}, ...rest }) => globalThis.mendingConfig.isCorrected
+      backward: ({ spec: { replicas, wait } = {}, ...rest }) => globalThis.changingConfig.isCorrected
         ? { ...rest, spec: { size: replicas, millis: wait && wait * 1000 } }
         : { ...rest, spec: { millis: wait } },
     }`;
@@ -258,7 +258,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     const { stderr } = await widgets.run('migrate', '--settle=0s', '--patience=0s');
     expect(stderr).toContain("default/a: the apiserver's cache of v1 holds it as an earlier config converted it");
     await ok(cluster.request('PATCH', widgets.path('v2'), { metadata: { labels: { touched: 'yes' } } }));
-    expect(await widgets.migrate()).toMatchObject({ mended: 1 });
+    expect(await widgets.migrate()).toMatchObject({ fixed: 1 });
     expect((await widgets.get('v2')).spec).toEqual({ replicas: 5, wait: 3000 });
   });
 
@@ -391,13 +391,13 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     const widgets = await install('carried', specs, 'v2', ['']);
     await ok(widgets.apply('alice', 'v1', 'a', { spec: { size: 1, note: 'kept' } }));
     await widgets.deploy([''], { ...specs, v1: { size: integer, note: integer } }, 'v1');
-    expect(await widgets.migrate('--settle=200ms')).toMatchObject({ mended: 0 });
+    expect(await widgets.migrate('--settle=200ms')).toMatchObject({ fixed: 0 });
 
     expect(await widgets.doctor()).toEqual({ 'carried-value': ['default/a: spec.note of v1'] });
     expect((await widgets.retire('v2')).stderr).toContain('default/a: spec.note of v1 (carried)');
 
     await widgets.deploy([''], specs, 'v1');
-    expect(await widgets.migrate()).toMatchObject({ mended: 1 });
+    expect(await widgets.migrate()).toMatchObject({ fixed: 1 });
     expect((await widgets.get('v1')).spec).toEqual({ size: 1, note: 'kept' });
     expect(await widgets.doctor()).toEqual({});
   });

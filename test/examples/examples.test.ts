@@ -13,7 +13,7 @@ import { exampleNames, fromRoot } from '../support/shared.js';
 describe.each(exampleNames)('examples/%s', async (name) => {
   const path = (...parts) => join(fromRoot('examples'), name, ...parts);
   const find = (pattern) => readdirSync(path()).find((file) => pattern.test(file));
-  const { kinds, warnings } = await prepareConversions(await loadConfig(path(find(/^crdshift\.config\./))));
+  const { compiled, warnings } = await prepareConversions(await loadConfig(path(find(/^crdshift\.config\./))));
   const objects = readdirSync(path('objects')).map((file) => ({
     file,
     object: parseYaml(readFileSync(path('objects', file), 'utf8')) as any,
@@ -25,11 +25,11 @@ describe.each(exampleNames)('examples/%s', async (name) => {
 
   const types = find(/\.types\.ts$/);
   test.each(types ? [types] : [])('%s is what its CRDs give (vitest -u writes it)', async (file) => {
-    await expect(printTypes(...kinds.map(({ crd }) => crd))).toMatchFileSnapshot(path(file));
+    await expect(printTypes(...compiled.map(({ crd }) => crd))).toMatchFileSnapshot(path(file));
   });
 
   test.each(objects)('$file is valid in every version, and loses nothing', async ({ object }) => {
-    const { crd, conversion } = kinds.find((kind) => kind.crd.spec.names.kind === object.kind)!;
+    const { crd, conversion } = compiled.find((each) => each.crd.spec.names.kind === object.kind)!;
     const { convert, validate, expectLossless } = await runOn(crd, conversion);
     for (const version of crd.spec.versions) expect(validate(convert(object, version.name))).toEqual([]);
     expectLossless(object);
@@ -37,7 +37,7 @@ describe.each(exampleNames)('examples/%s', async (name) => {
 
   test('an object written out in several versions converts to the newest of them', async () => {
     let compared = 0;
-    for (const { crd, conversion } of kinds) {
+    for (const { crd, conversion } of compiled) {
       const { convert } = await runOn(crd, conversion);
       const newestFirst = crd.spec.versions
         .toReversed()

@@ -74,7 +74,7 @@ function scenario(random: Random, versions: readonly string[]) {
 
 describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is corrected', (versions) => {
   test('retire keeps each value or names its field, and names no field whose values it keeps', () => {
-    const seen = { mended: 0, named: 0 };
+    const seen = { fixed: 0, named: 0 };
     for (let run = 0; run < 50 * SCALE; run++) {
       const { crd, stored, values, retiring, conversion } = scenario(new Random(SEED * 1e6 + run), versions);
       const retirement = new Retirement(conversion, crd, retiring);
@@ -99,10 +99,10 @@ describe.each([[['v1', 'v2']], [['v1', 'v2', 'v3']]])('after a config for %j is 
       const stemOf = (field: string) => /([a-z]+)\d/.exec(field)?.[1];
       const context = `run ${run}, retiring ${retiring}, named ${lost.join(', ')}`;
       expect(new Set(lost.map(stemOf)), context).toEqual(new Set(missing.map(([, field]) => stemOf(field))));
-      seen.mended += fix.versions.length;
+      seen.fixed += fix.versions.length;
       seen.named += lost.length;
     }
-    expect(Math.min(seen.mended, seen.named)).toBeGreaterThan(10);
+    expect(Math.min(seen.fixed, seen.named)).toBeGreaterThan(10);
   });
 
   test('with no config, a dry run shows exactly the objects of which a write would fill a field', () => {

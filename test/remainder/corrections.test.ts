@@ -79,10 +79,10 @@ describe.each(Object.entries(CORRECTIONS))('v1 is stored, and %s', (_name, { bef
 
       const rich = corrected.convert(stored, 'v2');
       expect(rich.spec).toEqual(specOf(length, (index) => ({ n, size: index + 2, hidden: index })));
-      const mended = corrected.convert(rich, 'v1');
-      expect(mended.spec).toEqual(specOf(length, (index) => ({ n, ...shown(index + 2) })));
-      expect(groupsOf(mended)).toEqual(['v2']);
-      expect(corrected.convert(mended, 'v2')).toEqual(widget('v2', rich.spec));
+      const fixed = corrected.convert(rich, 'v1');
+      expect(fixed.spec).toEqual(specOf(length, (index) => ({ n, ...shown(index + 2) })));
+      expect(groupsOf(fixed)).toEqual(['v2']);
+      expect(corrected.convert(fixed, 'v2')).toEqual(widget('v2', rich.spec));
     });
   });
 });

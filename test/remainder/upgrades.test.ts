@@ -80,8 +80,8 @@ test.each([
   const poor = before.convert(objectOf('Widget', 'v2', { spec: { colour } }), 'v1');
   const rich = after.convert({ ...poor, spec: read }, 'v2');
   expect(rich.spec).toEqual({ colour });
-  const mended = after.convert(rich, 'v1');
-  expect([mended.spec, entriesOf(mended)]).toEqual([{ colour }, {}]);
+  const fixed = after.convert(rich, 'v1');
+  expect([fixed.spec, entriesOf(fixed)]).toEqual([{ colour }, {}]);
 });
 
 test('a retired version that is added back keeps what was saved under its name and it lacks', async () => {

@@ -13,7 +13,11 @@ function emptyWebhook() {
   const write = (fields: object, msg: string) => void logs.push({ ...fields, msg });
   const log = { debug() {}, info: write, warn: write, error: write };
   const metrics = new Metrics();
-  return { webhook: new Webhook({ kinds: [], warnings: [], conversions: new Map() }, {}, log, metrics), logs, metrics };
+  return {
+    webhook: new Webhook({ compiled: [], warnings: [], conversions: new Map() }, {}, log, metrics),
+    logs,
+    metrics,
+  };
 }
 
 test('a flood of warnings does not keep an error out of the log', async () => {

@@ -14,19 +14,19 @@ export interface InputObject {
 /** The objects of these kinds in files and folders. There is at least one. */
 export async function readInputObjects(
   paths: readonly string[],
-  kinds: readonly CompiledConversion[],
+  conversions: readonly CompiledConversion[],
   onNote: (note: string) => void,
 ): Promise<InputObject[]> {
   const inputs: InputObject[] = [];
   for await (const { path: place, values } of readManifests(paths)) {
     for (const [, object] of objectsIn(values)) {
-      if (kinds.some((kind) => isOfKind(object, kind))) inputs.push({ object, place });
-      const typo = nearMiss(object, kinds);
+      if (conversions.some((compiled) => isOfKind(object, compiled))) inputs.push({ object, place });
+      const typo = nearMiss(object, conversions);
       if (typo) onNote(`${place}: ${typo}`);
     }
   }
   if (inputs.length) return inputs;
-  const names = kinds.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(' or ');
+  const names = conversions.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(' or ');
   throw new CrdshiftError('bad-usage', `found no ${names}`, {
     where: paths.join(', '),
     help: 'give --objects a manifest of that kind',

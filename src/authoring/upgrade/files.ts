@@ -29,16 +29,16 @@ export interface ConvertedFile {
 /** Converts all the files, or throws every reason why not. Objects of other kinds pass through. */
 export async function convertFiles(
   files: Iterable<ManifestFile> | AsyncIterable<ManifestFile>,
-  kinds: readonly CompiledConversion[],
+  conversions: readonly CompiledConversion[],
   { to, remainder, onNote }: ConvertOptions,
 ): Promise<ConvertedFile[]> {
   const [group, version] = splitApiVersion(to);
-  const conversions = kinds
+  const targets = conversions
     .filter(({ crd, shapes }) => shapes.has(version) && (!group || group === crd.spec.group))
     .map((compiled) => new InstrumentedConversion(compiled));
-  if (!conversions.length) {
+  if (!targets.length) {
     const known = new Set(
-      kinds.flatMap(({ crd, shapes }) => [...shapes.keys()].map((name) => `${crd.spec.group}/${name}`)),
+      conversions.flatMap(({ crd, shapes }) => [...shapes.keys()].map((name) => `${crd.spec.group}/${name}`)),
     );
     throw new CrdshiftError('bad-usage', `no CRD of the config has the version ${to}`, {
       help: `choose one of ${[...known].join(', ')}`,
@@ -54,8 +54,8 @@ export async function convertFiles(
       const origins = new Map<string, Origins>();
       const places = objectsIn(document);
       for (const [path, manifest] of places) {
-        const instrumented = conversions.find(({ compiled }) => isOfKind(manifest, compiled));
-        const typo = nearMiss(manifest, kinds);
+        const instrumented = targets.find(({ compiled }) => isOfKind(manifest, compiled));
+        const typo = nearMiss(manifest, conversions);
         if (typo) onNote(`${file.path}: ${typo}`);
         if (!instrumented || splitApiVersion(manifest.apiVersion as string)[1] === version) continue;
         try {

@@ -18,7 +18,7 @@ export interface Migration {
   readonly trimmed: readonly string[];
   readonly objects: number;
   /** How many objects had saved values that became real fields. */
-  readonly mended: number;
+  readonly fixed: number;
   /** The objects whose saved values could not be checked. */
   readonly notChecked: Affected;
 }
@@ -51,8 +51,8 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
       if (stored) await fixer.fix(stored);
     },
   });
-  const { fixed: mended, notChecked } = fixer;
-  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, mended, notChecked };
+  const { fixed, notChecked } = fixer;
+  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, fixed, notChecked };
 }
 
 interface StorageMigration {

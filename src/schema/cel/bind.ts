@@ -2,7 +2,7 @@ import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../j
 import { parseLooseDuration } from '../formats.js';
 import { isInt64 } from '../numbers.js';
 import { ANY, type Shape } from '../shape.js';
-import { duration, parseTimestamp } from './time.js';
+import { durationOf, parseTimestamp } from './time.js';
 import { Failure, objects, unordered, type Mapping, type Value } from './values.js';
 
 const RESERVED =
@@ -47,7 +47,7 @@ function bindText(text: string, format: string | undefined): Value {
   switch (format) {
     case 'duration': {
       const nanoseconds = parseLooseDuration(text);
-      return nanoseconds === undefined ? invalid() : duration(nanoseconds);
+      return nanoseconds === undefined ? invalid() : durationOf(nanoseconds);
     }
     case 'date':
       return parseTimestamp(`${text}T00:00:00Z`) ?? invalid();

@@ -33,7 +33,7 @@ export function runRules(object: Json, root: Shape, blocked: boolean): RuleResul
     let self: Value | undefined;
     for (const rule of shape.keywords['x-kubernetes-validations'] ?? []) {
       try {
-        if (blocked) throw new Unsupported('the apiserver runs no rules until the other violations are mended');
+        if (blocked) throw new Unsupported('the apiserver runs no rules until the other violations are fixed');
         const program = programFor(rule);
         if (program.usesOldSelf && !rule.optionalOldSelf)
           throw new Unsupported('it needs oldSelf, which only an update has');

@@ -6,7 +6,7 @@ import { fail, int, Tagged, type Library } from './values.js';
 const YEAR_1 = -62_135_596_800n * SECOND;
 const YEAR_10000 = 253_402_300_800n * SECOND;
 
-export const duration = (nanoseconds: bigint): Tagged => new Tagged('duration', int(nanoseconds));
+export const durationOf = (nanoseconds: bigint): Tagged => new Tagged('duration', int(nanoseconds));
 
 function timestamp(nanoseconds: bigint): Tagged {
   return new Tagged(
@@ -60,8 +60,8 @@ const CLOCK_FIELDS: Readonly<Record<string, (date: Date) => number>> = {
 };
 
 export const time: Library = {
-  'duration(string)': (text: string) => duration(parseDuration(text) ?? fail('not a duration')),
-  'duration(duration)': duration,
+  'duration(string)': (text: string) => durationOf(parseDuration(text) ?? fail('not a duration')),
+  'duration(duration)': durationOf,
   'timestamp(string)': (text: string) => timestamp((parseTimestamp(text) ?? fail('not a timestamp')).value as bigint),
   'timestamp(int)': (seconds: bigint) => timestamp(seconds * SECOND),
   'timestamp(timestamp)': timestamp,
@@ -69,12 +69,12 @@ export const time: Library = {
   'int(duration)': int,
   'string(timestamp)': printTimestamp,
   'string(duration)': (span: bigint) => `${Number(span) / 1e9}s`,
-  '+(duration,duration)': (a: bigint, b: bigint) => duration(a + b),
-  '-(duration,duration)': (a: bigint, b: bigint) => duration(a - b),
+  '+(duration,duration)': (a: bigint, b: bigint) => durationOf(a + b),
+  '-(duration,duration)': (a: bigint, b: bigint) => durationOf(a - b),
   '+(timestamp,duration)': (a: bigint, b: bigint) => timestamp(a + b),
   '+(duration,timestamp)': (a: bigint, b: bigint) => timestamp(a + b),
   '-(timestamp,duration)': (a: bigint, b: bigint) => timestamp(a - b),
-  '-(timestamp,timestamp)': (a: bigint, b: bigint) => duration(a - b),
+  '-(timestamp,timestamp)': (a: bigint, b: bigint) => durationOf(a - b),
   'duration.getHours()': (span: bigint) => span / (3600n * SECOND),
   'duration.getMinutes()': (span: bigint) => span / (60n * SECOND),
   'duration.getSeconds()': (span: bigint) => span / SECOND,

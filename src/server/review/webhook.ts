@@ -32,9 +32,9 @@ export class Webhook {
   current: { readonly object: Json; readonly version: string; readonly since: number } | undefined;
 
   /** Logs the config's warnings, and throws if a limit is out of range. */
-  constructor({ kinds, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {
+  constructor({ compiled, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {
     for (const { code, where, help, message } of warnings) log.warn({ code, where, help }, message);
-    this.registry = new Registry(kinds);
+    this.registry = new Registry(compiled);
     this.reporter = new Reporter(this.registry, log, metrics);
     this.limits = limitsFrom(limits);
   }

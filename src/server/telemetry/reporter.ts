@@ -30,9 +30,9 @@ export class Reporter {
     this.#attachThrottle = new Throttle(log, 1);
   }
 
-  converted(outcome: Outcome & { readonly kind: CompiledConversion }, object: Json, version: string): KindLabels {
+  converted(outcome: Outcome & { readonly compiled: CompiledConversion }, object: Json, version: string): KindLabels {
     const { hopResults, broken, remainderBytes } = outcome;
-    const { group, kind } = labelsOf(outcome.kind.crd);
+    const { group, kind } = labelsOf(outcome.compiled.crd);
     const to = splitApiVersion(version)[1];
     const warn = (code: string, fields: object, message: string): void => {
       const subject = describe(object, version);
