@@ -91,7 +91,7 @@ function updateRemainder(remainder: Remainder, { from, to }: Hop, saved: readonl
   addEntries(remainder, overruledGroup(to.name), restored.overruled);
 }
 
-/** An entry that takes the name of an earlier one keeps that inside it. */
+/** A path has one annotation, so a new entry for the same path keeps the old one in its `earlier` field. */
 function addEntries(remainder: Remainder, group: string, entries: readonly Entry[]): void {
   if (entries.length === 0) return;
   const byPath = new Map(readEntries(remainder.get(group)).map((entry) => [canonicalJson(entry.path), entry]));

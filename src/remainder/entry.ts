@@ -36,7 +36,7 @@ export type Entry = {
   readonly sourceNames?: JsonObject;
   /** What an overruled entry of the same name held before. It is only there to be looked at. */
   readonly earlier?: Json;
-  /** The steps can carry this value, and only other fields kept it from showing. See shadow-marks.ts. */
+  /** The steps can map this value, and only other fields kept it from showing. See shadow-marks.ts. */
   readonly shadowed?: string | true;
 };
 

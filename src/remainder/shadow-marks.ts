@@ -37,7 +37,7 @@ export class ShadowMarks {
     return typeof mark === 'string' && mark.slice(0, DIGITS) === this.markFor(path).slice(0, DIGITS);
   }
 
-  /** Why a value that the steps can carry would show now. With no mark, they could not carry it when it was saved. */
+  /** Why a value that the steps can map would show now. With no mark, they could not map it when it was saved. */
   reasonFor(mark: Entry['shadowed'], path: FieldPath): 'edit' | 'config' | 'either' {
     if (mark === undefined) return 'config';
     if (typeof mark !== 'string' || mark.slice(DIGITS) === this.markFor(path).slice(DIGITS)) return 'edit';

@@ -205,7 +205,7 @@ function tableRule<T extends Json>(
   };
 }
 
-/** A rule that gives the value of its scope another shape. */
+/** A rule that converts the value of its scope. It takes no path: `at` or `move` selects the value. */
 function valueStep(parameters: readonly string[], make: (...args: unknown[]) => valueSteps.ValueStep): RuleDefinition {
   return {
     parameters,

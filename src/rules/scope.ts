@@ -5,13 +5,18 @@ import type { Json } from '../json/value.js';
 import type { Direction, RuleName, TwoWay } from './step.js';
 import { inBothDirections, keep } from './transforms.js';
 
-/** What `check` and `convert` need to know about a rule. */
+/** What the commands `check` and `convert` need to know about a rule. */
 export interface RuleTraits {
-  /** What it does to the field at its path. */
+  /**
+   * What it does to the field at its path. Other code relies on each of these, so use `none` unless one fits exactly.
+   * - `mapValues` and `mapKeys` must give `record` a `table`, from which `check` takes samples.
+   * - `reshape` is for value steps only: the paths of the steps beside it are no longer checked in one version.
+   * - `runCode` is for pairs. Only with that and `reshape` does a refusal name its step.
+   */
   readonly effect: 'move' | 'drop' | 'fill' | 'mapValues' | 'mapKeys' | 'reshape' | 'runCode' | 'tolerate' | 'none';
   /** `false` for a rule that only declares something, or only holds other steps. */
   readonly changesData: boolean;
-  /** Even if it runs in one direction only, its result says what its input said. So `convert` sees no loss in it. */
+  /** It only renames a field or a value. So `convert` reports no loss for it, even inside `oneWay`. */
   readonly keepsMeaning: boolean;
 }
 

@@ -1,4 +1,4 @@
-// Tells which saved values the steps can carry by themselves. Saving marks those as `shadowed`: only other fields kept
+// Tells which saved values the steps can map by themselves. Saving marks those as `shadowed`: only other fields kept
 // them from showing. So if restoring finds such a value with no mark, the steps or the schemas have changed since.
 import { bodyOf } from '../../steps/body.js';
 import type { RoundTrip } from '../../steps/runner.js';

@@ -9,7 +9,7 @@ export interface Change {
   /** `create` stands for a hidden object or list with all that is in it, and `sort` puts a list in its saved order. */
   readonly kind: 'set' | 'remove' | 'create' | 'sort';
   readonly node: RestoreNode;
-  /** What shows that a client has written here since the entry was saved, if anything does. */
+  /** A sign that a client has written here since the entry was saved. It is no proof, so the change is still tried. */
   readonly edit: 'value-differs' | 'parent-missing' | undefined;
   /** The entry, nested edit or hidden item that proposes it. */
   readonly origin: Partial<Entry>;

@@ -17,7 +17,7 @@ export interface PlanOptions {
   readonly probe?: Pick<StepProbe, 'valueWithoutDefaults'> & Partial<StepProbe>;
 }
 
-/** What an entry, or an edit nested in it, takes over from the places above it. */
+/** What an entry, or one of its nested `edits`, takes over from the places above it. */
 interface EntryScope {
   /** The annotation's entry. */
   readonly entry: Entry;
@@ -49,18 +49,19 @@ export class Plan {
     }
   }
 
-  #add(start: RestoreNode, edit: Entry, outer: EntryScope): void {
+  /** `part` is the annotation's entry, or one nested in it. */
+  #add(start: RestoreNode, part: Entry, outer: EntryScope): void {
     const { entry } = outer;
     const allowsUnknown = (field: FieldPath): boolean => this.#allowsUnknown(entry, field);
     let node = start;
     let { create } = outer;
     let isParentMissing = false;
-    for (const [depth, segment] of edit.path.entries()) {
+    for (const [depth, segment] of part.path.entries()) {
       if (node.set) return;
       if (node.current === undefined && !node.create) isParentMissing = true;
       let child = childNode(node, segment, allowsUnknown);
       if (!child) this.unplaced.add(entry);
-      const mustExist = depth < edit.path.length - 1 || edit.items !== undefined || edit.edits !== undefined;
+      const mustExist = depth < part.path.length - 1 || part.items !== undefined || part.edits !== undefined;
       if (child?.isElement && mustExist && child.current === undefined && !child.create) {
         child = this.#findMissing(node, child, entry);
       }
@@ -71,14 +72,14 @@ export class Plan {
     }
 
     // Skip a second entry for the same field: each costs a hash, so forged duplicates could burn CPU.
-    const setsValue = edit.absent === true || edit.value !== undefined;
-    if ((setsValue || edit.items) && (node.set || node.byPosition || node.children.size > 0)) return;
+    const setsValue = part.absent === true || part.value !== undefined;
+    if ((setsValue || part.items) && (node.set || node.byPosition || node.children.size > 0)) return;
 
     const scope = { ...outer, create, isParentMissing };
-    if (setsValue) this.#addValue(node, edit, scope);
-    else if (edit.items) this.#addAtomicList(node, edit, scope);
-    else if (edit.edits) for (const inner of edit.edits) this.#add(node, inner, scope);
-    else this.#addContainer(node, edit, scope);
+    if (setsValue) this.#addValue(node, part, scope);
+    else if (part.items) this.#addAtomicList(node, part, scope);
+    else if (part.edits) for (const inner of part.edits) this.#add(node, inner, scope);
+    else this.#addContainer(node, part, scope);
   }
 
   /** The element under its new name, if the steps have renamed it. One that a client deleted stays deleted. */
@@ -130,7 +131,7 @@ export class Plan {
     const contents = contentsOf(value, node);
     if (!contents || (over !== undefined && over !== overOf([]))) return false;
     node.shadowed = shadowed ?? node.shadowed;
-    for (const edit of contents) this.#add(node, edit, scope);
+    for (const part of contents) this.#add(node, part, scope);
     return true;
   }
 
@@ -175,7 +176,7 @@ export class Plan {
       if (place === undefined) return `deleted ${index}`;
       if (typeof item !== 'number' && !node.children.has(String(place))) {
         const child = itemNode(node, String(place), list[place]);
-        for (const edit of item.edits) this.#add(child, edit, scope);
+        for (const part of item.edits) this.#add(child, part, scope);
       }
       return String(place);
     });

@@ -5,7 +5,10 @@ import type { Json, JsonObject } from '../../json/value.js';
 import { byKey, fieldShape } from '../../schema/keyed-list.js';
 import type { Verdict } from './search.js';
 
-/** Whether an object with saved data put back is still what the client wrote. This is what makes edits win. */
+/**
+ * Whether a candidate, the converted object with some saved values put back, still agrees with what the client wrote.
+ * A saved value that would undo an edit does not, which is what makes edits win.
+ */
 export function judgeCandidate(candidate: JsonObject, trips: readonly RoundTrip[]): Verdict {
   if (trips.some((trip) => correspond(trip, candidate))) return 'passes';
   return trips.some((trip) => trip.toSource.convert(candidate)) ? 'contradicts' : 'refused';

@@ -18,7 +18,7 @@ export interface MarkOptions {
 
 /**
  * Adds what restoring needs to tell a corrected config from a client's edit. One mark goes on the values that the steps
- * can carry and that only other fields hide, such as the second member of a union. Without it, deleting the first
+ * can map and that only other fields hide, such as the second member of a union. Without it, deleting the first
  * member would look like a corrected config, and bring the second out. The other gives the target's names of items.
  */
 export function markEntries(entries: Entry[], { trip, target, base, isFinal }: MarkOptions): Entry[] {

@@ -34,7 +34,7 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
   if (returned.includes(undefined)) {
     entries = markWholeObject(entries, target, toTarget);
   } else if (entries.length > 0 && !carried) {
-    // A carried value may be one that the steps can carry, though no other field hides it. So it must get no mark.
+    // A carried value may be one that the steps can map, though no other field hides it. So it must get no mark.
     entries = markEntries(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
   }
   if (passing.length === 0 && !carried) return entries;
