@@ -14,8 +14,16 @@ export async function applyCredentials(options: RequestOptions, cluster: Cluster
   const caFile = cluster.caData ? undefined : cluster.caFile;
   const certFile = user.certData ? undefined : user.certFile;
   const keyFile = user.keyData ? undefined : user.keyFile;
-  config.loadFromClusterAndUser({ ...cluster, caFile }, { ...user, certFile, keyFile, password: user.password ?? '' });
+  // Like kubectl, ignore a key that has no certificate.
+  const key = user.certData || user.certFile ? { keyFile } : { keyFile: undefined, keyData: undefined };
+  config.loadFromClusterAndUser(
+    // Our own agent handles the proxy, and takes addresses that client-node's would refuse.
+    { ...cluster, caFile, proxyUrl: undefined },
+    { ...user, certFile, ...key, password: user.password ?? '' },
+  );
   await config.applyToHTTPSOptions(options);
+  // client-node leaves this unset, so NODE_TLS_REJECT_UNAUTHORIZED=0 would send the credentials to any server.
+  options.rejectUnauthorized = !cluster.skipTLSVerify;
 
   // Node would skip a CA that is not PEM, and its errors for the others name no field.
   requirePem(options.ca, 'certificate-authority', caFile);

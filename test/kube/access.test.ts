@@ -98,6 +98,7 @@ it.each([
   [{ token: 'fixed', tokenFile: 'token' }, 'filed'],
   [{ token: 'fixed', tokenFile: 'absent' }, 'fixed'],
   [{ token: 'fixed', ...provider('oidc') }, 'fixed'],
+  [{ token: 'fixed', 'client-key': 'absent' }, 'fixed'],
   [{ username: 'ann', password: 'a:b' }, 'basic ann:a:b'],
 ])('the user %j shows %s', async (user, token) => {
   expect(await (await setUp(user)).ask()).toEqual({ token, certified: false });
@@ -123,6 +124,12 @@ it('the server is verified by its CA and name, unless the kubeconfig says not to
   await reach({ 'tls-server-name': NAME });
   await reach({ ...noFile, 'certificate-authority-data': btoa(authority.cert) });
   await reach({ ...noFile, 'insecure-skip-tls-verify': true });
+});
+
+it('NODE_TLS_REJECT_UNAUTHORIZED does not overrule the kubeconfig', async () => {
+  vi.stubEnv('NODE_TLS_REJECT_UNAUTHORIZED', '0');
+  const { ask } = await setUp({ token: 'one' }, { 'certificate-authority': undefined });
+  await expect(ask()).rejects.toThrow(/^cannot reach .* certificate/);
 });
 
 it('plain HTTP is shown no credentials', async () => {
@@ -313,6 +320,13 @@ describe('a proxy', () => {
     proxy.url = `${scheme}://${scheme === 'https' ? 'localhost' : '127.0.0.1'}:${port}`;
     return proxy;
   }
+
+  it('may be written without a scheme', async () => {
+    const proxy = await startProxy('http');
+    const { ask, port } = await setUp({ token: 'one' }, { ...far, 'proxy-url': new URL(proxy.url).host });
+    proxy.to = port;
+    expect(await ask()).toMatchObject({ token: 'one' });
+  });
 
   describe.each(['http', 'socks5'])('that speaks %s', (scheme) => {
     async function through(user: object, cluster = {}, shown = pair) {
