@@ -21,8 +21,9 @@ export interface ClusterOptions {
 interface KubeconfigFile extends Pick<KubeConfig, 'currentContext' | 'contexts'> {
   readonly clusters: readonly KubeCluster[];
   readonly users: readonly KubeUser[];
-  /** Unlike `contexts`, this includes those that name no cluster. */
+  /** These also have the contexts with no cluster and the clusters with no server, which client-node drops. */
   readonly contextNames: readonly unknown[];
+  readonly clusterNames: readonly unknown[];
 }
 
 /** Looks where kubectl does: the given file, the files in KUBECONFIG, ~/.kube/config, then a pod's ServiceAccount. */
@@ -66,7 +67,9 @@ async function readKubeconfig(file: string): Promise<KubeconfigFile> {
       if (exec?.command && exec.command !== basename(exec.command)) exec.command = resolve(folder, exec.command);
     }
     const contextNames = entriesOf(root, 'contexts').map(({ name }) => name);
-    return { currentContext: config.currentContext, contexts: config.contexts, clusters, users, contextNames };
+    const clusterNames = entriesOf(root, 'clusters').map(({ name }) => name);
+    const { currentContext, contexts } = config;
+    return { currentContext, contexts, clusters, users, contextNames, clusterNames };
   } catch (error) {
     const syntaxError = error instanceof CrdshiftError && error.code === 'invalid-yaml' ? error : undefined;
     const place = syntaxError ? ` (${syntaxError.where})` : '';
@@ -91,8 +94,11 @@ function select(files: readonly KubeconfigFile[], chosen: string | undefined, wh
       : 'add one with `kubectl config set-context`';
     throw invalid(name ? `there is no context ${name}` : 'no context is current', where, help);
   }
-  const context = files.flatMap((file) => file.contexts).find((each) => each.name === name);
-  const cluster = files.flatMap((file) => file.clusters).find((each) => each.name === context?.cluster);
+  // An incomplete entry wins too. A later file's entry of the same name may be for another cluster.
+  const contextFile = files.find((file) => file.contextNames.includes(name));
+  const context = contextFile?.contexts.find((each) => each.name === name);
+  const clusterFile = files.find((file) => file.clusterNames.includes(context?.cluster));
+  const cluster = clusterFile?.clusters.find((each) => each.name === context?.cluster);
   if (!context || !cluster || !/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
     const help = `give ${context ? `cluster ${context.cluster}` : 'it a cluster with'} a server such as https://HOST:6443`;
     throw invalid(`context ${name} names no cluster with a server URL`, where, help);

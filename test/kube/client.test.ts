@@ -148,6 +148,14 @@ describe('kubeconfigs', () => {
     await expect(connect({ context: 'x' })).rejects.toThrow('context x names no cluster');
   });
 
+  it.each(['contexts: [{ name: a, context: { namespace: n } }]', 'clusters: [{ name: a, cluster: {} }]'])(
+    "do not replace an unfinished entry with a later file's: %s",
+    async (first) => {
+      vi.stubEnv('KUBECONFIG', [write(first), write(a)].join(delimiter));
+      await expect(connect()).rejects.toThrow('context a names no cluster');
+    },
+  );
+
   it('give no credentials to a server that speaks plain HTTP', async () => {
     const echo: RequestListener = (request, response) => response.end(JSON.stringify(request.headers));
     const { client } = await scripted([echo], { token: 'abc', exec: { command: 'absent' } });
