@@ -5,6 +5,8 @@ import { parseYamlDocuments } from '../yaml/text.js';
 
 /** Strings are matched too, so that a `}{` inside one is skipped. */
 const STRING_OR_GAP = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<=\})\s*(?=\{)/g;
+/** A single quote, a comment or a document marker. With these, a `}{` may be text, as in `'{{ a }}{{ b }}'`. */
+const YAML_ONLY = /['#]|^---/m;
 
 export function isJsonText(text: string): boolean {
   return /^\s*(\[\s*)?\{\s*"/.test(text);
@@ -12,7 +14,7 @@ export function isJsonText(text: string): boolean {
 
 /** Puts `--- ` between JSON objects that follow each other, as jq prints them, so that they are YAML documents. */
 export function addDocumentMarkers(text: string): string {
-  if (!isJsonText(text)) return text;
+  if (!isJsonText(text) || YAML_ONLY.test(text.replace(STRING_OR_GAP, ''))) return text;
   return text.replace(STRING_OR_GAP, (match) => (match.startsWith('"') ? match : `${match.replace(/\n?$/, '\n')}--- `));
 }
 

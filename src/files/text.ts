@@ -16,11 +16,14 @@ export async function readBytes(path: string): Promise<Buffer> {
 /** Decodes as kubectl does: UTF-8, unless a byte order mark says UTF-16. The mark is dropped. */
 export function decodeText(bytes: Uint8Array, where: string): string {
   try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    // UTF-16 with no mark can pass for UTF-8 that is half NULs, in which no object would be found.
+    if (!text.includes('\0')) return text;
   } catch {
-    const message = 'the file is not UTF-8 text, nor UTF-16 with a byte order mark';
-    throw new CrdshiftError('unreadable-file', message, { where, help: 'save it with the encoding UTF-8' });
+    // Reported below.
   }
+  const message = 'the file is not UTF-8 text, nor UTF-16 with a byte order mark';
+  throw new CrdshiftError('unreadable-file', message, { where, help: 'save it with the encoding UTF-8' });
 }
 
 /** Encodes text in the encoding of the `original` bytes, with a byte order mark if they have one. */

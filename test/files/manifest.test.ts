@@ -26,6 +26,18 @@ test.each([
   expect(revised).toEqual({ text: text.replaceAll('1', '2'), warnings: [] });
 });
 
+test.each([
+  ['a block in a later document', '{"size":1}\n---\nt: |-\n  {{ a }}{{ b }}\n', [{ size: 1 }, { t: '{{ a }}{{ b }}' }]],
+  ['single quotes', `{"size": 1, t: '{{ a }}{{ b }}'}`, [{ size: 1, t: '{{ a }}{{ b }}' }]],
+  ['a comment', '{"size":1} # {a} {b}\n', [{ size: 1 }]],
+])('YAML that begins like JSON is not split at a }{ in %s', (_name, text, values) => {
+  expect(new ManifestFile('a.yaml', Buffer.from(text)).values).toEqual(values);
+});
+
+test('UTF-16 with no byte order mark is refused, and not taken for a file with no objects', () => {
+  expect(() => new ManifestFile('a.yaml', Buffer.from('kind: Widget\n', 'utf16le'))).toThrow(/not UTF-8/);
+});
+
 test('JSON objects need no line break between them', () => {
   expect(new ManifestFile('a.json', Buffer.from('{"n":1}{"n":2}')).values).toEqual([{ n: 1 }, { n: 2 }]);
 });
