@@ -1,4 +1,4 @@
-import { at, list, move, split, type Step } from 'crdshift';
+import { at, list, move, oneWay, split, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
 import { edited, entriesOf, forCases, widget, widgets, withEntries } from './support.js';
@@ -197,5 +197,39 @@ describe('a hidden field inside an atomic value survives an edit of its sibling'
         expect(convert({ ...read, spec: wrap(after) }, 'v2').spec).toEqual(wrap({ key: { ...after, hidden: 'h' } }));
       }
     }
+  });
+});
+
+describe('a deprecated field that shows under a new name', () => {
+  const ref = struct({ name: text });
+  const old = struct({ legacy: text, ref, note: text });
+  const { convert } = widgets(
+    [
+      { one: old, all: listOf(old) },
+      { one: struct({ ref }), all: listOf(struct({ ref })) },
+    ],
+    [['spec.one', 'spec.all[]'].map((path) => at(path, oneWay(move('legacy', 'ref.name'))))],
+  );
+  const item = (legacy: string) => ({ legacy, note: `about ${legacy}` });
+
+  test('goes when a client overwrites what it showed as, and only there', () => {
+    forCases(20, (random) => {
+      const names = ['a', 'b', 'c', 'd'];
+      const changed = random.some(names, 0.5);
+      const read = convert(widget('v1', { one: item('a'), all: names.slice(1).map(item) }), 'v2');
+      const written = edited(read, (spec) => {
+        for (const { ref } of [spec.one, ...spec.all]) if (changed.includes(ref.name)) ref.name += ' new';
+      });
+      const [one, ...all] = names.map((name) =>
+        changed.includes(name) ? { ref: { name: `${name} new` }, note: `about ${name}` } : item(name),
+      );
+      expect(convert(written, 'v1').spec).toEqual({ one, all });
+    });
+  });
+
+  test('stays if it never showed', () => {
+    const read = convert(widget('v1', { one: { legacy: 'a', ref: { name: 'b' } } }), 'v2');
+    const written = edited(read, (spec) => (spec.one.ref.name = 'c'));
+    expect(convert(written, 'v1').spec).toEqual({ one: { legacy: 'a', ref: { name: 'c' } } });
   });
 });

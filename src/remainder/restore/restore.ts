@@ -13,6 +13,7 @@ import { unpack } from '../packing.js';
 import { findDifferences } from '../save/diff.js';
 import { decideChanges } from './decide.js';
 import { findNowMapped } from './now-mapped.js';
+import { withoutOverwritten } from './overwritten.js';
 import { LenientRunner, reduceWholeObject } from './unreadable.js';
 
 /** An object at one hop of its route. */
@@ -73,7 +74,8 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
     probe: new StepProbe(trip),
     allowsUnknown: (entry, field) => !live && (entry.unknown === true || !isKnownFurtherOn(field, hop)),
   });
-  const decided = decideChanges(root, changes, longerTrip ? [trip, longerTrip] : [trip]);
+  const agreeing = decideChanges(root, changes, longerTrip ? [trip, longerTrip] : [trip]);
+  const decided = withoutOverwritten(root, agreeing, trip);
   const nowMapped = findNowMapped(root, decided, trip);
   const restored = [...decided.kept, ...nowMapped.restored];
   const undecided = [...decided.undecided, ...nowMapped.undecided];
