@@ -15,6 +15,7 @@ import { planRoutes, type Routes } from './routes.js';
 
 /** A converted object, and all that happened to it. */
 export interface Outcome {
+  readonly compiled: CompiledConversion;
   readonly object: JsonObject;
   readonly hopResults: readonly HopResult[];
   readonly broken: readonly BrokenConstraint[];
@@ -63,7 +64,7 @@ export class CompiledConversion {
   convert(object: JsonObject, from: string, to: string): Outcome {
     const route = this.#routes.get(from)?.get(to);
     if (!route) throw this.#noRoute(from, to);
-    if (route.length === 0) return { object, hopResults: [], broken: [], remainderBytes: 0 };
+    if (route.length === 0) return { compiled: this, object, hopResults: [], broken: [], remainderBytes: 0 };
     const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
 
     // Steps never see the remainder.
@@ -85,7 +86,7 @@ export class CompiledConversion {
 
     const { annotations, remainderBytes } = this.#withRemainder(mapOf(body, 'annotations'), remainder, to);
     const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
-    return { object: converted, hopResults, broken, remainderBytes };
+    return { compiled: this, object: converted, hopResults, broken, remainderBytes };
   }
 
   #withRemainder(

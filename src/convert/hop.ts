@@ -47,7 +47,8 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, earlier, remaind
   const options: RunOptions = { identity, mistyped, mayHaveUnknownFields };
   const toTarget = StepRunner.toTarget([hop], options);
   // A carried field that reaches the target needs no entry any more, so the way back does not prune it.
-  const toSource = StepRunner.toSource([hop], { ...options, keepsFieldsOf: carried?.withUnknownFields });
+  const wayBack = carried ? { ...options, keepsFieldsOf: carried.withUnknownFields } : options;
+  const toSource = StepRunner.toSource([hop], wayBack);
   const input = carried && toTarget.convert(carried.withUnknownFields) ? carried.withUnknownFields : source;
   const trip: RoundTrip = { source: input, toTarget, toSource };
 

@@ -31,7 +31,7 @@ export class Registry {
   }
 
   /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
-  convert(object: Json, version: string): Outcome & { readonly compiled: CompiledConversion } {
+  convert(object: Json, version: string): Outcome {
     try {
       return this.#convert(object, version);
     } catch (error) {
@@ -40,7 +40,7 @@ export class Registry {
     }
   }
 
-  #convert(object: Json, version: string): Outcome & { readonly compiled: CompiledConversion } {
+  #convert(object: Json, version: string): Outcome {
     if (!isObject(object) || typeof object.apiVersion !== 'string' || typeof object.kind !== 'string') {
       throw new Refusal('invalid-object', 'a Kubernetes object has an apiVersion and a kind');
     }
@@ -53,7 +53,7 @@ export class Registry {
     }
     const lacksSchema = from !== to && compiled.knows(to) && !compiled.shapes.has(to);
     if (lacksSchema && !this.#allowsUnknownTargets) throw noSchema(to);
-    return { compiled, ...compiled.convert(object, from, to) };
+    return compiled.convert(object, from, to);
   }
 
   #unknownKind(group: string): Refusal {

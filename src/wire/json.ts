@@ -27,8 +27,13 @@ export const json: Format = {
     const head = `{"apiVersion":"${apiVersion}","kind":"ConversionReview","response":{"uid":${JSON.stringify(uid)}`;
     const tail = `,"result":${JSON.stringify(result)}}}\n`;
     if (result.status === 'Failure') return [Buffer.from(head + tail)];
-    const list = objects.flatMap((object, index) => (index === 0 ? [object] : [COMMA, object]));
-    return [Buffer.from(`${head},"convertedObjects":[`), ...list, Buffer.from(`]${tail}`)];
+    const parts: Buffer[] = [Buffer.from(`${head},"convertedObjects":[`)];
+    for (const object of objects) {
+      if (parts.length > 1) parts.push(COMMA);
+      parts.push(object);
+    }
+    parts.push(Buffer.from(`]${tail}`));
+    return parts;
   },
 };
 

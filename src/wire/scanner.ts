@@ -30,7 +30,7 @@ export class Scanner {
 
   /** Moves to the start of the next token, and returns its offset. */
   seek(): number {
-    while (isSpace(byteAt(this.bytes, this.at))) this.at++;
+    this.#peek();
     return this.at;
   }
 
@@ -86,8 +86,11 @@ export class Scanner {
     if (this.seek() < this.bytes.length) throw expected('nothing more', this.bytes, this.at);
   }
 
+  /** Moves to the start of the next token, and returns its first byte. */
   #peek(): number {
-    return byteAt(this.bytes, this.seek());
+    let byte = byteAt(this.bytes, this.at);
+    while (isSpace(byte)) byte = byteAt(this.bytes, ++this.at);
+    return byte;
   }
 
   /** Enters an object or a list, and says whether it has any content. */

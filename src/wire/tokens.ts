@@ -23,13 +23,17 @@ export function byteAt(bytes: Buffer, at: number): number {
 }
 
 export function afterString(bytes: Buffer, start: number): number {
+  const { length } = bytes;
   let at = start + 1;
-  for (;;) {
-    const byte = byteAt(bytes, at);
-    if (byte === QUOTE) return at + 1;
-    if (byte < SPACE) throw expected('a closing quote', bytes, at);
-    at = byte === BACKSLASH ? afterEscape(bytes, at) : at + 1;
+  while (at < length) {
+    const byte = bytes[at] as number;
+    // Lower-case letters are the most common, and are past all three special cases.
+    if (byte > BACKSLASH) at++;
+    else if (byte === QUOTE) return at + 1;
+    else if (byte < SPACE) break;
+    else at = byte === BACKSLASH ? afterEscape(bytes, at) : at + 1;
   }
+  throw expected('a closing quote', bytes, at);
 }
 
 function afterEscape(bytes: Buffer, at: number): number {
@@ -77,7 +81,7 @@ export function expected(what: string, bytes: Buffer, at: number): CrdshiftError
 }
 
 export function isSpace(byte: number): boolean {
-  return byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09;
+  return byte <= SPACE && (byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09);
 }
 
 function isDigit(byte: number): boolean {

@@ -133,7 +133,8 @@ test('skipping managedFields gives the same object as parsing and writing it all
     fc.property(texts, edits, (text, edit) => {
       const raw = scanObject(new Scanner(Buffer.from(text), 100));
       if (raw.managedFields) copied++;
-      const written = encodeObject(edit(decodeObject(raw)), raw);
+      const decoded = decodeObject(raw);
+      const written = encodeObject(edit(decoded), decoded, raw);
       expect(canonicalJson(parseJson(written.toString()))).toBe(canonicalJson(edit(parseJson(text))));
     }),
     runs(3000),

@@ -70,7 +70,7 @@ export class Webhook {
       const outcome = this.registry.convert(object, version);
       const converted = withMetadata(outcome.object);
       // An object that is already in the desired version goes back byte for byte.
-      const result = converted === object ? raw.bytes : encodeObject(converted, raw);
+      const result = converted === object ? raw.bytes : encodeObject(converted, object, raw);
       return { result, labels: this.reporter.converted(outcome, object, version) };
     } catch (error) {
       if (error instanceof ConversionError) return { result: error, labels: this.reporter.failed(error, object, uid) };

@@ -1,5 +1,5 @@
 import { describe, splitApiVersion, type ConversionError } from '../../convert/error.js';
-import type { CompiledConversion, Outcome } from '../../convert/compiled.js';
+import type { Outcome } from '../../convert/compiled.js';
 import type { Registry } from '../../convert/registry.js';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import { MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
@@ -30,7 +30,7 @@ export class Reporter {
     this.#attachThrottle = new Throttle(log, 1);
   }
 
-  converted(outcome: Outcome & { readonly compiled: CompiledConversion }, object: Json, version: string): KindLabels {
+  converted(outcome: Outcome, object: Json, version: string): KindLabels {
     const { hopResults, broken, remainderBytes } = outcome;
     const { group, kind } = labelsOf(outcome.compiled.crd);
     const to = splitApiVersion(version)[1];
