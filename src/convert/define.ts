@@ -11,6 +11,8 @@ export interface ConversionOptions<Versions = Record<string, any>> {
    * `tolerate` rule declares.
    */
   readonly enforce?: 'types' | 'constraints';
+  /** What the guard does with a write that is valid in its own version and not in another. By default it warns. */
+  readonly onInvalid?: 'warn' | 'refuse';
   /** Whether what a version cannot hold is saved in annotations. On by default. */
   readonly remainder?: boolean;
   /** For `crdshift check`: by version and path, a list of values or a fast-check arbitrary. */

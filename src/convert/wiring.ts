@@ -11,6 +11,7 @@ const VERSION_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknown) => boolean]>([
   ['name', ['the name of a CRD', (value) => typeof value === 'string' && value !== '']],
   ['crd', ['a file name or a CRD object', (value) => typeof value === 'string' || Object(value) === value]],
+  ['onInvalid', ["'warn' or 'refuse'", (value) => value === 'warn' || value === 'refuse']],
   ['enforce', ["'types' or 'constraints'", (value) => value === 'types' || value === 'constraints']],
   ['remainder', ['true or false', (value) => typeof value === 'boolean']],
   ['samples', ['an object with a member for each version', (value) => Object(value) === value]],

@@ -28,7 +28,7 @@ export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): Compil
   const evaluate = (given: unknown): RuleResults => {
     const object = applyDefaults(prune(given as Json, shape), shape);
     const { violations, blocksRules } = findViolations(object, shape);
-    const rules = runRules(object, shape, blocksRules);
+    const rules = runRules(object, shape, { blocked: blocksRules });
     return { violations: [...violations, ...rules.violations], unchecked: rules.unchecked };
   };
   return {

@@ -14,6 +14,8 @@ test.each([
   ["'%s'.format([null]) == 'null'", /cannot format a null/],
   ['[?self.?n].size() == 1', /cannot parse/],
   ['lists.range(2000).all(a, lists.range(2000).all(b, true))', /too costly/],
+  ['lists.range(3000).distinct().size() > 0', /too costly/],
+  [`'aaaaaaaaaa'${".replace('a', 'aaaaaaaaaa')".repeat(7)} != ''`, /too costly/],
 ])('%s is not checked, and says why', (rule, reason) => {
   const schema = withRule({ rule });
   expect(schema.validate({ spec: { n: 1 } })).toEqual([]);
@@ -49,7 +51,7 @@ test.skipIf(!hasShared)('every rule in the corpus compiles, and only those that 
     );
   const rules = corpusNames.flatMap((name) => rulesIn(corpusCrd(name)));
   expect(rules.length).toBeGreaterThan(50);
-  for (const rule of rules) expect(() => compileProgram(rule), rule).not.toThrow();
+  for (const rule of rules) expect(() => compileProgram(rule, ['self', 'oldSelf']), rule).not.toThrow();
 
   for (const name of corpusNames) {
     const schemas = new Map(
@@ -66,4 +68,4 @@ test.skipIf(!hasShared)('every rule in the corpus compiles, and only those that 
 test.each([
   '[3, 1, 2].sort() == [1, 2, 3] && [3, 1, 2].sortBy(n, -n) == [3, 2, 1] && [1, 2].reverse() == [2, 1]',
   '[1, 1, 2].distinct() == [1, 2] && [[1], [2, 3]].flatten() == [1, 2, 3] && [3, 1, 2].slice(1, 2) == [1]',
-])('%s', (rule) => expect(compileProgram(rule).run(null)).toBe(true));
+])('%s', (rule) => expect(compileProgram(rule, []).run({})).toBe(true));

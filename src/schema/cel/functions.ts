@@ -1,10 +1,11 @@
+import { spend } from './cost.js';
 import { kubernetes } from './kubernetes.js';
 import { lists } from './lists.js';
 import { network } from './network.js';
 import { standard } from './standard.js';
 import { strings } from './strings.js';
 import { time } from './time.js';
-import { fail, Tagged, typeName, type Library, type List, type Value } from './values.js';
+import { fail, isCelList, Tagged, typeName, type Library, type List, type Value } from './values.js';
 
 interface Overload {
   readonly types: readonly string[];
@@ -47,6 +48,13 @@ export function findFunction(name: string): ((args: List) => Value) | undefined 
           types.length === given.length && types.every((type, index) => type === 'dyn' || type === given[index]),
       ) ?? fail(`no such overload: ${name}(${given.join(', ')})`);
     const unwrapped = args.map((arg, index) => (arg instanceof Tagged && types[index] !== 'dyn' ? arg.value : arg));
-    return run(...(unwrapped as never[]));
+    const result = run(...(unwrapped as never[]));
+    spend([...args, result].reduce((units: number, value) => units + costOf(value), 1));
+    return result;
   };
+}
+
+/** As in the apiserver, going over text costs a tenth of its length. */
+function costOf(value: Value): number {
+  return typeof value === 'string' || value instanceof Uint8Array || isCelList(value) ? value.length / 10 : 0;
 }

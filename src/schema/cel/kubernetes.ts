@@ -1,7 +1,8 @@
 /** Kubernetes' functions for quantities, semantic versions and named formats. */
 import { FORMATS } from '../formats.js';
 import { asPrefix, isDns1035Label, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from '../names.js';
-import { fail, NONE, optional, sign, Tagged, Unsupported, type Library } from './values.js';
+import { Unsupported } from './cost.js';
+import { fail, NONE, optional, sign, Tagged, type Library } from './values.js';
 
 interface Quantity {
   /** In billionths. */

@@ -1,3 +1,4 @@
+import { spend } from './cost.js';
 import {
   compare,
   equals,
@@ -5,14 +6,11 @@ import {
   includes,
   isCelList,
   optional,
-  Unsupported,
   type Library,
   type List,
   type Tagged,
   type Value,
 } from './values.js';
-
-const MAX_RANGE = 1_000_000;
 
 const covers = (list: List, items: List): boolean => items.every((item) => includes(list, item));
 const unwrap = (list: List): List =>
@@ -31,7 +29,7 @@ function flatten(list: List, depth = 1n): List {
 }
 
 function range(length: bigint): List {
-  if (length > MAX_RANGE) throw new Unsupported('the rule is too costly');
+  spend(Math.max(Number(length), 0));
   return Array.from({ length: Number(length) }, (_, index) => BigInt(index));
 }
 
@@ -45,7 +43,8 @@ export const lists: Library = {
   'list.last()': (list: List) => optional(list.at(-1)),
   'list.unwrapOpt()': unwrap,
   'optional.unwrap(list)': unwrap,
-  'list.distinct()': (list: List) => list.filter((item, index) => !includes(list.slice(0, index), item)),
+  'list.distinct()': (list: List) =>
+    list.filter((item, index) => list.findIndex((other, at) => at === index || equals(other, item)) === index),
   'list.flatten()': flatten,
   'list.flatten(int)': flatten,
   'list.reverse()': (list: List) => list.toReversed(),

@@ -8,6 +8,7 @@ import { lazy } from '../../lazy.js';
 import { messageOf } from '../../errors.js';
 import { findFunction } from './functions.js';
 import { asBool, shortCircuit, MACROS, type Turn } from './macros.js';
+import { MAX_COST_OF_OBJECT, spend, Unsupported, withinBudget, type CostBudget } from './cost.js';
 import {
   fail,
   Failure,
@@ -20,22 +21,20 @@ import {
   Tagged,
   typeName,
   uint,
-  Unsupported,
   type List,
   type Value,
 } from './values.js';
 
 export interface Program {
-  readonly usesOldSelf: boolean;
-  /** Throws a Failure or Unsupported. */
-  run(self: Value): Value;
+  /** The names that the expression mentions. */
+  readonly names: ReadonlySet<string>;
+  /** Takes a value for each variable. Throws a Failure or Unsupported. */
+  run(variables: Scope, budget?: CostBudget): Value;
 }
 
 type Scope = Readonly<Record<string, Value>>;
 type Run = (scope: Scope) => Value;
 
-/** The apiserver allows a rule a million cost units, and each turn of a loop costs at least one. */
-const MAX_TURNS = 1_000_000;
 const TYPES = new Set([
   'bool',
   'int',
@@ -51,18 +50,14 @@ const TYPES = new Set([
 ]);
 
 let parser: celJs.Environment | undefined;
-let turnsLeft = 0;
 
-/** Throws Unsupported. `oldSelf` is an empty optional, as it is on a create. */
-export function compileProgram(source: string): Program {
+/** Throws Unsupported. */
+export function compileProgram(source: string, variables: readonly string[]): Program {
   const used = new Set<string>();
-  const run = compile(parse(source), { declared: ['self', 'oldSelf'], used });
+  const run = compile(parse(source), { declared: variables, used });
   return {
-    usesOldSelf: used.has('oldSelf'),
-    run(self) {
-      turnsLeft = MAX_TURNS;
-      return run({ self, oldSelf: NONE });
-    },
+    names: used,
+    run: (scope, budget = { left: MAX_COST_OF_OBJECT }) => withinBudget(budget, () => run(scope)),
   };
 }
 
@@ -220,7 +215,7 @@ function turnsOver(
   if (!isCelList(source) && !isMapping(source)) return fail(`no such overload: cannot loop over ${typeName(source)}`);
   const entries: List[] = isCelList(source) ? source.map((item, index) => [BigInt(index), item]) : [...source];
   return entries.flatMap(([key = null, value = null]) => {
-    if (turnsLeft-- <= 0) throw new Unsupported('the rule is too costly');
+    spend(1);
     const item = isCelList(source) ? value : key;
     const inner = second ? { ...scope, [first!]: key, [second]: value } : { ...scope, [first!]: item };
     return !filter || asBool(filter(inner)) ? { key, item, result: () => body(inner) } : [];

@@ -1,7 +1,8 @@
 /** Functions of text. Positions count code points. */
 import type { Matcher } from 're2js';
 import { re2 } from '../patterns.js';
-import { fail, typeName, Unsupported, type Library, type List, type Tagged, type Value } from './values.js';
+import { spend, Unsupported } from './cost.js';
+import { fail, typeName, type Library, type List, type Tagged, type Value } from './values.js';
 
 function matcher(text: string, pattern: string): Matcher {
   try {
@@ -48,6 +49,8 @@ function split(text: string, separator: string, limit = -1n): string[] {
 
 function replace(text: string, part: string, replacement: string, limit = -1n): string {
   const parts = part ? text.split(part) : ['', ...Array.from(text), ''];
+  // Paid for in advance, since the result can be far longer than the arguments.
+  spend((parts.length * replacement.length) / 10);
   return parts.reduce((done, next, index) => done + (limit < 0 || index <= limit ? replacement : part) + next);
 }
 

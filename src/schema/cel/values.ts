@@ -1,3 +1,5 @@
+import { spend } from './cost.js';
+
 /** CEL's values. An int is a `bigint` and a double a `number`. */
 export type Value = null | boolean | bigint | number | string | Uint8Array | List | Mapping | Tagged | Failure;
 export type List = readonly Value[];
@@ -13,9 +15,6 @@ export class Tagged {
 
 /** A rule's error at run time, which refuses the object. Its message holds no value. */
 export class Failure extends Error {}
-
-/** Something that the apiserver can run and we cannot. The rule then counts as not checked. */
-export class Unsupported extends Error {}
 
 /** Functions by signature, as in `string.split(string,int)`. A tagged argument arrives unwrapped, unless it is `dyn`. */
 export type Library = Readonly<Record<string, (...args: never[]) => Value>>;
@@ -69,6 +68,7 @@ function numberOf(value: Value): number | bigint | undefined {
 }
 
 export function equals(a: Value, b: Value): boolean {
+  spend(1);
   const x = numberOf(a);
   const y = numberOf(b);
   if (x !== undefined && y !== undefined) return !Number.isNaN(x) && !Number.isNaN(y) && sign(x, y) === 0;
@@ -80,7 +80,7 @@ export function equals(a: Value, b: Value): boolean {
       fail('the apiserver cannot compare sets of objects');
     // The apiserver keeps a set's whole doubles as integers, and then does not find them.
     if (isSet && b.some((item) => Number.isInteger(item) && Math.abs(item as number) <= 2 ** 63)) return false;
-    return b.every((item, index) => (unordered.has(a) ? includes(a, item) : equals(a[index]!, item)));
+    return b.every((item, index) => equals(a[index]!, item) || (unordered.has(a) && includes(a, item)));
   }
   if (isMapping(a) && isMapping(b)) return equalMappings(a, b);
   if (isOptional(a) && isOptional(b) && a.value !== undefined && b.value !== undefined) return equals(a.value, b.value);
@@ -110,6 +110,7 @@ export function includes(list: List, item: Value): boolean {
 export const sign = <T>(a: T, b: T): number => (a < b ? -1 : a > b ? 1 : 0);
 
 export function compare(a: Value, b: Value): number {
+  spend(1);
   const x = numberOf(a);
   const y = numberOf(b);
   if (Number.isNaN(x) || Number.isNaN(y)) fail('NaN values cannot be ordered');
