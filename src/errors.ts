@@ -23,6 +23,7 @@ export type ConversionCode =
   | 'unknown-kind'
   | 'no-route'
   | 'step-failed'
+  | 'step-stuck'
   | 'invalid-result'
   | 'protected-metadata'
   | 'wrong-type'

@@ -9,6 +9,8 @@ export interface AttachHost {
   readonly log: AttachLog;
   useKeyPair(pair: KeyPair): void;
   useCrd(crd: Crd): void;
+  /** A CRD is guarded until this says otherwise. The guard allows every write to one that is not. */
+  setGuarded(crdName: string, isGuarded: boolean): void;
   countError(): void;
   /** Gets a lasting fault on every retry, so the server must throttle the log. */
   logFault(error: unknown): void;

@@ -33,6 +33,8 @@ export default function (command: Command): void {
     .addOption(
       command.createOption('--log-level <level>', 'debug adds a line per review').choices(LOG_LEVELS).default('info'),
     )
+    .option('--no-guard', 'serve no admission, and register none')
+    .option('--guard-port <port>', 'a second HTTPS port with the same routes, for admission (default: none)', parsePort)
     .option('--dev [manifest]', 'listen on loopback with a development certificate, and print a curl line to try')
     .option('--attach', 'point the CRDs at this server, and take their schemas from the cluster')
     .optionsGroup('Limits:')
@@ -43,7 +45,7 @@ export default function (command: Command): void {
     .option('--body-timeout-seconds <n>', `for the body to arrive ${limit('bodyTimeoutSeconds')}`, parseNumber)
     .option(
       '--step-timeout-seconds <n>',
-      `exit if a step is stuck this long ${limit('stepTimeoutSeconds')}`,
+      `fail an object whose step is stuck this long ${limit('stepTimeoutSeconds')}`,
       parseNumber,
     );
 
@@ -60,7 +62,8 @@ Examples:
 }
 
 async function run(given: Flags, command: Command): Promise<void> {
-  const flags = { ...given, attach: isOn(command, 'attach'), dev: isOn(command, 'dev') ? given.dev : undefined };
+  const dev = isOn(command, 'dev') ? given.dev : undefined;
+  const flags = { ...given, attach: isOn(command, 'attach'), dev, guard: !isOn(command, 'no-guard') };
   if (flags.selfTest) return runSelfTest(flags);
   const stray = (['crds', 'service', 'url', 'takeOver', 'secret', 'existingSecret'] as const).find((key) => flags[key]);
   if (stray && !flags.attach) {
@@ -99,10 +102,10 @@ function identifyConfig({ conversions }: Prepared, configFile: string, release: 
 }
 
 /** Commander takes a switch as on if its variable is set at all, even to `false`. */
-function isOn(command: Command, name: 'attach' | 'dev'): boolean {
-  const variable = process.env[`CRDSHIFT_${name.toUpperCase()}`] ?? '';
-  if (command.getOptionValueSource(name) === 'env') return !/^(0|false|no|off|)$/i.test(variable);
-  return command.getOptionValue(name) !== undefined;
+function isOn(command: Command, flag: 'attach' | 'dev' | 'no-guard'): boolean {
+  const option = command.options.find((each) => each.name() === flag)!;
+  const source = command.getOptionValueSource(option.attributeName());
+  return source === 'env' ? !/^(0|false|no|off|)$/i.test(process.env[option.envVar!] ?? '') : source === 'cli';
 }
 
 function parseNumber(text: string): number {

@@ -8,6 +8,7 @@ import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { shapesOf, type Shape } from '../schema/shape.js';
 import type { JsonObject } from '../json/value.js';
 import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
+import type { Hop } from '../steps/hop.js';
 import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
 import type { Conversion } from './define.js';
 import { takeHop, type HopResult } from './hop.js';
@@ -60,9 +61,14 @@ export class CompiledConversion {
     return route?.[0]?.from.shape ?? this.shapes.get(version)!;
   }
 
+  /** The hops from one version to another, if edges lead there. */
+  routeOf(from: string, to: string): readonly Hop[] | undefined {
+    return this.#routes.get(from)?.get(to);
+  }
+
   /** Takes one object along its route. Throws a Refusal. */
   convert(object: JsonObject, from: string, to: string): Outcome {
-    const route = this.#routes.get(from)?.get(to);
+    const route = this.routeOf(from, to);
     if (!route) throw this.#noRoute(from, to);
     if (route.length === 0) return { compiled: this, object, hopResults: [], broken: [], remainderBytes: 0 };
     const { enforce, remainder: keepsRemainder = true } = this.conversion.options;

@@ -29,8 +29,8 @@ export interface HopResult {
   readonly hop: Hop;
   readonly source: JsonObject;
   readonly target: JsonObject;
-  /** How many of the target's entries were unreadable, or overtaken by an edit. */
-  readonly dropped: number;
+  /** What became of the target version's entries, if the object had any. */
+  readonly restored: Restored | undefined;
   /** Fields of the source that its schema lacks. */
   readonly unknownFields: readonly string[];
 }
@@ -65,7 +65,7 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, earlier, remaind
     const saved = unknownFields.length > 0 ? markUnknown(entries, source, from.shape) : entries;
     updateRemainder(remainder, hop, saved, restored);
   }
-  return { hop, source, target, dropped: restored?.dropped ?? 0, unknownFields };
+  return { hop, source, target, restored, unknownFields };
 }
 
 /** If the hop starts at a waypoint: all the hops since the last version that the CRD has, as one edge. */

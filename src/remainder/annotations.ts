@@ -26,9 +26,14 @@ export class RemainderAnnotations {
   readonly #head: string;
   readonly #tail: string;
 
+  /** What the keys of all the group's kinds have between the version and the name. */
+  static suffixFor(group: string): string {
+    return `.${hashText(group, 6)}.crdshift1/`;
+  }
+
   constructor(group: string, kind: string) {
     this.#head = `${kind.toLowerCase()}.`;
-    this.#tail = `.${hashText(group, 6)}.crdshift1/`;
+    this.#tail = RemainderAnnotations.suffixFor(group);
   }
 
   prefix(group: string): string {

@@ -3,7 +3,7 @@ import { canonicalJson, parseJson } from '../json/text.js';
 import { get, isObject } from '../json/value.js';
 import type { Texts } from './entry.js';
 
-const PACKED = 'packed-0';
+export const PACKED = 'packed-0';
 // A few kilobytes can inflate to millions of values, so unpacking has limits. Packing keeps to the same ones.
 const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 export const MAX_UNPACKED_VALUES = 250_000;

@@ -1,6 +1,7 @@
 import { formatField, valueAt, type FieldPath } from '../json/field.js';
 import { canonicalJson } from '../json/text.js';
 import { get, isList, isObject, typeOf, type Json, type JsonObject } from '../json/value.js';
+import type { Conforming } from './conform.js';
 import { findBreaches, type Strictness } from './constraints.js';
 import type { JSONSchemaProps } from './crd.js';
 import { enforcedFormat } from './formats.js';
@@ -16,11 +17,18 @@ const BLOCKS_RULES = new Set(['type', 'format', 'required', 'enum', 'maxLength',
 
 const TYPE_WORDS: Partial<Record<Shape['type'], string>> = { 'int-or-string': 'integer or string', any: 'string' };
 
-/** Why the apiserver would refuse a pruned and defaulted object, apart from CEL rules. */
-export function findViolations(object: Json, shape: Shape): { violations: Violation[]; blocksRules: boolean } {
+/**
+ * Why the apiserver would refuse a pruned and defaulted object, apart from CEL rules. Subtrees that it shares with
+ * `accepted`, under the same shape, are not looked at.
+ */
+export function findViolations(
+  object: Json,
+  shape: Shape,
+  accepted?: Conforming,
+): { violations: Violation[]; blocksRules: boolean } {
   const walk = new Walk(shape, 'whole', []);
   for (const [path, message] of metadataFaults(get(object, 'metadata'), false)) walk.report('metadata', message, path);
-  walk.visit(object, shape);
+  walk.visit(object, shape, accepted?.value, accepted?.shape);
   return { violations: walk.violations, blocksRules: walk.blocksRules };
 }
 

@@ -13,6 +13,10 @@ export interface ServeOptions extends Partial<Limits> {
   /** 0 picks a free port. */
   readonly port?: number;
   readonly path?: string;
+  /** `false` is `--no-guard`. */
+  readonly guard?: boolean;
+  /** 0 picks a free port. */
+  readonly guardPort?: number | undefined;
   /** 0 picks a free port. */
   readonly metricsPort?: number;
   readonly clientCa?: string | undefined;

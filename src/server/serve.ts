@@ -13,13 +13,14 @@ import { labelsOf, Metrics } from './telemetry/metrics.js';
 import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
 import { createProbeServer } from './telemetry/probes.js';
 import { Webhook } from './review/webhook.js';
-import { startWatchdog } from './watchdog.js';
 
 const MAX_PROBE_CONNECTIONS = 256;
 
 export interface Server {
   readonly port: number;
   readonly metricsPort: number;
+  /** Only if `guardPort` was given. */
+  readonly guardPort: number | undefined;
   /** Turns unready, serves `drainSeconds` more while asking callers to reconnect, and ends. */
   close(): Promise<void>;
 }
@@ -38,8 +39,9 @@ export async function startServer(
   const log = options.log ?? createLog(options.logLevel ?? DEFAULTS.logLevel);
   const { conversions } = prepared;
   const metrics = new Metrics();
+  const clientAuth = await clientAuthOf(options);
   const webhook = new Webhook(prepared, options, log, metrics);
-  const https = new HttpsServer(webhook, path, await clientAuthOf(options));
+  const https = new HttpsServer(webhook, { path, guard: options.guard ?? true }, clientAuth);
   const certificate = new ServingCertificate(https, log, metrics);
 
   let isAttached = !attachment;
@@ -52,15 +54,16 @@ export async function startServer(
   limitConnections(probes, MAX_PROBE_CONNECTIONS, webhook.reporter);
 
   // These run in reverse order.
-  const cleanUps: (() => unknown)[] = [];
+  const cleanUps: (() => unknown)[] = [() => webhook.converter.stop()];
   const stop = async (): Promise<void> => {
     for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
   };
   try {
     if (!attachment) cleanUps.push(await certificate.followFolder(certDir));
-    cleanUps.push(startWatchdog(webhook, log), () => probes.close().closeAllConnections());
+    cleanUps.push(() => probes.close().closeAllConnections());
     const port = await https.listen(host, options.port ?? DEFAULTS.port);
     cleanUps.push(() => https.close());
+    const guardPort = options.guardPort === undefined ? undefined : await https.listenForGuard(host, options.guardPort);
     const metricsPort = await listen(probes, host, options.metricsPort ?? DEFAULTS.metricsPort, '--metrics-port');
     collectDefaultMetrics({ register: metrics.registry, eventLoopMonitoringPrecision: 100 });
 
@@ -73,6 +76,8 @@ export async function startServer(
           const conversion = conversions.get(crd.metadata.name);
           if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);
         },
+        setGuarded: (name, isGuarded) =>
+          void (isGuarded ? webhook.unguarded.delete(name) : webhook.unguarded.add(name)),
         countError: () => metrics.attachErrors.inc(),
         logFault: (error) => webhook.reporter.attachFailed(error),
         markReady: () => void (isAttached = true),
@@ -87,7 +92,7 @@ export async function startServer(
       // and other replicas do not refill the apiserver's cache, which could otherwise be filled through this one.
       cleanUps.unshift(() => attached.stop());
     }
-    log.info({ port, path, metricsPort, crds: [...conversions.keys()] }, 'listening');
+    log.info({ port, path, metricsPort, guardPort, crds: [...conversions.keys()] }, 'listening');
 
     let closing: Promise<void> | undefined;
     const close = async (): Promise<void> => {
@@ -96,7 +101,7 @@ export async function startServer(
       await sleep(drainSeconds * 1000);
       await stop();
     };
-    return { port, metricsPort, close: () => (closing ??= close()) };
+    return { port, metricsPort, guardPort, close: () => (closing ??= close()) };
   } catch (error) {
     await stop();
     throw error;

@@ -1,5 +1,5 @@
 import type { Format } from './format.js';
-import { checkObject, scanObject, type RawObject } from './object.js';
+import { checkItem, scanObject, type RawObject } from './object.js';
 import { checkReview, invalidReview } from './review.js';
 import { Scanner } from './scanner.js';
 
@@ -50,7 +50,7 @@ function readRequest(scanner: Scanner): object | undefined {
 function readObjects(scanner: Scanner): RawObject[] {
   const objects: RawObject[] = [];
   const start = scanner.seek();
-  const isList = scanner.readItems(() => objects.push(checkObject(scanObject(scanner), objects.length)));
+  const isList = scanner.readItems(() => objects.push(checkItem(scanObject(scanner), objects.length)));
   // Go writes an empty list as null.
   if (isList || scanner.bytes.toString('latin1', start, start + 4) === 'null') return objects;
   throw invalidReview('request.objects must be a list');

@@ -67,15 +67,20 @@ export function scanObject(scanner: Scanner): RawObject {
   return { bytes, isObject: isJsonObject, valueCount: scanner.valueCount - countBefore, managedFields, largeMembers };
 }
 
-/** Returns the review's item of this index if it is safe to parse, and throws otherwise. */
-export function checkObject(raw: RawObject, index: number): RawObject {
+/** Returns the ConversionReview's item of this index if it is safe to parse, and throws otherwise. */
+export function checkItem(raw: RawObject, index: number): RawObject {
   if (index >= MAX_OBJECTS) throw new CrdshiftError('too-large', `a review may hold at most ${MAX_OBJECTS} objects`);
   if (!raw.isObject) throw invalidReview(`request.objects[${index}] is not an object`);
+  return checkObject(raw, `request.objects[${index}]`);
+}
+
+/** Returns the object if it is safe to parse, and throws otherwise. */
+export function checkObject(raw: RawObject, place: string): RawObject {
   if (raw.bytes.length > MAX_OBJECT_BYTES || raw.valueCount > MAX_OBJECT_VALUES) {
     const limit = `${MAX_OBJECT_BYTES >> 20} MiB or ${MAX_OBJECT_VALUES} values`;
-    throw new CrdshiftError('too-large', `request.objects[${index}] is over the limit for one object, ${limit}`);
+    throw new CrdshiftError('too-large', `${place} is over the limit for one object, ${limit}`);
   }
-  if (!isUtf8(raw.bytes)) throw new CrdshiftError('invalid-json', `request.objects[${index}] is not valid UTF-8`);
+  if (!isUtf8(raw.bytes)) throw new CrdshiftError('invalid-json', `${place} is not valid UTF-8`);
   return raw;
 }
 

@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../errors.js';
 import { envelopeAround, messageType, openEnvelope, rawFieldsOf } from './envelope.js';
 import type { Format } from './format.js';
-import { checkObject, scanObject, type RawObject } from './object.js';
+import { checkItem, scanObject, type RawObject } from './object.js';
 import { checkReview } from './review.js';
 import { MAX_TEXT, Scanner } from './scanner.js';
 
@@ -18,7 +18,7 @@ export const protobuf: Format = {
       request ??= { objects };
       for (const [field, bytes] of rawFieldsOf('ConversionRequest', message)) {
         const index = objects.length;
-        if (field === 'objects') objects.push(checkObject(scanRawExtension(bytes, index, maxDepth), index));
+        if (field === 'objects') objects.push(checkItem(scanRawExtension(bytes, index, maxDepth), index));
         else request[field] = bytes.length <= MAX_TEXT ? bytes.toString() : undefined;
       }
     }

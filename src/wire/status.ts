@@ -28,6 +28,7 @@ const HTTP_STATUSES: Partial<Record<ErrorCode, HttpStatus>> = {
   'unknown-kind': [404, 'NotFound'],
   'no-route': [404, 'NotFound'],
   'step-failed': INVALID,
+  'step-stuck': INVALID,
   'invalid-result': INTERNAL,
   'protected-metadata': INTERNAL,
   'wrong-type': INVALID,

@@ -111,11 +111,12 @@ export function request(
     'content-length': Buffer.byteLength(payload ?? ''),
     ...extraHeaders,
   };
-  return new Promise<{ code: number; body: any; text: string }>((resolve, reject) => {
+  return new Promise<{ code: number; body: any; text: string; warning: string }>((resolve, reject) => {
     httpsRequest(url + path, { method, ca, headers }, (response) => {
       const isJson = response.headers['content-type']?.includes('json');
+      const { warning = '' } = response.headers;
       readText(response)
-        .then((text) => ({ code: response.statusCode!, body: isJson ? parseJson(text) : undefined, text }))
+        .then((text) => ({ code: response.statusCode!, body: isJson ? parseJson(text) : undefined, text, warning }))
         .then(resolve, reject);
     })
       .on('error', reject)

@@ -4,7 +4,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { defineConversion } from '../../src/convert/define.js';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { withoutVersion } from '../../src/lifecycle/job/versions.js';
-import { toFieldsV1, pathsOf } from '../../src/lifecycle/job/managed-fields.js';
+import { toFieldsV1, pathsOf } from '../../src/ownership/managed-fields.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { at, entries, fill, move, split } from '../../src/rules/index.js';
 import { crdOf, objectOf } from '../support/schemas.js';

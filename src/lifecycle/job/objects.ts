@@ -1,19 +1,11 @@
 import { splitApiVersion } from '../../convert/error.js';
 import type { KubeClient, Page } from '../../kube/client.js';
 import { hasStatus } from '../../kube/status.js';
+import type { ManagedFields } from '../../ownership/managed-fields.js';
 import type { Crd } from '../../schema/crd.js';
 import type { JsonObject } from '../../json/value.js';
 import { pathOf } from './crd.js';
 import { isWebhookDown } from './outage.js';
-
-export type ManagedFields = {
-  readonly manager?: string;
-  readonly operation?: string;
-  readonly subresource?: string;
-  readonly apiVersion?: string;
-  readonly time?: string;
-  readonly fieldsV1?: JsonObject;
-};
 
 /** A custom resource, or only its metadata. */
 export type Item = JsonObject & {

@@ -2,9 +2,9 @@ import { CrdshiftError } from '../../errors.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { pathOf } from './crd.js';
-import { pathsOf } from './managed-fields.js';
+import { pathsOf, type ManagedFields } from '../../ownership/managed-fields.js';
 import { dryRunQuery, type Job } from './job.js';
-import { unlessDeleted, versionOfEntry, type Item, type ManagedFields } from './objects.js';
+import { unlessDeleted, versionOfEntry, type Item } from './objects.js';
 import { waitUntil } from './outage.js';
 
 export interface MetadataPatch {

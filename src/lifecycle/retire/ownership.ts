@@ -4,8 +4,15 @@ import { equal, get, isList, isObject, keysOf, mapItems, mapMembers } from '../.
 import type { Json, JsonObject } from '../../json/value.js';
 import { fieldShape, isKeyed, segmentOf } from '../../schema/keyed-list.js';
 import { itemShape, type Shape } from '../../schema/shape.js';
-import { isListKey, nodesOf, pathsOf, toFieldsV1, type OwnableNode, type SetPath } from '../job/managed-fields.js';
-import type { ManagedFields } from '../job/objects.js';
+import {
+  isListKey,
+  nodesOf,
+  pathsOf,
+  toFieldsV1,
+  type OwnableNode,
+  type ManagedFields,
+  type SetPath,
+} from '../../ownership/managed-fields.js';
 
 /** One object's body in one version. */
 export interface VersionedBody {

@@ -16,9 +16,9 @@ import {
   versionNamesOf,
   withoutVersion,
 } from '../job/versions.js';
-import { toFieldsV1, type SetPath } from '../job/managed-fields.js';
+import { toFieldsV1, type ManagedFields, type SetPath } from '../../ownership/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
-import { versionOfEntry, type Item, type ManagedFields } from '../job/objects.js';
+import { versionOfEntry, type Item } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
 import type { MetadataPatch } from '../job/rewrite.js';

@@ -47,6 +47,8 @@ export interface RestoreNode {
   order?: readonly string[];
   /** It is an atomic list, whose children go by index. */
   byPosition?: boolean;
+  /** For an item of an atomic list: its index in the entry's `base`. */
+  baseIndex?: number;
   /** The paths of the fields that name the atomic list's items. */
   nameFields?: readonly (readonly string[])[];
   /** An item that the atomic list showed when it was saved has been edited or removed. */

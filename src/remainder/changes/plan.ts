@@ -28,12 +28,20 @@ interface EntryScope {
   readonly isInsideEdit?: boolean;
 }
 
+/** An item of an atomic list that is taken for deleted, though one of the list's new items may be it, edited. */
+export interface DoubtfulItem {
+  readonly list: RestoreNode;
+  /** What was saved for it. */
+  readonly edits: readonly Entry[];
+}
+
 /** Entries laid over an object as changes, each of which can be made or left out. */
 export class Plan {
   readonly root: RestoreNode;
   readonly changes: Change[] = [];
   /** Entries that have no place in the object, though no client deleted it: the schema or the steps have changed. */
   readonly unplaced = new Set<Entry>();
+  readonly doubtfulItems: DoubtfulItem[] = [];
   /** Whether some change has a field or a type that the converted object may not show. */
   hasValuesWithNoPlace = false;
   readonly #options: PlanOptions;
@@ -159,7 +167,7 @@ export class Plan {
       return;
     }
     const { items = [] } = entry;
-    const { places, isUntouched } = findBaseItems(entry, list, {
+    const { places, isUntouched, hasUnknownItems } = findBaseItems(entry, list, {
       identifiedBy: node.shape.identifiedBy,
       formerNameOf: (path, name) => this.#options.probe?.formerNameOf?.(node, path, name, scope.entry) ?? name,
     });
@@ -173,9 +181,13 @@ export class Plan {
         return `hidden ${index}`;
       }
       const place = places[baseIndexOf(item)!];
-      if (place === undefined) return `deleted ${index}`;
+      if (place === undefined) {
+        if (hasUnknownItems && typeof item !== 'number') this.doubtfulItems.push({ list: node, edits: item.edits });
+        return `deleted ${index}`;
+      }
       if (typeof item !== 'number' && !node.children.has(String(place))) {
         const child = itemNode(node, String(place), list[place]);
+        child.baseIndex = item.from;
         for (const part of item.edits) this.#add(child, part, scope);
       }
       return String(place);

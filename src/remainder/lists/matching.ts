@@ -21,6 +21,8 @@ export interface FoundItems {
   readonly places: readonly (number | undefined)[];
   /** Whether every item of the base is still there, unchanged. */
   readonly isUntouched: boolean;
+  /** Whether the list has an item that was paired with none, and that no name shows to be new. */
+  readonly hasUnknownItems: boolean;
 }
 
 export interface MatchOptions {
@@ -34,7 +36,7 @@ export function findBaseItems(entry: Entry, list: readonly Json[], options: Matc
   const base = (entry.base ?? []).map(readBaseItem);
   const hashes = list.map(itemHashOf);
   if (base.length === list.length && base.every((item, index) => item.itemHashes.includes(hashes[index]!))) {
-    return { places: [...base.keys()], isUntouched: true };
+    return { places: [...base.keys()], isUntouched: true, hasUnknownItems: false };
   }
 
   const withDefaults = new Map(base.flatMap(({ itemHashes }) => itemHashes.map((hash) => [hash, itemHashes.at(-1)])));
@@ -46,16 +48,26 @@ export function findBaseItems(entry: Entry, list: readonly Json[], options: Matc
 
   if (namesItems(entry, list)) {
     pairNamed(pairing, base, list, entry, options);
-  } else {
-    if (options.identifiedBy) pairIdentified(pairing, base, list, options.identifiedBy);
-    if (entry.key !== undefined) pairTradedSettings(pairing, base, list, entry.key);
-    const hashesOf = (item: Json): string[] =>
-      entry.key === undefined ? [...leafHashesOf(item), ...nestedHashesOf(item)] : [nameHashOf(item, entry) ?? ''];
-    const oldItems = base.map(({ leafHashes }, index) => ({ content: oldContent(index), leafHashes }));
-    const newItems = list.map((item, index) => ({ content: newContent(index), leafHashes: hashesOf(item) }));
-    pairUnnamed(pairing, oldItems, newItems);
+    return { places: pairing.partners, isUntouched, hasUnknownItems: false };
   }
-  return { places: pairing.partners, isUntouched };
+
+  if (options.identifiedBy) pairIdentified(pairing, base, list, options.identifiedBy);
+  if (entry.key !== undefined) pairTradedSettings(pairing, base, list, entry.key);
+  const hashesOf = (item: Json): string[] =>
+    entry.key === undefined ? [...leafHashesOf(item), ...nestedHashesOf(item)] : [nameHashOf(item, entry) ?? ''];
+  const oldItems = base.map(({ leafHashes }, index) => ({ content: oldContent(index), leafHashes }));
+  const newItems = list.map((item, index) => ({ content: newContent(index), leafHashes: hashesOf(item) }));
+  pairUnnamed(pairing, oldItems, newItems);
+
+  const oldHashes = new Set(base.flatMap(({ leafHashes }) => leafHashes));
+  const hasUnknownItems = pairing.freeRight.some((index) => !hasNewName(list[index]!, oldHashes));
+  return { places: pairing.partners, isUntouched, hasUnknownItems };
+}
+
+/** A list is unnamed if some items lack a name. Others may have one all the same. */
+function hasNewName(item: Json, oldHashes: ReadonlySet<string>): boolean {
+  const [hash] = keyHashesOf(item, [['name']]);
+  return hash !== undefined && !oldHashes.has(hash);
 }
 
 /** Stored entries may also have `key`, or any `type`, as their key. Those are settings, and count as one leaf. */

@@ -3,8 +3,8 @@ import type { Hop } from '../../steps/hop.js';
 import type { RoundTrip } from '../../steps/runner.js';
 import type { FieldPath } from '../../json/field.js';
 import type { JsonObject } from '../../json/value.js';
-import type { Change } from '../changes/node.js';
-import { Plan } from '../changes/plan.js';
+import type { Change, RestoreNode } from '../changes/node.js';
+import { Plan, type DoubtfulItem } from '../changes/plan.js';
 import { StepProbe } from '../changes/probe.js';
 import { withChanges, withChangesAsSaved } from '../changes/rebuild.js';
 import { decodeEntries } from '../encoding.js';
@@ -39,6 +39,13 @@ export interface Restored {
   readonly showsNewFields: boolean;
   /** How many entries were unreadable, or overtaken by an edit. */
   readonly dropped: number;
+  /** The entries that could be read. */
+  readonly entries: readonly Entry[];
+  /** The converted object before any entry was put back. */
+  readonly root: RestoreNode;
+  /** The changes that bring a value which was saved before the config mapped its field. */
+  readonly outdated: readonly Change[];
+  readonly doubtfulItems: readonly DoubtfulItem[];
 }
 
 /**
@@ -70,7 +77,7 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const converted = trip.toTarget.convert(trip.source);
   if (!converted) return undefined;
 
-  const { root, changes, unplaced, hasValuesWithNoPlace } = new Plan(converted, shape, entries, {
+  const { root, changes, unplaced, hasValuesWithNoPlace, doubtfulItems } = new Plan(converted, shape, entries, {
     probe: new StepProbe(trip),
     allowsUnknown: (entry, field) => !live && (entry.unknown === true || !isKnownFurtherOn(field, hop)),
   });
@@ -93,6 +100,10 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
     overruled,
     showsNewFields: nowMapped.restored.length > 0,
     dropped: unreadableCount + entries.length - new Set([...used, ...unplaced]).size,
+    entries,
+    root,
+    outdated: [...nowMapped.restored, ...nowMapped.undecided, ...nowMapped.overruled],
+    doubtfulItems,
   };
 }
 

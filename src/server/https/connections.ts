@@ -16,12 +16,14 @@ const SWEEP_MS = 50;
 /** The open connections of a server, and how to end them without harm to a call. */
 export class Connections {
   readonly #server: Server;
+  readonly #listeners: TcpServer[];
   /** Every TCP connection, including those still in their TLS handshake. */
   readonly #accepted = new Set<Socket>();
   readonly #securedAt = new Map<Socket, number>();
 
   constructor(server: Server) {
     this.#server = server;
+    this.#listeners = [server];
     server.on('connection', (socket: Socket) => {
       this.#accepted.add(socket);
       socket.once('close', () => this.#accepted.delete(socket));
@@ -30,6 +32,13 @@ export class Connections {
       this.#securedAt.set(socket, performance.now());
       socket.once('close', () => this.#securedAt.delete(socket));
     });
+  }
+
+  /** Another listener, whose connections the same server takes. */
+  addListener(): TcpServer {
+    const listener = new TcpServer({ noDelay: true }, (socket) => this.#server.emit('connection', socket));
+    this.#listeners.push(listener);
+    return listener;
   }
 
   /** Whether a connection is to end after its next reply. */
@@ -44,7 +53,9 @@ export class Connections {
     const deadline = setTimeout(() => this.#accepted.forEach((socket) => socket.destroy()), STOP_TIMEOUT_MS);
     // The HTTP server's close() would cut connections that only look idle (see #closeIdle), so close the TCP listener
     // first. Once all connections have ended, the HTTP close() just stops its timer.
-    await new Promise((resolve) => TcpServer.prototype.close.call(this.#server, resolve));
+    await Promise.all(
+      this.#listeners.map((listener) => new Promise((resolve) => TcpServer.prototype.close.call(listener, resolve))),
+    );
     this.#server.close();
     clearInterval(sweeper);
     clearTimeout(deadline);

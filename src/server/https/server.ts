@@ -9,7 +9,8 @@ import { endBroken } from './broken.js';
 import { Connections, limitConnections } from './connections.js';
 import { listen } from './listen.js';
 import type { ClientAuth } from '../options.js';
-import { reject, routeReviews } from '../review/route.js';
+import { reject, routeReviews, type RouteOptions } from '../review/route.js';
+import type { Reporter } from '../telemetry/reporter.js';
 import type { Webhook } from '../review/webhook.js';
 
 /** The apiserver drops an idle connection after 90 s. If we closed first, we could race with a new call. */
@@ -22,11 +23,12 @@ export class HttpsServer {
   readonly #app: FastifyInstance<Server>;
   readonly #connections: Connections;
   readonly #clientAuth: ClientAuth | undefined;
+  readonly #reporter: Reporter;
   isDraining = false;
   /** While this is set, every request is refused with it. */
   refusal: CrdshiftError | undefined;
 
-  constructor(webhook: Webhook, path: string, clientAuth: ClientAuth | undefined) {
+  constructor(webhook: Webhook, routes: RouteOptions, clientAuth: ClientAuth | undefined) {
     const headersTimeout = Math.ceil(webhook.limits.headerTimeoutSeconds * 1000);
     // readBody has its own, shorter timeout. This one closes a connection whose refused body never finishes arriving.
     const requestTimeout = headersTimeout + Math.ceil(webhook.limits.bodyTimeoutSeconds * 2000);
@@ -38,7 +40,7 @@ export class HttpsServer {
     };
     const refusePath = (request: FastifyRequest, reply: FastifyReply): void => {
       noteRefusal(request);
-      reject(webhook, wrongPath(path), reply);
+      reject(webhook, wrongPath(routes.path), reply);
     };
 
     const app = fastify({
@@ -70,12 +72,13 @@ export class HttpsServer {
       done();
     });
     app.setNotFoundHandler(refusePath);
-    routeReviews(app as FastifyInstance, webhook, path);
+    routeReviews(app as FastifyInstance, webhook, routes);
     limitConnections(app.server, MAX_CONNECTIONS, webhook.reporter);
 
     this.#app = app;
     this.#connections = new Connections(app.server);
     this.#clientAuth = clientAuth;
+    this.#reporter = webhook.reporter;
   }
 
   /** New connections get this pair. Throws if TLS cannot use it. */
@@ -90,6 +93,13 @@ export class HttpsServer {
   async listen(host: string | undefined, port: number): Promise<number> {
     await this.#app.ready();
     return listen(this.#app.server, host, port, '--port');
+  }
+
+  /** Serves the same on a second port. A Service can then send admission only to the pods that have that port. */
+  listenForGuard(host: string | undefined, port: number): Promise<number> {
+    const listener = this.#connections.addListener();
+    limitConnections(listener, MAX_CONNECTIONS, this.#reporter);
+    return listen(listener, host, port, '--guard-port');
   }
 
   /** Takes no more connections, and lets the calls in progress finish. */

@@ -11,7 +11,7 @@ export interface Limits {
   readonly headerTimeoutSeconds: number;
   /** How long a request's body may take to arrive, and a reply to be taken. */
   readonly bodyTimeoutSeconds: number;
-  /** How long one object may take to convert, after which the process exits. 0 turns that off. */
+  /** How long one object may take to convert, after which its step is interrupted. 0 turns that off. */
   readonly stepTimeoutSeconds: number;
 }
 

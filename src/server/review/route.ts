@@ -1,32 +1,54 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { CrdshiftError } from '../../errors.js';
+import { guardPathOf, PHASES } from '../../guard/webhooks.js';
 import { parseDuration } from '../../text/duration.js';
+import { json } from '../../wire/json.js';
 import { rejection } from '../../wire/status.js';
+import { answerAdmission } from './admission.js';
 import { CallerGone, readBody } from './body.js';
 import { Budget, Overloaded } from './budget.js';
 import { negotiate, wrongMediaType } from './negotiate.js';
 import { sendReply } from './reply.js';
 import { takeTurns } from './turns.js';
-import type { Webhook } from './webhook.js';
+import type { Call, Webhook } from './webhook.js';
 
-/** Adds the route for reviews, and takes over body parsing and errors in the scope of `app`. */
-export function routeReviews(app: FastifyInstance, webhook: Webhook, path: string): void {
+export interface RouteOptions {
+  /** Where ConversionReviews are posted. */
+  readonly path: string;
+  /** Also answer AdmissionReviews, at `path/mutate` and `path/validate`. */
+  readonly guard: boolean;
+}
+
+/** Adds the routes for reviews, and takes over body parsing and errors in the scope of `app`. */
+export function routeReviews(app: FastifyInstance, webhook: Webhook, { path, guard }: RouteOptions): void {
   const { limits } = webhook;
   const budget = new Budget(limits.maxInFlightBytes);
+  const receive = async (request: FastifyRequest, reply: FastifyReply): Promise<Call> => {
+    const started = performance.now();
+    const share = budget.open();
+    const body = await readBody(request.raw, reply.raw, share, limits);
+    return { body, share, started, pause: takeTurns(() => checkCaller(request, reply, started)) };
+  };
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _stream, done) => done(null));
   app.setErrorHandler((error, _request, reply) => reject(webhook, error, reply));
 
   app.all(path, { onRequest: checkMethod }, async (request, reply) => {
-    const started = performance.now();
     const formats = negotiate(request.headers);
-    const share = budget.open();
-    const body = await readBody(request.raw, reply.raw, share, limits);
-    const pause = takeTurns(() => checkCaller(request, reply, started));
-    const parts = await webhook.answer({ body, formats, share, started, pause });
+    const parts = await webhook.answer(await receive(request, reply), formats);
     return sendReply(reply.header('content-type', formats.reply.mediaType), parts, limits.bodyTimeoutSeconds);
   });
+
+  for (const phase of guard ? PHASES : []) {
+    app.all(guardPathOf(path, phase), { onRequest: checkMethod }, async (request, reply) => {
+      if (negotiate(request.headers).request !== json) {
+        throw new CrdshiftError('wrong-media-type', `the Content-Type of an AdmissionReview must be ${json.mediaType}`);
+      }
+      const answer = await answerAdmission(webhook, phase, await receive(request, reply));
+      return sendReply(reply.header('content-type', json.mediaType), [answer], limits.bodyTimeoutSeconds);
+    });
+  }
 }
 
 /** This is a hook so that it runs before Fastify's own checks, such as that a QUERY has a body. */

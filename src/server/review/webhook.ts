@@ -1,10 +1,10 @@
 import type { Prepared } from '../../config/prepare.js';
 import { ConversionError, describe } from '../../convert/error.js';
 import { Registry } from '../../convert/registry.js';
-import type { Json } from '../../json/value.js';
 import { decodeObject, encodeObject, type RawObject } from '../../wire/object.js';
 import { withMetadata } from '../../wire/review.js';
 import { failure, SUCCESS } from '../../wire/status.js';
+import { WatchedConverter } from '../stuck/converter.js';
 import type { Log } from '../telemetry/log.js';
 import type { KindLabels, Metrics } from '../telemetry/metrics.js';
 import { Reporter } from '../telemetry/reporter.js';
@@ -15,7 +15,6 @@ import type { Formats } from './negotiate.js';
 /** One HTTP request whose body has arrived. */
 export interface Call {
   readonly body: Buffer;
-  readonly formats: Formats;
   readonly share: Share;
   /** When its headers arrived, by `performance.now()`. */
   readonly started: number;
@@ -28,19 +27,21 @@ export class Webhook {
   readonly registry: Registry;
   readonly reporter: Reporter;
   readonly limits: Limits;
-  /** What is being converted at this moment, for the watchdog. */
-  current: { readonly object: Json; readonly version: string; readonly since: number } | undefined;
+  readonly converter: WatchedConverter;
+  /** The CRDs that this webhook does not convert at present, as after `detach`. The guard allows all their writes. */
+  readonly unguarded = new Set<string>();
 
   /** Logs the config's warnings, and throws if a limit is out of range. */
-  constructor({ compiled, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {
+  constructor({ conversions, compiled, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {
     for (const { code, where, help, message } of warnings) log.warn({ code, where, help }, message);
     this.registry = new Registry(compiled);
     this.reporter = new Reporter(this.registry, log, metrics);
     this.limits = limitsFrom(limits);
+    this.converter = new WatchedConverter(this.registry, conversions.values(), this.limits.stepTimeoutSeconds > 0, log);
   }
 
   /** The parts of the reply. An object that does not convert gives a `Failure`; a body that is no review throws. */
-  async answer({ body, formats, share, started, pause }: Call): Promise<Uint8Array[]> {
+  async answer({ body, share, started, pause }: Call, formats: Formats): Promise<Uint8Array[]> {
     const request = formats.request.read(body, this.limits.maxDepth);
     const converted: Buffer[] = [];
     let replyBytes = 0;
@@ -49,7 +50,7 @@ export class Webhook {
 
     for (const raw of request.objects) {
       await pause();
-      const answer = this.#convert(raw, request.desiredAPIVersion, request.uid);
+      const answer = await this.converter.run(() => this.#convert(raw, request.desiredAPIVersion, request.uid));
       labels = answer.labels;
       if (answer.result instanceof ConversionError) {
         result = failure(answer.result);
@@ -65,9 +66,8 @@ export class Webhook {
 
   #convert(raw: RawObject, version: string, uid: string): { result: Buffer | ConversionError; labels: KindLabels } {
     const object = decodeObject(raw);
-    this.current = { object, version, since: performance.now() };
     try {
-      const outcome = this.registry.convert(object, version);
+      const outcome = this.converter.convert(object, version, this.limits.stepTimeoutSeconds);
       const converted = withMetadata(outcome.object);
       // An object that is already in the desired version goes back byte for byte.
       const result = converted === object ? raw.bytes : encodeObject(converted, object, raw);
@@ -76,8 +76,6 @@ export class Webhook {
       if (error instanceof ConversionError) return { result: error, labels: this.reporter.failed(error, object, uid) };
       // A bug in crdshift. The route logs it with the code `internal`.
       throw new Error(`cannot convert ${describe(object, version)}`, { cause: error });
-    } finally {
-      this.current = undefined;
     }
   }
 }

@@ -3,6 +3,8 @@ import type { Crd } from '../../schema/crd.js';
 
 type Naming<Label> = { name: string; help: string; labelNames: Label[]; registers: Registry[] };
 
+const SECONDS = [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30];
+
 /** Two groups may each have a kind of the same name. */
 const KIND = ['group', 'kind'] as const;
 export type KindLabels = Readonly<Record<(typeof KIND)[number], string>>;
@@ -20,7 +22,14 @@ export class Metrics {
   );
   readonly duration = new Histogram({
     ...this.#named('review_duration_seconds', 'From the headers of a review to its answer.', ...KIND),
-    buckets: [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30],
+    buckets: SECONDS,
+  });
+  readonly admissions = new Counter(
+    this.#named('admissions_total', 'Writes that the guard judged.', ...KIND, 'phase', 'result'),
+  );
+  readonly admissionDuration = new Histogram({
+    ...this.#named('admission_duration_seconds', 'From the headers of an admission review to its answer.', ...KIND),
+    buckets: SECONDS,
   });
   readonly violations = new Counter(
     this.#named('schema_violations_total', 'Constraints that converted objects broke.', ...KIND, 'version'),

@@ -1,3 +1,8 @@
+import type { Phase } from '../../guard/webhooks.js';
+import type { Decision } from '../../guard/write.js';
+import type { Crd } from '../../schema/crd.js';
+import { identityOf } from '../../steps/body.js';
+import { printable } from '../../text/wording.js';
 import { describe, splitApiVersion, type ConversionError } from '../../convert/error.js';
 import type { Outcome } from '../../convert/compiled.js';
 import type { Registry } from '../../convert/registry.js';
@@ -45,8 +50,8 @@ export class Reporter {
       const { field, message } = broken[0];
       warn('broken-constraint', { field, violations: broken.length }, `${field}: ${message}`);
     }
-    for (const { hop, dropped, unknownFields } of hopResults) {
-      if (dropped > 0) this.#metrics.droppedEntries.inc({ group, kind, version: hop.to.name }, dropped);
+    for (const { hop, restored, unknownFields } of hopResults) {
+      if (restored?.dropped) this.#metrics.droppedEntries.inc({ group, kind, version: hop.to.name }, restored.dropped);
       if (unknownFields.length === 0) continue;
       const message = `the schema of ${hop.from.name} lacks ${unknownFields[0]}; is the webhook's copy of the CRD old?`;
       warn('unknown-field', { field: unknownFields[0], fields: unknownFields.length }, message);
@@ -81,6 +86,22 @@ export class Reporter {
     this.#log.debug({ kind, objects, result, milliseconds }, 'answered a review');
   }
 
+  admitted({ crd, phase, object, decision, milliseconds }: Admission): void {
+    const labels = labelsOf(crd);
+    const result = resultOf(decision);
+    this.#metrics.admissions.inc({ ...labels, phase, result });
+    this.#metrics.admissionDuration.observe(labels, milliseconds / 1000);
+    this.#log.debug({ kind: labels.kind, phase, result, milliseconds }, 'judged a write');
+    if (!decision.denial) return;
+
+    const { code, field } = decision.denial;
+    const { namespace, name = '(unnamed)' } = identityOf(object);
+    const subject = printable(`${labels.kind} ${namespace ? `${namespace}/` : ''}${name}`).slice(0, 600);
+    if (this.#throttle.admits('warn', code + subject)) {
+      this.#log.warn({ code, field: field.slice(0, 500) || undefined }, `${subject}: the guard refused a write`);
+    }
+  }
+
   /** A request got an HTTP error and no review. Anything but a CrdshiftError is a bug in crdshift. */
   rejected(error: unknown): void {
     if (error instanceof CrdshiftError) {
@@ -100,4 +121,19 @@ export class Reporter {
     const message = `cannot attach: ${messageOf(error)}`;
     if (this.#attachThrottle.admits('error', `${where} ${message}`)) this.#log.error({ code, where, help }, message);
   }
+}
+
+/** One write that the guard has judged. */
+interface Admission {
+  readonly crd: Crd;
+  readonly phase: Phase;
+  readonly object: Json;
+  readonly decision: Decision;
+  readonly milliseconds: number;
+}
+
+function resultOf({ denial, metadata, warnings = [] }: Decision): string {
+  if (denial) return 'refused';
+  if (metadata) return 'patched';
+  return warnings.length > 0 ? 'warned' : 'allowed';
 }

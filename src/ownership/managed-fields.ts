@@ -1,8 +1,18 @@
-import { byKey, fieldShape } from '../../schema/keyed-list.js';
-import { itemShape, type Shape } from '../../schema/shape.js';
-import type { FieldPath } from '../../json/field.js';
-import { canonicalJson, parseJson } from '../../json/text.js';
-import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../../json/value.js';
+import { byKey, fieldShape } from '../schema/keyed-list.js';
+import { itemShape, type Shape } from '../schema/shape.js';
+import type { FieldPath } from '../json/field.js';
+import { canonicalJson, parseJson } from '../json/text.js';
+import { get, isList, isObject, mapMembers, type Json, type JsonObject } from '../json/value.js';
+
+/** One record of an object's `metadata.managedFields`. */
+export type ManagedFields = {
+  readonly manager?: string;
+  readonly operation?: string;
+  readonly subresource?: string;
+  readonly apiVersion?: string;
+  readonly time?: string;
+  readonly fieldsV1?: JsonObject;
+};
 
 // A manager's `fieldsV1` is a tree of `f:name` for a field, `k:{…}` for a list-map item and `v:…` for a set's item.
 // It owns each node that has no children, and each that has the child `.`.

@@ -1,0 +1,100 @@
+// A writer may drop, garble or forge entries. This decides which of its changes to them stand.
+import { overruledGroup, versionOfGroup } from '../remainder/annotations.js';
+import { PACKED } from '../remainder/packing.js';
+import { firstFew } from '../text/wording.js';
+import type { JsonObject } from '../json/value.js';
+import { annotationsOwnedBy, findRemovedByApply } from './applies.js';
+import { decode, describePath, differingKeys, type StoredEntries, type StoredEntry } from './entries.js';
+import type { GuardedKind } from './kind.js';
+import { takeEntryTrip } from './round-trip.js';
+import { managersOf, versionOf, type Write } from './write.js';
+
+export interface EntryChange {
+  readonly before: StoredEntries;
+  readonly sent: StoredEntries;
+  /** The object as it will be stored, but for its entries. */
+  readonly stored: JsonObject;
+}
+
+export interface Corrected {
+  readonly entries: StoredEntries;
+  /** The keys at which the old entry stands, or none, in place of what was sent. */
+  readonly ignored: readonly string[];
+  /** The keys at which the apiserver, and no client, has rewritten an entry in the course of an apply. */
+  readonly rewritten: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+export function correctEntries(kind: GuardedKind, write: Write, { before, sent, stored }: EntryChange): Corrected {
+  const differing = differingKeys(before, sent);
+  const version = versionOf(write.object);
+  const entries = new Map(sent);
+  const putBack = (key: string): unknown =>
+    before.has(key) ? entries.set(key, before.get(key)!) : entries.delete(key);
+
+  // The apiserver ignores annotations on /status, and the status elsewhere. It cannot know that entries hold a status.
+  const holdsStatus = (key: string): boolean => [before, sent].some((side) => isStatus(kind, version, side.get(key)));
+  const outOfReach = new Set(write.isStatus ? differing : differing.filter(holdsStatus));
+  outOfReach.forEach(putBack);
+  const inReach = differing.filter((key) => !outOfReach.has(key));
+
+  const dismissed = new Set(inReach.filter((key) => isDismissal(sent.get(key))));
+  for (const key of dismissed) entries.delete(key);
+
+  // A conversion writes the entries of the object's own version afresh, so those hold nothing.
+  const held = inReach.filter(
+    (key) => !dismissed.has(key) && decode(before.get(key)) && before.get(key)!.group !== version,
+  );
+  const missing = held.filter((key) => !sent.has(key));
+  const removedByApply = new Set(findRemovedByApply(write, missing));
+  const replaced = held.filter((key) => sent.has(key));
+  const surviving = replaced.length > 0 ? takeEntryTrip(kind, stored, entries)?.entries : undefined;
+  const garbled = replaced.filter((key) => !decode(sent.get(key)) || surviving?.has(key) === false);
+  const kept = [...missing.filter((key) => !removedByApply.has(key)), ...garbled];
+  kept.forEach(putBack);
+
+  const isWritten = writtenTest(kind, write, sent);
+  const accepted = inReach.filter((key) => sent.has(key) && entries.get(key) === sent.get(key));
+  const returning = kept.length > 0 ? takeEntryTrip(kind, stored, entries)?.entries : undefined;
+  const warn = (keys: readonly string[], text: string): string[] => {
+    const fields = new Set(keys.map((key) => fieldOf(before.get(key) ?? sent.get(key)!)));
+    return fields.size > 0 ? [`crdshift ${text}: ${firstFew([...fields], 3)}`] : [];
+  };
+  const warnings = [
+    // An entry whose list item this write has deleted comes back only to be dropped.
+    ...warn(
+      kept.filter((key) => returning?.has(key) ?? true),
+      `kept fields that ${version} cannot show`,
+    ),
+    ...warn(write.isStatus ? [] : [...outOfReach].filter(isWritten), 'ignored annotations that would set the status'),
+    ...warn(write.oldObject ? accepted.filter(isWritten) : [], `annotations set fields that ${version} cannot show`),
+  ];
+  const rewritten = accepted.filter((key) => before.has(key) && !isWritten(key));
+  return { entries, ignored: [...outOfReach, ...kept, ...dismissed], rewritten, warnings };
+}
+
+/** Whether the entry holds a part of the status that only `/status` may change. */
+function isStatus(kind: GuardedKind, version: string, stored: StoredEntry | undefined): boolean {
+  if (!stored || decode(stored)?.path[0] !== 'status') return false;
+  return kind.hasStatus(version) || kind.hasStatus(versionOfGroup(stored.group));
+}
+
+/** A missing entry comes back, so an empty text is how a person deletes an overruled value. */
+function isDismissal(stored: StoredEntry | undefined): boolean {
+  return stored?.text === '' && stored.group === overruledGroup(versionOfGroup(stored.group));
+}
+
+/** Tells the entries that a client sent. An apply converts the object on its way, and nobody owns what that writes. */
+function writtenTest(kind: GuardedKind, { object }: Write, sent: StoredEntries): (key: string) => boolean {
+  const owned = annotationsOwnedBy(managersOf(object));
+  return (key) => {
+    const stored = sent.get(key);
+    return (
+      stored !== undefined && (owned.has(key) || owned.has(kind.compiled.annotations.prefix(stored.group) + PACKED))
+    );
+  };
+}
+
+function fieldOf(stored: StoredEntry): string {
+  return describePath(decode(stored)?.path ?? [stored.name]);
+}

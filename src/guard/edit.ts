@@ -1,0 +1,70 @@
+import { versionOfGroup } from '../remainder/annotations.js';
+import { bodyOf } from '../steps/body.js';
+import { equal, type JsonObject } from '../json/value.js';
+import { withEntries, type StoredEntries } from './entries.js';
+import type { GuardedKind } from './kind.js';
+import { takeEntryTrip, type EntryTrip } from './round-trip.js';
+import { withoutStale } from './stale.js';
+import { versionOf } from './write.js';
+
+/** A change to the fields of an object that has entries. */
+export class Edit {
+  /** `undefined` if the new object does not convert. */
+  readonly trip: EntryTrip | undefined;
+  readonly #kind: GuardedKind;
+  readonly #oldObject: JsonObject;
+  readonly #object: JsonObject;
+  readonly #entries: StoredEntries;
+  #oldTrip: EntryTrip | undefined;
+
+  /** `undefined` if there is no such change. */
+  static between(
+    kind: GuardedKind,
+    oldObject: JsonObject | undefined,
+    object: JsonObject,
+    entries: StoredEntries,
+  ): Edit | undefined {
+    if (!oldObject || entries.size === 0 || haveSameFields(kind, oldObject, object)) return undefined;
+    return new Edit(kind, oldObject, object, entries);
+  }
+
+  private constructor(kind: GuardedKind, oldObject: JsonObject, object: JsonObject, entries: StoredEntries) {
+    this.trip = takeEntryTrip(kind, object, entries);
+    this.#kind = kind;
+    this.#oldObject = oldObject;
+    this.#object = object;
+    this.#entries = entries;
+  }
+
+  /** That of the old object, with the same entries. */
+  get oldTrip(): EntryTrip | undefined {
+    return (this.#oldTrip ??= takeEntryTrip(this.#kind, this.#oldObject, this.#entries));
+  }
+
+  withEntries(entries: StoredEntries): Edit {
+    return new Edit(this.#kind, this.#oldObject, this.#object, entries);
+  }
+
+  /**
+   * The entries, brought up to date with the edit. On its way to the storage version the object is not converted to
+   * every version that it has entries of. Those would stay as they are, and return if a deleted parent did.
+   */
+  currentEntries(): StoredEntries {
+    const kind = this.#kind;
+    const entries = withoutStale(this.#entries, this, kind.compiled.annotations);
+    const route = kind.compiled.routeOf(versionOf(this.#object), kind.storage) ?? [];
+    const converted = new Set(route.map((hop) => hop.to.name));
+    if ([...entries.values()].every(({ group }) => converted.has(versionOfGroup(group)))) return entries;
+
+    const trip = entries === this.#entries ? this.trip : takeEntryTrip(kind, this.#object, entries);
+    // If the trip has turned an entry into a field, that entry has to stay: the writer's fields are not ours to change.
+    return trip && haveSameFields(kind, kind.withDefaults(trip.object), kind.withDefaults(this.#object))
+      ? trip.entries
+      : entries;
+  }
+}
+
+function haveSameFields({ compiled }: GuardedKind, first: JsonObject, second: JsonObject): boolean {
+  const fieldsOf = (object: JsonObject): JsonObject => bodyOf(withEntries(object, new Map(), compiled.annotations));
+  return equal(fieldsOf(first), fieldsOf(second));
+}

@@ -1,0 +1,43 @@
+import type { CompiledConversion, Outcome } from '../convert/compiled.js';
+import { ConversionError } from '../convert/error.js';
+import { applyDefaults } from '../schema/defaults.js';
+import type { JsonObject } from '../json/value.js';
+import { versionOf } from './write.js';
+
+/** Throws a ConversionError. */
+export type Convert = (object: JsonObject, version: string) => Outcome;
+
+/** What the guard knows of one CRD. */
+export class GuardedKind {
+  readonly compiled: CompiledConversion;
+  readonly storage: string;
+  readonly served: readonly string[];
+  readonly #convert: Convert;
+
+  constructor(compiled: CompiledConversion, convert: Convert) {
+    const { versions } = compiled.crd.spec;
+    this.compiled = compiled;
+    this.storage = (versions.find(({ storage }) => storage) ?? versions[0]!).name;
+    this.served = versions.filter(({ served }) => served).map(({ name }) => name);
+    this.#convert = convert;
+  }
+
+  /** Whether the version has the `/status` subresource. */
+  hasStatus(version: string): boolean {
+    return this.compiled.crd.spec.versions.some(({ name, subresources }) => name === version && subresources?.status);
+  }
+
+  convert(object: JsonObject, version: string): Outcome | ConversionError {
+    try {
+      return this.#convert(object, version);
+    } catch (error) {
+      if (error instanceof ConversionError) return error;
+      throw error;
+    }
+  }
+
+  withDefaults(object: JsonObject): JsonObject {
+    const shape = this.compiled.shapes.get(versionOf(object));
+    return shape ? (applyDefaults(object, shape) as JsonObject) : object;
+  }
+}

@@ -1,0 +1,45 @@
+import { mapOf } from '../steps/body.js';
+import { equal, withMember, type JsonObject } from '../json/value.js';
+import { correctEntries } from './correct.js';
+import { findDoubt } from './doubts.js';
+import { Edit } from './edit.js';
+import { differingKeys, entriesOf, withEntries } from './entries.js';
+import type { GuardedKind } from './kind.js';
+import { repairOwners } from './owners.js';
+import { managersOf, versionOf, type Decision, type Write } from './write.js';
+
+/** The guard's mutating half: gives a write the entries that it should have, and gives their fields their owners. */
+export function mutate(kind: GuardedKind, write: Write): Decision {
+  const { annotations } = kind.compiled;
+  const before = entriesOf(write.oldObject, annotations);
+  const sent = entriesOf(write.object, annotations);
+  const stored = asStored(kind, write);
+  const corrected = correctEntries(kind, write, { before, sent, stored });
+  const { ignored, rewritten, warnings } = corrected;
+
+  let { entries } = corrected;
+  const edit = write.isStatus ? undefined : Edit.between(kind, write.oldObject, stored, entries);
+  if (edit) {
+    // An apply has made its guesses already, so they are looked for in the entries that it started from.
+    const original = rewritten.map((key) => [key, before.get(key)!] as const);
+    const denial = findDoubt(original.length > 0 ? edit.withEntries(new Map([...entries, ...original])) : edit);
+    if (denial) return { denial };
+    entries = edit.currentEntries();
+  }
+  if (differingKeys(entries, sent).length === 0) return { warnings };
+
+  const managers = managersOf(write.object);
+  const correction = { stored: withEntries(stored, entries, annotations), ignored };
+  const owners = ignored.length > 0 ? repairOwners(kind, write, correction) : managers;
+  const metadata = {
+    annotations: mapOf(withEntries(write.object, entries, annotations), 'annotations'),
+    managedFields: equal(owners, managers) ? undefined : owners,
+  };
+  return { metadata, warnings };
+}
+
+/** After mutation, the apiserver puts back the part of the object that this request may not change. */
+function asStored(kind: GuardedKind, { object, oldObject, isStatus }: Write): JsonObject {
+  if (isStatus && oldObject) return withMember(oldObject, 'status', object.status);
+  return kind.hasStatus(versionOf(object)) ? withMember(object, 'status', oldObject?.status) : object;
+}

@@ -1,0 +1,44 @@
+import { ConversionError } from '../convert/error.js';
+import type { HopResult } from '../convert/hop.js';
+import { versionOfGroup } from '../remainder/annotations.js';
+import type { JsonObject } from '../json/value.js';
+import { entriesOf, withEntries, type StoredEntries } from './entries.js';
+import type { GuardedKind } from './kind.js';
+import { versionOf } from './write.js';
+
+/** An object's trip to each version that it has entries of, and back. */
+export interface EntryTrip {
+  /** The hops on the way out, by the version that they lead to. Each put that version's entries back. */
+  readonly hops: ReadonlyMap<string, HopResult>;
+  /** The object as it came back. */
+  readonly object: JsonObject;
+  /** Its entries. One that is unreadable, or whose parent is gone, is not among them. */
+  readonly entries: StoredEntries;
+}
+
+/** `undefined` if the object does not convert. */
+export function takeEntryTrip(kind: GuardedKind, given: JsonObject, entries: StoredEntries): EntryTrip | undefined {
+  const { compiled } = kind;
+  const version = versionOf(given);
+  const distanceTo = (other: string): number => compiled.routeOf(version, other)?.length ?? 0;
+  const named = new Set([...entries.values()].map(({ group }) => versionOfGroup(group)));
+  const others = [...compiled.shapes.keys()].filter((other) => distanceTo(other) > 0);
+  // Carried values of the object's own version, and the entries of a retired one, are used on the way to any other.
+  const goesEverywhere = [...named].some((name) => !others.includes(name));
+  const destinations = others.filter((other) => goesEverywhere || named.has(other));
+
+  const hops = new Map<string, HopResult>();
+  let object = withEntries(given, entries, compiled.annotations);
+  for (const destination of destinations.toSorted((a, b) => distanceTo(b) - distanceTo(a))) {
+    if (hops.has(destination)) continue;
+    const there = kind.convert(object, destination);
+    if (there instanceof ConversionError) return undefined;
+    const back = kind.convert(there.object, version);
+    if (back instanceof ConversionError) return undefined;
+    for (const result of there.hopResults) {
+      if (!hops.has(result.hop.to.name)) hops.set(result.hop.to.name, result);
+    }
+    object = back.object;
+  }
+  return { hops, object, entries: entriesOf(object, compiled.annotations) };
+}

@@ -1,0 +1,86 @@
+// When the apiserver calls the guard. charts/crdshift/templates/guard.yaml renders the same, and a test compares the two.
+import { RemainderAnnotations } from '../remainder/annotations.js';
+import type { JsonObject } from '../json/value.js';
+
+export const PHASES = ['mutate', 'validate'] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** Where a phase is served, given the path or the URL of conversion. */
+export function guardPathOf(conversionPath: string, phase: Phase): string {
+  return `${conversionPath.replace(/\/$/, '')}/${phase}`;
+}
+
+const STRICT_TIMEOUT_SECONDS = 10;
+/** Every write may wait this long while the pods hang. */
+const LENIENT_TIMEOUT_SECONDS = 3;
+
+/**
+ * The webhooks of one phase for one CRD. The strict one is called only if a write changes entries, and that write fails
+ * while the pods are down. The lenient one is then skipped.
+ */
+export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObject): JsonObject[] {
+  const [plural = '', ...rest] = crdName.split('.');
+  const group = rest.join('.');
+  const { strict, lenient } = conditionsFor(crdName, group, plural)[phase];
+  const webhook = (name: 'strict' | 'lenient', expression: string): JsonObject => ({
+    name: `${name}.${crdName}`,
+    admissionReviewVersions: ['v1'],
+    clientConfig,
+    failurePolicy: name === 'strict' ? 'Fail' : 'Ignore',
+    timeoutSeconds: name === 'strict' ? STRICT_TIMEOUT_SECONDS : LENIENT_TIMEOUT_SECONDS,
+    sideEffects: 'None',
+    // With Equivalent, the apiserver would convert first, and the fields would be gone before the call.
+    matchPolicy: 'Exact',
+    // A later webhook may drop the annotations again.
+    reinvocationPolicy: phase === 'mutate' && name === 'lenient' ? 'IfNeeded' : undefined,
+    rules: [
+      {
+        apiGroups: [group],
+        apiVersions: ['*'],
+        resources: [plural, `${plural}/status`],
+        operations: ['CREATE', 'UPDATE'],
+      },
+    ],
+    matchConditions: [{ name, expression }],
+  });
+  return [webhook('strict', strict), webhook('lenient', lenient)];
+}
+
+function conditionsFor(
+  crdName: string,
+  group: string,
+  plural: string,
+): Record<Phase, { strict: string; lenient: string }> {
+  const isEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && k.startsWith(request.kind.kind.lowerAscii() + '.')`;
+  const annotated = (object: string): string => `${object} != null && has(${object}.metadata.annotations)`;
+  const hasEntry = (object: string, condition: string = ''): string =>
+    `(${annotated(object)} && ${object}.metadata.annotations.exists(k, ${condition}${isEntry}))`;
+  const hasOtherEntry = (object: string, other: string): string => {
+    const theirs = `${other}.metadata.annotations`;
+    return hasEntry(
+      object,
+      `!(${annotated(other)} && k in ${theirs} && ${theirs}[k] == ${object}.metadata.annotations[k]) && `,
+    );
+  };
+  const changesEntries = `(${hasOtherEntry('object', 'oldObject')} || ${hasOtherEntry('oldObject', 'object')})`;
+
+  const isStatus = `(has(request.subResource) && request.subResource != '')`;
+  // Nothing may keep an object from going. A client can put a deletionTimestamp into the new object.
+  const isGoing = '(oldObject != null && has(oldObject.metadata.deletionTimestamp))';
+  // `retire` clears entries under crdshift's field manager, as someone who may change the CRD.
+  const mayPatchCrd = `authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('${crdName}').check('patch').allowed()`;
+  const isRetire = `(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && ${mayPatchCrd})`;
+  // Someone who could set the status anyway may create an object with its entries, as a restore does.
+  const mayUpdateStatus = `authorizer.group('${group}').resource('${plural}').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()`;
+  const isRestore = `(oldObject == null && ${mayUpdateStatus})`;
+
+  const strict = `${changesEntries} && !${isStatus} && !${isGoing} && !${isRetire}`;
+  const hasEntries = `(${hasEntry('oldObject')} || ${hasEntry('object')})`;
+  return {
+    mutate: {
+      strict: `${strict} && !${isRestore}`,
+      lenient: `oldObject != null && (${isStatus} ? ${changesEntries} : ${hasEntries}) && !${isRetire}`,
+    },
+    validate: { strict, lenient: `!${changesEntries} || ${isStatus} || ${isGoing}` },
+  };
+}
