@@ -45,7 +45,7 @@ test('troubleshooting has every error code, and no other', () => {
   const documented = read('docs/troubleshooting.md')
     .match(/^\| `[^|]*/gm)!
     .flatMap((cell) => cell.match(/[a-z][a-z-]+/g));
-  expect(new Set(documented)).toEqual(new Set([...codes, 'step-stuck', 'internal']));
+  expect(new Set(documented)).toEqual(new Set([...codes, 'internal']));
 });
 
 test("the README's conversion gives the README's objects, on the tutorial's CRD", async () => {

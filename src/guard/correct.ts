@@ -1,5 +1,6 @@
 // A writer may drop, garble or forge entries. This decides which of its changes to them stand.
 import { overruledGroup, versionOfGroup } from '../remainder/annotations.js';
+import { encodeEntries } from '../remainder/encoding.js';
 import { PACKED } from '../remainder/packing.js';
 import { firstFew } from '../text/wording.js';
 import type { JsonObject } from '../json/value.js';
@@ -36,20 +37,15 @@ export function correctEntries(kind: GuardedKind, write: Write, { before, sent, 
   const holdsStatus = (key: string): boolean => [before, sent].some((side) => isStatus(kind, version, side.get(key)));
   const outOfReach = new Set(write.isStatus ? differing : differing.filter(holdsStatus));
   outOfReach.forEach(putBack);
-  const inReach = differing.filter((key) => !outOfReach.has(key));
-
-  const dismissed = new Set(inReach.filter((key) => isDismissal(sent.get(key))));
-  for (const key of dismissed) entries.delete(key);
+  const inReach = differing.filter((key) => !outOfReach.has(key) && !isDismissal(sent.get(key)));
 
   // A conversion writes the entries of the object's own version afresh, so those hold nothing.
-  const held = inReach.filter(
-    (key) => !dismissed.has(key) && decode(before.get(key)) && before.get(key)!.group !== version,
-  );
+  const held = inReach.filter((key) => decode(before.get(key)) && before.get(key)!.group !== version);
   const missing = held.filter((key) => !sent.has(key));
   const removedByApply = new Set(findRemovedByApply(write, missing));
   const replaced = held.filter((key) => sent.has(key));
-  const surviving = replaced.length > 0 ? takeEntryTrip(kind, stored, entries)?.entries : undefined;
-  const garbled = replaced.filter((key) => !decode(sent.get(key)) || surviving?.has(key) === false);
+  const usable = replaced.length > 0 ? findUsable(kind, stored, entries) : undefined;
+  const garbled = replaced.filter((key) => !decode(sent.get(key)) || usable?.has(key) === false);
   const kept = [...missing.filter((key) => !removedByApply.has(key)), ...garbled];
   kept.forEach(putBack);
 
@@ -70,7 +66,20 @@ export function correctEntries(kind: GuardedKind, write: Write, { before, sent, 
     ...warn(write.oldObject ? accepted.filter(isWritten) : [], `annotations set fields that ${version} cannot show`),
   ];
   const rewritten = accepted.filter((key) => before.has(key) && !isWritten(key));
-  return { entries, ignored: [...outOfReach, ...kept, ...dismissed], rewritten, warnings };
+  return { entries, ignored: [...outOfReach, ...kept], rewritten, warnings };
+}
+
+/** The keys of the entries that can be put back, and are then saved again. `undefined` if the object does not convert. */
+function findUsable(kind: GuardedKind, object: JsonObject, entries: StoredEntries): Set<string> | undefined {
+  const trip = takeEntryTrip(kind, object, entries);
+  if (!trip) return undefined;
+  const usable = new Set(trip.entries.keys());
+  // A value of the wrong type comes back too, but only because it is carried.
+  for (const [version, { restored }] of trip.hops) {
+    const prefix = kind.compiled.annotations.prefix(version);
+    for (const name of encodeEntries(restored?.carried ?? []).keys()) usable.delete(prefix + name);
+  }
+  return usable;
 }
 
 /** Whether the entry holds a part of the status that only `/status` may change. */
@@ -79,7 +88,7 @@ function isStatus(kind: GuardedKind, version: string, stored: StoredEntry | unde
   return kind.hasStatus(version) || kind.hasStatus(versionOfGroup(stored.group));
 }
 
-/** A missing entry comes back, so an empty text is how a person deletes an overruled value. */
+/** A missing entry comes back, so an empty text is how a person gives up an overruled value. */
 function isDismissal(stored: StoredEntry | undefined): boolean {
   return stored?.text === '' && stored.group === overruledGroup(versionOfGroup(stored.group));
 }

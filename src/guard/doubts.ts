@@ -2,7 +2,7 @@
 // Conversion has to guess, and takes it for deleted. The guard refuses the write instead, if a value is at stake.
 import type { HopResult } from '../convert/hop.js';
 import { fieldOf } from '../remainder/changes/node.js';
-import { overOf, type Entry, type SavedItem } from '../remainder/entry.js';
+import { wasHidden, type Entry, type SavedItem } from '../remainder/entry.js';
 import { applyDefaults, withoutDefaults } from '../schema/defaults.js';
 import { childShape } from '../schema/places.js';
 import { ANY, type Shape } from '../schema/shape.js';
@@ -57,8 +57,7 @@ function valuesIn(
       ? item.edits.flatMap((edit) => valuesIn(edit, [...field, 0], shape.items))
       : [{ field, value: item.value }];
   };
-  // The other version shows an empty list if it hides all the items.
-  const isHidden = value !== undefined && (over === undefined || over === overOf([]));
+  const isHidden = value !== undefined && wasHidden(over);
   return [
     ...(isHidden && !isEmptyOrDefault(value, shape) ? [{ field, value }] : []),
     ...edits.flatMap((edit) => valuesIn(edit, field, shape)),

@@ -62,6 +62,11 @@ export function overOf(value: Json | undefined): string | undefined {
   return value === undefined ? undefined : hashValue(value, 6);
 }
 
+/** Whether the other version showed nothing of the value that has this `over`: no field, an empty list, or `null`. */
+export function wasHidden(over: Entry['over']): boolean {
+  return over === undefined || over === overOf([]) || over === overOf(null);
+}
+
 /** Entries come from annotations, which anyone who can write the object can set. */
 export function isEntry(entry: unknown): entry is Entry {
   if (!isObject(entry) || !isListOf(entry.path, isSegment)) return false;

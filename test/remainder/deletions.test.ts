@@ -80,6 +80,9 @@ describe('null on a nullable parent', () => {
       expect(written.spec).toEqual({ options: kept });
       expect(convert(written, 'v1').spec).toEqual({ [field]: null });
       expect(convert({ ...read, spec: {} }, 'v2').spec).toEqual({});
+
+      const refilled = convert({ ...convert(written, 'v1'), spec: { [field]: { a: 'new', inner: {} } } }, 'v2');
+      expect(refilled.spec).toEqual({ options: { a: 'new', inner: {}, ...kept } });
     });
   });
 

@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process';
 import { Agent } from 'node:https';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../cluster/support.js';
-import { crdshift, folder, reviewOf, spawnWebhook } from '../support/server.js';
+import { admissionOf, crdshift, folder, reviewOf, spawnWebhook } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
 import { widget, widgetCrd } from '../support/widgets.js';
 
@@ -18,6 +18,7 @@ export default defineConversion({ crd: ${JSON.stringify(widgetCrd)} }).between('
     if (object.spec.size === 15) /^(a+)+$/.test('a'.repeat(99) + '!');
     if (object.spec.size === 16) return { spec: { free: [1, 2].map(async () => { throw new Error(object.spec.note); }) } };
     if (object.spec.size === 17) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+    if (object.spec.size === 18) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000);
     return object;
   },
   backward: (object) => object,
@@ -94,14 +95,39 @@ test('metrics take no label value from a request', async () => {
 test.each([
   [14, /at spin \(.*crdshift.config.ts:\d/],
   [15, /forward \(.*crdshift.config.ts:9/],
-])('a step that never returns ends the process, and the log names step and object (%i)', async (size, frame) => {
+])('a step that never returns fails its object by name, and the process serves on (%i)', async (size, frame) => {
   const webhook = await start(['--step-timeout-seconds=1']);
-  await expect(webhook.review([widget('v1', { size }, 'stuck')], V2)).rejects.toThrow(/hang up|reset/i);
-  expect(await webhook.exit).toBe(1);
-  expect(webhook.logs().at(-1)).toMatchObject({
-    msg: /^Widget default\/stuck, v1 -> v2: a step has not returned/,
-    stack: expect.arrayContaining([expect.stringMatching(frame)]),
-  });
+  const review = (uid: string) => {
+    const object = widget('v1', { size }, 'stuck');
+    return webhook.review([{ ...object, metadata: { ...object.metadata, uid } }], V2);
+  };
+  const [stuck, beside] = await Promise.all([review('a'), webhook.review([widget('v1', { size: 1 })], V2)]);
+  expect(stuck.result.message).toMatch(/^Widget default\/stuck, v1 -> v2: a step has not returned.*step-stuck/);
+  expect(beside.result.status).toBe('Success');
+
+  // The same content is refused with no second interruption.
+  expect((await review('b')).result).toEqual(stuck.result);
+  expect((await webhook.review([widget('v1', { size: 1 }, 'stuck')], V2)).result.status).toBe('Success');
+  await webhook.stop();
+  expect(webhook.logs().filter(({ stack }) => stack)).toMatchObject([
+    { msg: /^Widget default\/stuck/, stack: expect.arrayContaining([expect.stringMatching(frame)]) },
+  ]);
+});
+
+test('admission gives up on a step within its time-out, and that does not fail a slow conversion', async () => {
+  const webhook = await start();
+  const admit = async (size: number) => {
+    const review = admissionOf({ object: widget('v1', { size }) });
+    return (await webhook.post(review, { path: '/convert/validate' })).body.response;
+  };
+  for (const size of [15, 18]) {
+    expect(await admit(size)).toMatchObject({
+      allowed: false,
+      status: { message: expect.stringMatching(/1.5 s.*step-stuck/) },
+    });
+  }
+  expect((await admit(1)).allowed).toBe(true);
+  expect((await webhook.review([widget('v1', { size: 18 })], V2)).result.status).toBe('Success');
 });
 
 test('slow objects in a row are not taken for a stuck step', async () => {

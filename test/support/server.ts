@@ -80,6 +80,10 @@ export function reviewOf(objects: unknown[], desiredAPIVersion: string, version 
   return { apiVersion: `apiextensions.k8s.io/${version}`, kind: 'ConversionReview', request };
 }
 
+export function admissionOf(request: object) {
+  return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request: { uid: 'the-uid', ...request } };
+}
+
 function clientOf({ port, metricsPort }: { port: number; metricsPort: number }, ca: string) {
   const url = `https://127.0.0.1:${port}/convert`;
   const probe = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);

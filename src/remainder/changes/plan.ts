@@ -3,7 +3,7 @@ import { memberShape, METADATA, type Shape } from '../../schema/shape.js';
 import type { FieldPath } from '../../json/field.js';
 import { canonicalJson } from '../../json/text.js';
 import { equal, isList, isObject, type Json } from '../../json/value.js';
-import { overOf, type Entry, type SavedItem } from '../entry.js';
+import { overOf, wasHidden, type Entry, type SavedItem } from '../entry.js';
 import { isKeyed, keyedLike, segmentOf } from '../../schema/keyed-list.js';
 import { findBaseItems } from '../lists/matching.js';
 import { fieldOf, rootNode, type Change, type RestoreNode } from './node.js';
@@ -132,12 +132,12 @@ export class Plan {
   }
 
   /**
-   * Inside atomic values, an object or list that was wholly hidden is saved as one value. A client may since have
-   * put something there, so its members and items have to be able to come back one by one.
+   * Inside atomic values and under `null`, an object or list that was wholly hidden is saved as one value. A client
+   * may since have put something there, so its members and items have to be able to come back one by one.
    */
   #addContents(node: RestoreNode, { value, over, shadowed }: Partial<Entry>, scope: EntryScope): boolean {
     const contents = contentsOf(value, node);
-    if (!contents || (over !== undefined && over !== overOf([]))) return false;
+    if (!contents || !wasHidden(over)) return false;
     node.shadowed = shadowed ?? node.shadowed;
     for (const part of contents) this.#add(node, part, scope);
     return true;

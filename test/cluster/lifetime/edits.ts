@@ -13,8 +13,8 @@ export interface Circumstances {
   isApply: boolean;
   /** Its `spec.ports` is long, and most writes go there. */
   hasManyPorts: boolean;
-  /** Whether this place, or anything in it, was changed in such a way with no conversion stored since. */
-  isUnconverted(place: string, change: 'edited' | 'reshaped'): boolean;
+  /** Whether this place was deleted, with no conversion stored since. */
+  isUnconverted(place: string): boolean;
 }
 
 const MANY = 60;
@@ -49,7 +49,7 @@ export class Editor {
   #edit(parent: any, key: string, shape: Shape, place: string, mayDelete: boolean) {
     const isMissing = parent[key] == null;
     // Deleted and created again with no conversion between, it would look to any webhook as if it had stayed.
-    if (isMissing && this.#circumstances.isUnconverted(place, 'reshaped')) return;
+    if (isMissing && this.#circumstances.isUnconverted(place)) return;
     if (!isMissing && mayDelete && !shape.isRequired && this.#random.chance('item' in shape ? 0.04 : 0.2)) {
       delete parent[key];
       this.changes.push({ kind: 'delete', place });
@@ -72,15 +72,12 @@ export class Editor {
   #editItems(items: any, shape: Collection, place: string, mayDelete: boolean) {
     const keys = Object.keys(items);
     const isUnnamed = shape.kind === 'unnamedList';
-    // Unnamed items can be followed through edits in place, or through one addition or deletion, but not through both.
-    if (isUnnamed && this.#circumstances.isUnconverted(place, 'reshaped')) return;
-    const mayReshape = !isUnnamed || !this.#circumstances.isUnconverted(place, 'edited');
     const actions = ['add', 'delete', 'reorder', 'edit', 'edit many', 'edit many'];
     const action = keys.length > 0 ? this.#random.pick(actions) : 'add';
 
     if (action === 'add') {
-      if (mayReshape) this.#addItem(items, shape, place);
-    } else if (action === 'delete' && mayDelete && mayReshape) {
+      this.#addItem(items, shape, place);
+    } else if (action === 'delete' && mayDelete) {
       const key = this.#random.pick(keys);
       if (isUnnamed) items.splice(Number(key), 1);
       else delete items[key];
@@ -108,8 +105,7 @@ export class Editor {
   /** Emptying a union, or choosing its other member, deletes all that it held. */
   #editUnion(union: any, { fields }: Struct, place: string) {
     const current = Object.keys(fields).find((name) => union[name] !== undefined);
-    const isFrozen = this.#circumstances.isUnconverted(place, 'reshaped');
-    const next = isFrozen ? current : this.#random.pick([...Object.keys(fields), current, undefined]);
+    const next = this.#random.pick([...Object.keys(fields), current, undefined]);
     if (current && next !== current) {
       delete union[current];
       this.changes.push({ kind: 'delete', place });

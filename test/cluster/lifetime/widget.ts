@@ -2,7 +2,7 @@
 import { Random } from '../../support/random.js';
 import { APPLY, type Cluster } from '../support.js';
 import { mergePatch } from '../twin/edits.js';
-import { NEWEST, OLDEST, type Api } from './api.js';
+import { NEWEST, type Api } from './api.js';
 import { Applies, type Manifest } from './applies.js';
 import { Editor, type Change } from './edits.js';
 import { Ledger, shows, type Fault } from './ledger.js';
@@ -34,8 +34,8 @@ export class Widget {
   readonly #applies: Applies;
   readonly #hasManyPorts: boolean;
   #serial: number;
-  /** Changes that stored entries do not reflect yet, each with the version whose entries those are. */
-  readonly #unconverted = new Map<string, string>();
+  /** Deletions in the status that stored entries do not reflect yet. */
+  readonly #unconverted = new Set<string>();
 
   constructor(
     readonly cluster: Cluster,
@@ -98,7 +98,7 @@ export class Widget {
       nextSerial: () => ++this.#serial,
       isApply: verb === 'apply',
       hasManyPorts: this.#hasManyPorts,
-      isUnconverted: (place, change) => (this.#unconverted.get(`${place} ${change}`) ?? version) !== version,
+      isUnconverted: (place) => this.#unconverted.has(place) && version !== NEWEST,
     });
     const edited = structuredClone(seen.tree);
     editor.editPart(edited, part, seen.shape.fields[part] as Struct);
@@ -107,20 +107,26 @@ export class Widget {
     return { ...write, manifest: this.#applies.nextManifest(manager, part, seen, edited, editor.changes) };
   }
 
-  /** Every verb keeps the annotations as they are. A writer that strips or forges them would be one more verb here. */
+  /** Half of the updates drop all annotations. */
   #send({ verb, part, manager, seen, edited, manifest }: Write) {
     const { request } = this.cluster;
     const collection = this.api.path(seen.version);
     const url = `${collection}/${this.name}${part === 'status' ? '/status' : ''}?fieldManager=${manager}`;
     const head = { apiVersion: `${this.api.group}/${seen.version}`, kind: 'Widget', metadata: { name: this.name } };
     const content = { [part]: seen.shape.fromTree(manifest?.tree ?? edited)[part] };
+    const dropsAnnotations = this.api.remainder && this.#random.chance(0.5);
+    const metadata = { ...seen.object.metadata, ...(dropsAnnotations && { annotations: undefined }) };
     switch (verb) {
       case 'create':
         return request('POST', `${collection}?fieldManager=${manager}`, { ...head, ...content });
       case 'put':
-        return request('PUT', url, { ...seen.object, ...content });
+        return request('PUT', url, { ...seen.object, metadata, ...content });
       case 'patch':
-        return request('PATCH', url, mergePatch({ [part]: seen.object[part] }, content));
+        return request(
+          'PATCH',
+          url,
+          mergePatch({ metadata: seen.object.metadata, [part]: seen.object[part] }, { metadata, ...content }),
+        );
       case 'apply':
         return request('PATCH', `${url}&force=${this.#random.chance(0.9)}`, { ...head, ...content }, APPLY);
     }
@@ -145,20 +151,13 @@ export class Widget {
     this.#noteUnconverted(all, seen);
   }
 
-  /** A version's entries are written afresh only if the write goes through that version, or is stored in it. */
+  /** The guard brings entries up to date with a write, but a write to `/status` cannot change annotations. */
   #noteUnconverted(changes: Change[], { version, shape }: View) {
     for (const { kind, place } of changes) {
-      const field = place.split('.', 2).join('.');
-      const isLeaf = shapeAt(shape, place)!.kind === 'leaf';
-      if (shapeAt(shape, field)!.kind === 'unnamedList') {
-        this.#unconverted.set(`${field} ${isLeaf ? 'edited' : 'reshaped'}`, NEWEST);
-      } else if (kind === 'delete' && !isLeaf) {
-        this.#unconverted.set(`${place} reshaped`, place === 'spec.source' ? OLDEST : NEWEST);
-      }
+      const isParent = shapeAt(shape, place)!.kind !== 'leaf';
+      if (kind === 'delete' && isParent && place.startsWith('status.')) this.#unconverted.add(place);
     }
-    for (const [change, holder] of this.#unconverted) {
-      if ([version, this.api.storage, ...this.api.retired].includes(holder)) this.#unconverted.delete(change);
-    }
+    if (version === NEWEST || this.api.storage === NEWEST) this.#unconverted.clear();
   }
 }
 

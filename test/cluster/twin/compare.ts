@@ -43,7 +43,7 @@ export interface Circumstances {
   version: string;
   storage: string;
   isApply: boolean;
-  /** Facts that were deleted since the last write through v3. */
+  /** Facts of the status that were deleted since the last write through v3. */
   buried: Set<string>;
   /** A manager has applied the status through a poorer version than last time. */
   movedDown: boolean;
@@ -74,7 +74,8 @@ export function knownLimit(gadget: Side, twin: Side, { version, storage, buried,
   if (movedDown && extra.every((fact) => /^status.*\.(ready|reason|seen)=/.test(fact))) {
     return 'a status applier moves to a poorer version';
   }
-  if (storage !== 'v3' && extra.every((fact) => buried.has(fact))) return 'a parent is deleted and created again';
+  if (storage !== 'v3' && extra.every((fact) => buried.has(fact)))
+    return 'a parent in the status is deleted and created again';
   if (version === 'v3' && extra.every((fact) => /^edit-v[12]: f:spec f:steps$/.test(fact))) {
     return 'only hidden fields of an atomic list change';
   }

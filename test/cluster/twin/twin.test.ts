@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { SCALE, SEED } from '../../support/property.js';
 import { Random } from '../../support/random.js';
 import { APPLY, describeCluster, useCluster } from '../support.js';
-import { useWebhooks } from '../webhook.js';
+import { registerGuard, useWebhooks } from '../webhook.js';
 import { fromV1, toV1, twinApi, VERSIONS, visibleIn } from './api.js';
 import { beyond, factsOf, knownLimit, type Side } from './compare.js';
 import { edit, make, mergePatch } from './edits.js';
@@ -11,13 +11,15 @@ import { edit, make, mergePatch } from './edits.js';
 const OPERATIONS = Math.ceil(100 * SCALE);
 
 // The same random requests go to a converted CRD, through any version, and to its twin, which has only the richest.
+// Half of the updates drop all annotations.
 describeCluster('a converted CRD behaves as its single-version twin', () => {
   const cluster = useCluster();
   const serve = useWebhooks(cluster);
 
-  async function run(group: string, storage: string, operations: number, remainder = true) {
+  async function run(group: string, storage: string, operations: number, { remainder = true, guard = true } = {}) {
     const { gadget, twin, conversion } = twinApi(group, storage, remainder);
-    await Promise.all([serve(conversion, [gadget]), cluster.installCrd(twin)]);
+    const [webhook] = await Promise.all([serve(conversion, [gadget]), cluster.installCrd(twin)]);
+    if (guard) await registerGuard(cluster, gadget, webhook);
     const random = new Random(SEED + VERSIONS.indexOf(storage));
     const report = { operations: 0, accepted: 0, limits: {} as Record<string, number>, divergences: [] as string[] };
     const at = (kind: string, version: string) => `/apis/${group}/${version}/namespaces/default/${kind.toLowerCase()}s`;
@@ -34,6 +36,7 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
       const [document, force] = [make(random, schema), random.chance(0.7)];
       // Through a poor version, an apply keeps the hidden fields of an atomic list, where the twin's would not.
       if (verb === 'apply') delete document.steps;
+      const dropsAnnotations = remainder && random.chance(0.5);
       const edits = random
         .some(Object.entries(schema.properties), 0.35)
         .map(([key, field]) => [key, edit(random, field)] as const);
@@ -49,6 +52,7 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
 
         const { body: old } = await cluster.request('GET', self);
         const next = { ...old, spec: through === 'v1' && old.spec ? fromV1(old.spec) : old.spec };
+        if (dropsAnnotations) next.metadata = { ...next.metadata, annotations: undefined };
         for (const [key, change] of edits) next[part] = { ...next[part], [key]: change(next[part]?.[key]) };
         // v1 has no `retry` to delete, only its count.
         const backoff = version === 'v1' && old.spec?.retry?.backoff;
@@ -103,7 +107,7 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
         report.accepted++;
         if (part === 'status') statusVersions.set(manager, version);
         if (version === 'v3') buried.clear();
-        else for (const fact of before) if (!single.facts.includes(fact)) buried.add(fact);
+        else if (part === 'status') for (const fact of before) if (!single.facts.includes(fact)) buried.add(fact);
         before = single.facts;
       }
     }
@@ -119,7 +123,8 @@ describeCluster('a converted CRD behaves as its single-version twin', () => {
     expect(report.accepted).toBeGreaterThan(OPERATIONS / 2);
   });
 
-  test.concurrent('but not without the remainder', async () => {
-    expect((await run('lossy.example.com', 'v1', 20, false)).divergences).not.toEqual([]);
+  test.concurrent.each(['remainder', 'guard'])('but not without the %s', async (part) => {
+    const { divergences } = await run(`no-${part}.example.com`, 'v3', 30, { [part]: false });
+    expect(divergences).not.toEqual([]);
   });
 });
