@@ -1,4 +1,4 @@
-import { at, list, move, oneWay, split, type Step } from 'crdshift';
+import { at, fill, list, move, oneWay, reverse, split, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
 import { edited, entriesOf, forCases, widget, widgets, withEntries } from './support.js';
@@ -235,4 +235,16 @@ describe('a deprecated field that shows under a new name', () => {
     const written = edited(read, (spec) => (spec.one.ref.name = 'c'));
     expect(convert(written, 'v1').spec).toEqual({ one: { legacy: 'a', ref: { name: 'c' } } });
   });
+});
+
+test('hidden fields under null stay when the write also sets a field that was saved as absent', () => {
+  const options = (more = {}) => struct({ mode: text, ...more }, { nullable: true });
+  const specs = [
+    { options: options(), size: integer },
+    { options: options({ level: integer, rank: integer }), size: integer },
+  ];
+  const { convert } = widgets(specs, [[reverse(fill('spec.size', 1))]]);
+  const read = convert(widget('v2', { options: { mode: 'm', level: 7, rank: 8 } }), 'v1');
+  const written = convert({ ...read, spec: { options: null, size: 2 } }, 'v2');
+  expect(written.spec).toEqual({ options: { level: 7, rank: 8 }, size: 2 });
 });

@@ -55,7 +55,7 @@ describe.skipIf(RELEASE < 30)('the guard among others (from 1.30)', () => {
     const w = await start('v1');
     const object = await w.seed('a');
     const second = await cluster.plane.addApiServer();
-    onTestFinished(() => second.stop());
+    onTestFinished(() => second.kill());
     await until(async () => (await request(second, 'GET', w.url('v1', 'a'))).code === 200);
     const reply = await request(second, 'PUT', w.url('v1', 'a'), withoutAnnotations(object));
     expect([reply.code, await w.hidden('a')]).toEqual([200, SEEDED]);
