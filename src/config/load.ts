@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, extname, resolve } from 'node:path';
+import { dirname, extname, join, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { readText } from '../files/text.js';
@@ -23,9 +23,14 @@ function withAbsoluteCrdPath(conversion: Conversion, configFile: string): Conver
   return { ...conversion, file, options: { ...conversion.options, crd: resolve(dirname(file), crd) } };
 }
 
+/** The files in a folder that have one of a config's default names. */
+export function configsIn(folder: string): string[] {
+  return DEFAULT_FILES.map((name) => join(folder, name)).filter((file) => existsSync(file));
+}
+
 /** The one config file in the current folder. */
 export function findConfig(): string {
-  const found = DEFAULT_FILES.filter((name) => existsSync(name));
+  const found = configsIn('.');
   if (found.length === 1 && found[0]) return found[0];
   const message = found.length
     ? `there are several configs: ${found.join(', ')}`

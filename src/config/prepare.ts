@@ -36,7 +36,7 @@ export async function prepareConversions(given: Conversions, { live = false } = 
     const isSound = found.length === 0;
     let name = conversion.options?.name;
     try {
-      const crd = live && name ? undefined : await crdOf(conversion, files);
+      const crd = live && name ? undefined : await readCrdOf(conversion, files);
       name = crd?.metadata.name ?? name;
       if (crd && !live) {
         const compiled = isSound ? new CompiledConversion(conversion, crd) : undefined;
@@ -70,7 +70,8 @@ function listOf(given: Conversions): Conversion[] {
   });
 }
 
-async function crdOf({ options, file }: Conversion, files: Map<string, Crd[]>): Promise<Crd> {
+/** `files` keeps what has been read, by path. */
+export async function readCrdOf({ options, file }: Conversion, files: Map<string, Crd[]>): Promise<Crd> {
   const { name, crd } = options ?? {};
   if (!crd) {
     throw new CrdshiftError('invalid-config', 'the conversion has no CRD to take its schemas from', {

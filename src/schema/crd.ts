@@ -58,6 +58,7 @@ export interface CrdVersion {
   readonly deprecationWarning?: string;
   readonly schema?: { readonly openAPIV3Schema?: JSONSchemaProps };
   readonly subresources?: { readonly status?: object; readonly scale?: object };
+  readonly selectableFields?: readonly { readonly jsonPath: string }[];
 }
 
 export interface CrdConversion {
@@ -93,7 +94,14 @@ export interface Crd {
   readonly spec: {
     readonly group: string;
     readonly scope?: string;
-    readonly names: { readonly kind: string; readonly plural: string; readonly listKind?: string };
+    readonly names: {
+      readonly kind: string;
+      readonly plural: string;
+      readonly listKind?: string;
+      readonly singular?: string;
+      readonly shortNames?: readonly string[];
+      readonly categories?: readonly string[];
+    };
     readonly versions: readonly CrdVersion[];
     readonly conversion?: CrdConversion;
   };

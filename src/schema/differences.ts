@@ -95,7 +95,7 @@ export function fieldsNotIn(shape: Shape, other: Shape | undefined, path: PathPa
   ];
 }
 
-function holdsType({ type: wide }: Shape, { type }: Shape): boolean {
+export function holdsType({ type: wide }: Shape, { type }: Shape): boolean {
   if (wide === 'int-or-string' && (type === 'string' || type === 'integer')) return true;
   return wide === type || wide === 'any' || (wide === 'number' && type === 'integer');
 }

@@ -1,0 +1,154 @@
+// The keywords of one schema node that have become tighter, or may have.
+import { runRules } from '../../schema/cel/rules.js';
+import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
+import { ANY, memberShape, shapeOf, type Shape } from '../../schema/shape.js';
+import { findViolations } from '../../schema/validate.js';
+import { firstFew } from '../../text/wording.js';
+import { equal, get, isObject, type Json } from '../../json/value.js';
+import { show } from '../values.js';
+import type { SchemaChange } from './schema-changes.js';
+
+type KeywordChange = Omit<SchemaChange, 'path' | 'before' | 'after'>;
+type Finder = (before: Shape, after: Shape) => KeywordChange[];
+
+const UPPER_BOUNDS = ['maximum', 'maxLength', 'maxItems', 'maxProperties'] as const;
+const LOWER_BOUNDS = ['minimum', 'minLength', 'minItems', 'minProperties'] as const;
+const EXCLUSIVE = { maximum: 'exclusiveMaximum', minimum: 'exclusiveMinimum' } as const;
+/** These allow all that their type does. */
+const WIDEST_FORMATS = ['int64', 'double'];
+
+export function findTighterKeywords(before: Shape, after: Shape): KeywordChange[] {
+  const finders: Finder[] = [required, enumeration, bounds, others, nullable, listType, rules];
+  const changes = finders.flatMap((find) => find(before, after));
+  // If the old values can be listed, that settles it.
+  const oldValues = before.keywords.enum;
+  return changes.filter(
+    ({ refuses, rule, code }) =>
+      !oldValues || !refuses || rule || code === 'nullable' || oldValues.some((value) => refuses(value)),
+  );
+}
+
+/** A change that refuses what these keywords, taken alone, refuse. */
+function rejecting(
+  code: KeywordChange['code'],
+  message: string,
+  keywords: JSONSchemaProps,
+  after: Shape,
+): KeywordChange {
+  const type = after.type === 'any' || after.type === 'int-or-string' ? undefined : after.type;
+  const alone = shapeOf({ type, nullable: true, ...keywords });
+  return {
+    code,
+    message,
+    effect: 'rejects',
+    refuses: (value) => findViolations([value], shapeOfList(alone)).violations.length > 0,
+  };
+}
+
+/** In a list, the value is not taken for a whole object with metadata. */
+function shapeOfList(items: Shape): Shape {
+  return { ...ANY, items };
+}
+
+function required(before: Shape, after: Shape): KeywordChange[] {
+  const isSureToBeThere = (name: string): boolean =>
+    memberShape(after, name)?.default !== undefined || before.keywords.required?.includes(name) === true;
+  return (after.keywords.required ?? [])
+    .filter((name) => !isSureToBeThere(name))
+    .map((member) => ({
+      code: 'required',
+      member,
+      effect: 'rejects',
+      message: 'is required now',
+      refuses: (value) => isObject(value) && get(value, member) === undefined,
+    }));
+}
+
+function enumeration(before: Shape, after: Shape): KeywordChange[] {
+  const allowed = after.keywords.enum;
+  if (!allowed) return [];
+  const gone = before.keywords.enum?.filter((value) => !allowed.some((other) => equal(value, other)));
+  if (gone?.length === 0) return [];
+  const message = gone
+    ? `no longer allows ${firstFew(gone.map(show))}`
+    : `allows only ${firstFew(allowed.map(show))} now`;
+  return [rejecting('enum', message, { enum: allowed }, after)];
+}
+
+function bounds({ keywords: old }: Shape, after: Shape): KeywordChange[] {
+  const { keywords } = after;
+  return [...UPPER_BOUNDS, ...LOWER_BOUNDS].flatMap((name) => {
+    const isUpper = name.startsWith('max');
+    const flag = name === 'maximum' || name === 'minimum' ? EXCLUSIVE[name] : undefined;
+    const limit = keywords[name];
+    const oldLimit = old[name] ?? (isUpper ? Infinity : flag ? -Infinity : 0);
+    if (limit === undefined) return [];
+    const isNewlyExclusive = flag !== undefined && keywords[flag] === true && old[flag] !== true;
+    const isTighter = equal(limit, oldLimit) ? isNewlyExclusive : isUpper === limit < oldLimit;
+    if (!isTighter) return [];
+    const describe = (schema: JSONSchemaProps): string =>
+      `${schema[name] ?? 'unset'}${flag && schema[flag] ? ' (exclusive)' : ''}`;
+    const message = `${name} was ${describe(old)}, and is ${describe(keywords)} now`;
+    return rejecting('bound', message, { [name]: limit, ...(flag && { [flag]: keywords[flag] }) }, after);
+  });
+}
+
+/** Keywords for which only an object can tell whether a change is a tightening. */
+function others({ keywords: old }: Shape, after: Shape): KeywordChange[] {
+  const CODES = {
+    multipleOf: 'bound',
+    pattern: 'pattern',
+    format: 'format',
+    allOf: 'alternatives',
+    anyOf: 'alternatives',
+    oneOf: 'alternatives',
+    not: 'alternatives',
+  } as const;
+  return (Object.keys(CODES) as (keyof typeof CODES)[]).flatMap((name) => {
+    const [was, is] = [old[name], after.keywords[name]] as (Json | undefined)[];
+    if (is === undefined || equal(was, is) || (name === 'format' && WIDEST_FORMATS.includes(is as string))) return [];
+    // controller-gen spells int-or-string out as an anyOf.
+    if (name === 'anyOf' && equal(is, [{ type: 'integer' }, { type: 'string' }])) return [];
+    const message =
+      was === undefined ? `has a new ${name}, ${show(is)}` : `${name} was ${show(was)}, and is ${show(is)} now`;
+    return { ...rejecting(CODES[name], message, { [name]: is }, after), detail: is };
+  });
+}
+
+function nullable(before: Shape, after: Shape): KeywordChange[] {
+  if (before === ANY || !before.nullable || after.nullable) return [];
+  const message = `is no longer nullable, so the apiserver ${after.default === undefined ? 'drops or refuses' : 'defaults'} a null`;
+  return [{ code: 'nullable', effect: 'rejects', message, refuses: (value) => value === null }];
+}
+
+function listType(before: Shape, after: Shape): KeywordChange[] {
+  if (before.type !== after.type) return [];
+  const describe = ({ type, atomic, listKeys }: Shape): string => {
+    if (listKeys) return `a map by ${listKeys.toSorted().join(' and ')}`;
+    return atomic ? 'atomic' : type === 'array' ? 'a set' : 'granular';
+  };
+  if (describe(before) === describe(after)) return [];
+  const message = `was ${describe(before)}, and is ${describe(after)} now, which changes what each applier owns`;
+  if (after.atomic || after.type !== 'array') return [{ code: 'list-type', effect: 'disturbs', message }];
+  const { 'x-kubernetes-list-type': kind, 'x-kubernetes-list-map-keys': keys } = after.keywords;
+  return [
+    rejecting('list-type', message, { 'x-kubernetes-list-type': kind, 'x-kubernetes-list-map-keys': keys }, after),
+  ];
+}
+
+function rules(before: Shape, after: Shape): KeywordChange[] {
+  const textOf = ({ rule, optionalOldSelf = false }: ValidationRule): string =>
+    `${optionalOldSelf} ${rule.replace(/("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\s+/g, '$1')}`;
+  const known = new Set(before.keywords['x-kubernetes-validations']?.map(textOf));
+  return (after.keywords['x-kubernetes-validations'] ?? [])
+    .filter((rule) => !known.has(textOf(rule)))
+    .map((rule) => {
+      // The rules of the node's children run too, so this one is told by a message of its own.
+      const marked = { rule: rule.rule, optionalOldSelf: rule.optionalOldSelf, message: crypto.randomUUID() };
+      const alone: Shape = { ...after, keywords: { ...after.keywords, 'x-kubernetes-validations': [marked] } };
+      const refuses = (value: Json, old?: Json): boolean =>
+        runRules(value, alone, { old }).violations.some(({ message }) => message.endsWith(marked.message));
+      const message = `has a new or changed rule, ${show(rule.rule.trim().replace(/\s+/g, ' '))}`;
+      return { code: 'rule', effect: 'rejects', message, rule, refuses, detail: rule.rule };
+    });
+}

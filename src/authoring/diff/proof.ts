@@ -1,0 +1,168 @@
+// Looks for the smallest object that the old schema of a version takes and the new one refuses.
+import { runRules } from '../../schema/cel/rules.js';
+import { childShapes, shapeAt } from '../../schema/places.js';
+import type { Shape } from '../../schema/shape.js';
+import { valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import type { PathPattern } from '../../json/path.js';
+import { equal, type Json, type JsonObject } from '../../json/value.js';
+import { ObjectMaker } from '../check/generate.js';
+import type { SeededRandom } from '../check/random.js';
+import type { Sample } from '../check/samples.js';
+import { shrink } from '../check/shrink.js';
+import type { VersionSchema } from '../instrumented.js';
+import { scalarsFor, variationsOf } from './candidates.js';
+import { fieldsAt } from './fields.js';
+import type { SchemaChange } from './schema-changes.js';
+
+/** How many objects to generate. A rule may need several fields to have particular values at once. */
+const TRIES = { keyword: 25, rule: 150 };
+const CANDIDATES_PER_OBJECT = 6;
+/** A list or a map that had to be longer than this is not shrunk, since each try would go over all of it. */
+const MAX_SHRUNK_ELEMENTS = 50;
+
+export interface Proof {
+  readonly object: JsonObject;
+  /** For a transition rule: what `object` would replace. */
+  readonly oldObject?: JsonObject;
+}
+
+/** One version before and after the change. */
+export class Prover {
+  readonly #before: VersionSchema;
+  readonly #after: VersionSchema;
+  readonly #random: SeededRandom;
+
+  constructor(before: VersionSchema, after: VersionSchema, random: SeededRandom) {
+    this.#before = before;
+    this.#after = after;
+    this.#random = random;
+  }
+
+  /** Whether this change is a reason for the new schema to refuse the object. */
+  isHitBy({ path, refuses, code }: SchemaChange, object: JsonObject): boolean {
+    // Pruning removes a null before it can be judged.
+    const judged = code === 'nullable' ? object : this.#after.stored(object);
+    return fieldsAt(judged, path).some(([, value]) => (value !== null || code === 'nullable') && refuses!(value));
+  }
+
+  /** `real` are objects of the user's that the change hits. They are the last resort, since they hold real values. */
+  async prove(change: SchemaChange, real: readonly JsonObject[]): Promise<Proof | undefined> {
+    const isProof = (object: JsonObject): boolean => this.isHitBy(change, object) && this.isNewlyRefused(object);
+    const needsUpdate = /\boldSelf\b/.test(change.rule?.rule ?? '');
+    for (const { base, field, candidates } of this.#attempts(change)) {
+      const refused = candidates.filter((value) => change.code !== 'rule' && change.refuses!(value));
+      for (const value of [
+        ...(refused.length > 0 ? refused : candidates).slice(0, CANDIDATES_PER_OBJECT),
+        valueAt(base, field),
+      ]) {
+        const object =
+          field.length > 0 ? withValueAt(base, field, value) : { ...(value as JsonObject), ...this.#headOf(base) };
+        if (isProof(object)) return { object: await this.shrink(object, isProof) };
+        if (needsUpdate && this.#isRefusedUpdate(change, base, object, field))
+          return this.#shrinkUpdate(change, base, object, field);
+      }
+    }
+    const hit = real.find(isProof);
+    return hit && { object: await this.shrink(hit, isProof) };
+  }
+
+  /** Whether the old schema surely takes the object, and the new one refuses it. */
+  isNewlyRefused(object: JsonObject): boolean {
+    return this.#after.validate(object).length > 0 && this.#isAccepted(object);
+  }
+
+  /** Generated objects that have some of these fields. */
+  *objects(count: number, wanted: readonly PathPattern[], hints: readonly Sample[] = []): Iterable<JsonObject> {
+    const maker = new ObjectMaker(this.#before, this.#random, { samples: [], hints, lengths: [], words: [] });
+    for (let run = 0; run < count; run++) {
+      const object = maker.object(wanted.filter((_, index) => index === 0 || this.#random.chance(0.6)));
+      if (object) yield object;
+    }
+  }
+
+  shrink(object: JsonObject, holds: (object: JsonObject) => boolean): Promise<JsonObject> {
+    const isLong = (field: FieldPath): boolean => {
+      const value = valueAt(object, field);
+      return typeof value === 'object' && Object.keys(value ?? {}).length > MAX_SHRUNK_ELEMENTS;
+    };
+    return shrink(object, holds, this.#before.shape, isLong);
+  }
+
+  /** Valid objects that have the changed node, each with values to try in its place. */
+  *#attempts(change: SchemaChange): Iterable<{ base: JsonObject; field: FieldPath; candidates: Json[] }> {
+    const { path, before, after, rule, code } = change;
+    const random = this.#random;
+    const text = rule?.rule ?? '';
+    const mentioned = mentionedBelow(before, path, code === 'rule' ? text : undefined);
+    const scalarsAt = (at: PathPattern): Json[] => {
+      const shape = shapeAt(this.#before.shape, at);
+      return shape ? scalarsFor(shape, shape, text, random) : [];
+    };
+    const hints = mentioned
+      .map((at) => ({ path: at, values: scalarsAt(at) }))
+      .filter(({ values }) => values.length > 0);
+    const scalars = code === 'nullable' ? [null] : scalarsFor(before, after, text, random);
+    const refusedScalars = scalars.filter((value) => change.refuses!(value));
+
+    let previous: Json[] = [];
+    const tries = code === 'rule' || code === 'alternatives' ? TRIES.rule : TRIES.keyword;
+    for (const base of this.objects(tries, [path, ...mentioned], hints)) {
+      const [field, value] = fieldsAt(base, path)[0] ?? [];
+      if (!field || value === undefined) continue;
+      const pool = refusedScalars.length > 0 ? refusedScalars : scalars;
+      // The first values are the plainest. Later tries take others, in case a rule nearby forbids those.
+      const picked = previous.length === 0 ? pool : pool.slice(random.below(pool.length));
+      const variations = variationsOf(value, change);
+      const start = code === 'rule' ? random.below(variations.length) : 0;
+      yield {
+        base,
+        field,
+        candidates: [...picked, ...previous, ...variations.slice(start), ...variations.slice(0, start)],
+      };
+      previous = [value];
+    }
+  }
+
+  #headOf({ apiVersion, kind, metadata }: JsonObject): JsonObject {
+    return { apiVersion, kind, metadata };
+  }
+
+  /** A rule that could not be run might refuse it. Those that need `oldSelf` do not run on a create. */
+  #isAccepted(object: JsonObject): boolean {
+    const before = this.#before;
+    return (
+      before.validate(object).length === 0 && before.unchecked(object).every(({ rule }) => /\boldSelf\b/.test(rule))
+    );
+  }
+
+  #isRefusedUpdate({ refuses }: SchemaChange, oldObject: JsonObject, object: JsonObject, field: FieldPath): boolean {
+    const [value, old] = [object, oldObject].map((each) => valueAt(this.#after.stored(each), field));
+    if (value == null || old == null || equal(value, old) || !refuses!(value, old)) return false;
+    const onUpdate = ({ shape, stored }: VersionSchema): ReturnType<typeof runRules> =>
+      runRules(stored(object), shape, { old: stored(oldObject) });
+    const { violations, unchecked } = onUpdate(this.#before);
+    const wasAccepted =
+      violations.length + unchecked.length === 0 && [oldObject, object].every((each) => this.#isAccepted(each));
+    return wasAccepted && onUpdate(this.#after).violations.length > 0;
+  }
+
+  /** The two objects differ only at the field, so the rest of both shrinks together. */
+  async #shrinkUpdate(change: SchemaChange, base: JsonObject, updated: JsonObject, field: FieldPath): Promise<Proof> {
+    const holds = (oldObject: JsonObject, object: JsonObject): boolean =>
+      this.#isRefusedUpdate(change, oldObject, object, field);
+    const follow = (oldObject: JsonObject): JsonObject =>
+      field.length > 0 ? withValueAt(oldObject, field, valueAt(updated, field)) : updated;
+    const oldObject = await this.shrink(base, (each) => holds(each, follow(each)));
+    return { oldObject, object: await this.shrink(follow(oldObject), (each) => holds(oldObject, each)) };
+  }
+}
+
+/** The fields below a node that a rule names or, with no rule, the node's own children. */
+function mentionedBelow(shape: Shape, path: PathPattern, rule: string | undefined): PathPattern[] {
+  const words = new Set(rule?.match(/\w+/g));
+  return childShapes(shape).flatMap(([segment, child]) => {
+    const below = [...path, segment];
+    if (rule === undefined) return [below];
+    return typeof segment !== 'string' || words.has(segment) ? [below, ...mentionedBelow(child, below, rule)] : [];
+  });
+}

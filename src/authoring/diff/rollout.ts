@@ -1,0 +1,59 @@
+// In which order the CRD and the config have to reach a cluster.
+import { findMisspeltMoves } from '../../convert/wiring.js';
+import { storageOf } from '../../lifecycle/job/versions.js';
+import { equal, type Json } from '../../json/value.js';
+import type { Side } from './side.js';
+
+export interface RolloutPlan {
+  readonly steps: readonly string[];
+  readonly needsMigrate: boolean;
+}
+
+/** `mapsSavedValues`: the new config turns values that the old one saved into real fields. */
+export function planRollout(before: Side, after: Side, mapsSavedValues: boolean): RolloutPlan {
+  const { name } = after.crd.metadata;
+  const removed = [...before.compiled.shapes.keys()].filter((version) => !after.has(version));
+  const added = [...after.compiled.shapes.keys()].filter((version) => !before.has(version));
+  const [oldStorage, newStorage] = [before, after].map(({ crd }) => storageOf(crd));
+  const reasons = [
+    ...(oldStorage === newStorage ? [] : [`objects are still stored as ${oldStorage}`]),
+    ...(mapsSavedValues ? ['objects hold values in annotations that are fields now'] : []),
+  ];
+
+  // The new versions have to be there before the old one can go.
+  const [retireFirst, retireLast] = added.length > 0 ? [[], removed] : [removed, []];
+  const retire = (version: string): string =>
+    `Run \`crdshift retire ${name} ${version}\`, with a config that still has its edge.`;
+  const crdStep =
+    retireLast.length > 0 ? `Apply the CRD, but with ${retireLast.join(' and ')} still in it.` : 'Apply the CRD.';
+  const steps = [
+    ...retireFirst.map(retire),
+    ...orderOf(before, after, added, crdStep),
+    ...(reasons.length > 0 ? [`Run \`crdshift migrate ${name}\`, since ${reasons.join(', and ')}.`] : []),
+    ...retireLast.map(retire),
+  ];
+  return { steps, needsMigrate: reasons.length > 0 };
+}
+
+function orderOf(before: Side, after: Side, added: readonly string[], crdStep: string): string[] {
+  const definitionOf = ({ crd: { spec } }: Side): Json =>
+    spec.versions.map(({ name, served, storage, schema }) => [name, served, storage, schema]) as unknown as Json;
+  const crdSteps = equal(definitionOf(before), definitionOf(after)) ? [] : [crdStep];
+  const { config } = after;
+  if (!config || config.fingerprint === before.config?.fingerprint) return crdSteps;
+
+  // A cluster does not tell which config it runs.
+  const rollOut = before.config ? 'Roll out the config' : 'Roll out the config, unless it runs already';
+  const lacksFields = findMisspeltMoves(config.conversion, before.compiled.shapes).length > 0;
+  const why = `the webhook needs an edge to ${added.join(' and ')} before the CRD has it`;
+  if (added.length === 0)
+    return lacksFields
+      ? [...crdSteps, `${rollOut}. It is held back until the CRD has the fields that it moves.`]
+      : [`${rollOut}.`, ...crdSteps];
+  if (!lacksFields) return [`${rollOut}: ${why}.`, ...crdSteps];
+  return [
+    `Apply the CRD without ${added.join(' and ')}: the config is held back until the CRD has the fields that it moves.`,
+    `${rollOut}: ${why}.`,
+    ...crdSteps,
+  ];
+}

@@ -1,0 +1,93 @@
+// Compares the old and the new schema of one version, keyword by keyword. What it finds may break something: proof.ts
+// then looks for the object that shows it.
+import { holdsType } from '../../schema/differences.js';
+import { ANY, fits, itemShape, memberShape, shapeOf, type Shape, type ShapePool } from '../../schema/shape.js';
+import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
+import { EACH_ITEM, EACH_VALUE, type PathPattern } from '../../json/path.js';
+import { equal, type Json } from '../../json/value.js';
+import { show } from '../values.js';
+import type { DiffCode } from './finding.js';
+import { findTighterKeywords } from './keywords.js';
+
+export interface SchemaChange {
+  readonly code: DiffCode;
+  /** The node whose schema has changed. */
+  readonly path: PathPattern;
+  /** For `required`: the member of that node. */
+  readonly member?: string;
+  readonly before: Shape;
+  readonly after: Shape;
+  readonly message: string;
+  /** `alters` is an error as it stands. `rejects` is one with a proof. `disturbs` is a warning. */
+  readonly effect: 'alters' | 'rejects' | 'disturbs';
+  /** For `rejects`: whether this change alone refuses the node's value. `old` is the value that an update replaces. */
+  readonly refuses?: (value: Json, old?: Json) => boolean;
+  /** The new value of the keyword, if the message may have cut it short. */
+  readonly detail?: Json;
+  /** For `rule`: the new rule. */
+  readonly rule?: ValidationRule;
+}
+
+const RESOURCE_FIELDS = ['apiVersion', 'kind', 'metadata'];
+const TYPE_NAMES: Partial<Record<Shape['type'], string>> = { any: 'free-form' };
+
+export function findSchemaChanges(oldSchema: JSONSchemaProps, newSchema: JSONSchemaProps): SchemaChange[] {
+  const pool: ShapePool = new Map();
+  return compare(shapeOf(withResourceFields(oldSchema), pool), shapeOf(withResourceFields(newSchema), pool), []);
+}
+
+/** Every object has these fields, whether or not its schema says so. Of the metadata, only the name can be limited. */
+function withResourceFields(schema: JSONSchemaProps): JSONSchemaProps {
+  const { properties = {} } = schema;
+  const text = { type: 'string' };
+  const metadata = { type: 'object', properties: { name: properties.metadata?.properties?.name ?? text } };
+  const required = schema.required?.filter((name) => !RESOURCE_FIELDS.includes(name));
+  return { ...schema, required, properties: { ...properties, apiVersion: text, kind: text, metadata } };
+}
+
+function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
+  if (before === after || after === ANY) return [];
+  const place = { path, before, after };
+  const changes: SchemaChange[] = [];
+  if (before !== ANY && !equal(before.default, after.default)) {
+    const message = `the default was ${show(before.default)}, and is ${show(after.default)} now`;
+    changes.push({ ...place, code: 'default', effect: 'alters', message });
+  }
+  if (!holdsType(after, before)) {
+    const [was, is] = [before, after].map(({ type }) => TYPE_NAMES[type] ?? type);
+    const refuses = (value: Json): boolean => value !== null && !fits(value, after);
+    return [
+      ...changes,
+      { ...place, code: 'type', effect: 'rejects', message: `was ${was}, and is ${is} now`, refuses },
+    ];
+  }
+  changes.push(...findTighterKeywords(before, after).map((change) => ({ ...place, ...change })));
+  if (before.type === 'array')
+    return [...changes, ...compare(itemShape(before), itemShape(after), [...path, EACH_ITEM])];
+  return before.type === 'object' || before.type === 'any'
+    ? [...changes, ...compareMembers(before, after, path)]
+    : changes;
+}
+
+function compareMembers(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
+  const removed = (shape: Shape, at: PathPattern): SchemaChange => {
+    const message = 'is removed, so the apiserver drops it from every object';
+    return { code: 'field-removed', path: at, before: shape, after: ANY, effect: 'alters', message };
+  };
+  const keys = new Set([...before.fields.keys(), ...after.fields.keys()]);
+  const changes = [...keys].flatMap((key) => {
+    const was = memberShape(before, key);
+    const is = memberShape(after, key);
+    if (!was) return [];
+    return is ? compare(was, is, [...path, key]) : removed(was, [...path, key]);
+  });
+
+  const otherKeys = [...path, EACH_VALUE];
+  const keepsOthers = after.open || after.keywords.additionalProperties === true;
+  if (after.values && (before.values || before.open))
+    return [...changes, ...compare(before.values ?? ANY, after.values, otherKeys)];
+  if (before.values && !keepsOthers) return [...changes, removed(before.values, otherKeys)];
+  if (!before.open || after.open) return changes;
+  const message = 'no longer preserves unknown fields, so the apiserver drops them from every object';
+  return [...changes, { code: 'pruning', path, before, after, effect: 'alters', message }];
+}

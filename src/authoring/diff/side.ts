@@ -1,0 +1,37 @@
+import { CompiledConversion } from '../../convert/compiled.js';
+import { defineConversion, type Conversion } from '../../convert/define.js';
+import type { Crd } from '../../schema/crd.js';
+import { InstrumentedConversion, type VersionSchema } from '../instrumented.js';
+
+/** A config's conversion of one CRD. */
+export interface ConfiguredConversion {
+  readonly conversion: Conversion;
+  readonly fingerprint: string;
+}
+
+/** One CRD, before or after the change. */
+export class Side {
+  readonly crd: Crd;
+  readonly config: ConfiguredConversion | undefined;
+  /** Without a config, it has no edges. */
+  readonly compiled: CompiledConversion;
+  #instrumented: InstrumentedConversion | undefined;
+
+  constructor(crd: Crd, config?: ConfiguredConversion) {
+    this.crd = crd;
+    this.config = config;
+    this.compiled = new CompiledConversion(config?.conversion ?? defineConversion({ crd }), crd, { live: true });
+  }
+
+  get instrumented(): InstrumentedConversion {
+    return (this.#instrumented ??= new InstrumentedConversion(this.compiled));
+  }
+
+  has(version: string): boolean {
+    return this.compiled.shapes.has(version);
+  }
+
+  version(name: string): VersionSchema {
+    return this.instrumented.versions.get(name)!;
+  }
+}
