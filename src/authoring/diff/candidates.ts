@@ -22,7 +22,6 @@ const FREE_FORM: Json[] = ['a', 1, 0.5, true, [], {}, ['a'], [1], { a: 1 }];
 
 /** The scalars that the old schema allows, with those at the new one's limits, and those that a rule mentions. */
 export function scalarsFor(before: Shape, after: Shape, rule: string, random: SeededRandom): Json[] {
-  if (before.type === 'any') return FREE_FORM;
   if (before.type === 'object' || before.type === 'array') return [];
   const { minimum, maximum, maxLength, minLength } = after.keywords;
   const limits = [...[minimum ?? [], maximum ?? []].flat(), ...numbersIn(rule)];
@@ -33,7 +32,7 @@ export function scalarsFor(before: Shape, after: Shape, rule: string, random: Se
     return [limit, below, below + step, below + 2 * step, limit - 0.5, limit + 0.5];
   });
 
-  const ordinary = [...scalarsOf(before, random), ...literalsIn(rule)];
+  const ordinary = [...(before.type === 'any' ? FREE_FORM : []), ...scalarsOf(before, random), ...literalsIn(rule)];
   const lengths = [
     maxLength === undefined ? [] : maxLength + 1,
     minLength ? minLength - 1 : [],
@@ -41,7 +40,7 @@ export function scalarsFor(before: Shape, after: Shape, rule: string, random: Se
   ];
   const texts = ordinary.filter((value) => typeof value === 'string').filter((text) => text && allows(before, text));
   const resized = lengths.flat().flatMap((length) => resizings(texts, length, before));
-  return [...new Set([...ordinary, ...numbers, ...resized])].filter((value) => allows(before, value));
+  return [...new Set([...numbers, ...resized, ...ordinary])].filter((value) => allows(before, value));
 }
 
 export function numbersIn(rule: string): number[] {

@@ -51,17 +51,15 @@ function shapeOfList(items: Shape): Shape {
 }
 
 function required(before: Shape, after: Shape): KeywordChange[] {
-  const isSureToBeThere = (name: string): boolean =>
-    memberShape(after, name)?.default !== undefined || before.keywords.required?.includes(name) === true;
-  return (after.keywords.required ?? [])
-    .filter((name) => !isSureToBeThere(name))
-    .map((member) => ({
-      code: 'required',
-      member,
-      effect: 'rejects',
-      message: 'is required now',
-      refuses: (value) => isObject(value) && get(value, member) === undefined,
-    }));
+  const members = (after.keywords.required ?? []).filter((name) => !before.keywords.required?.includes(name));
+  return members.map((member) => {
+    if (memberShape(after, member)?.default !== undefined) {
+      const message = 'is required now; its default keeps objects valid, but generated clients may demand it';
+      return { code: 'required', member, effect: 'disturbs', message };
+    }
+    const refuses = (value: Json): boolean => isObject(value) && get(value, member) === undefined;
+    return { code: 'required', member, effect: 'rejects', message: 'is required now', refuses };
+  });
 }
 
 function enumeration(before: Shape, after: Shape): KeywordChange[] {
@@ -117,7 +115,7 @@ function others({ keywords: old }: Shape, after: Shape): KeywordChange[] {
 
 function nullable(before: Shape, after: Shape): KeywordChange[] {
   if (before === ANY || !before.nullable || after.nullable) return [];
-  const message = `is no longer nullable, so the apiserver ${after.default === undefined ? 'drops or refuses' : 'defaults'} a null`;
+  const message = `is no longer nullable, so a null is ${after.default === undefined ? 'dropped' : 'defaulted'} where it is not refused`;
   return [{ code: 'nullable', effect: 'rejects', message, refuses: (value) => value === null }];
 }
 

@@ -1,5 +1,7 @@
 // Looks for the smallest object that the old schema of a version takes and the new one refuses.
 import { runRules } from '../../schema/cel/rules.js';
+import { isDnsSubdomain } from '../../schema/names.js';
+import { identityOf } from '../../steps/body.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
 import type { Shape } from '../../schema/shape.js';
 import { valueAt, withValueAt, type FieldPath } from '../../json/field.js';
@@ -8,6 +10,7 @@ import { equal, type Json, type JsonObject } from '../../json/value.js';
 import { ObjectMaker } from '../check/generate.js';
 import type { SeededRandom } from '../check/random.js';
 import type { Sample } from '../check/samples.js';
+import { allows, scalarsOf } from '../check/scalars.js';
 import { shrink } from '../check/shrink.js';
 import type { VersionSchema } from '../instrumented.js';
 import { scalarsFor, variationsOf } from './candidates.js';
@@ -16,6 +19,7 @@ import type { SchemaChange } from './schema-changes.js';
 
 /** How many objects to generate. A rule may need several fields to have particular values at once. */
 const TRIES = { keyword: 25, rule: 150 };
+export const NAME = ['metadata', 'name'];
 const CANDIDATES_PER_OBJECT = 6;
 /** A list or a map that had to be longer than this is not shrunk, since each try would go over all of it. */
 const MAX_SHRUNK_ELEMENTS = 50;
@@ -31,11 +35,17 @@ export class Prover {
   readonly #before: VersionSchema;
   readonly #after: VersionSchema;
   readonly #random: SeededRandom;
+  /** Names for objects, if the schema forbids the usual one. */
+  readonly #names: Sample[];
 
-  constructor(before: VersionSchema, after: VersionSchema, random: SeededRandom) {
+  /** `nameShape` is what the old schema says of `metadata.name`. */
+  constructor(before: VersionSchema, after: VersionSchema, nameShape: Shape | undefined, random: SeededRandom) {
     this.#before = before;
     this.#after = after;
     this.#random = random;
+    const isUsualAllowed = !nameShape || allows(nameShape, identityOf(before.blank).name!);
+    const values = isUsualAllowed ? [] : scalarsOf(nameShape, random).filter((name) => isDnsSubdomain(name as string));
+    this.#names = [{ path: NAME, values }];
   }
 
   /** Whether this change is a reason for the new schema to refuse the object. */
@@ -73,7 +83,7 @@ export class Prover {
 
   /** Generated objects that have some of these fields. */
   *objects(count: number, wanted: readonly PathPattern[], hints: readonly Sample[] = []): Iterable<JsonObject> {
-    const maker = new ObjectMaker(this.#before, this.#random, { samples: [], hints, lengths: [], words: [] });
+    const maker = new ObjectMaker(this.#before, this.#random, { samples: this.#names, hints, lengths: [], words: [] });
     for (let run = 0; run < count; run++) {
       const object = maker.object(wanted.filter((_, index) => index === 0 || this.#random.chance(0.6)));
       if (object) yield object;
@@ -130,6 +140,7 @@ export class Prover {
   /** A rule that could not be run might refuse it. Those that need `oldSelf` do not run on a create. */
   #isAccepted(object: JsonObject): boolean {
     const before = this.#before;
+    if (!identityOf(object).name) return false;
     return (
       before.validate(object).length === 0 && before.unchecked(object).every(({ rule }) => /\boldSelf\b/.test(rule))
     );

@@ -1,6 +1,5 @@
 // In which order the CRD and the config have to reach a cluster.
 import { findMisspeltMoves } from '../../convert/wiring.js';
-import { storageOf } from '../../lifecycle/job/versions.js';
 import { equal, type Json } from '../../json/value.js';
 import type { Side } from './side.js';
 
@@ -14,7 +13,9 @@ export function planRollout(before: Side, after: Side, mapsSavedValues: boolean)
   const { name } = after.crd.metadata;
   const removed = [...before.compiled.shapes.keys()].filter((version) => !after.has(version));
   const added = [...after.compiled.shapes.keys()].filter((version) => !before.has(version));
-  const [oldStorage, newStorage] = [before, after].map(({ crd }) => storageOf(crd));
+  const [oldStorage, newStorage] = [before, after].map(
+    ({ crd }) => crd.spec.versions.find(({ storage }) => storage)?.name,
+  );
   const reasons = [
     ...(oldStorage === newStorage ? [] : [`objects are still stored as ${oldStorage}`]),
     ...(mapsSavedValues ? ['objects hold values in annotations that are fields now'] : []),

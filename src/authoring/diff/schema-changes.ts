@@ -50,8 +50,9 @@ function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[]
   const place = { path, before, after };
   const changes: SchemaChange[] = [];
   if (before !== ANY && !equal(before.default, after.default)) {
-    const message = `the default was ${show(before.default)}, and is ${show(after.default)} now`;
-    changes.push({ ...place, code: 'default', effect: 'alters', message });
+    const [was, is] = [before, after].map((shape) => (shape.default === undefined ? 'unset' : show(shape.default)));
+    const message = `the default was ${was}, and is ${is} now`;
+    changes.push({ ...place, code: 'default', effect: 'alters', message, detail: after.default });
   }
   if (!holdsType(after, before)) {
     const [was, is] = [before, after].map(({ type }) => TYPE_NAMES[type] ?? type);

@@ -1,13 +1,13 @@
 // What a change breaks within one version.
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { patternOf } from '../../schema/places.js';
+import { patternOf, shapeAt } from '../../schema/places.js';
 import { pruneValue } from '../../schema/prune.js';
 import { formatPath } from '../../json/path.js';
 import { equal, get, isObject, type JsonObject } from '../../json/value.js';
 import { SeededRandom } from '../check/random.js';
 import { fieldsAt } from './fields.js';
 import { findingOf, Hits, type DiffFinding, type RealObject } from './finding.js';
-import { Prover } from './proof.js';
+import { NAME, Prover } from './proof.js';
 import { findSchemaChanges, type SchemaChange } from './schema-changes.js';
 import type { Side } from './side.js';
 
@@ -33,8 +33,10 @@ export async function diffVersion(
     crd.spec.versions.find((each) => each.name === name)?.schema?.openAPIV3Schema ?? {};
   if (equal(schemaOf(before) as JsonObject, schemaOf(after) as JsonObject)) return [];
   const changes = findSchemaChanges(schemaOf(before), schemaOf(after));
+  const nameShape = shapeAt(before.compiled.shapes.get(name)!, NAME);
   // Each change has its own random numbers, so that its proof does not depend on the other changes.
-  const newProver = (): Prover => new Prover(before.version(name), after.version(name), new SeededRandom(SEED));
+  const newProver = (): Prover =>
+    new Prover(before.version(name), after.version(name), nameShape, new SeededRandom(SEED));
   const prover = newProver();
 
   const hits = new Map(changes.map((change) => [change, new Hits()]));
