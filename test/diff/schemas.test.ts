@@ -74,7 +74,7 @@ test.each<[string, object, object | false, string[]]>([
     'a default that breaks an old limit',
     struct({ b: text }, { maxProperties: 1 }),
     struct({ b: text, c: { ...text, default: 'c' } }, { maxProperties: 1 }),
-    ['error refused spec.a'],
+    ['error refused spec.a.c'],
   ],
   ['a limit that the enum keeps', { ...text, enum: ['a'] }, { ...text, enum: ['a'], maxLength: 5 }, []],
   [

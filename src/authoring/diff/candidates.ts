@@ -20,6 +20,8 @@ const MAX_CHARACTERS = 1_000_000;
 const MAX_ELEMENTS = 20_000;
 const FREE_FORM: Json[] = ['a', 1, 0.5, true, [], {}, ['a'], [1], { a: 1 }];
 
+const ordinaryScalars = new WeakMap<Shape, Json[]>();
+
 /** The scalars that the old schema allows, with those at the new one's limits, and those that a rule mentions. */
 export function scalarsFor(before: Shape, after: Shape, rule: string, random: SeededRandom): Json[] {
   if (before.type === 'object' || before.type === 'array') return [];
@@ -32,7 +34,8 @@ export function scalarsFor(before: Shape, after: Shape, rule: string, random: Se
     return [limit, below, below + step, below + 2 * step, limit - 0.5, limit + 0.5];
   });
 
-  const ordinary = [...(before.type === 'any' ? FREE_FORM : []), ...scalarsOf(before, random), ...literalsIn(rule)];
+  if (!ordinaryScalars.has(before)) ordinaryScalars.set(before, scalarsOf(before, random));
+  const ordinary = [...(before.type === 'any' ? FREE_FORM : []), ...ordinaryScalars.get(before)!, ...literalsIn(rule)];
   const lengths = [
     maxLength === undefined ? [] : maxLength + 1,
     minLength ? minLength - 1 : [],
@@ -43,7 +46,13 @@ export function scalarsFor(before: Shape, after: Shape, rule: string, random: Se
   return [...new Set([...numbers, ...resized, ...ordinary])].filter((value) => allows(before, value));
 }
 
-export function numbersIn(rule: string): number[] {
+/** The values that a rule spells out and that the field allows, with the neighbours of its numbers. */
+export function spelledIn(rule: string, shape: Shape): Json[] {
+  const numbers = numbersIn(rule).flatMap((number) => [number - 1, number, number + 1]);
+  return [...literalsIn(rule), ...numbers].filter((value) => allows(shape, value));
+}
+
+function numbersIn(rule: string): number[] {
   return [...new Set(rule.match(/\b\d+(\.\d+)?\b/g))].map(Number);
 }
 
@@ -67,7 +76,8 @@ function resizings(texts: readonly string[], length: number, shape: Shape): stri
 export function variationsOf(value: Json, { before, after, member, rule }: SchemaChange): Json[] {
   const { maxItems, maxProperties } = after.keywords;
   const limits = [maxItems ?? maxProperties ?? [], numbersIn(rule?.rule ?? '')].flat();
-  const sizes = limits.map((limit) => limit + 1).filter((size) => Number.isInteger(size) && size <= MAX_ELEMENTS);
+  const most = Math.min(before.keywords.maxItems ?? before.keywords.maxProperties ?? Infinity, MAX_ELEMENTS);
+  const sizes = limits.map((limit) => limit + 1).filter((size) => Number.isInteger(size) && size <= most);
   if (isList(value)) {
     const [first] = value;
     const grown = first === undefined ? [] : sizes.map((size) => listOfSize(first, size, before));

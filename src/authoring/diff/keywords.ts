@@ -4,7 +4,7 @@ import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
 import { ANY, memberShape, shapeOf, type Shape } from '../../schema/shape.js';
 import { findViolations } from '../../schema/validate.js';
 import { firstFew } from '../../text/wording.js';
-import { equal, get, isObject, type Json } from '../../json/value.js';
+import { equal, get, isObject, withMember, type Json } from '../../json/value.js';
 import { show } from '../values.js';
 import type { SchemaChange } from './schema-changes.js';
 
@@ -26,6 +26,31 @@ export function findTighterKeywords(before: Shape, after: Shape): KeywordChange[
     ({ refuses, rule, code }) =>
       !oldValues || !refuses || rule || code === 'nullable' || oldValues.some((value) => refuses(value)),
   );
+}
+
+/** The default of a new field can break a limit or a rule of its parent that has not changed. */
+export function findRefusedDefault(member: string, parent: Shape): KeywordChange[] {
+  const { maxProperties, allOf, anyOf, oneOf, not, 'x-kubernetes-validations': parentRules } = parent.keywords;
+  const fallback = parent.fields.get(member)?.default;
+  if (
+    fallback === undefined ||
+    [maxProperties, allOf, anyOf, oneOf, not, parentRules].every((each) => each === undefined)
+  )
+    return [];
+  const countFaults = (value: Json): number =>
+    findViolations([value], shapeOfList(parent)).violations.length + runRules(value, parent).violations.length;
+  const refuses = (value: Json): boolean =>
+    isObject(value) &&
+    countFaults(withMember(value, member, fallback)) > countFaults(withMember(value, member, undefined));
+  return [
+    {
+      code: 'refused',
+      member,
+      effect: 'rejects',
+      message: 'is new, and its default can make its parent invalid',
+      refuses,
+    },
+  ];
 }
 
 /** A change that refuses what these keywords, taken alone, refuse. */
@@ -141,12 +166,26 @@ function rules(before: Shape, after: Shape): KeywordChange[] {
   return (after.keywords['x-kubernetes-validations'] ?? [])
     .filter((rule) => !known.has(textOf(rule)))
     .map((rule) => {
-      // The rules of the node's children run too, so this one is told by a message of its own.
-      const marked = { rule: rule.rule, optionalOldSelf: rule.optionalOldSelf, message: crypto.randomUUID() };
-      const alone: Shape = { ...after, keywords: { ...after.keywords, 'x-kubernetes-validations': [marked] } };
-      const refuses = (value: Json, old?: Json): boolean =>
-        runRules(value, alone, { old }).violations.some(({ message }) => message.endsWith(marked.message));
+      const alone: Shape = {
+        ...withoutRules(after),
+        keywords: { ...after.keywords, 'x-kubernetes-validations': [rule] },
+      };
+      const refuses = (value: Json, old?: Json): boolean => runRules(value, alone, { old }).violations.length > 0;
       const message = `has a new or changed rule, ${show(rule.rule.trim().replace(/\s+/g, ' '))}`;
-      return { code: 'rule', effect: 'rejects', message, rule, refuses, detail: rule.rule };
+      const newFields = [...after.fields.keys()].filter(
+        (name) => !memberShape(before, name) && rule.rule.includes(`self.${name}`),
+      );
+      const note = newFields.length > 0 ? `, which reads the new ${firstFew(newFields)}` : '';
+      return { code: 'rule', effect: 'rejects', message: message + note, rule, refuses, detail: rule.rule };
     });
+}
+
+function withoutRules(shape: Shape): Shape {
+  return {
+    ...shape,
+    keywords: { ...shape.keywords, 'x-kubernetes-validations': undefined },
+    fields: new Map([...shape.fields].map(([name, field]) => [name, withoutRules(field)])),
+    items: shape.items && withoutRules(shape.items),
+    values: shape.values && withoutRules(shape.values),
+  };
 }

@@ -1,5 +1,6 @@
 // Looks for the smallest object that the old schema of a version takes and the new one refuses.
 import { runRules } from '../../schema/cel/rules.js';
+import { applyDefaults } from '../../schema/defaults.js';
 import { isDnsSubdomain } from '../../schema/names.js';
 import { identityOf } from '../../steps/body.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
@@ -13,12 +14,12 @@ import type { Sample } from '../check/samples.js';
 import { allows, scalarsOf } from '../check/scalars.js';
 import { shrink } from '../check/shrink.js';
 import type { VersionSchema } from '../instrumented.js';
-import { scalarsFor, variationsOf } from './candidates.js';
+import { scalarsFor, spelledIn, variationsOf } from './candidates.js';
 import { fieldsAt } from './fields.js';
 import type { SchemaChange } from './schema-changes.js';
 
 /** How many objects to generate. A rule may need several fields to have particular values at once. */
-const TRIES = { keyword: 25, rule: 150 };
+const TRIES = { keyword: 25, rule: 80 };
 export const NAME = ['metadata', 'name'];
 const CANDIDATES_PER_OBJECT = 6;
 /** A list or a map that had to be longer than this is not shrunk, since each try would go over all of it. */
@@ -35,8 +36,10 @@ export class Prover {
   readonly #before: VersionSchema;
   readonly #after: VersionSchema;
   readonly #random: SeededRandom;
-  /** Names for objects, if the schema forbids the usual one. */
-  readonly #names: Sample[];
+  /** It is kept for all changes, since finding the values that a pattern allows is slow. */
+  readonly #maker: ObjectMaker;
+  /** The maker's hints, which each change replaces. */
+  readonly #hints: Sample[] = [];
 
   /** `nameShape` is what the old schema says of `metadata.name`. */
   constructor(before: VersionSchema, after: VersionSchema, nameShape: Shape | undefined, random: SeededRandom) {
@@ -44,8 +47,9 @@ export class Prover {
     this.#after = after;
     this.#random = random;
     const isUsualAllowed = !nameShape || allows(nameShape, identityOf(before.blank).name!);
-    const values = isUsualAllowed ? [] : scalarsOf(nameShape, random).filter((name) => isDnsSubdomain(name as string));
-    this.#names = [{ path: NAME, values }];
+    const names = isUsualAllowed ? [] : scalarsOf(nameShape, random).filter((name) => isDnsSubdomain(name as string));
+    const samples = [{ path: NAME, values: names }];
+    this.#maker = new ObjectMaker(before, random, { samples, hints: this.#hints, lengths: [], words: [] });
   }
 
   /** Whether this change is a reason for the new schema to refuse the object. */
@@ -57,7 +61,8 @@ export class Prover {
 
   /** `real` are objects of the user's that the change hits. They are the last resort, since they hold real values. */
   async prove(change: SchemaChange, real: readonly JsonObject[]): Promise<Proof | undefined> {
-    const isProof = (object: JsonObject): boolean => this.isHitBy(change, object) && this.isNewlyRefused(object);
+    const isProof = (object: JsonObject): boolean => this.isHitBy(change, object) && this.#isNewlyRefused(object);
+    const { after } = change;
     const needsUpdate = /\boldSelf\b/.test(change.rule?.rule ?? '');
     for (const { base, field, candidates } of this.#attempts(change)) {
       const refused = candidates.filter((value) => change.code !== 'rule' && change.refuses!(value));
@@ -67,30 +72,32 @@ export class Prover {
       ]) {
         const object =
           field.length > 0 ? withValueAt(base, field, value) : { ...(value as JsonObject), ...this.#headOf(base) };
-        if (isProof(object)) return { object: await this.shrink(object, isProof) };
+        // The change's own test is much cheaper than validating the whole object.
+        const mayBeRefused = change.refuses!(applyDefaults(value ?? null, after));
+        if (mayBeRefused && isProof(object)) return { object: await this.#shrink(object, isProof) };
         if (needsUpdate && this.#isRefusedUpdate(change, base, object, field))
           return this.#shrinkUpdate(change, base, object, field);
       }
     }
     const hit = real.find(isProof);
-    return hit && { object: await this.shrink(hit, isProof) };
+    return hit && { object: await this.#shrink(hit, isProof) };
   }
 
   /** Whether the old schema surely takes the object, and the new one refuses it. */
-  isNewlyRefused(object: JsonObject): boolean {
+  #isNewlyRefused(object: JsonObject): boolean {
     return this.#after.validate(object).length > 0 && this.#isAccepted(object);
   }
 
   /** Generated objects that have some of these fields. */
-  *objects(count: number, wanted: readonly PathPattern[], hints: readonly Sample[] = []): Iterable<JsonObject> {
-    const maker = new ObjectMaker(this.#before, this.#random, { samples: this.#names, hints, lengths: [], words: [] });
+  *#objects(count: number, wanted: readonly PathPattern[], hints: readonly Sample[]): Iterable<JsonObject> {
+    this.#hints.splice(0, Infinity, ...hints);
     for (let run = 0; run < count; run++) {
-      const object = maker.object(wanted.filter((_, index) => index === 0 || this.#random.chance(0.6)));
+      const object = this.#maker.object(wanted.filter((_, index) => index === 0 || this.#random.chance(0.6)));
       if (object) yield object;
     }
   }
 
-  shrink(object: JsonObject, holds: (object: JsonObject) => boolean): Promise<JsonObject> {
+  #shrink(object: JsonObject, holds: (object: JsonObject) => boolean): Promise<JsonObject> {
     const isLong = (field: FieldPath): boolean => {
       const value = valueAt(object, field);
       return typeof value === 'object' && Object.keys(value ?? {}).length > MAX_SHRUNK_ELEMENTS;
@@ -106,7 +113,8 @@ export class Prover {
     const mentioned = mentionedBelow(before, path, code === 'rule' ? text : undefined);
     const scalarsAt = (at: PathPattern): Json[] => {
       const shape = shapeAt(this.#before.shape, at);
-      return shape ? scalarsFor(shape, shape, text, random) : [];
+      // The last two are at the lengths and limits that the rule's numbers may stand for.
+      return shape ? [...spelledIn(text, shape), ...scalarsFor(shape, shape, text, random).slice(0, 2)] : [];
     };
     const hints = mentioned
       .map((at) => ({ path: at, values: scalarsAt(at) }))
@@ -116,7 +124,7 @@ export class Prover {
 
     let previous: Json[] = [];
     const tries = code === 'rule' || code === 'alternatives' ? TRIES.rule : TRIES.keyword;
-    for (const base of this.objects(tries, [path, ...mentioned], hints)) {
+    for (const base of this.#objects(tries, [path, ...mentioned], hints)) {
       const [field, value] = fieldsAt(base, path)[0] ?? [];
       if (!field || value === undefined) continue;
       const pool = refusedScalars.length > 0 ? refusedScalars : scalars;
@@ -163,8 +171,8 @@ export class Prover {
       this.#isRefusedUpdate(change, oldObject, object, field);
     const follow = (oldObject: JsonObject): JsonObject =>
       field.length > 0 ? withValueAt(oldObject, field, valueAt(updated, field)) : updated;
-    const oldObject = await this.shrink(base, (each) => holds(each, follow(each)));
-    return { oldObject, object: await this.shrink(follow(oldObject), (each) => holds(oldObject, each)) };
+    const oldObject = await this.#shrink(base, (each) => holds(each, follow(each)));
+    return { oldObject, object: await this.#shrink(follow(oldObject), (each) => holds(oldObject, each)) };
   }
 }
 

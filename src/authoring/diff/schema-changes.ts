@@ -7,13 +7,13 @@ import { EACH_ITEM, EACH_VALUE, type PathPattern } from '../../json/path.js';
 import { equal, type Json } from '../../json/value.js';
 import { show } from '../values.js';
 import type { DiffCode } from './finding.js';
-import { findTighterKeywords } from './keywords.js';
+import { findRefusedDefault, findTighterKeywords } from './keywords.js';
 
 export interface SchemaChange {
   readonly code: DiffCode;
   /** The node whose schema has changed. */
   readonly path: PathPattern;
-  /** For `required`: the member of that node. */
+  /** For `required` and `refused`: the member of that node. */
   readonly member?: string;
   readonly before: Shape;
   readonly after: Shape;
@@ -79,7 +79,7 @@ function compareMembers(before: Shape, after: Shape, path: PathPattern): SchemaC
   const changes = [...keys].flatMap((key) => {
     const was = memberShape(before, key);
     const is = memberShape(after, key);
-    if (!was) return [];
+    if (!was) return findRefusedDefault(key, after).map((change) => ({ path, before, after, ...change }));
     return is ? compare(was, is, [...path, key]) : removed(was, [...path, key]);
   });
 

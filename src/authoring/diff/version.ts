@@ -1,6 +1,6 @@
 // What a change breaks within one version.
 import type { JSONSchemaProps } from '../../schema/crd.js';
-import { patternOf, shapeAt } from '../../schema/places.js';
+import { shapeAt } from '../../schema/places.js';
 import { pruneValue } from '../../schema/prune.js';
 import { formatPath } from '../../json/path.js';
 import { equal, get, isObject, type JsonObject } from '../../json/value.js';
@@ -13,13 +13,12 @@ import type { Side } from './side.js';
 
 /** A verdict must not change from run to run. */
 export const SEED = 1;
-/** How many objects are tried for refusals that no single keyword explains. */
-const UNGUIDED_TRIES = 40;
 
 const HELP: Partial<Record<SchemaChange['code'], string>> = {
   'field-removed': 'keep the field and mark it deprecated, or remove it in a new version',
   pruning: 'declare the fields that objects use, in a new version',
   default: 'objects and manifests that leave the field out change their meaning; make this change in a new version',
+  refused: 'leave the default out, or change what forbids it',
   required: 'give the field a default, or require it in a new version',
 };
 
@@ -34,10 +33,7 @@ export async function diffVersion(
   if (equal(schemaOf(before) as JsonObject, schemaOf(after) as JsonObject)) return [];
   const changes = findSchemaChanges(schemaOf(before), schemaOf(after));
   const nameShape = shapeAt(before.compiled.shapes.get(name)!, NAME);
-  // Each change has its own random numbers, so that its proof does not depend on the other changes.
-  const newProver = (): Prover =>
-    new Prover(before.version(name), after.version(name), nameShape, new SeededRandom(SEED));
-  const prover = newProver();
+  const prover = new Prover(before.version(name), after.version(name), nameShape, new SeededRandom(SEED));
 
   const hits = new Map(changes.map((change) => [change, new Hits()]));
   for await (const each of changes.length > 0 ? real() : []) {
@@ -50,12 +46,14 @@ export async function diffVersion(
     const { first, seenIn } = hits.get(change)!;
     const proof =
       effect === 'rejects'
-        ? await newProver().prove(
+        ? await prover.prove(
             change,
             first.map(({ object }) => object),
           )
         : undefined;
     const isUnproved = effect === 'rejects' && !proof;
+    // Few defaults break anything, so one without a proof is not worth a word.
+    if (isUnproved && code === 'refused') continue;
     const fields = {
       severity: effect === 'alters' || proof ? ('error' as const) : ('warning' as const),
       code,
@@ -69,8 +67,7 @@ export async function diffVersion(
     };
     findings.push(findingOf(fields, after.crd.metadata.name, [change.message, detail]));
   }
-  if (findings.some(({ severity }) => severity === 'error')) return findings;
-  return [...findings, ...(await findUnexplained(prover, after, name))];
+  return findings;
 }
 
 function isHit(change: SchemaChange, object: JsonObject, prover: Prover): boolean {
@@ -83,24 +80,4 @@ function isHit(change: SchemaChange, object: JsonObject, prover: Prover): boolea
   const key = path.at(-1);
   if (code !== 'default' || typeof key !== 'string') return fieldsAt(object, path).length > 0;
   return fieldsAt(object, path.slice(0, -1)).some(([, parent]) => isObject(parent) && get(parent, key) === undefined);
-}
-
-/** A new field's default, say, can break a rule that has not changed. */
-async function findUnexplained(prover: Prover, after: Side, name: string): Promise<DiffFinding[]> {
-  const version = after.version(name);
-  for (const generated of prover.objects(UNGUIDED_TRIES, [])) {
-    if (!prover.isNewlyRefused(generated)) continue;
-    const object = await prover.shrink(generated, (each) => prover.isNewlyRefused(each));
-    const { path, message } = version.validate(object)[0]!;
-    const field = formatPath(patternOf(path, version.shape));
-    const help = 'look at the defaults of new fields, and at the rules that read them';
-    const fields = {
-      code: 'refused',
-      field,
-      message: `an object that was valid is refused: ${message}`,
-      help,
-    } as const;
-    return [findingOf({ severity: 'error', ...fields, from: name, to: name, object }, after.crd.metadata.name, null)];
-  }
-  return [];
 }
