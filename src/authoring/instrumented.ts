@@ -4,6 +4,7 @@ import type { PathPattern } from '../json/path.js';
 import type { JsonObject } from '../json/value.js';
 import { Refusal } from '../refusal.js';
 import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
+import type { Mention } from '../rules/outline.js';
 import type { Step } from '../rules/step.js';
 import { compileSchema, type CompiledSchema } from '../schema/compile.js';
 import { bodyOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
@@ -25,6 +26,15 @@ export interface OrientedRule {
   readonly there: PathPattern | undefined;
   /** Whether it runs in the route's direction. */
   readonly runs: boolean;
+  /** What its own expressions read. */
+  readonly reads: readonly FieldRead[];
+  /** What each `when` around it reads, in the route's direction. */
+  readonly conditions: readonly { readonly step: string; readonly reads: readonly FieldRead[] }[];
+}
+
+/** A field that a rule reads, in the version that the route starts in. */
+export interface FieldRead extends Pick<Mention, 'values' | 'isPresenceOnly'> {
+  readonly path: PathPattern;
 }
 
 /** The way from one version to another. */
@@ -77,9 +87,12 @@ export class InstrumentedConversion {
     const edge = this.compiled.conversion.edges.find(joinsBoth);
     if (!edge || from.isWaypoint) return { from, to };
     const direction = edge.from === from.name ? 'forward' : 'backward';
+    const readOf = (mention: Mention): FieldRead => ({ ...mention, path: direction === 'forward' ? mention.from : mention.to });
     const rules = this.rulesOf(edge).map((rule) => {
       const paths = direction === 'forward' ? { here: rule.from, there: rule.to } : { here: rule.to, there: rule.from };
-      return { rule, ...paths, runs: rule.directions.includes(direction) };
+      const reads = 'mentions' in rule ? rule.mentions.map(readOf) : [];
+      const conditions = rule.conditions.map(({ step, mentions }) => ({ step, reads: mentions[direction].map(readOf) }));
+      return { rule, ...paths, runs: rule.directions.includes(direction), reads, conditions };
     });
     return { from, to, direct: { edge, steps: this.#edges.get(edge.steps)![direction], rules } };
   }

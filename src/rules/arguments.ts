@@ -20,6 +20,14 @@ export function readPath(path: unknown): PathPattern {
   return typeof path === 'string' ? parsePath(path) : mistake('a path must be text');
 }
 
+/** A path to one field: the path of its parent, and its name. */
+export function readFieldPath(text: unknown, rule: string): { path: PathPattern; parent: PathPattern; name: string } {
+  const path = readPath(text);
+  const name = path.at(-1);
+  if (typeof name !== 'string') mistake(`${rule} sets one field, so its path must end in a name`);
+  return { path, parent: path.slice(0, -1), name };
+}
+
 export function readName(text: unknown, role: string): string {
   return typeof text === 'string' && text ? text : mistake(`the ${role} must be text, and not empty`);
 }
@@ -54,12 +62,12 @@ function isScalar(value: unknown): boolean {
   return ['string', 'boolean', 'bigint'].includes(typeof value) || Number.isFinite(value);
 }
 
-function repeated(values: readonly Json[]): string | undefined {
+export function repeated(values: readonly Json[]): string | undefined {
   const twice = values.find((value, index) => values.indexOf(value) !== index);
   return twice === undefined ? undefined : stringifyJson(twice);
 }
 
-function readOptions(options: unknown, names: readonly string[]): JsonObject {
+export function readOptions(options: unknown, names: readonly string[]): JsonObject {
   if (options === undefined) return {};
   if (!isObject(options)) mistake(`the options must be an object, with ${names.join(' or ')}`);
   const unknown = Object.keys(options).find((name) => !names.includes(name));
@@ -81,4 +89,13 @@ export function readSplitOptions(options: unknown): SplitOptions {
   if (fields === undefined) return { blank };
   if (!isList(fields) || !fields.length || repeated(fields)) mistake('fields must be a list of distinct names');
   return { blank, fields: fields.map((field) => readName(field, 'name of a field')) };
+}
+
+/** The members of a union, each after the name that the discriminator `field` gives it. */
+export function readMembers(table: unknown, field: string): [name: string, member: string][] {
+  const rows = isObject(table) ? Object.entries(table) : [];
+  if (!rows.length) mistake('the members are a map from names to fields, and it cannot be empty', 'as in { Git: git }');
+  const members = rows.map(([name, member]): [string, string] => [name, readName(member, 'member')]);
+  const twice = repeated([field, ...members.map(([, member]) => member)]);
+  return twice ? mistake(`the union has the field ${twice} twice`, 'give each name a member of its own') : members;
 }

@@ -1,41 +1,59 @@
 // Walks an edge's steps once, and builds their transforms and the edge's outline.
 import { CrdshiftError } from '../errors.js';
-import { Refusal } from '../refusal.js';
 import { isList } from '../json/value.js';
 import { didYouMean, mistake } from './arguments.js';
 import { definitions, isRuleName } from './definitions.js';
+import type { EdgeOutline } from './outline.js';
 import { guardFunction } from './pair.js';
-import { record, type EdgeOutline, type RuleTraits, type StepScope } from './scope.js';
-import type { Pair, Transform, TwoWay } from './step.js';
-import { chain, inBothDirections, keep, NO_CHANGE, skippingNull } from './transforms.js';
+import { record, recordValueStep, type ScopePath, type StepScope } from './scope.js';
+import type { Pair, TwoWay } from './step.js';
+import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './transforms.js';
 
 /** A step comes from a config, so it may be anything. */
 type UncheckedStep = Partial<Pair & { rule: unknown; args: unknown; position: string }>;
 
 /** A scope before its step has been read. */
-type Place = Omit<StepScope, 'name' | 'traits'>;
-
-const PAIR_TRAITS: RuleTraits = { effect: 'runCode', changesData: true, keepsMeaning: false };
+type Place = Omit<StepScope, 'name'>;
 
 /** A step with a mistake is noted and left out, so that one run finds all mistakes. */
 export function buildEdge(steps: readonly unknown[], onFire?: EdgeOutline['onFire']): TwoWay & EdgeOutline {
-  const outline: EdgeOutline = { rules: [], pathChecks: [], mistakes: [], onFire };
-  const root = { path: [], isReshaped: false };
-  const runs = { forward: true, backward: true };
-  const place = { outline, number: '', step: '', source: root, target: root, runs, isReversed: false, within: [] };
-  return { ...buildSteps(steps, place), ...outline };
+  const outline: EdgeOutline = { rules: [], pathChecks: [], mistakes: [], onFire, needsAncestors: false };
+  const root = { path: [], isReshaped: false, isRewritten: false };
+  const transforms = buildSteps(steps, {
+    outline,
+    number: '',
+    step: '',
+    order: [],
+    source: root,
+    target: root,
+    runs: { forward: true, backward: true },
+    isReversed: false,
+    isLenient: false,
+    conditions: [],
+    within: [],
+  });
+  return { ...transforms, ...outline };
 }
 
 function buildSteps(steps: readonly unknown[], outer: Place): TwoWay {
-  const firstReshape = steps.findIndex(reshapesScope);
-  const lastReshape = steps.findLastIndex(reshapesScope);
+  const indexesOf = (test: (step: unknown) => boolean): number[] =>
+    steps.flatMap((step, index) => (withInnerSteps(step).some(test) ? index : []));
+  const valueSteps = indexesOf(isValueStep);
+  const pairs = indexesOf(isPair);
+  const behind = (side: ScopePath, isBetween: (other: number) => boolean): ScopePath => ({
+    path: side.path,
+    isReshaped: side.isReshaped || valueSteps.some(isBetween),
+    isRewritten: side.isRewritten || pairs.some(isBetween),
+  });
+
   const built = steps.map((given, index) => {
     const { rule, args, position } = Object(given) as UncheckedStep;
     const number = `${outer.number && `${outer.number}.`}${index + 1}`;
     const step = `step ${number}${typeof rule === 'string' ? ` (${rule})` : ''}${position ? ` at ${position}` : ''}`;
-    const source = firstReshape >= 0 && firstReshape < index ? { ...outer.source, isReshaped: true } : outer.source;
-    const target = lastReshape > index ? { ...outer.target, isReshaped: true } : outer.target;
-    const place = { ...outer, number, step, source, target };
+    const source = behind(outer.source, (other) => other < index);
+    const target = behind(outer.target, (other) => other > index);
+    const order = [...outer.order, outer.isReversed ? -index : index];
+    const place = { ...outer, number, step, order, source, target };
     try {
       return rule === undefined ? buildPair(given, place) : buildRule(rule, args, place);
     } catch (error) {
@@ -47,29 +65,37 @@ function buildSteps(steps: readonly unknown[], outer: Place): TwoWay {
   return chain(built);
 }
 
-function reshapesScope(step: unknown): boolean {
+/** A step, and the steps inside it that act on the same scope. */
+function withInnerSteps(step: unknown): unknown[] {
   const { rule, args } = Object(step) as UncheckedStep;
-  if (!isRuleName(rule)) return false;
-  const { parameters, traits } = definitions[rule];
-  // A rule that takes nothing but steps runs them on its own scope.
-  if (parameters[0] === '...steps') return isList(args) && args.some(reshapesScope);
-  return traits.effect === 'reshape';
+  const definition = isRuleName(rule) ? definitions[rule] : undefined;
+  if (!definition || !('runsStepsInPlace' in definition) || !isList(args)) return [step];
+  return args.slice(definition.parameters.indexOf('...steps')).flatMap(withInnerSteps);
+}
+
+function isValueStep(step: unknown): boolean {
+  const { rule } = Object(step) as UncheckedStep;
+  return isRuleName(rule) && 'makeValueStep' in definitions[rule];
+}
+
+function isPair(step: unknown): boolean {
+  const { rule } = Object(step) as UncheckedStep;
+  return rule === undefined || rule === 'cel';
 }
 
 function buildRule(name: unknown, args: unknown, place: Place): TwoWay {
   if (!isRuleName(name))
     mistake(`there is no rule ${String(name)}`, didYouMean(String(name), Object.keys(definitions)));
   const definition = definitions[name];
-  const { parameters, traits } = definition;
+  const { parameters } = definition;
   const least = parameters.filter((parameter) => /^\w+$/.test(parameter)).length;
-  const most = parameters.at(-1)?.startsWith('...') ? Infinity : parameters.length;
+  const most = parameters.some((parameter) => parameter.startsWith('...')) ? Infinity : parameters.length;
   if (!Array.isArray(args) || args.length < least || args.length > most) {
     mistake(`${name} has the wrong number of arguments`, `it takes ${parameters.join(', ') || 'none'}`);
   }
-  const transforms = definition.build(args, { ...place, name, traits }, buildSteps);
-  // Of the rules, only value steps refuse a value.
-  if (traits.effect !== 'reshape') return transforms;
-  return inBothDirections((direction) => namingStep(transforms[direction], place.step));
+  const scope = { ...place, name };
+  if ('build' in definition) return definition.build(args, scope, buildSteps);
+  return recordValueStep(scope, definition.makeValueStep(...(args as unknown[])));
 }
 
 function buildPair(given: unknown, place: Place): TwoWay {
@@ -86,19 +112,7 @@ function buildPair(given: unknown, place: Place): TwoWay {
       'add it; only inside oneWay can backward be left out',
     );
   });
-  const scope: StepScope = { ...place, name: 'pair', traits: PAIR_TRAITS };
   const code = `${String(pair.forward)} ${String(pair.backward)}`;
-  return record(scope, 'converted by functions', skippingNull(transforms), { code });
-}
-
-/** The same transform, with the step's name in its refusals. */
-function namingStep(transform: Transform, step: string): Transform {
-  return (value, context) => {
-    try {
-      return transform(value, context);
-    } catch (error) {
-      if (error instanceof Refusal) error.step = step;
-      throw error;
-    }
-  };
+  const effect = { effect: 'runCode', code, mentions: [] } as const;
+  return record({ ...place, name: 'pair' }, effect, 'converted by functions', skippingNull(transforms));
 }

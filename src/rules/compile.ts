@@ -1,11 +1,15 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../json/field.js';
-import { covers, EACH_ITEM, selects, type PathPattern } from '../json/path.js';
+import type { Violation } from '../schema/violation.js';
+import { covers, EACH_ITEM, EACH_VALUE, type PathPattern } from '../json/path.js';
+import type { JsonObject } from '../json/value.js';
 import { buildEdge } from './build.js';
+import { findingObsolete } from './obsolete.js';
 import { checkPaths } from './path-checks.js';
-import type { EdgeRule } from './scope.js';
+import type { EdgeRule } from './outline.js';
 import type { Step, Transform, Direction } from './step.js';
+import { excuses } from './tolerance.js';
 
 export type { EdgeRule };
 
@@ -13,8 +17,13 @@ export interface CompiledSteps {
   readonly run: Transform;
   /** The edge's rules in words, and the source of its functions. */
   readonly text: string;
-  /** Whether the result may break the target's constraints at this field. */
-  tolerates(path: FieldPath): boolean;
+  /** Whether a `tolerate` rule accepts this violation of the target's schema. */
+  tolerates(violation: Violation): boolean;
+  /**
+   * Whether an `obsolete` rule drops this field of the source version, or something that holds it.
+   * A rule inside `when`, or with an item selector in its path, counts only if `source` is given.
+   */
+  isObsolete(field: FieldPath, source?: JsonObject): boolean;
   /** Where the moves put this field. It stays where it is if none takes it. */
   destinationOf(field: FieldPath): FieldPath;
   /** The lists whose items the rules name, in the version that the direction starts from. */
@@ -32,7 +41,7 @@ export interface IdentifiedList {
 export interface CompiledEdge {
   readonly forward: CompiledSteps;
   readonly backward: CompiledSteps;
-  /** Every rule and pair, in the order written. `at`, `oneWay` and `reverse` show only in their contents. */
+  /** Every rule and pair, in the order written. `at`, `when`, `oneWay` and `reverse` show only in their contents. */
   readonly rules: readonly EdgeRule[];
 }
 
@@ -65,10 +74,12 @@ export function compileSteps(
 ): CompiledEdge {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
-  const { rules } = edge;
+  const { rules, needsAncestors } = edge;
+  const runOf = (transform: Transform): Transform =>
+    needsAncestors ? (value, context) => transform(value, { ...context, ancestors: [] }) : transform;
   return {
-    forward: describeSteps(edge.forward, rules, 'from', 'to'),
-    backward: describeSteps(edge.backward, rules, 'to', 'from'),
+    forward: describeSteps(runOf(edge.forward), rules, 'from', 'to'),
+    backward: describeSteps(runOf(edge.backward), rules, 'to', 'from'),
     rules,
   };
 }
@@ -80,13 +91,14 @@ function describeSteps(
   start: 'from' | 'to',
   end: 'from' | 'to',
 ): CompiledSteps {
-  const tolerating = rules.filter(({ effect }) => effect === 'tolerate');
+  const tolerating = rules.filter((rule) => rule.effect === 'tolerate');
   const longestFirst = (a: EdgeRule, b: EdgeRule): number => b[start]!.length - a[start]!.length;
   const moves = rules.filter(({ effect }) => effect === 'move').sort(longestFirst);
   return {
     run,
-    text: rules.map(({ description, code = '' }) => description + code).join('\n'),
-    tolerates: (field) => tolerating.some((rule) => selects(rule[end]!, field)),
+    text: rules.map((rule) => rule.description + (rule.effect === 'runCode' ? rule.code : '')).join('\n'),
+    tolerates: (violation) => tolerating.some((rule) => excuses(rule[end]!, rule.only, violation)),
+    isObsolete: findingObsolete(run, rules, start === 'from' ? 'forward' : 'backward'),
     destinationOf(field) {
       const move = moves.find((rule) => covers(rule[start]!, field));
       return move ? replaceStart(field, move[start]!, move[end]!) : field;
@@ -97,7 +109,8 @@ function describeSteps(
 
 function identifiedListOf(rule: EdgeRule, start: 'from' | 'to', end: 'from' | 'to'): IdentifiedList | undefined {
   const path = rule[start]?.map(stepOf) ?? [];
-  if (rule.keys) return { path, keys: rule.keys, isImplied: rule.changesData };
+  if (rule.effect === 'identify') return { path, keys: rule.keys, isImplied: false };
+  if (rule.effect === 'reshape' && rule.keys) return { path, keys: rule.keys, isImplied: true };
 
   // A field that the other version calls `name` or `id` names its item here too.
   const other = rule.effect === 'move' ? rule[end]! : [];
@@ -117,5 +130,5 @@ function replaceStart(field: FieldPath, from: PathPattern, to: PathPattern): Fie
 
 export function stepOf(segment: PathPattern[number]): string | number {
   if (typeof segment === 'string') return segment;
-  return segment === EACH_ITEM ? 0 : '*';
+  return segment === EACH_VALUE ? '*' : 0;
 }

@@ -1,49 +1,50 @@
 // What each rule does, in both directions. docs/architecture.md says how to add one.
 import { stringifyJson } from '../json/text.js';
-import { EACH_ITEM, formatPath, type PathPattern } from '../json/path.js';
+import { EACH_ITEM, formatPath, isSelector, type PathPattern } from '../json/path.js';
 import { isObject, type Json } from '../json/value.js';
-import { mistake, readJson, readName, readPath, readSplitOptions, readTable, readTextOptions } from './arguments.js';
-import { descend, record, requireText, reversed, type RuleTraits, type StepScope } from './scope.js';
+import { mistake, readFieldPath, readJson, readMembers, readName, readPath } from './arguments.js';
+import { readSplitOptions, readTable, readTextOptions } from './arguments.js';
+import { buildCel, buildCompute, buildWhen } from './expression-rules.js';
+import { buildLenient } from './lenient.js';
+import { moving, splitMovePaths } from './moves.js';
+import { descend, mentionOf, record, requireField, requireThat, reversed } from './scope.js';
+import type { BuildSteps, StepScope } from './scope.js';
 import type { RuleName, Transform, TwoWay } from './step.js';
-import {
-  chain,
-  drop,
-  filling,
-  keep,
-  moving,
-  NO_CHANGE,
-  renaming,
-  replacing,
-  skippingNull,
-  under,
-} from './transforms.js';
+import { describeTolerance, readTolerance } from './tolerance.js';
+import { chain, currentField, discriminating, drop, filling, flip, keep, NO_CHANGE } from './transforms.js';
+import { renaming, replacing, under } from './transforms.js';
 import * as valueSteps from './value-steps.js';
 
-/** Builds the steps that a rule holds. */
-type BuildSteps = (steps: readonly unknown[], scope: StepScope) => TwoWay;
-
-export interface RuleDefinition {
+interface Signature {
   /** `name?` is optional, and `...name` takes the rest. */
   readonly parameters: readonly string[];
-  readonly traits: RuleTraits;
-  /** The arguments come from a config, so they may be anything. */
+}
+
+/** The arguments come from a config, so they may be anything. */
+interface FieldRule extends Signature {
+  /** Its steps act on its own scope, and not on a field in it. */
+  readonly runsStepsInPlace?: true;
   build(args: readonly unknown[], scope: StepScope, buildSteps: BuildSteps): TwoWay;
 }
 
-const NO_EFFECT: RuleTraits = { effect: 'none', changesData: false, keepsMeaning: true };
-const DROP: RuleTraits = { effect: 'drop', changesData: true, keepsMeaning: false };
+/** A rule that converts the value of its scope. It takes no path: `at` or `move` selects the value. */
+interface ValueRule extends Signature {
+  makeValueStep(...args: unknown[]): valueSteps.ValueStep;
+}
+
+export type RuleDefinition = FieldRule | ValueRule;
 
 export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
   move: {
     parameters: ['from', 'to', '...steps'],
-    traits: { effect: 'move', changesData: true, keepsMeaning: true },
     build([fromText, toText, ...steps], scope, buildSteps) {
       const from = readPath(fromText);
       const to = readPath(toText);
       const { common, source, target } = splitMovePaths(from, to);
       const inner = descend(scope, from, to, 'source', 'target');
+      const effect = [...inner.source.path, ...inner.target.path].some(isSelector) ? 'moveItem' : 'move';
       // The outline lists the move before its steps, so those are built afterwards.
-      const moves = record(inner, 'moved', {
+      const moves = record(inner, { effect }, 'moved', {
         forward: moving(source, target, (value, context) => onTheWay.forward(value, context)),
         backward: moving(target, source, (value, context) => onTheWay.backward(value, context)),
       });
@@ -53,34 +54,48 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
   },
   at: {
     parameters: ['path', '...steps'],
-    traits: NO_EFFECT,
     build: ([paths, ...steps], scope, buildSteps) =>
       forEachPath([paths].flat(), (path) => under(path, buildSteps(steps, descend(scope, path, path, 'either')))),
   },
   added: {
     parameters: ['path', '...paths'],
-    traits: DROP,
     build: (paths, scope) => flip(dropping(paths, reversed(scope))),
   },
-  removed: { parameters: ['path', '...paths'], traits: DROP, build: dropping },
+  removed: { parameters: ['path', '...paths'], build: (paths, scope) => dropping(paths, scope) },
+  obsolete: { parameters: ['path', '...paths'], build: (paths, scope) => dropping(paths, scope, true) },
   mapValues: tableRule('mapValues', (cell) => cell, replacing),
   renameKeys: tableRule('mapKeys', (cell) => readName(cell, 'key'), renaming),
   fill: {
     parameters: ['path', 'value'],
-    traits: { effect: 'fill', changesData: true, keepsMeaning: false },
     build([text, given], scope) {
-      const path = readPath(text);
+      const { path, parent, name } = readFieldPath(text, 'fill');
       const value = readJson(given);
-      const name = path.at(-1);
-      if (typeof name !== 'string') mistake('fill sets one field, so its path must end in a name');
       const fills = { forward: filling(name, value), backward: keep };
       const summary = `${stringifyJson(value)} if missing`;
-      return under(path.slice(0, -1), record(descend(scope, path, path, 'target'), summary, fills));
+      return under(parent, record(descend(scope, path, path, 'target'), { effect: 'fill' }, summary, fills));
     },
   },
+  union: {
+    parameters: ['field', 'members'],
+    build([text, table], scope) {
+      const { parent, name: field } = readFieldPath(text, 'union');
+      const members = readMembers(table, field);
+      const names = members.map(([name]) => name);
+      const holder = descend(scope, parent, parent, 'either');
+      requireThat(descend(holder, [field], [field], 'target'), 'target', { allows: names });
+      for (const [, member] of members) descend(holder, [member], [member], 'either');
+      const mentions = [mentionOf(holder, [field], names), ...members.map(([, member]) => mentionOf(holder, [member]))];
+      const summary = `${field} names one of ${members.map(([name, member]) => `${member} (${name})`).join(', ')}`;
+      return under(parent, record(holder, { effect: 'union', mentions }, summary, discriminating(field, members)));
+    },
+  },
+  cel: { parameters: ['expressions'], build: buildCel },
+  compute: { parameters: ['path', 'expression'], build: buildCompute },
+  when: { parameters: ['condition', '...steps'], runsStepsInPlace: true, build: buildWhen },
+  lenient: { parameters: ['...steps'], runsStepsInPlace: true, build: buildLenient },
   oneWay: {
     parameters: ['...steps'],
-    traits: NO_EFFECT,
+    runsStepsInPlace: true,
     build(steps, scope, buildSteps) {
       const { forward } = buildSteps(steps, { ...scope, runs: { ...scope.runs, backward: false } });
       return { forward, backward: keep };
@@ -88,14 +103,18 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
   },
   reverse: {
     parameters: ['...steps'],
-    traits: NO_EFFECT,
+    runsStepsInPlace: true,
     build: (steps, scope, buildSteps) => flip(buildSteps(steps, reversed(scope))),
   },
   tolerate: {
-    parameters: ['...paths'],
-    traits: { ...NO_EFFECT, effect: 'tolerate' },
-    build(paths, scope) {
-      const tolerate = (where: StepScope): TwoWay => record(where, 'may break constraints', NO_CHANGE);
+    parameters: ['...paths', 'options?'],
+    build(args, scope) {
+      const only = isObject(args.at(-1)) ? readTolerance(args.at(-1)) : undefined;
+      const paths = only ? args.slice(0, -1) : args;
+      const tolerate = (where: StepScope): TwoWay => {
+        if (only?.rule) requireThat(where, 'either', { hasCelRule: only.rule });
+        return record(where, { effect: 'tolerate', only }, describeTolerance(only), NO_CHANGE);
+      };
       return paths.length
         ? forEachPath(paths, (path) => tolerate(descend(scope, path, path, 'either')))
         : tolerate(scope);
@@ -103,17 +122,16 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
   },
   identify: {
     parameters: ['path', 'field', '...fields'],
-    traits: NO_EFFECT,
     build([text, ...fields], scope) {
       const path = readPath(text);
       const keys = fields.map(readFieldOfItem);
       const list = descend(scope, path, path, 'either');
       for (const key of keys) descend(list, [EACH_ITEM, ...key], [EACH_ITEM, ...key], 'either');
-      const others = scope.outline.rules.filter((rule) => rule.keys && !rule.changesData);
+      const others = scope.outline.rules.filter(({ effect }) => effect === 'identify');
       if (others.some(({ from = [] }) => formatPath(from) === formatPath(list.source.path))) {
         mistake('another identify names the same list', 'put all its fields in one');
       }
-      return record(list, `items known by ${keys.map(formatPath).join(', ')}`, NO_CHANGE, { keys });
+      return record(list, { effect: 'identify', keys }, `items known by ${keys.map(formatPath).join(', ')}`, NO_CHANGE);
     },
   },
 
@@ -136,36 +154,9 @@ export function isRuleName(name: unknown): name is RuleName {
   return typeof name === 'string' && Object.hasOwn(definitions, name);
 }
 
-function flip({ forward, backward }: TwoWay): TwoWay {
-  return { forward: backward, backward: forward };
-}
-
 function forEachPath(paths: readonly unknown[], build: (path: PathPattern) => TwoWay): TwoWay {
   if (!paths.length) mistake('the list of paths is empty');
   return chain(paths.map(readPath).map(build));
-}
-
-/** Cuts a move's paths into the start that they share, and the names that follow in each. */
-function splitMovePaths(
-  from: PathPattern,
-  to: PathPattern,
-): { common: PathPattern; source: string[]; target: string[] } {
-  const shared = from.findIndex((segment, index) => segment !== to[index]);
-  if (shared < 0 && from.length === to.length)
-    mistake('from and to are the same', 'to change a value in place, use at');
-  if (shared < 0 || shared === to.length) {
-    const help = shared < 0 ? 'at(from, wrap(key))' : 'at(to, reverse(wrap(key)))';
-    mistake('one path of a move cannot lie inside the other', `use ${help}`);
-  }
-  const names = (path: PathPattern): string[] => {
-    const rest = path.slice(shared);
-    if (rest.every((segment) => typeof segment === 'string')) return rest;
-    return mistake(
-      `${formatPath(path)} has [] or * after the two paths part`,
-      'move the whole list or map and give the move steps for its contents, or use a pair on the common parent',
-    );
-  };
-  return { common: from.slice(0, shared), source: names(from), target: names(to) };
 }
 
 function readFieldOfItem(text: unknown): readonly string[] {
@@ -174,10 +165,14 @@ function readFieldOfItem(text: unknown): readonly string[] {
   return mistake(`${formatPath(path)} has [] or *`, 'name a field of each item, as in host or ref.name');
 }
 
-function dropping(paths: readonly unknown[], scope: StepScope): TwoWay {
-  const summary = scope.isReversed ? 'added' : 'removed';
-  const drops = { forward: drop, backward: keep };
-  return forEachPath(paths, (path) => under(path, record(descend(scope, path, path, 'source'), summary, drops)));
+function dropping(paths: readonly unknown[], scope: StepScope, isObsolete = false): TwoWay {
+  const change = scope.isReversed ? 'added' : 'removed';
+  const summary = isObsolete ? `${change}, as obsolete` : change;
+  const dropObsolete: Transform = (_value, context) => void context.onObsolete?.(currentField(context));
+  const drops = { forward: isObsolete ? dropObsolete : drop, backward: keep };
+  return forEachPath(paths, (path) =>
+    under(path, record(descend(scope, path, path, 'source'), { effect: 'drop', isObsolete }, summary, drops)),
+  );
 }
 
 function tableRule<T extends Json>(
@@ -187,7 +182,6 @@ function tableRule<T extends Json>(
 ): RuleDefinition {
   return {
     parameters: ['path?', 'table'],
-    traits: { effect, changesData: true, keepsMeaning: true },
     build(args, scope) {
       const path = args.length > 1 ? readPath(args[0]) : [];
       const table = readTable(args.at(-1), scope.runs.backward).map(([a, b]) => [readCell(a), readCell(b)] as const);
@@ -198,28 +192,13 @@ function tableRule<T extends Json>(
       const inner = path.length ? descend(scope, path, path, 'either') : requireField(scope);
       // An object's keys are always text, even where they look like booleans or numbers.
       const looksTyped = table.every(([key]) => /^(true|false|-?[\d.]+)$/.test(key as string));
-      if (isObject(args.at(-1)) && looksTyped) requireText(inner);
+      if (isObject(args.at(-1)) && looksTyped) requireThat(inner, 'source', { holdsText: true });
       const transforms = { forward: apply(table), backward: apply(inverse) };
-      return under(path, record(inner, summary, transforms, { table: rows }));
+      return under(path, record(inner, { effect, table: rows }, summary, transforms));
     },
   };
 }
 
-/** A rule that converts the value of its scope. It takes no path: `at` or `move` selects the value. */
-function valueStep(parameters: readonly string[], make: (...args: unknown[]) => valueSteps.ValueStep): RuleDefinition {
-  return {
-    parameters,
-    traits: { effect: 'reshape', changesData: true, keepsMeaning: false },
-    build(args, scope) {
-      const reshape = make(...args);
-      const forms = scope.isReversed ? reshape.forms.toReversed() : reshape.forms;
-      return record(requireField(scope), `from ${forms.join(' to ')}`, skippingNull(reshape), { keys: reshape.keys });
-    },
-  };
-}
-
-function requireField(scope: StepScope): StepScope {
-  return scope.source.path.length
-    ? scope
-    : mistake(`${scope.name} needs a field to act on`, 'put it inside at or move');
+function valueStep(parameters: readonly string[], makeValueStep: ValueRule['makeValueStep']): RuleDefinition {
+  return { parameters, makeValueStep };
 }

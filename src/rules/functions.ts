@@ -1,5 +1,6 @@
 // The rules as a config calls them. They only record their arguments, so that start-up can report all mistakes together.
 import type { InnerSteps, OneWayStep, Rule, Steps } from './step.js';
+import type { Tolerance } from './tolerance.js';
 import type { At, EitherPath, Loose, Path } from './typing.js';
 
 type Scalar = string | number | bigint | boolean;
@@ -8,6 +9,11 @@ type Scalar = string | number | bigint | boolean;
 export type Table = Readonly<Record<string, Scalar>> | readonly (readonly [from: Scalar, to: Scalar])[];
 
 type KeyTable = Readonly<Record<string, string>>;
+
+/** A CEL expression for each direction. Inside `oneWay`, `backward` may be left out. */
+export type Expressions<OneWay> = true extends OneWay
+  ? { readonly forward: string; readonly backward?: string }
+  : { readonly forward: string; readonly backward: string };
 
 export interface TextOptions {
   /** Stands in for text that is unreadable, or spells another kind of value. That text is kept in the remainder. */
@@ -48,6 +54,11 @@ export function removed<A = any, B = any>(...paths: NoInfer<Path<A>>[]): Rule<A,
   return { rule: 'removed', args: paths };
 }
 
+/** As `removed`, for data that is restated or means nothing now: `convert` and `retire` drop it without asking. */
+export function obsolete<A = any, B = any>(...paths: NoInfer<Path<A>>[]): Rule<A, B> {
+  return { rule: 'obsolete', args: paths };
+}
+
 /** Replaces the listed values, at a path or in the scope itself. Others pass. */
 export function mapValues<A = any, B = any>(path: NoInfer<EitherPath<A, B>>, table: Table): Rule<A, B>;
 export function mapValues(table: Table): Rule;
@@ -70,6 +81,34 @@ export function fill<A = any, B = any, const P extends Path<B> = Path<B>>(
   return { rule: 'fill', args: [path, value] };
 }
 
+/** The second version has a discriminator at `field`, which names the one member beside it that is set. */
+export function union<A = any, B = any>(field: NoInfer<Path<B>>, members: KeyTable): Rule<A, B> {
+  return { rule: 'union', args: [field, members] };
+}
+
+/** A pair written in CEL. Each expression gives the new value of the scope, which it reads as `self`. */
+export function cel<A = any, B = any, W = false>(expressions: NoInfer<Expressions<W>>): Rule<A, B, W> {
+  return { rule: 'cel', args: [expressions] };
+}
+
+/** Going forward, sets a missing field whose parent exists to the result of a CEL expression, if that has one. */
+export function compute<A = any, B = any>(path: NoInfer<Path<B>>, expression: string): Rule<A, B> {
+  return { rule: 'compute', args: [path, expression] };
+}
+
+/** Runs `steps` if a CEL condition holds. Each direction tests its own input. */
+export function when<A = any, B = any, W = false>(
+  condition: string | NoInfer<Expressions<W>>,
+  ...steps: InnerSteps<A, B, W>
+): Rule<A, B, W> {
+  return { rule: 'when', args: [condition, ...steps] };
+}
+
+/** Where `steps` refuse the scope's value, or give a type that the target cannot hold, it is kept in the remainder. */
+export function lenient<A = any, B = any, W = false>(...steps: InnerSteps<A, B, W>): Rule<A, B, W> {
+  return { rule: 'lenient', args: steps };
+}
+
 /** Runs `steps` going forward only: for a first version that accepts the new spelling too. */
 export function oneWay<A = any, B = any>(...steps: NoInfer<OneWayStep<A, B>>[]): Rule<A, B> {
   return { rule: 'oneWay', args: steps };
@@ -80,12 +119,15 @@ export function reverse<A = any, B = any>(...steps: Steps<B, A>): Rule<A, B> {
   return { rule: 'reverse', args: steps };
 }
 
+/** Fields, at any depth below the paths, that may break some kinds of constraint or one CEL rule of the target. */
+export function tolerate<A = any, B = any>(...args: [...NoInfer<EitherPath<A, B>>[], Tolerance]): Rule<A, B>;
 /**
  * Fields that may break the target's enum, `required`, bounds or CEL rules. With no path, the scope itself, such as the
  * object's root, and none of its fields. Never excuses a wrong type.
  */
-export function tolerate<A = any, B = any>(...paths: NoInfer<EitherPath<A, B>>[]): Rule<A, B> {
-  return { rule: 'tolerate', args: paths };
+export function tolerate<A = any, B = any>(...paths: NoInfer<EitherPath<A, B>>[]): Rule<A, B>;
+export function tolerate(...args: unknown[]): Rule {
+  return { rule: 'tolerate', args };
 }
 
 /** The items of the atomic list at `path` are known by these fields, so their hidden fields follow them. Changes nothing. */

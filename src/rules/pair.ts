@@ -12,10 +12,10 @@ export class InputChanged extends Refusal {}
 
 /** Wraps an author's function, so that whatever it does or returns, the rest of the engine sees only JSON. */
 export function guardFunction(authored: (value: never, context: Context) => unknown): Transform {
-  return (value, context) => {
+  return (value, { metadata }) => {
     try {
-      freeze(context.metadata as Json);
-      return copyAsJson(authored(freeze(value) as never, context), value, []);
+      freeze(metadata as Json);
+      return copyAsJson(authored(freeze(value) as never, { metadata }), value, []);
     } catch (thrown) {
       throw refusalFor(thrown);
     }

@@ -1,4 +1,6 @@
+import type { FieldPath } from '../json/field.js';
 import type { Json } from '../json/value.js';
+import type { Shape } from '../schema/shape.js';
 import type { Halfway, Loose } from './typing.js';
 
 export interface Metadata {
@@ -36,6 +38,12 @@ interface RuleArguments {
   oneWay: unknown[];
   reverse: unknown[];
   tolerate: unknown[];
+  cel: [expressions: object];
+  compute: [path: unknown, expression: string];
+  when: [condition: unknown, ...steps: unknown[]];
+  union: [field: unknown, members: object];
+  lenient: unknown[];
+  obsolete: unknown[];
   identify: [path: unknown, ...fields: string[]];
   wrap: [key: string];
   list: [];
@@ -65,8 +73,26 @@ export type Steps<A, B> = NoInfer<Step<A, B>>[];
 export type OneWayStep<A, B> = Rule<A, B, boolean> | Pair<A, B> | ForwardOnly<A, B>;
 export type InnerSteps<A, B, OneWay> = NoInfer<true extends OneWay ? OneWayStep<A, B> : Step<A, B>>[];
 
+/** A list or an object, and the child of it that the steps have entered. */
+export interface Ancestor {
+  readonly holder: Json;
+  readonly key: string | number;
+}
+
+/** What the transforms share while they convert one object in one direction. */
+export interface RunContext extends Context {
+  /** The shape of the version that they convert to. `lenient` judges types by it. */
+  readonly shape?: Shape;
+  /** The way from the object to the current scope. It is kept only for an edge that needs it. */
+  readonly ancestors?: Ancestor[];
+  /** Told when a `cel` step gives nothing because it met a missing field, key or index. */
+  readonly onMissing?: (step: string, cause: string, field: FieldPath) => void;
+  /** Told when an `obsolete` step drops a field. */
+  readonly onObsolete?: (field: FieldPath) => void;
+}
+
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */
-export type Transform = (value: Json, context: Context) => Json | undefined;
+export type Transform = (value: Json, context: RunContext) => Json | undefined;
 
 export type Direction = 'forward' | 'backward';
 export type TwoWay = Readonly<Record<Direction, Transform>>;

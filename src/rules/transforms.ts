@@ -1,10 +1,10 @@
-// The transforms that find, move and drop fields. Each is built once, and then runs for every object.
-import type { FieldPath } from '../json/field.js';
-import { EACH_ITEM, type PathPattern, type PatternSegment } from '../json/path.js';
+// The transforms that find, fill and drop fields. Each is built once, and then runs for every object.
+import { withValueAt, type FieldPath } from '../json/field.js';
+import { EACH_ITEM, indexOfItem, isSelector, type PathPattern, type PatternSegment } from '../json/path.js';
 import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../json/value.js';
 import type { Json, JsonObject, Members } from '../json/value.js';
 import { Refusal } from '../refusal.js';
-import type { Context, Direction, Transform, TwoWay } from './step.js';
+import type { Direction, RunContext, Transform, TwoWay } from './step.js';
 
 export const keep: Transform = (value) => value;
 export const drop: Transform = () => undefined;
@@ -41,82 +41,66 @@ function inSequence(transforms: readonly Transform[]): Transform {
 
 /** Runs the transforms on each value that the path selects. */
 export function under(path: PathPattern, transforms: TwoWay): TwoWay {
-  return inBothDirections((direction) => {
-    const transform = transforms[direction];
-    return transform === keep ? keep : path.reduceRight(underSegment, transform);
-  });
+  return inBothDirections((direction) => underPath(path, transforms[direction]));
+}
+
+export function underPath(path: PathPattern, transform: Transform): Transform {
+  return transform === keep ? keep : path.reduceRight(underSegment, transform);
 }
 
 function underSegment(transform: Transform, segment: PatternSegment): Transform {
-  const visit = (child: Json, key: string | number, context: Context): Json | undefined => {
+  const visit = (holder: Json, key: string | number, child: Json, context: RunContext): Json | undefined => {
+    context.ancestors?.push({ holder, key });
     try {
       return transform(child, context);
     } catch (error) {
-      throw located(error, [key]);
+      if (error instanceof Refusal) error.path.unshift(key);
+      throw error;
+    } finally {
+      context.ancestors?.pop();
     }
   };
+  if (typeof segment === 'string') {
+    return (value, context) => {
+      const member = get(value, segment);
+      if (member === undefined) return value;
+      return withMember(value as JsonObject, segment, visit(value, segment, member, context));
+    };
+  }
+  if (isSelector(segment)) {
+    return (value, context) => {
+      const index = indexOfItem(value, segment);
+      if (index < 0 || !isList(value)) return value;
+      return withValueAt(value, [index], visit(value, index, value[index]!, context));
+    };
+  }
   if (segment === EACH_ITEM) {
-    return (value, context) => (isList(value) ? mapItems(value, (item, index) => visit(item, index, context)) : value);
+    return (value, context) =>
+      isList(value) ? mapItems(value, (item, index) => visit(value, index, item, context)) : value;
   }
-  if (typeof segment !== 'string') {
-    return (value, context) => (isObject(value) ? mapMembers(value, (each, key) => visit(each, key, context)) : value);
-  }
+  return (value, context) =>
+    isObject(value) ? mapMembers(value, (member, key) => visit(value, key, member, context)) : value;
+}
+
+/** Where the current scope lies in the object. Empty unless the edge keeps its ancestors. */
+export function currentField({ ancestors = [] }: RunContext): FieldPath {
+  return ancestors.map(({ key }) => key);
+}
+
+/** The same transform, with the step's name in its refusals. */
+export function namingStep(transform: Transform, step: string): Transform {
   return (value, context) => {
-    const member = get(value, segment);
-    return member === undefined ? value : withMember(value as JsonObject, segment, visit(member, segment, context));
-  };
-}
-
-function located(error: unknown, parents: FieldPath): unknown {
-  if (error instanceof Refusal) error.path.unshift(...parents);
-  return error;
-}
-
-/** Moves a value between two paths that differ in their first name. */
-export function moving(from: readonly string[], to: readonly string[], onTheWay: Transform): Transform {
-  return (scope, context) => {
-    let value = from.reduce<Json | undefined>(get, scope);
-    if (value === undefined) return scope;
-    const parent = to.reduce(towardsParent, scope);
-    if (parent !== undefined && !isObject(parent)) return scope;
-
-    const rest = without(scope as JsonObject, from, 0);
-    if (get(parent, to.at(-1)!) != null) return rest;
     try {
-      value = onTheWay(value, context);
+      return transform(value, context);
     } catch (error) {
-      throw located(error, from);
+      if (error instanceof Refusal) error.step = step;
+      throw error;
     }
-    return value === undefined ? rest : withValue(rest, to, 0, value);
   };
 }
 
-/** One step towards the last name's parent. It stops early at a value that is not an object. */
-function towardsParent(
-  value: Json | undefined,
-  name: string,
-  index: number,
-  names: readonly string[],
-): Json | undefined {
-  return index < names.length - 1 && isObject(value) ? get(value, name) : value;
-}
-
-/** The object without the value at `names`, and without the parents that this empties. */
-function without(object: JsonObject, names: readonly string[], depth: number): JsonObject {
-  const name = names[depth]!;
-  const rest = depth === names.length - 1 ? undefined : without(object[name] as JsonObject, names, depth + 1);
-  return withMember(object, name, rest && hasMembers(rest) ? rest : undefined);
-}
-
-function hasMembers(object: JsonObject): boolean {
-  for (const key in object) if (object[key] !== undefined) return true;
-  return false;
-}
-
-function withValue(object: Json | undefined, names: readonly string[], depth: number, value: Json): Json {
-  const name = names[depth];
-  if (name === undefined) return value;
-  return withMember((object ?? {}) as JsonObject, name, withValue(get(object, name), names, depth + 1, value));
+export function flip({ forward, backward }: TwoWay): TwoWay {
+  return { forward: backward, backward: forward };
 }
 
 export function filling(name: string, filler: Json): Transform {
@@ -139,5 +123,22 @@ export function renaming(table: readonly (readonly [string, string])[]): Transfo
       if (Object.hasOwn(map, from) && get(renamed, to) == null) put(renamed, to, map[from]);
     }
     return renamed;
+  };
+}
+
+/** Going forward, `field` comes to name the one member that is kept. `members` has each name with its member. */
+export function discriminating(field: string, members: readonly (readonly [name: string, member: string])[]): TwoWay {
+  const keepOnly = (object: JsonObject, chosen: Json | undefined): JsonObject =>
+    members.reduce((rest, [name, member]) => (name === chosen ? rest : withMember(rest, member, undefined)), object);
+  return {
+    forward(object) {
+      const [name] = members.find(([, member]) => get(object, member) != null) ?? [];
+      return name === undefined ? object : withMember(keepOnly(object as JsonObject, name), field, name);
+    },
+    backward(object) {
+      if (!isObject(object)) return object;
+      const name = get(object, field);
+      return withMember(name == null ? object : keepOnly(object, name), field, undefined);
+    },
   };
 }

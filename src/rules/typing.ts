@@ -19,7 +19,10 @@ export type Halfway<A, B> = A extends object
   : never;
 
 /** Every path into `T`. It is a union at its top level so that the compiler prints its name, not its members. */
-export type Path<T> = WithoutDot<Tails<T>> | (unknown extends T ? string : never);
+export type Path<T> = WithoutDot<Tails<T>> | ItemPath | (unknown extends T ? string : never);
+
+/** Only start-up checks these. Listing them would double the paths at each level of lists. */
+type ItemPath = `${string}[${string}=${string}]${string}`;
 
 export type EitherPath<A, B> = Path<A> | Path<B>;
 
@@ -57,9 +60,11 @@ export type At<T, P> = unknown extends T
         ? At<T extends readonly (infer Item)[] ? Present<Item> : unknown, Rest>
         : P extends `["${infer Key}"]${infer Rest}`
           ? At<Member<T, Key>, Rest>
-          : P extends `${FirstName<P>}${infer Rest}`
-            ? At<Member<T, FirstName<P>>, Rest>
-            : unknown;
+          : P extends `[${string}=${string}]${infer Rest}`
+            ? At<T, `[]${Rest}`>
+            : P extends `${FirstName<P>}${infer Rest}`
+              ? At<Member<T, FirstName<P>>, Rest>
+              : unknown;
 
 type FirstName<P> = Before<Before<P, '.'>, '['> & string;
 type Before<P, Mark extends string> = P extends `${infer Head}${Mark}${string}` ? Head : P;

@@ -1,11 +1,11 @@
 // Looks shapes up in a schema, by a rule's path or by a field's.
 import { itemShape, memberShape, type Shape } from './shape.js';
 import type { FieldPath } from '../json/field.js';
-import { EACH_ITEM, EACH_VALUE, type PathPattern, type PatternSegment } from '../json/path.js';
+import { EACH_ITEM, EACH_VALUE, isItemSegment, isSameSegment, type PathPattern, type PatternSegment } from '../json/path.js';
 
 export function childShape(shape: Shape | undefined, step: PatternSegment | number): Shape | undefined {
   if (!shape) return undefined;
-  const isItem = step === EACH_ITEM || typeof step === 'number';
+  const isItem = isItemSegment(step) || typeof step === 'number';
   if (isItem) return shape.type === 'array' || shape.type === 'any' ? itemShape(shape) : undefined;
   return shape.type === 'array' ? undefined : memberShape(shape, typeof step === 'string' ? step : '');
 }
@@ -33,7 +33,8 @@ export function patternOf(field: FieldPath, root: Shape): PathPattern {
 
 /** Whether two paths are the same, or one is the start of the other. */
 export function inLine(a: PathPattern, b: PathPattern): boolean {
-  const alike = (x: PatternSegment, y: PatternSegment): boolean => x === y || (x === EACH_VALUE && y !== EACH_ITEM);
+  const alike = (x: PatternSegment, y: PatternSegment): boolean =>
+    isSameSegment(x, y) || (x === EACH_VALUE && typeof y === 'string') || (x === EACH_ITEM && isItemSegment(y));
   return a.every((x, index) => index >= b.length || alike(x, b[index]!) || alike(b[index]!, x));
 }
 

@@ -1,4 +1,5 @@
 import type { FieldPath } from '../json/field.js';
+import type { ValidationRule } from './crd.js';
 import type { Shape } from './shape.js';
 
 export interface Violation {
@@ -7,6 +8,10 @@ export interface Violation {
   /** What the field must be. It never holds the field's value. */
   readonly message: string;
   readonly path: FieldPath;
+  /** The schema's keyword that is broken, such as `maxLength`. It is `duplicate` for a repeated item. */
+  readonly keyword?: string;
+  /** The CEL rule that is broken, if the keyword is `x-kubernetes-validations`. */
+  readonly rule?: ValidationRule;
 }
 
 /** Outside its OpenAPI checks, the apiserver prints a map's key in brackets: `spec.limits[cpu]`. */

@@ -93,7 +93,8 @@ export class StepRunner implements Runner {
     try {
       for (const { steps, from, to } of this.#stages) {
         const view = viewOf(body, from.apiVersion, identity);
-        const result = bodyOfResult(steps.run(view, { metadata: view.metadata }), view, identity);
+        const context = { metadata: view.metadata, shape: to.shape };
+        const result = bodyOfResult(steps.run(view, context), view, identity);
         const conforming = mayHaveUnknownFields ? undefined : { value: body, shape: from.shape };
         body = conform(result, to.shape, policyOf(this.#options), conforming) as JsonObject;
       }

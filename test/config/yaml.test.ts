@@ -8,6 +8,7 @@ import { loadConfig } from '../../src/config/load.js';
 import { CONVERSION_KEYS, readYamlConfig } from '../../src/config/yaml.js';
 import { explain } from '../../src/errors.js';
 import { definitions } from '../../src/rules/definitions.js';
+import { KEYWORDS } from '../../src/rules/tolerance.js';
 import { parseYaml, parseYamlDocuments } from '../../src/yaml/text.js';
 import { crdOfRoots, object } from '../support/crds.js';
 import { fromRoot } from '../support/shared.js';
@@ -56,6 +57,8 @@ describe('a mistake is placed by line and column', () => {
     [withSteps('move: [spec.sise, spec.replicas]'), 'line 6, column 9', 'did you mean spec.size?'],
     [withSteps('at: [spec, added: [replica]]'), 'line 6, column 20', 'v2 has no field spec.replica'],
     [withSteps('added: [spec.replica]').replaceAll('\n', '\r\n'), 'line 6, column 9', 'did you mean spec.replicas?'],
+    [withSteps('compute: [spec.replicas, self.spec.sise]'), 'line 6, column 9', 'did you mean spec.size?'],
+    [withSteps('at: [spec.size, when: [slef == 1, list: []]]'), 'line 6, column 25', 'did you mean self?'],
     [withSteps('mvoe: [a, b]'), 'line 6, column 9', 'did you mean move?'],
     [withSteps('move: [spec.size]'), 'line 6, column 9', 'it takes from, to, ...steps'],
     [withSteps('removed: spec.size'), 'line 6, column 9', 'write removed: [path, ...paths]'],
@@ -105,6 +108,7 @@ describe('the JSON Schema for editors', () => {
   test('has the keys and rules that a config takes', () => {
     expect(Object.keys(schema.properties)).toEqual(CONVERSION_KEYS);
     expect(Object.keys(rules)).toEqual(Object.keys(definitions));
+    expect(schema.definitions.tolerance.properties.keywords.items.enum).toEqual(KEYWORDS);
   });
 
   test.each(Object.entries(definitions))('gives %s its parameters', (name, { parameters }) => {
@@ -113,7 +117,7 @@ describe('the JSON Schema for editors', () => {
     expect([description.split(':')[0], minItems, most]).toEqual([
       `[${parameters.join(', ')}]`,
       parameters.filter((parameter) => /^\w+$/.test(parameter)).length,
-      parameters.at(-1)?.startsWith('...') ? Infinity : parameters.length,
+      parameters.some((parameter) => parameter.startsWith('...')) ? Infinity : parameters.length,
     ]);
   });
 

@@ -9,11 +9,14 @@ test.each([
   ['*.*[][]', [EACH_VALUE, EACH_VALUE, EACH_ITEM, EACH_ITEM]],
   ['["*"]["a.b/c"].d-e', ['*', 'a.b/c', 'd-e']],
   ['a["\\"]"]', ['a', '"]']],
+  ['a[name=image].b', ['a', { key: 'name', value: 'image' }, 'b']],
+  ['[name="a.b]"][port=80]', [{ key: 'name', value: 'a.b]' }, { key: 'port', value: 80 }]],
+  ['a[id="80"][on=false]', ['a', { key: 'id', value: '80' }, { key: 'on', value: false }]],
 ])('reads %s', (text, path) => {
   expect(parsePath(text)).toEqual(path);
 });
 
-test.each(['.a', 'a.', 'a..b', 'a[', 'a[0]', 'a[]b', 'a*', '*a', "a['b']", 'a["\\x"]', 'a.[]'])(
+test.each(['.a', 'a.', 'a..b', 'a[', 'a[0]', 'a[]b', 'a*', '*a', "a['b']", 'a["\\x"]', 'a.[]', 'a[b=]', 'a[b==c]', "a[b='c']"])(
   'refuses %s',
   (text) => {
     expect(() => parsePath(text)).toThrow(/is malformed at character \d/);
@@ -21,7 +24,8 @@ test.each(['.a', 'a.', 'a..b', 'a[', 'a[0]', 'a[]b', 'a*', '*a', "a['b']", 'a["\
 );
 
 test('reads back any path that it prints', () => {
-  const segment = fc.oneof(fc.string(), fc.string({ unit: 'binary' }), fc.constantFrom('*', EACH_ITEM, EACH_VALUE));
+  const selector = fc.oneof(fc.string(), fc.integer(), fc.boolean(), fc.constantFrom('1', 'true')).map((value) => ({ key: 'a', value }));
+  const segment = fc.oneof(fc.string(), fc.string({ unit: 'binary' }), fc.constantFrom('*', EACH_ITEM, EACH_VALUE), selector);
   const readsBack = (path) => {
     expect(parsePath(formatPath(path))).toEqual(path);
   };

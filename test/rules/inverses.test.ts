@@ -23,6 +23,7 @@ const value = json();
 const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
 const except = (...taken) => key.filter((each) => !taken.includes(each));
 const inA = (arbitrary) => some({ a: arbitrary, other: value });
+const int64 = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
 const word = fc.stringMatching(/^[a-z0-9/]{1,4}$/);
 
 /** For each rule: steps, and the values that each version must get back from the other. */
@@ -35,6 +36,12 @@ const cases: Record<string, [steps: rules.Step[], first: fc.Arbitrary<any>, seco
       some({ a: value, c: fc.record({ a: value }) }),
       some({ a: value, b: fc.record({ a: value }) }),
     ],
+    [
+      [move('a', 'b[id=x].c')],
+      some({ a: value, b: fc.tuple(fc.record({ id: fc.constant('y'), c: value })) }),
+      some({ b: fc.tuple(fc.record({ id: fc.constant('y') }), fc.record({ id: fc.constant('x'), c: value })) }),
+    ],
+    [[move('b[id=1]', 'a')], some({ b: value.map((c) => [{ id: 1, c }]) }), some({ a: some({ c: value }) })],
   ],
   at: [
     [
@@ -68,6 +75,37 @@ const cases: Record<string, [steps: rules.Step[], first: fc.Arbitrary<any>, seco
     ],
   ],
   fill: [[[fill('a.b', 1)], inA(fc.record({ b: value })), inA(fc.record({ b: value }))]],
+  obsolete: [[[rules.obsolete('a.b')], inA(mapOf(value, except('b'))), inA(mapOf(value, except('b')))]],
+  union: [
+    [
+      [rules.union('a.id', { B: 'b', C: 'c' })],
+      inA(fc.oneof(some({ b: value }), some({ c: value }))),
+      inA(fc.oneof(fc.record({ id: fc.constant('B'), b: value }), fc.record({ id: fc.constant('C'), c: value }))),
+    ],
+  ],
+  cel: [
+    [[at('a', rules.cel({ forward: '-1 - self', backward: '-1 - self' }))], inA(int64), inA(int64)],
+    [
+      [at('a', rules.cel({ forward: "{?'c': self.?b}", backward: "{?'b': self.?c}" }))],
+      inA(some({ b: value })),
+      inA(some({ c: value })),
+    ],
+  ],
+  compute: [
+    [
+      [reverse(rules.compute('a', 'root.b[0]')), rules.compute('b', '[self.a]'), removed('a'), added('c')],
+      some({ a: value }).map((object) => ('a' in object ? { ...object, b: [object.a] } : object)),
+      some({ b: fc.tuple(value) }),
+    ],
+  ],
+  when: [
+    [
+      [rules.when('self.c == 1', move('a', 'b'))],
+      some({ a: value, c: fc.constantFrom(1, 2) }),
+      some({ b: value, c: fc.constantFrom(1, 2) }),
+    ],
+  ],
+  lenient: [[[at('a', rules.lenient(jsonText()))], inA(value.map(canonicalJson)), inA(value)]],
   identify: [[[rules.identify('a', 'b')], inA(value), inA(value)]],
   tolerate: [[[tolerate('a')], inA(value), inA(value)]],
   oneWay: [[[oneWay(move('a', 'b'))], some({ b: value }), some({ b: value })]],

@@ -160,8 +160,8 @@ describe('what an edge tells about itself', () => {
   test('which fields it tolerates: the very path, as each version spells it', () => {
     const { forward, backward } = compileSteps([move('a', 'b', tolerate('c'))]);
     const fields = [['a', 'c'], ['b', 'c'], ['b', 'c', 'd'], ['b']];
-    expect(fields.filter((field) => forward.tolerates(field))).toEqual([['b', 'c']]);
-    expect(fields.filter((field) => backward.tolerates(field))).toEqual([['a', 'c']]);
+    expect(fields.filter((field) => forward.tolerates({ path: field } as any))).toEqual([['b', 'c']]);
+    expect(fields.filter((field) => backward.tolerates({ path: field } as any))).toEqual([['a', 'c']]);
   });
 });
 

@@ -49,6 +49,11 @@ const right = [
   `oneWay(at('spec', at('wait', { forward: (wait, { metadata }) => metadata.name?.length ?? wait.length })))`,
   `oneWay(move('spec.size', 'spec.replicas', { forward: (size) => size * 2 }))`,
   `oneWay(at('spec', { forward: (spec) => ({ ...spec, size: spec.size || undefined }) }, move('size', 'replicas')))`,
+  `move('spec.wait', 'spec.ports[name=wait].name', { forward: (wait) => wait.trim(), backward: (name) => name.trim() })`,
+  `at('spec', when('has(self.wait)', move('size', 'replicas')), compute('replicas', '1'), obsolete('size'))`,
+  `at('spec.wait', lenient(cel({ forward: 'int(self)', backward: 'string(self)' })))`,
+  `oneWay(at('spec.wait', when({ forward: 'self != ""' }, lenient(cel({ forward: 'int(self)' })))))`,
+  `union('spec.replicas', { Wait: 'wait' }), tolerate('spec', { keywords: ['maxLength'] }), tolerate({ rule: 'a' })`,
   `renameKeys('spec.limits', { a: 'b' }), at('spec.limits', renameKeys({ a: 'b' }), at('*', mapValues({ a: 'b' })))`,
 ];
 
@@ -57,6 +62,10 @@ const wrong = [
   [`move('spec.sise', 'spec.replicas')`, `'"spec.sise"' is not assignable to parameter of type 'Path<V1>'`],
   [`move('spec.size', 'spec.size')`, `'"spec.size"' is not assignable to parameter of type 'Path<V2>'`],
   [`at('spec.ports[]', move('id', 'nmae'))`, 'nmae'],
+  [`at('spec.wait', cel({ forward: 'self' }))`, 'backward'],
+  [`at('spec', when('true', move('sise', 'replicas')))`, 'sise'],
+  [`compute('spec.size', '1')`, 'Path<V2>'],
+  [`obsolete('spec.replicas')`, 'Path<V1>'],
   [`at('spec.prots[]')`, 'spec.prots[]'],
   [`added('spec.ports.name')`, 'spec.ports.name'],
   [`added('spec.size')`, 'spec.size'],

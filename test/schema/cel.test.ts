@@ -12,9 +12,9 @@ test.each([
   ['self.n >= oldSelf.n', /needs oldSelf/],
   ['self.n.newFunction()', /does not have the function newFunction/],
   ["'%s'.format([null]) == 'null'", /cannot format a null/],
-  ['[?self.?n].size() == 1', /cannot parse/],
+  ['.5 < 1.0', /cannot parse/],
   ['lists.range(2000).all(a, lists.range(2000).all(b, true))', /too costly/],
-  ['lists.range(3000).distinct().size() > 0', /too costly/],
+  ['lists.range(3000).map(n, [n]).distinct().size() > 0', /too costly/],
   [`'aaaaaaaaaa'${".replace('a', 'aaaaaaaaaa')".repeat(7)} != ''`, /too costly/],
 ])('%s is not checked, and says why', (rule, reason) => {
   const schema = withRule({ rule });

@@ -1,10 +1,12 @@
 import { identityOf } from '../../steps/body.js';
 import type { Edge } from '../../convert/define.js';
 import type { CompiledConversion } from '../../convert/compiled.js';
+import type { EdgeRule } from '../../rules/compile.js';
 import type { Shape } from '../../schema/shape.js';
 import { formatPath, type PathPattern } from '../../json/path.js';
 import { get } from '../../json/value.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
+import { findUnsteadyBranches } from './branches.js';
 import { FindingCollector, type TrialRunner } from './collector.js';
 import { SeededRandom } from './random.js';
 import { fieldNameOf } from '../values.js';
@@ -99,7 +101,7 @@ export async function checkConversion(
     const { route } = collector;
     const found = await collector.findings(samples.get(route.from.name) ?? []);
     const focus = route.direct ? focusOf(route) : [];
-    const texts = route.direct ? [...collector.findUntested(focus), ...findLimits(instrumented, route, focus)] : [];
+    const texts = route.direct ? [...collector.findUntested(focus), ...findLimits(instrumented, route, focus), ...findUnsteadyBranches(route)] : [];
     // A fault of one edge shows again on every route through it.
     const isNew = (finding: Finding): boolean =>
       !!route.direct || !!finding.seenIn || !findings.some(({ severity }) => severity === 'error');
@@ -148,13 +150,18 @@ function idleRules(instrumented: InstrumentedConversion, edge: Edge): FindingTex
   return instrumented.rulesOf(edge).flatMap((rule): FindingText[] => {
     const idle = rule.directions.filter((way) => !instrumented.fired[way].has(rule));
     // A pair may stand on a field that only one version has.
-    if (!idle.length || (rule.effect === 'runCode' && idle.length < rule.directions.length)) return [];
+    if (!idle.length || rule.effect === 'lenient' || (rule.effect === 'runCode' && idle.length < rule.directions.length)) return [];
     const message = `${rule.step} never changed anything going ${idle.join(' or ')}`;
-    const help = rule.table
-      ? "a table needs the values' own type and spelling, and must come before a move takes them"
-      : 'an earlier step may have taken its field: move a child before its parent';
-    return [{ severity, code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help }];
+    return [{ severity, code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help: idleHelp(rule) }];
   });
+}
+
+function idleHelp({ effect, table, conditions }: EdgeRule): string {
+  const samples = 'give samples if the values that it needs are hard to guess';
+  if (conditions.length) return `each direction tests the condition on its own input: write { forward, backward }, or ${samples}`;
+  if (effect === 'compute') return `the field was never missing, or the expression never had a result: ${samples}`;
+  if (table) return "a table needs the values' own type and spelling, and must come before a move takes them";
+  return 'an earlier step may have taken its field: move a child before its parent';
 }
 
 /** Each rule's description and, for a pair, how the two schemas differ under it. */

@@ -1,6 +1,6 @@
 import { bodyOf } from '../../steps/body.js';
 import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
-import { formatPath, parsePath, selects, type PathPattern } from '../../json/path.js';
+import { formatPath, isSelector, parsePath, selects, type PathPattern } from '../../json/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
 import { fieldNameOf } from '../values.js';
@@ -137,12 +137,17 @@ export class FindingCollector {
     const path = parsePath(field);
     const holds = (end: PathPattern | undefined): boolean =>
       !!end?.length && end.length <= path.length && inLine(end, path);
+    // Taking an item out of a list that both versions have, or adding one, can change the rest of that list.
+    const sharedListOf = (end: PathPattern = []): PathPattern | undefined => {
+      const list = end.slice(0, Math.max(end.findLastIndex(isSelector), 0));
+      return shapeAt(this.route.to.shape, list) && list;
+    };
     const evidence = {
       survives: this.#survivors.has(field),
       onlyOdd: cases.every((each) => each.observation.loss!.oddity),
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.route.from.shape, this.route.to.shape)),
       covered: this.route.direct!.rules.some(
-        ({ rule, here, there }) => rule.changesData && (holds(here) || holds(there)),
+        ({ rule, here, there }) => rule.changesData && [here, there, sharedListOf(here), sharedListOf(there)].some(holds),
       ),
     };
     return verdictOn(observation, evidence, this.route);

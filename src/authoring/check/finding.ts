@@ -7,6 +7,7 @@ export type Law =
   | 'invalid-output'
   | 'pruned-output'
   | 'unmapped'
+  | 'no-result'
   | 'not-inverse'
   | 'fragile'
   | 'respelled'

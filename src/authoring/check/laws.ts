@@ -4,6 +4,10 @@ import { InputChanged } from '../../rules/pair.js';
 import { conform } from '../../schema/conform.js';
 import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { selects } from '../../json/path.js';
+import type { RunContext } from '../../rules/step.js';
+import { keywordOf, namesOf } from '../../rules/tolerance.js';
+import type { Violation } from '../../schema/violation.js';
+import { literal } from '../types/text.js';
 import { closest } from '../../text/suggest.js';
 import type { JsonObject } from '../../json/value.js';
 import { isRetyped, shapeAt } from '../../schema/places.js';
@@ -23,7 +27,8 @@ export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, 
     if (!direct) return checkRoundTrip(instrumented, route, source, target);
 
     const plain = instrumented.withoutRemainder(source);
-    const raw = runSteps(route, plain);
+    const resultless: Observation[] = [];
+    const raw = runSteps(route, plain, (step, cause, path) => resultless.push(noResult(route, step, cause, path)));
     const rawLater = withClockAhead(() => runSteps(route, plain));
     const [unsteady] = differences(raw, rawLater);
     if (unsteady) {
@@ -31,7 +36,7 @@ export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, 
       const help = 'a step may depend only on the object: not on the clock, on chance or on earlier calls';
       return [observe('error', 'impure', field, 'the same object converts differently each time', help)];
     }
-    const found = trial.form === 'valid' ? checkValidity(route, target) : [];
+    const found = trial.form === 'valid' ? [...resultless, ...checkValidity(route, target)] : [];
     if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target));
 
     current = { from: to, to: from };
@@ -81,26 +86,17 @@ function lawBrokenBy(
   // A pair on the whole object names no field, but the likeliest is one that changes its type.
   const [suspect = []] = fieldsOf(bodyOf(object)).find(([each]) => isRetyped(each, from.shape, to.shape)) ?? [];
   const samples = `samples: { ${from.name}: { '${field || fieldNameOf(suspect, from.shape) || 'PATH'}': […] } }`;
-  const remedy = `Tighten the schema, or return undefined from a pair. If none can exist, give ${samples}`;
+  const remedy = `Tighten the schema, or put the step inside lenient. If none can exist, give ${samples}`;
   return { law: 'refused', help: `one such stored object fails every list and watch. ${remedy}` };
 }
 
 function checkValidity({ to, direct }: Route, target: JsonObject): Observation[] {
   const violations = to.validate(target);
-  const broken = violations.filter(({ path }) => !direct!.steps.tolerates(path));
+  const broken = violations.filter((violation) => !direct!.steps.tolerates(violation));
   // The apiserver, too, runs no CEL rules on some invalid objects.
   const unchecked = violations.length ? [] : to.unchecked(target);
   return [
-    ...broken.map(({ path, message }) => {
-      const field = fieldNameOf(path, to.shape);
-      const cure =
-        valueAt(target, path) === undefined
-          ? 'give it a value, as with fill'
-          : `convert the value to one that ${to.name} allows`;
-      const help = `${cure}, or accept this with tolerate(${field && `'${field}'`})`;
-      const claim = `in ${to.name} it ${message.replace(/^(?!must|is )/, 'breaks a rule: ')}`;
-      return observe('error', 'invalid-output', field, claim, help);
-    }),
+    ...broken.map((violation) => invalidOutput(violation, to, target)),
     ...unchecked.map(({ path, rule }) =>
       observe(
         'warning',
@@ -112,11 +108,36 @@ function checkValidity({ to, direct }: Route, target: JsonObject): Observation[]
   ];
 }
 
+function invalidOutput(violation: Violation, to: VersionSchema, target: JsonObject): Observation {
+  const { path, message, rule } = violation;
+  const field = fieldNameOf(path, to.shape);
+  const cure =
+    valueAt(target, path) === undefined
+      ? 'give it a value, as with fill'
+      : `convert the value to one that ${to.name} allows`;
+  const keyword = keywordOf(violation);
+  const ruleName = rule && namesOf(rule)[0]!;
+  const args = [field && literal(field), ruleName && `{ rule: ${literal(ruleName)} }`].filter(Boolean);
+  const wider = keyword ? `; with { keywords: ['${keyword}'] }, a parent's path covers all below it` : '';
+  const help = `${cure}, or accept this with tolerate(${args.join(', ')})${wider}`;
+  const claim = `in ${to.name} it ${rule ? 'breaks a rule: ' : ''}${message}`;
+  const observation = observe('error', 'invalid-output', field, claim, help);
+  // Each CEL rule is a finding of its own, since each can be tolerated by itself.
+  return rule ? { ...observation, key: `${observation.key} ${rule.rule}` } : observation;
+}
+
+function noResult({ from }: Route, step: string, cause: string, path: FieldPath): Observation {
+  const message = `${step} gives nothing for a valid object (${cause}), so the value is left out`;
+  const help = "read an optional field as self.?a, as in {?'b': self.?a} or self.?a.orValue(0); if this is meant, use lenient";
+  return observe('error', 'no-result', fieldNameOf(path, from.shape), message, help);
+}
+
 /** The steps' own result, before pruning. */
-function runSteps({ from, direct }: Route, object: JsonObject): JsonObject {
+function runSteps({ from, to, direct }: Route, object: JsonObject, onMissing?: RunContext['onMissing']): JsonObject {
   const identity = identityOf(object);
   const view = viewOf(bodyOf(object), from.apiVersion, identity);
-  return bodyOfResult(direct!.steps.run(view, { metadata: view.metadata }), view, identity);
+  const context = { metadata: view.metadata, shape: to.shape, ancestors: [], ...(onMissing && { onMissing }) };
+  return bodyOfResult(direct!.steps.run(view, context), view, identity);
 }
 
 /** Runs with the clock more than a year ahead. Two runs in one millisecond would agree on the time. */
@@ -167,7 +188,7 @@ function findInventedValues({ to, direct }: Route, source: JsonObject, target: J
   if (values(source).length) return [];
   // An empty object may well become text. `fill` has a warning of its own.
   const isNamed = (path: FieldPath): boolean =>
-    direct!.rules.some(({ there, runs }) => runs && there && selects(there, path));
+    direct!.rules.some(({ rule, there, runs }) => runs && rule.effect !== 'compute' && there && selects(there, path));
   return values(target)
     .filter((path) => valueAt(source, path) === undefined && !isNamed(path))
     .map((path) => invented(fieldNameOf(path, to.shape)));

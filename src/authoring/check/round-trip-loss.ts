@@ -36,14 +36,18 @@ export function findRoundTripLosses(
       [here, there].flatMap((end) => (end ? { rule, end } : [])),
     );
     const acting = ends.filter(({ rule }) => rule.changesData);
-    const over = acting.filter(({ end }) => covers(end, path));
+    const over = acting.filter(({ end }) => covers(end, path, source));
     const inside = acting.filter(({ end }) => end.length > path.length && inLine(end, pattern));
-    if (over.some(({ rule }) => rule.effect === 'drop')) return [];
+    // A dropped field may be computed again on the way back, and must then mean what it did.
+    const isComputed = before !== undefined && after !== undefined && over.some(({ rule }) => rule.effect === 'compute');
+    if (!isComputed && over.some(({ rule }) => rule.effect === 'drop')) return [];
 
     const named = over.some(({ end }) => end.length === path.length);
-    const isTolerated = ends.some(({ rule, end }) => rule.effect === 'tolerate' && selects(end, path));
+    const isTolerated = ends.some(({ rule, end }) => rule.effect === 'tolerate' && !rule.only && selects(end, path));
     const isOneWay = over.some(({ rule }) => rule.directions.length === 1);
-    const byPair = !isTolerated && !isOneWay && over.some(({ rule }) => rule.effect === 'runCode');
+    const isSpared = after === undefined && over.some(({ rule }) => rule.effect === 'lenient');
+    const isCoded = isComputed || (!isOneWay && over.some(({ rule }) => rule.effect === 'runCode'));
+    const byPair = isCoded && !isTolerated && !isSpared;
     if (before === undefined) return byPair && !named && !inside.length ? [invented(field)] : [];
     // If rules have moved the parent's fields away, only the fields that they leave can be at fault.
     if (after === undefined && inside.length && !named && isObject(before)) {

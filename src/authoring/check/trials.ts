@@ -1,12 +1,12 @@
 import type { Shape } from '../../schema/shape.js';
 import { fieldsOf } from '../../json/field.js';
 import { mapItems, mapMembers, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
-import type { PathPattern } from '../../json/path.js';
+import { isSelector, type PathPattern } from '../../json/path.js';
 import { childShape, childShapes, inLine, shapeAt } from '../../schema/places.js';
 import type { SeededRandom } from './random.js';
 import type { Trial } from './finding.js';
 import { ObjectMaker } from './generate.js';
-import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
+import { tryConvert, type InstrumentedConversion, type OrientedRule, type Route } from '../instrumented.js';
 import type { Sample } from './samples.js';
 import { literalsIn } from './scalars.js';
 import { fieldPairsOf } from './field-pairs.js';
@@ -38,7 +38,7 @@ export function* trialsOf(
   const rules = direct?.rules ?? [];
   const cells = (effect: 'mapValues' | 'mapKeys'): Sample[] =>
     rules.flatMap(({ rule, here }) =>
-      rule.effect === effect && here ? { path: here, values: rule.table!.flat() } : [],
+      rule.effect === effect && here ? { path: here, values: rule.table.flat() } : [],
     );
   const focus = focusOf(route);
   const pairs = fieldPairsOf(route, focus);
@@ -52,10 +52,13 @@ export function* trialsOf(
       const limit = there.keywords[bound] ?? Infinity;
       return limit <= most && limit < (here.keywords[bound] ?? Infinity) ? { path, values: make(limit + 1, here) } : [];
     });
-  const words = wordsOf(direct?.edge.steps);
+  const inputs = rules.map((rule) => ({ here: rule.here, reads: inputsOf(rule) })).filter(({ reads }) => reads.length);
+  const reads = inputs.flatMap((each) => each.reads);
+  const spelt = reads.flatMap(({ values }) => values).filter((value) => typeof value === 'string');
+  const words = [...new Set([...wordsOf(direct?.edge.steps), ...spelt])];
   const sources = new ObjectMaker(from, random, {
     samples: samples.get(from.name) ?? [],
-    hints: [...cells('mapValues'), ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)])],
+    hints: [...cells('mapValues'), ...reads.map(withNearValues), ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)])],
     lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
     words,
   });
@@ -71,6 +74,11 @@ export function* trialsOf(
   for (let run = 0; run < runs; run++) {
     const wanted = Array.from({ length: stride }, (_, index) => focus[(run * stride + index) % focus.length]!);
     if (named.length) wanted.push(named[run % named.length]!);
+    // A rule that reads other fields fires only in an object that has those too.
+    for (const { here, reads: needed } of inputs.filter(() => random.chance(Math.min(0.5, 4 / inputs.length)))) {
+      const paths = [here ?? [], ...needed.map(({ path }) => path)];
+      wanted.push(...paths.filter((path) => path.length && shapeAt(from.shape, path)));
+    }
     const object = sources.object(run % 10 === 9 ? [] : wanted);
     if (!object) continue;
     yield { object, form: 'valid', edit: direct && editOf(tryConvert(instrumented.stepsOnly, object, from, to)) };
@@ -83,6 +91,20 @@ export function* trialsOf(
     const shape = path && shapeAt(to.shape, path);
     return shape && { path, value: random.chance(0.3) ? undefined : targets.value(shape, path) };
   }
+}
+
+/** The fields that decide whether a rule fires, with the values that it looks for. */
+function inputsOf({ here = [], reads, conditions, runs }: OrientedRule): Sample[] {
+  const selecting = here.flatMap((segment, index) =>
+    isSelector(segment) ? { path: [...here.slice(0, index + 1), segment.key], values: [segment.value] } : [],
+  );
+  return runs ? [...selecting, ...reads, ...conditions.flatMap((condition) => condition.reads)] : [];
+}
+
+/** A number may be a bound, so its neighbours are tried too. With no value spelt, two fields may have to be equal. */
+function withNearValues({ path, values }: Sample): Sample {
+  const near = values.flatMap((value): Json[] => (typeof value === 'number' ? [value, value - 1, value + 1] : [value]));
+  return { path, values: near.some((value) => typeof value === 'string') ? near : [...near, 'a', 'a', 1] };
 }
 
 /**

@@ -1,5 +1,6 @@
 // Finds what a converted manifest has lost. A doubtful field counts as lost, since that only makes `convert` ask.
 import { bodyOf } from '../../steps/body.js';
+import { withoutObsolete } from '../../convert/obsolete.js';
 import { parseDuration } from '../../text/duration.js';
 import { applyDefaults } from '../../schema/defaults.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
@@ -27,7 +28,9 @@ export function findLosses(manifest: ConvertedManifest): string[] {
   const back = tryConvert(instrumented.stepsOnly, result, to, from);
   if (!back) return ['the way back, which the steps refuse'];
   const defaulted = applyDefaults(bodyOf(back), from.shape);
+  const { hopResults } = instrumented.stepsOnly.convert(source, from.name, to.name);
   return differences(bodyOf(source), bodyOf(back), from.shape)
+    .map((change) => ({ ...change, before: withoutObsolete(change.before ?? null, change.path, hopResults) }))
     .filter((change) => !equal(valueAt(defaulted, change.path), change.before) && !isRestated(change, manifest))
     .map(({ path }) => formatField(path));
 }
@@ -35,10 +38,10 @@ export function findLosses(manifest: ConvertedManifest): string[] {
 /** Whether the result still holds the value, in another place or spelling. */
 function isRestated({ path, before, after }: Difference, manifest: ConvertedManifest): boolean {
   if (before == null) return true;
-  const { rules, result } = manifest;
+  const { rules, source, result } = manifest;
   const leaves = leavesOf(before);
   const isMerged = rules.some(
-    ({ rule, here }) => rule.directions.length === 1 && rule.keepsMeaning && covers(here!, path),
+    ({ rule, here }) => rule.directions.length === 1 && rule.keepsMeaning && covers(here!, path, source),
   );
   if (isMerged && after !== undefined) return true;
   if (isMerged && leaves.length) {
@@ -58,9 +61,10 @@ function leavesOf(value: Json): Json[] {
 
 /** An empty value such as `selfSigned: {}` has a meaning, unless it is only the parent of fields that rules act on. */
 function isOnlyParent(path: FieldPath, value: Json, rules: readonly OrientedRule[]): boolean {
-  const ends = rules.flatMap(({ rule: { effect }, here }) =>
-    here && effect !== 'drop' && effect !== 'runCode' ? [effect === 'move' ? here.slice(0, -1) : here] : [],
-  );
+  const ends = rules.flatMap(({ rule: { effect }, here }) => {
+    if (!here || effect === 'drop' || effect === 'runCode' || effect === 'lenient' || effect === 'compute') return [];
+    return [effect === 'move' || effect === 'moveItem' ? here.slice(0, -1) : here];
+  });
   const tips = [[path, value] as const, ...fieldsOf(value, path)].filter(([, each]) => each !== null && isEmpty(each));
   return tips.every(([tip]) => ends.some((end) => end.length >= tip.length && covers(end.slice(0, tip.length), tip)));
 }

@@ -2,6 +2,7 @@ import { formatField, valueAt, withValueAt, type FieldPath } from '../../json/fi
 import { stringifyJson } from '../../json/text.js';
 import { equal, type JsonObject } from '../../json/value.js';
 import { fieldsNotSavedIn } from '../fix/overrides.js';
+import type { ObsoleteFields } from './obsolete-fields.js';
 import type { Preview } from './preview.js';
 import { agreesWith, describeFields, withoutAnnotations, type SavedField, type SavedFields } from '../job/saved.js';
 
@@ -15,6 +16,7 @@ export interface RetirementScope {
   readonly restorable: readonly string[];
   /** Whether a version's entries are removed, or can no longer be restored as that version. */
   readonly isCleared: (version: string) => boolean;
+  readonly obsolete: ObsoleteFields;
 }
 
 /** Compares what is stored before a retirement's writes with what is stored after them. */
@@ -74,7 +76,8 @@ export class LossJudge {
   /** The values in a cleared version's view that no survivor converts back to once the cleared entries are gone. */
   #notHeldBySurvivors(view: JsonObject, version: string, after: JsonObject): FieldPath[] {
     const returned = this.#bareViewsOf(after).map((bare) => this.#preview.before(bare, version));
-    return commonFields(returned.map((object) => this.#preview.valuesNotIn(view, object, version)));
+    const fields = commonFields(returned.map((object) => this.#preview.valuesNotIn(view, object, version)));
+    return this.#scope.obsolete.leaveOut(fields, this.#preview.defaulted(view, version), version);
   }
 
   /** What each survivor will show, without the cleared entries. */
@@ -96,7 +99,7 @@ export class LossJudge {
 
   /** The values that are in no version's view: carried, overruled, or saved for a version that no route reaches. */
   #neverRestored(before: JsonObject, after: JsonObject, views: ReadonlyMap<string, JsonObject>): string[] {
-    const { stored, isCleared } = this.#scope;
+    const { stored, isCleared, obsolete } = this.#scope;
     const fields: SavedField[] = [];
     // A value is marked as carried or overruled only when the object is converted to that value's version.
     for (const [version, view] of views) {
@@ -111,7 +114,7 @@ export class LossJudge {
 
     const states = ['ordinary', 'carried', 'overruled'] as const;
     return states.flatMap((state) => {
-      const names = describeFields(fields.filter((field) => field.state === state));
+      const names = describeFields(fields.filter((field) => field.state === state && !obsolete.includes(field)));
       return names.map((name) => (state === 'ordinary' ? name : `${name} (${state})`));
     });
   }

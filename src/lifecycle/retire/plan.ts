@@ -5,6 +5,7 @@ import { findUnroutable } from '../../convert/wiring.js';
 import { CrdshiftError } from '../../errors.js';
 import { DETACHED_ANNOTATION } from '../../kube/names.js';
 import type { Crd } from '../../schema/crd.js';
+import { formatField } from '../../json/field.js';
 import type { JsonObject } from '../../json/value.js';
 import { counted, firstFew } from '../../text/wording.js';
 import { requireServedStorage } from '../job/crd.js';
@@ -214,7 +215,10 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
 }
 
 /** The migration rewrites the objects of every old stored version, and not only those of the one that retires. */
-function roundTripLoss({ crd, preview }: Retirement): LossFinder {
+function roundTripLoss({ crd, preview, obsolete }: Retirement): LossFinder {
   const storage = storageOf(crd);
-  return (version) => (item) => preview.missing(item, preview.before(preview.before(item, storage), version), version);
+  return (version) => (item) => {
+    const lost = preview.valuesNotIn(item, preview.before(preview.before(item, storage), version), version);
+    return obsolete.leaveOut(lost, preview.defaulted(item, version), version).map(formatField);
+  };
 }

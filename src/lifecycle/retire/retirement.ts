@@ -18,6 +18,7 @@ import {
 } from '../job/versions.js';
 import { toFieldsV1, type SetPath } from '../job/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
+import { ObsoleteFields } from './obsolete-fields.js';
 import { versionOfEntry, type Item, type ManagedFields } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
@@ -57,6 +58,7 @@ export class Retirement {
   readonly endsWebhook: boolean;
   readonly preview: Preview;
   readonly saved: SavedFields;
+  readonly obsolete: ObsoleteFields;
   readonly judge: LossJudge;
   /** The versions that managers can move to, newest first, since their manifests are most likely to use that next. */
   readonly #managerTargets: readonly string[];
@@ -77,6 +79,7 @@ export class Retirement {
     this.endsWebhook = hasWebhook(crd) && hasVersion(crd, version) && this.survivors.length === 1;
     this.preview = new Preview(conversion, crd, version);
     this.saved = new SavedFields(crd);
+    this.obsolete = new ObsoleteFields(conversion, crd, this.survivors);
 
     this.#managerTargets = servedOf(rest).sort((a, b) => Number(isOlder(a, b)) - Number(isOlder(b, a)));
     // While any manager names a missing version, a patch erases all owners. So all such managers move in one patch.
@@ -96,6 +99,7 @@ export class Retirement {
       survivors: this.survivors,
       restorable: conversion.options.remainder === false ? [] : [...routes.keys()].slice(1),
       isCleared: (name) => this.#isCleared(name),
+      obsolete: this.obsolete,
     });
   }
 

@@ -35,6 +35,13 @@ for (const [signature, run] of Object.entries(library)) {
   overloads.set(method ?? name, [...(overloads.get(method ?? name) ?? []), overload]);
 }
 
+export const FUNCTION_NAMES: readonly string[] = [...overloads.keys()];
+
+/** Whether a function takes this many arguments. A method's receiver is one of them. */
+export function takesArguments(name: string, count: number): boolean {
+  return overloads.get(name)?.some(({ types }) => types.length === count) ?? false;
+}
+
 /** A function, method or operator. The overload is chosen by the values, since the apiserver has checked the rule's types. */
 export function findFunction(name: string): ((args: List) => Value) | undefined {
   const candidates = overloads.get(name);

@@ -28,6 +28,12 @@ function flatten(list: List, depth = 1n): List {
   return list.flatMap((item) => (depth && isCelList(item) ? flatten(item, depth - 1n) : [item]));
 }
 
+function distinct(list: List): List {
+  const holdsOnly = (type: string): boolean => list.every((item) => typeof item === type);
+  if (holdsOnly('string') || holdsOnly('bigint')) return [...new Set(list)];
+  return list.filter((item, index) => list.findIndex((other, at) => at === index || equals(other, item)) === index);
+}
+
 function range(length: bigint): List {
   spend(Math.max(Number(length), 0));
   return Array.from({ length: Number(length) }, (_, index) => BigInt(index));
@@ -43,8 +49,7 @@ export const lists: Library = {
   'list.last()': (list: List) => optional(list.at(-1)),
   'list.unwrapOpt()': unwrap,
   'optional.unwrap(list)': unwrap,
-  'list.distinct()': (list: List) =>
-    list.filter((item, index) => list.findIndex((other, at) => at === index || equals(other, item)) === index),
+  'list.distinct()': distinct,
   'list.flatten()': flatten,
   'list.flatten(int)': flatten,
   'list.reverse()': (list: List) => list.toReversed(),

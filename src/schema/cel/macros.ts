@@ -60,3 +60,8 @@ export const MACROS = new Map<string, Macro>([
   ['transformMap', { variables: () => 2, fold: transformMap }],
   ['transformMapEntry', { variables: () => 2, fold: mergeEntries }],
 ]);
+
+/** How many of a method's first arguments are the names of variables. */
+export function variableCountOf(method: string, argumentCount: number): number {
+  return MACROS.get(method)?.variables(argumentCount) ?? (method === 'optMap' || method === 'optFlatMap' ? 1 : 0);
+}

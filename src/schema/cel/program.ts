@@ -2,13 +2,12 @@
  * Runs CEL. cel-js parses it, but evaluates otherwise than Kubernetes where that cannot be changed from outside:
  * its patterns backtrack, its lists are always ordered, and its loops take one variable.
  */
-import type * as celJs from '@marcbachmann/cel-js';
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { lazy } from '../../lazy.js';
-import { messageOf } from '../../errors.js';
-import { findFunction } from './functions.js';
-import { asBool, shortCircuit, MACROS, type Turn } from './macros.js';
-import { MAX_COST_OF_OBJECT, spend, Unsupported, withinBudget, type CostBudget } from './cost.js';
+import { closest } from '../../text/suggest.js';
+import { findFunction, FUNCTION_NAMES, takesArguments } from './functions.js';
+import { asBool, shortCircuit, MACROS, variableCountOf, type Turn } from './macros.js';
+import { Malformed, parse, type Syntax } from './syntax.js';
+import { MAX_COST_OF_OBJECT, spend, withinBudget, type CostBudget } from './cost.js';
 import {
   fail,
   Failure,
@@ -16,6 +15,7 @@ import {
   isMapping,
   isOptional,
   keyOf,
+  missing,
   NONE,
   optional,
   Tagged,
@@ -49,30 +49,26 @@ const TYPES = new Set([
   'type',
 ]);
 
-let parser: celJs.Environment | undefined;
+const SPECIAL_FORMS = ['has', 'or', 'orValue', 'optMap', 'optFlatMap', ...MACROS.keys()];
 
-/** Throws Unsupported. */
-export function compileProgram(source: string, variables: readonly string[]): Program {
+export interface ProgramOptions {
+  /** Whether `refuse('reason')` is a function. The apiserver has none of that name. */
+  readonly canRefuse?: boolean;
+}
+
+/** Throws Malformed, which is a kind of Unsupported. */
+export function compileProgram(source: string, variables: readonly string[], options: ProgramOptions = {}): Program {
   const used = new Set<string>();
-  const run = compile(parse(source), { declared: variables, used });
+  const syntax = parse(source);
+  const run = compile(syntax.root, { ...options, syntax, declared: variables, used });
   return {
     names: used,
     run: (scope, budget = { left: MAX_COST_OF_OBJECT }) => withinBudget(budget, () => run(scope)),
   };
 }
 
-function parse(source: string): ASTNode {
-  parser ??= new (lazy<typeof celJs>('@marcbachmann/cel-js')().Environment)({
-    enableOptionalTypes: true,
-  });
-  try {
-    return parser.parse(source).ast;
-  } catch (error) {
-    throw new Unsupported(`crdshift cannot parse it: ${messageOf(error).split('\n')[0]}`);
-  }
-}
-
-interface Names {
+interface Names extends ProgramOptions {
+  readonly syntax: Syntax;
   readonly declared: readonly string[];
   readonly used: Set<string>;
 }
@@ -91,21 +87,17 @@ function compile(node: ASTNode, names: Names): Run {
       names.used.add(name);
       if (names.declared.includes(name)) return (scope) => checked(scope[name]!);
       if (TYPES.has(name)) return () => new Tagged('type', name);
-      throw new Unsupported(`crdshift does not know the name ${name}`);
+      throw new Malformed(`crdshift does not know the name ${name}`, node.start, closest(name, names.declared));
     }
     case '.':
     case '.?':
     case '[]':
     case '[?]':
       return compileSelection(node.args[0], node.args[1], node.op.includes('?'), names);
-    case 'list': {
-      const items = each(node.args);
-      return (scope) => items.map((item) => item(scope));
-    }
-    case 'map': {
-      const entries = node.args.map(each) as [Run, Run][];
-      return (scope) => new Map(entries.map(([key, value]) => [keyOf(key(scope)), value(scope)]));
-    }
+    case 'list':
+      return compileList(node.args, node.start, names);
+    case 'map':
+      return compileMap(node.args, node.start, names);
     case '?:': {
       const [condition, then, otherwise] = each(node.args) as [Run, Run, Run];
       return (scope) => (asBool(condition(scope)) ? then : otherwise)(scope);
@@ -119,16 +111,60 @@ function compile(node: ASTNode, names: Names): Run {
           operands.map((operand) => ({ result: () => operand(scope) })),
         );
     }
-    case 'call':
-      return node.args[0] === 'has' ? compileHas(node.args[1][0], names) : call(node.args[0], each(node.args[1]));
+    case 'call': {
+      const [name, args] = node.args;
+      if (name === 'has') return compileHas(args[0], node.start, names);
+      if (name === 'refuse' && names.canRefuse) return compileRefusal(args, node.start);
+      return call(name, each(args), node.start);
+    }
     case 'rcall':
       return compileMethod(...node.args, names);
     case '!_':
     case '-_':
-      return call(node.op, each([node.args]));
+      return call(node.op, each([node.args]), node.start);
     default:
-      return call(node.op, each(node.args));
+      return call(node.op, each(node.args), node.start);
   }
+}
+
+/** An item, or the value of an entry. One that is marked with `?` is an optional, and gives nothing if that is empty. */
+function compileElement(node: ASTNode, isMarked: boolean, names: Names): (scope: Scope) => Value | undefined {
+  const run = compile(node, names);
+  if (!isMarked) return run;
+  return (scope) => {
+    const value = run(scope);
+    return isOptional(value) ? value.value : fail(`no such overload: ? takes an optional, not ${typeName(value)}`);
+  };
+}
+
+function compileList(nodes: readonly ASTNode[], start: number, names: Names): Run {
+  const items = nodes.map((node, index) =>
+    compileElement(node, names.syntax.hasOptionalMark(nodes[index - 1]?.end ?? start, node.start), names),
+  );
+  return (scope) => items.map((item) => item(scope)).filter((item) => item !== undefined);
+}
+
+function compileMap(nodes: readonly (readonly [ASTNode, ASTNode])[], start: number, names: Names): Run {
+  const entries = nodes.map(([key, value], index) => {
+    const isMarked = names.syntax.hasOptionalMark(nodes[index - 1]?.[1].end ?? start, key.start);
+    return { key: compile(key, names), value: compileElement(value, isMarked, names) };
+  });
+  return (scope) => {
+    const map = new Map<Value, Value>();
+    for (const entry of entries) {
+      const key = keyOf(entry.key(scope));
+      const value = entry.value(scope);
+      if (value !== undefined) map.set(key, value);
+    }
+    return map;
+  };
+}
+
+/** The reason goes to clients and logs, so it cannot be made from a field's value. */
+function compileRefusal([reason, ...others]: readonly ASTNode[], offset: number): Run {
+  const text = reason?.op === 'value' ? reason.args : undefined;
+  if (typeof text !== 'string' || others.length) throw new Malformed('refuse() takes one fixed text', offset);
+  return () => fail(text);
 }
 
 /** `a.b` and `a[b]`, or with `mayBeAbsent`, `a.?b` and `a[?b]`. */
@@ -142,7 +178,7 @@ function compileSelection(target: ASTNode, member: ASTNode | string, mayBeAbsent
     const from = holder(scope);
     const found = lookUp(from, key(scope));
     if (mayBeAbsent || isOptional(from)) return optional(found);
-    return found === undefined ? fail(isField ? `no such key: ${member}` : 'no such key or index') : found;
+    return found === undefined ? missing(isField ? `no such key: ${member}` : 'no such key or index') : found;
   };
 }
 
@@ -163,32 +199,42 @@ function lookUp(holder: Value, key: Value): Value | undefined {
   return holder === null ? undefined : fail(`no such overload: ${typeName(holder)}[${typeName(key)}]`);
 }
 
-function call(name: string, args: readonly Run[]): Run {
+function call(name: string, args: readonly Run[], offset: number): Run {
   const run = findFunction(name);
-  if (!run) throw new Unsupported(`crdshift does not have the function ${name}`);
+  if (!run) {
+    const others = [...FUNCTION_NAMES, ...SPECIAL_FORMS].filter((other) => other !== name);
+    throw new Malformed(`crdshift does not have the function ${name}`, offset, closest(name, others));
+  }
+  if (!takesArguments(name, args.length)) throw new Malformed(`${name}() has the wrong number of arguments`, offset);
   return (scope) => run(args.map((arg) => arg(scope)));
 }
 
-function compileHas(field: ASTNode | undefined, names: Names): Run {
-  if (field?.op !== '.') throw new Unsupported('has() takes a field');
+function compileHas(field: ASTNode | undefined, offset: number, names: Names): Run {
+  if (field?.op !== '.') throw new Malformed('has() takes a field', offset);
   const holder = compile(field.args[0], names);
   return (scope) => lookUp(holder(scope), field.args[1]) !== undefined;
 }
 
 function compileMethod(name: string, target: ASTNode, args: readonly ASTNode[], names: Names): Run {
   const each = (nodes: readonly ASTNode[], inner = names): Run[] => nodes.map((child) => compile(child, inner));
-  if (target.op === 'id' && findFunction(`${target.args}.${name}`)) return call(`${target.args}.${name}`, each(args));
+  if (target.op === 'id' && !names.declared.includes(target.args)) {
+    const isNamespace = FUNCTION_NAMES.some((other) => other.startsWith(`${target.args}.`));
+    if (isNamespace) return call(`${target.args}.${name}`, each(args), target.start);
+  }
 
+  const offset = target.end + 1;
   const receiver = compile(target, names);
   const macro = MACROS.get(name);
-  const count = macro?.variables(args.length) ?? (name === 'optMap' || name === 'optFlatMap' ? 1 : 0);
+  // A misspelt macro is reported before its variable, which would be an unknown name.
+  if (!SPECIAL_FORMS.includes(name) && !findFunction(name)) return call(name, [], offset);
+  const count = variableCountOf(name, args.length);
   const variables = args.slice(0, count).flatMap((arg) => (arg.op === 'id' ? arg.args : []));
   const bodies = each(args.slice(count), { ...names, declared: [...names.declared, ...variables] });
-  if (!macro && !count && name !== 'or' && name !== 'orValue') return call(name, [receiver, ...bodies]);
+  if (!macro && !count && name !== 'or' && name !== 'orValue') return call(name, [receiver, ...bodies], offset);
 
   const [body, filter] = bodies.toReversed();
   if (!body || variables.length < count || (macro && !count))
-    throw new Unsupported(`${name}() has the wrong arguments`);
+    throw new Malformed(`${name}() has the wrong arguments`, offset);
   if (macro) return (scope) => macro.fold(turnsOver(receiver(scope), scope, variables, body, filter));
   return onOptional(name, receiver, variables[0], body);
 }

@@ -32,6 +32,8 @@ export interface RuleOptions {
   readonly maxCost?: number;
 }
 
+const KEYWORD = 'x-kubernetes-validations';
+
 type Variables = Record<'self' | 'oldSelf', Value>;
 
 /** Runs the rules that apply to an object. */
@@ -53,11 +55,11 @@ export function runRules(object: Json, root: Shape, options: RuleOptions = {}): 
     const variables = { self, oldSelf: rule.optionalOldSelf ? optional(oldSelf) : (oldSelf ?? null) };
     if (program.run(variables, budget) === true) return;
     const message = messageFor(rule, variables, budget);
-    results.violations.push({ ...place([...path, ...parseFieldPath(rule.fieldPath)]), message });
+    results.violations.push({ ...place([...path, ...parseFieldPath(rule.fieldPath)]), message, keyword: KEYWORD, rule });
   };
 
   const runAll = (value: Json, old: Json | undefined, shape: Shape, path: FieldPath): void => {
-    const rules = shape.keywords['x-kubernetes-validations'];
+    const rules = shape.keywords[KEYWORD];
     if (!rules) return;
     const self = bind(value, shape);
     const oldSelf = old === undefined || old === null ? undefined : bind(old, shape);
@@ -69,7 +71,7 @@ export function runRules(object: Json, root: Shape, options: RuleOptions = {}): 
           results.unchecked.push({ ...place(path), rule: rule.rule, reason: error.message });
         } else if (error instanceof Failure) {
           const message = `${error.message} evaluating rule: ${oneLine(rule.message || rule.rule)}`;
-          results.violations.push({ ...place(path), message });
+          results.violations.push({ ...place(path), message, keyword: KEYWORD, rule });
         } else {
           throw error;
         }
@@ -103,7 +105,7 @@ function programFor(rule: ValidationRule): Program {
   return programs.get(rule)!;
 }
 
-const oneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
+export const oneLine = (text: string): string => text.trim().replace(/\s*\n\s*/g, ' ');
 
 function messageFor(
   { rule, message, messageExpression }: ValidationRule,

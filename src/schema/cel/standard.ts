@@ -7,6 +7,7 @@ import {
   includes,
   int,
   keyOf,
+  missing,
   NONE,
   optional,
   Tagged,
@@ -127,5 +128,5 @@ export const standard: Library = {
   'optional.ofNonZeroValue(dyn)': (value: Value) => (isZero(value) ? NONE : optional(value)),
   'optional_type.hasValue()': (held: Value | undefined) => held !== undefined,
   'optional_type.value()': (held: Value | undefined) =>
-    held === undefined ? fail('optional.none() dereference') : held,
+    held === undefined ? missing('optional.none() dereference') : held,
 };

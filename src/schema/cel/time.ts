@@ -26,7 +26,7 @@ export function parseTimestamp(text: string): Tagged | undefined {
 const fractionOf = (time: bigint): bigint => ((time % SECOND) + SECOND) % SECOND;
 const secondsOf = (time: bigint): bigint => (time - fractionOf(time)) / SECOND;
 
-function printTimestamp(time: bigint): string {
+export function printTimestamp(time: bigint): string {
   const fraction = `.${String(fractionOf(time)).padStart(9, '0')}`.replace(/\.?0*$/, '');
   return new Date(Number(secondsOf(time)) * 1000).toISOString().replace('.000', fraction);
 }

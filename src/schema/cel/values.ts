@@ -16,11 +16,18 @@ export class Tagged {
 /** A rule's error at run time, which refuses the object. Its message holds no value. */
 export class Failure extends Error {}
 
+/** The failure of an expression that meets a missing field, key or index. */
+export class Missing extends Failure {}
+
 /** Functions by signature, as in `string.split(string,int)`. A tagged argument arrives unwrapped, unless it is `dyn`. */
 export type Library = Readonly<Record<string, (...args: never[]) => Value>>;
 
 export function fail(message: string): never {
   throw new Failure(message);
+}
+
+export function missing(message: string): never {
+  throw new Missing(message);
 }
 
 export const NONE = new Tagged('optional_type', undefined);
