@@ -1,4 +1,4 @@
-// The examples' configs, on the CRDs and objects that their projects publish.
+// The examples' configs, and the same conversions in YAML, on the CRDs and objects that their projects publish.
 import { readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
@@ -7,10 +7,12 @@ import { runOn } from '../support/conversions.js';
 import { corpusCrd, corpusObjects } from '../support/corpus.js';
 import { fromRoot, hasShared, shared } from '../support/shared.js';
 
+const configsOf = (example: string, name: string) => [`examples/${example}`, `test/rules/upstream/${name}.yaml`];
+
 function useExample(config: string, name: string, adapt = (crd) => crd) {
   const example = {} as Awaited<ReturnType<typeof runOn>>;
   beforeAll(async () => {
-    const [conversion] = await loadConfig(fromRoot(`examples/${config}`));
+    const [conversion] = await loadConfig(fromRoot(config));
     Object.assign(example, await runOn(adapt(corpusCrd(name)), conversion));
   });
   test('its valid published objects lose nothing', () => {
@@ -26,8 +28,8 @@ test('the whole Certificate config is at most 20 lines', () => {
   expect(config.trimEnd().split('\n').length).toBeLessThanOrEqual(20);
 });
 
-describe.skipIf(!hasShared)('Certificate', () => {
-  const certificate = useExample('certificate/crdshift.config.ts', 'cert-manager-certificate');
+describe.skipIf(!hasShared).each(configsOf('certificate/crdshift.config.ts', 'cert-manager-certificate'))('%s', (config) => {
+  const certificate = useExample(config, 'cert-manager-certificate');
 
   const [organizations, uris, emails] = [['Example'], ['spiffe://a'], ['a@example.com']];
   const [subject, privateKey] = [{ countries: ['PT'] }, { rotationPolicy: 'Always' }];
@@ -79,8 +81,8 @@ describe.skipIf(!hasShared)('Certificate', () => {
   });
 });
 
-describe.skipIf(!hasShared)('Placement', () => {
-  const placement = useExample('placement/crdshift.config.ts', 'ocm-placement');
+describe.skipIf(!hasShared).each(configsOf('placement/crdshift.config.ts', 'ocm-placement'))('%s', (config) => {
+  const placement = useExample(config, 'ocm-placement');
   const builtIn = (name) => ({ scoreCoordinate: { type: 'BuiltIn', builtIn: name } });
   const specOf = (...configurations) => ({ prioritizerPolicy: { configurations } });
 
@@ -92,8 +94,8 @@ describe.skipIf(!hasShared)('Placement', () => {
   });
 });
 
-describe.skipIf(!hasShared)('Device', () => {
-  const device = useExample('koordinator/crdshift.config.yaml', 'koordinator-device', (crd) => {
+describe.skipIf(!hasShared).each(configsOf('koordinator/crdshift.config.yaml', 'koordinator-device'))('%s', (config) => {
+  const device = useExample(config, 'koordinator-device', (crd) => {
     const [only] = crd.spec.versions;
     return { ...crd, spec: { ...crd.spec, versions: [only, { ...only, name: 'v1alpha2', storage: false }] } };
   });
@@ -109,15 +111,15 @@ describe.skipIf(!hasShared)('Device', () => {
     );
   });
 
-  test('of both spellings, the new one wins', () => {
+  test('of both spellings, the example keeps the new one, and upstream both', () => {
     const spec = specOf({ 'kubernetes.io/gpu': 1, 'koordinator.sh/gpu': 2 });
-    expect(device.view('v1alpha1', 'v1alpha2', { spec }).spec).toEqual(specOf({ 'koordinator.sh/gpu': 2 }));
+    expect(device.view('v1alpha1', 'v1alpha2', { spec }).spec).toEqual(config.startsWith('examples') ? specOf({ 'koordinator.sh/gpu': 2 }) : spec);
   });
 });
 
 // The tutorial's CRD has no v3, which stays a waypoint.
-describe.skipIf(!hasShared)('CronJob', () => {
-  const cronJob = useExample('cronjob/crdshift.config.ts', 'kubebuilder-cronjob');
+describe.skipIf(!hasShared).each(configsOf('cronjob/crdshift.config.ts', 'kubebuilder-cronjob'))('%s', (config) => {
+  const cronJob = useExample(config, 'kubebuilder-cronjob');
 
   test('the schedule has five parts, and * is left out', () => {
     const [text, fields] = [
@@ -126,6 +128,6 @@ describe.skipIf(!hasShared)('CronJob', () => {
     ];
     expect(cronJob.view('v1', 'v2', { spec: text }).spec).toEqual(fields);
     expect(cronJob.view('v2', 'v1', { spec: fields }).spec).toEqual(text);
-    expect(() => cronJob.view('v1', 'v2', { spec: { schedule: '@hourly' } })).toThrow('five fields');
+    expect(() => cronJob.view('v1', 'v2', { spec: { schedule: '@hourly' } })).toThrow(/five fields|5 parts/);
   });
 });

@@ -1,20 +1,26 @@
-// What five projects' own converters do, written with rules in upstream/ and run on their CRDs.
-import { readFileSync } from 'node:fs';
+// What public projects' own converters do, written in YAML in upstream/ and run on their CRDs.
+// test/examples/real-crds.test.ts runs the four that also have an example.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.js';
 import { parseYaml } from '../../src/yaml/text.js';
 import { runOn, withoutRemainder } from '../support/conversions.js';
-import { corpusCrd, corpusObjects } from '../support/corpus.js';
-import { hasShared, shared } from '../support/shared.js';
-import karpenter from './upstream/karpenter.js';
-import kueue from './upstream/kueue.js';
-import machineDeployment from './upstream/machinedeployment.js';
-import otel from './upstream/otel.js';
-import strimzi from './upstream/strimzi.js';
+import { corpusCrd, corpusNames, corpusObjects } from '../support/corpus.js';
+import { fromRoot, hasShared, shared } from '../support/shared.js';
 
-function useUpstream(name: string, conversion, isRefused = (_object) => false) {
-  const [{ from, to }] = conversion.edges;
+test.skipIf(!hasShared)('every conversion that the corpus describes is written in YAML', () => {
+  const described = corpusNames.filter((name) => existsSync(shared(`corpus/${name}/mapping.md`)));
+  const written = readdirSync(fromRoot('test/rules/upstream')).filter((file) => file.endsWith('.yaml'));
+  expect(written).toEqual(described.map((name) => `${name}.yaml`));
+});
+
+function useUpstream(name: string, isRefused = (_object) => false) {
+  let from: string;
+  let to: string;
   let run: Awaited<ReturnType<typeof runOn>>;
   beforeAll(async () => {
+    const [conversion] = await loadConfig(fromRoot(`test/rules/upstream/${name}.yaml`));
+    ({ from, to } = conversion.edges[0]);
     const crd = corpusCrd(name);
     const versions = crd.spec.versions.filter((version) => [from, to].includes(version.name));
     run = await runOn({ ...crd, spec: { ...crd.spec, versions } }, conversion);
@@ -32,7 +38,7 @@ function useUpstream(name: string, conversion, isRefused = (_object) => false) {
 }
 
 describe.skipIf(!hasShared)('MachineDeployment', () => {
-  const { up, down } = useUpstream('capi-machinedeployment', machineDeployment);
+  const { up, down } = useUpstream('capi-machinedeployment');
   const machine = (spec) => ({ spec: { template: { spec } } });
 
   test('the spec is regrouped', () => {
@@ -99,8 +105,80 @@ describe.skipIf(!hasShared)('MachineDeployment', () => {
   });
 });
 
+describe.skipIf(!hasShared)('Cluster', () => {
+  const { up, down } = useUpstream('capi-cluster');
+  const named = { kind: 'Template', name: 'a' };
+
+  test('references keep their group, and what is gone is left out', () => {
+    const variables = [{ name: 'a', value: 1 }];
+    const stale = [{ ...variables[0], definitionFrom: 'inline' }];
+    const both = (reference) => ({ infrastructureRef: reference, controlPlaneRef: reference });
+    const topology = { rolloutAfter: '2030-01-01T00:00:00Z', variables: stale, controlPlane: { variables: { overrides: stale } } };
+    expect(up({ spec: { ...both({ ...named, apiVersion: 'a.io/v1', uid: '1' }), paused: false, topology } }).spec).toEqual({
+      ...both({ ...named, apiGroup: 'a.io' }),
+      topology: { variables, controlPlane: { variables: { overrides: variables } } },
+    });
+    expect(down({ spec: both({ ...named, apiGroup: 'a.io' }) }).spec).toEqual(both({ ...named, namespace: 'team' }));
+  });
+
+  test('the topology is regrouped', () => {
+    const timeouts = { nodeDrainTimeout: '1s', nodeVolumeDetachTimeout: '2s', nodeDeletionTimeout: '3s' };
+    const deletion = { nodeDrainTimeoutSeconds: 1, nodeVolumeDetachTimeoutSeconds: 2, nodeDeletionTimeoutSeconds: 3 };
+    const condition = { type: 'Ready', status: 'False' };
+    const template = { ...named, apiVersion: 'a.io/v1' };
+    const machineHealthCheck = {
+      enable: true,
+      nodeStartupTimeout: '4s',
+      unhealthyConditions: [{ ...condition, timeout: '5s' }],
+      maxUnhealthy: '40%',
+      unhealthyRange: '[1-2]',
+      remediationTemplate: template,
+    };
+    const checks = { nodeStartupTimeoutSeconds: 4, unhealthyNodeConditions: [{ ...condition, timeoutSeconds: 5 }] };
+    const remediation = { triggerIf: { unhealthyLessThanOrEqualTo: '40%', unhealthyInRange: '[1-2]' }, templateRef: template };
+    const healthCheck = { enabled: true, checks, remediation };
+    const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, deletePolicy: 'Oldest' }, remediation: { maxInFlight: 2 } };
+    const old = {
+      class: 'a',
+      classNamespace: 'b',
+      controlPlane: { ...timeouts, machineHealthCheck },
+      workers: {
+        machineDeployments: [{ name: 'a', ...timeouts, machineHealthCheck, strategy }],
+        machinePools: [{ name: 'b', ...timeouts }],
+      },
+    };
+    const deployment = {
+      name: 'a',
+      deletion: { ...deletion, order: 'Oldest' },
+      healthCheck: { ...healthCheck, remediation: { ...remediation, maxInFlight: 2 } },
+      rollout: { strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1 } } },
+    };
+    const current = {
+      classRef: { name: 'a', namespace: 'b' },
+      controlPlane: { deletion, healthCheck },
+      workers: { machineDeployments: [deployment], machinePools: [{ name: 'b', deletion }] },
+    };
+    expect(up({ spec: { topology: old } }).spec.topology).toEqual(current);
+    const controlPlane = { deletion, healthCheck: { ...healthCheck, checks: { ...checks, unhealthyMachineConditions: [condition] } } };
+    expect(down({ spec: { topology: { ...current, controlPlane } } }).spec.topology).toEqual(old);
+  });
+
+  test('the status trades places, and failure domains become a sorted list', () => {
+    const v1beta1 = { conditions: [{ type: 'Old', severity: 'Info' }], failureReason: 'a', failureMessage: 'b' };
+    const v1beta2 = { conditions: [{ type: 'New' }], controlPlane: { replicas: 1 }, workers: { replicas: 2 } };
+    const old = { ...v1beta1, v1beta2, controlPlaneReady: true };
+    const current = { ...v1beta2, deprecated: { v1beta1 }, initialization: { controlPlaneInitialized: true } };
+    expect([up({ status: old }).status, down({ status: current }).status]).toEqual([current, old]);
+    const failureDomains = { b: {}, a: { controlPlane: true, attributes: { x: 'y' } } };
+    expect(up({ status: { failureDomains, controlPlaneReady: false, infrastructureReady: true } }).status).toEqual({
+      failureDomains: [{ name: 'a', ...failureDomains.a }, { name: 'b', controlPlane: false }],
+      initialization: { infrastructureProvisioned: true },
+    });
+  });
+});
+
 describe.skipIf(!hasShared)('Kueue ClusterQueue', () => {
-  const { up, down } = useUpstream('kueue-clusterqueue', kueue);
+  const { up, down } = useUpstream('kueue-clusterqueue');
   const strategy = (...names) => ({ admissionChecksStrategy: { admissionChecks: names.map((name) => ({ name })) } });
 
   test('going up normalises, and going down renames only the cohort', () => {
@@ -125,7 +203,7 @@ describe.skipIf(!hasShared)('Kueue ClusterQueue', () => {
 });
 
 describe.skipIf(!hasShared)('Karpenter NodePool', () => {
-  const { up, down } = useUpstream('karpenter-nodepool', karpenter);
+  const { up, down } = useUpstream('karpenter-nodepool');
 
   test('the renamed policy brings its own consolidateAfter', () => {
     const old = { disruption: { consolidationPolicy: 'WhenUnderutilized', expireAfter: '1h' } };
@@ -151,7 +229,7 @@ describe.skipIf(!hasShared)('Karpenter NodePool', () => {
 });
 
 describe.skipIf(!hasShared)('OpenTelemetryCollector', () => {
-  const { up, down } = useUpstream('otel-collector', otel);
+  const { up, down } = useUpstream('otel-collector');
   const empty = { receivers: {}, exporters: {}, service: { pipelines: {} } };
 
   test('the config is parsed, completed, and printed afresh', () => {
@@ -191,7 +269,7 @@ describe.skipIf(!hasShared)('OpenTelemetryCollector', () => {
 });
 
 describe.skipIf(!hasShared)('Strimzi KafkaConnect', () => {
-  const { up, convert } = useUpstream('strimzi-kafkaconnect', strimzi, ({ spec }) => spec.externalConfiguration);
+  const { up, convert } = useUpstream('strimzi-kafkaconnect', ({ spec }) => spec.externalConfiguration);
   const golden = (name) =>
     parseYaml(readFileSync(shared(`corpus/strimzi-kafkaconnect/golden/connect-${name}.yaml`), 'utf8'));
 
