@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseYaml } from '../../src/yaml/text.js';
@@ -12,17 +12,16 @@ describeCluster('the tutorial', () => {
   test('runs, and prints what it says', { timeout: 300_000 }, async () => {
     const blocks = [...readFileSync(fromRoot('docs/tutorial.md'), 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms)];
     const port = String(await freePort());
-    // What `npm install` would link and fetch, with no registry.
-    const install = `mkdir -p node_modules/.bin; ln -s '${fromRoot()}' node_modules/crdshift; ln -s '${fromRoot('node_modules/.bin/tsc')}' node_modules/.bin`;
     const script = blocks
       .flatMap(([, language, text]) => (language === 'sh' ? text! : []))
       .join('')
-      .replace('npm install', `${install}; cat crdshift.config.ts`)
       .replace(/^(.*) # fails$/m, 'if $1; then exit 9; fi')
       .replace('9443', port);
 
-    const bin = folder({ crdshift: `#!/bin/sh\nexec '${process.execPath}' '${CLI}' "$@"` });
-    chmodSync(join(bin, 'crdshift'), 0o755);
+    // As npm installs the command.
+    const bin = folder();
+    symlinkSync(CLI, join(bin, 'crdshift'));
+    chmodSync(CLI, 0o755);
     const [cwd, PATH] = [folder(), [bin, process.env.KUBEBUILDER_ASSETS, process.env.PATH].filter(Boolean).join(':')];
     const settings = {
       CRDSHIFT_PORT: port,

@@ -186,9 +186,12 @@ function findInventedValues({ to, direct }: Route, source: JsonObject, target: J
       typeof value === 'object' ? [] : [path],
     );
   if (values(source).length) return [];
-  // An empty object may well become text. `fill` has a warning of its own.
+  // An empty object may well become text, or set a discriminator. `fill` has a warning of its own.
   const isNamed = (path: FieldPath): boolean =>
-    direct!.rules.some(({ rule, there, runs }) => runs && rule.effect !== 'compute' && there && selects(there, path));
+    direct!.rules.some(({ rule, there, runs }) => {
+      if (!runs || !there || rule.effect === 'compute') return false;
+      return selects(there, rule.effect === 'union' ? path.slice(0, -1) : path);
+    });
   return values(target)
     .filter((path) => valueAt(source, path) === undefined && !isNamed(path))
     .map((path) => invented(fieldNameOf(path, to.shape)));

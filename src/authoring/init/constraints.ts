@@ -1,15 +1,21 @@
 // What one version allows and the other refuses.
-import type { JSONSchemaProps } from '../../schema/crd.js';
-import { stringifyJson } from '../../json/text.js';
-import { formatPath } from '../../json/path.js';
+import { formatPath, parsePath } from '../../json/path.js';
+import { canonicalJson, stringifyJson } from '../../json/text.js';
 import { equal, type Json } from '../../json/value.js';
+import { namesOf, type Keyword } from '../../rules/tolerance.js';
+import { oneLine } from '../../schema/cel/rules.js';
+import { findBreaches } from '../../schema/constraints.js';
+import type { JSONSchemaProps } from '../../schema/crd.js';
+import { enforcedFormat } from '../../schema/formats.js';
+import { shapeOf } from '../../schema/shape.js';
 import type { DraftStep, Versions } from './draft-step.js';
-import type { Field } from './likeness.js';
-import { startsWith } from './moves.js';
+import { isFreeForm, isStruct, typeOfSchema } from './fields.js';
 
-export const OBJECT_FIELDS = new Set(['apiVersion', 'kind', 'metadata']);
-const LEAST = ['minimum', 'minLength', 'minItems'] as const;
-const MOST = ['maximum', 'maxLength', 'maxItems'] as const;
+const LEAST = ['minimum', 'minLength', 'minItems', 'minProperties'] as const;
+const MOST = ['maximum', 'maxLength', 'maxItems', 'maxProperties'] as const;
+
+/** From this many fields with new limits, one TODO stands for all under `spec`, or all under `status`. */
+const LEAST_GROUPED = 4;
 
 export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
   if (!a.enum || !b.enum) return [];
@@ -44,45 +50,94 @@ export function draftEnum(a: JSONSchemaProps, b: JSONSchemaProps, versions: Vers
 }
 
 export function draftBounds(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
-  return [tighterBounds(b, a), tighterBounds(a, b)].flatMap((bounds, index) =>
-    bounds.length
-      ? { note: `only ${versions[index]} has ${bounds.join(', ')}. Convert what breaks that, or tolerate` }
-      : [],
-  );
+  return [...draftTighter(b, a, versions[0]), ...draftTighter(a, b, versions[1])];
 }
 
-/** The keywords by which `strict` refuses values that `loose` allows. Two patterns cannot be compared. */
-function tighterBounds(loose: JSONSchemaProps, strict: JSONSchemaProps): string[] {
-  // An enum's values are few enough to be compared one by one.
-  if (loose.enum) return [];
+/** A TODO for the keywords, and one for each CEL rule, by which `strict` may refuse a value that `loose` allows. */
+export function draftTighter(loose: JSONSchemaProps, strict: JSONSchemaProps, version: string): DraftStep[] {
+  const keywords = tighterKeywords(loose, strict);
+  const describe = (keyword: Keyword): string => {
+    const limit = strict[keyword as keyof JSONSchemaProps];
+    return typeof limit === 'object' || keyword === 'pattern' ? `this ${keyword}` : `${keyword} ${String(limit)}`;
+  };
+  const limits = { note: `only ${version} has ${keywords.map(describe).join(', ')}`, tolerance: { keywords } };
+
+  const known = new Set(loose['x-kubernetes-validations']?.map(({ rule }) => oneLine(rule)));
+  // A rule that compares with `oldSelf` judges updates, not objects.
+  const rules = (strict['x-kubernetes-validations'] ?? []).filter(
+    ({ rule, optionalOldSelf }) => !known.has(oneLine(rule)) && (optionalOldSelf || !rule.includes('oldSelf')),
+  );
+  return [
+    ...(keywords.length ? [limits] : []),
+    ...rules.map((rule) => ({ note: `only ${version} has a CEL rule`, tolerance: { rule: namesOf(rule)[0]! } })),
+  ];
+}
+
+/** Two patterns cannot be compared, so any other pattern counts as tighter. */
+function tighterKeywords(loose: JSONSchemaProps, strict: JSONSchemaProps): Keyword[] {
+  if (loose.enum && strict.enum) return [];
   const lowest = (key: string): number => (key === 'minimum' ? -Infinity : 0);
-  const bounds = [
+  const isNew = (key: 'enum' | 'pattern' | 'multipleOf' | 'anyOf' | 'oneOf' | 'not'): boolean =>
+    strict[key] !== undefined && canonicalJson(strict[key] as Json) !== canonicalJson((loose[key] ?? null) as Json);
+  const isNewlyExclusive = (bound: 'minimum' | 'maximum'): boolean => {
+    const flag = bound === 'minimum' ? 'exclusiveMinimum' : 'exclusiveMaximum';
+    return !!strict[flag] && !loose[flag] && strict[bound] === loose[bound];
+  };
+  const isNarrower = strict.format === 'int32' && loose.format === 'int64';
+  const keywords = [
     ...LEAST.filter((key) => (strict[key] ?? lowest(key)) > (loose[key] ?? lowest(key))),
     ...MOST.filter((key) => (strict[key] ?? Infinity) < (loose[key] ?? Infinity)),
+    ...(['minimum', 'maximum'] as const).filter(isNewlyExclusive),
+    ...(['enum', 'pattern', 'multipleOf', 'oneOf', 'not'] as const).filter(isNew),
+    // An int-or-string may spell its two types as an anyOf.
+    ...(isNew('anyOf') && typeOfSchema(strict) !== 'int-or-string' ? (['anyOf'] as const) : []),
+    ...(isNarrower || (enforcedFormat(strict.format) && strict.format !== loose.format) ? (['format'] as const) : []),
   ];
-  return [
-    ...bounds.map((key) => `${key} ${strict[key]}`),
-    ...(strict.enum ? ['an enum'] : []),
-    ...(strict.pattern && !loose.pattern ? ['a pattern'] : []),
-  ];
+  // An enum's values are few enough to be tried one by one.
+  const isHarmless = keywords.length && loose.enum?.every((value) => !findBreaches(value, shapeOf(strict), 'whole'));
+  return isHarmless ? [] : keywords;
 }
 
-export function newlyRequired(
-  loose: JSONSchemaProps,
-  strict: JSONSchemaProps,
-  path: readonly string[],
-  moved: readonly Field[],
-  version: string,
-): DraftStep[] {
-  const isFilled = (key: string): boolean =>
-    !!loose.required?.includes(key) ||
-    [loose, strict].some(({ properties }) => properties?.[key]?.default !== undefined) ||
-    (!loose.properties?.[key] && moved.some((field) => startsWith(field.path, [...path, key])));
-  const keys = (strict.required ?? []).filter(
-    (key) => !isFilled(key) && (path.length || !OBJECT_FIELDS.has(key) || loose.properties?.[key]),
-  );
-  return keys.map((key) => ({
-    field: formatPath([...path, key]),
-    note: `only ${version} requires it. Use fill, or tolerate`,
-  }));
+export function draftNullable(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
+  if (!a.nullable === !b.nullable) return [];
+  return [{ note: `only ${versions[a.nullable ? 0 : 1]} allows null. Use tolerate, and the remainder keeps it` }];
+}
+
+/** For a value that can hold anything in one version, and not in the other. */
+export function draftFreeForm(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versions): DraftStep[] {
+  const freedomOf = (schema: JSONSchemaProps): number =>
+    isFreeForm(schema) ? 1 + Number(!isStruct(schema)) + Number(typeOfSchema(schema) === 'any') : 0;
+  const isSameType = freedomOf(a) === 0 || typeOfSchema(a) === typeOfSchema(b);
+  if (freedomOf(a) === freedomOf(b) && isSameType) return [];
+  const [free, typed] = freedomOf(a) > freedomOf(b) ? versions : versions.toReversed();
+  const advice = `Use lenient for values of another type, and name the fields that ${typed} lacks with removed or added`;
+  return [{ note: `free-form in ${free}, typed in ${typed}. ${advice}` }];
+}
+
+/** Replaces the TODOs for many fields' limits with one, which a single `tolerate` settles. */
+export function groupLimits(steps: readonly DraftStep[]): DraftStep[] {
+  const isLimit = ({ tolerance }: DraftStep): boolean => !!tolerance?.keywords && !tolerance.keywords.includes('enum');
+  const limitsIn = (step: DraftStep): DraftStep[] => (isLimit(step) ? [step] : (step.steps ?? []).flatMap(limitsIn));
+  const topOf = (step: DraftStep): string => {
+    const path = step.field ?? step.args?.[0];
+    if (typeof path === 'string' && path) return formatPath(parsePath(path).slice(0, 1));
+    return step.steps?.[0] ? topOf(step.steps[0]) : '';
+  };
+  const groups = new Map<string, DraftStep[]>();
+  for (const step of steps) {
+    const limits = limitsIn(step);
+    if (limits.length && !groups.has(topOf(step))) groups.set(topOf(step), []);
+    for (const limit of limits) groups.get(topOf(step))!.push(limit);
+  }
+  const large = [...groups].filter(([, limits]) => limits.length >= LEAST_GROUPED);
+  const grouped = new Set(large.flatMap(([, limits]) => limits));
+  const without = (all: readonly DraftStep[]): DraftStep[] =>
+    all.filter((step) => !grouped.has(step)).map((step) => ({ ...step, steps: without(step.steps ?? []) }));
+
+  const summaries = large.map(([field, limits]) => {
+    const keywords = [...new Set(limits.flatMap(({ tolerance }) => tolerance!.keywords!))].sort();
+    const note = `${limits.length} limits in it are tighter in one version, and \`crdshift check\` lists them`;
+    return { field, note, tolerance: { keywords } };
+  });
+  return [...without(steps), ...summaries];
 }

@@ -1,12 +1,7 @@
 // How likely it is that a field which one version lost is a field that the next one gained.
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { singular } from '../types/text.js';
-
-export interface Field {
-  /** From the enclosing list item, map value or object. */
-  readonly path: readonly string[];
-  readonly schema: JSONSchemaProps;
-}
+import { isStruct, keyOf, typeOfSchema, type Field } from './fields.js';
 
 export interface Likeness {
   /** From 0 to about 1. */
@@ -20,34 +15,67 @@ const FILLER = new Set(
   'a an and are as be by field for if in is it of on or that the this to when which will with'.split(' '),
 );
 
-export function isStruct(schema: JSONSchemaProps | undefined): boolean {
-  return Object.keys(schema?.properties ?? {}).length > 0;
+const REFERENCE_WORDS = wordsOf('ref reference name');
+
+/** The words of a field. They are found once, since a field is compared with many. */
+interface Profile {
+  readonly name: ReadonlySet<string>;
+  /** Its name and its parent's. */
+  readonly near: ReadonlySet<string>;
+  readonly path: ReadonlySet<string>;
+  readonly prose: ReadonlySet<string>;
+  readonly contents: ReadonlySet<string>;
+  readonly parent: string;
+  /** For `secretRef.name`, `secretName` and `secret` alike: where the reference stands, and what it refers to. */
+  readonly referent: string;
 }
 
-export function typeOfSchema(schema: JSONSchemaProps): string {
-  return schema['x-kubernetes-int-or-string'] ? 'int-or-string' : (schema.type ?? 'any');
+const profiles = new WeakMap<Field, Profile>();
+
+function profileOf(field: Field): Profile {
+  const known = profiles.get(field);
+  if (known) return known;
+  const { path, schema } = field;
+  const reference = path.length > 1 && path.at(-1) === 'name' ? path.slice(0, -1) : path;
+  const referred = [...wordsOf(reference.at(-1)!)].filter((word) => !REFERENCE_WORDS.has(word));
+  const profile = {
+    name: wordsOf(path.at(-1)!),
+    near: wordsOf(path.slice(-2).join(' ')),
+    path: wordsOf(path.join(' ')),
+    prose: proseOf(schema),
+    contents: contentsOf(schema),
+    parent: keyOf(path.slice(0, -1)),
+    referent: referred.length && schema.type === 'string' ? keyOf([...reference.slice(0, -1), referred.join(' ')]) : '',
+  };
+  profiles.set(field, profile);
+  return profile;
+}
+
+/** Two fields that share none of these are not alike. */
+export function termsOf(field: Field): Set<string> {
+  const { near, prose, contents } = profileOf(field);
+  return new Set([...near, ...prose, ...contents, keyOf(field.path.slice(-1)), keyOf(field.path.slice(-2))]);
 }
 
 export function likeness(a: Field, b: Field): Likeness {
   const fit = typeFit(a, b);
-  const names = overlap(wordsOf(a.path.at(-1)!), wordsOf(b.path.at(-1)!));
-  const paths = overlap(wordsOf(a.path.join(' ')), wordsOf(b.path.join(' ')));
-  const first = proseOf(a.schema);
-  const second = proseOf(b.schema);
-  const prose = first.size > 2 && second.size > 2 ? overlap(first, second) : undefined;
-  const mine = contentsOf(a.schema);
-  const theirs = contentsOf(b.schema);
-  const contents = mine.size && theirs.size ? overlap(mine, theirs) : undefined;
+  const mine = profileOf(a);
+  const theirs = profileOf(b);
+  if (mine.referent && mine.referent === theirs.referent && mine.parent !== theirs.parent) {
+    return { score: 0.95, why: 'a reference by name in one version, and text in the other' };
+  }
+  const prose = mine.prose.size > 2 && theirs.prose.size > 2 ? overlap(mine.prose, theirs.prose) : undefined;
+  const contents = mine.contents.size && theirs.contents.size ? overlap(mine.contents, theirs.contents) : undefined;
   // A whole object moves only if it is much the same. Otherwise its fields are matched one by one.
   if (!fit || (isStruct(a.schema) && isStruct(b.schema) && (contents! < 0.75 || !holdsAll(b.schema, a.schema))))
     return { score: 0, why: '' };
 
   // `keySize` and `privateKey.size` share their words, though not their names.
-  const named = Math.max(names, contained(a, b), contained(b, a));
+  const named = Math.max(overlap(mine.name, theirs.name), contained(a, b), contained(b, a));
   const support = [prose, contents].filter((each) => each !== undefined);
   const backing = support.length ? Math.max(...support) : named;
-  const isSameSpot = a.path.slice(0, -1).join() === b.path.slice(0, -1).join();
-  const score = fit * (0.4 * named + 0.5 * backing + 0.1 * paths + (isSameSpot ? 0.1 : 0));
+  const sameSpot = mine.parent === theirs.parent ? 0.1 : 0;
+  const score = fit * (0.4 * named + 0.5 * backing + 0.1 * overlap(mine.path, theirs.path) + sameSpot);
   const evidence = [
     named >= 0.5 && 'name',
     fit === 1 && 'type',
@@ -73,9 +101,9 @@ function typeFit({ schema: a }: Field, b: Field): number {
 
 /** The share of the words in `a`'s name that are in `b`'s name or its parent's. At least one must be in its own. */
 function contained(a: Field, b: Field): number {
-  const own = wordsOf(a.path.at(-1)!);
-  const other = wordsOf(b.path.slice(-2).join(' '));
-  const last = b.path.at(-1) === 'name' ? other : wordsOf(b.path.at(-1)!);
+  const own = profileOf(a).name;
+  const other = profileOf(b).near;
+  const last = b.path.at(-1) === 'name' ? other : profileOf(b).name;
   return [...own].some((word) => last.has(word))
     ? (0.9 * [...own].filter((word) => other.has(word)).length) / own.size
     : 0;
@@ -101,5 +129,7 @@ function contentsOf(schema: JSONSchemaProps): Set<string> {
 }
 
 function overlap(a: ReadonlySet<string>, b: ReadonlySet<string>): number {
-  return (2 * [...a].filter((word) => b.has(word)).length) / (a.size + b.size || 1);
+  let shared = 0;
+  for (const word of a) if (b.has(word)) shared++;
+  return (2 * shared) / (a.size + b.size || 1);
 }

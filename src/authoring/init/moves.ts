@@ -1,90 +1,109 @@
 // Guesses which removed fields have become which added fields.
-import type { JSONSchemaProps } from '../../schema/crd.js';
 import { formatPath } from '../../json/path.js';
-import { isStruct, likeness, LIKELY, typeOfSchema, type Field } from './likeness.js';
+import { isStruct, keyOf, TakenFields, typeOfSchema, withDescendants, type Field, type Kept, type Move } from './fields.js';
+import { likeness, LIKELY, termsOf } from './likeness.js';
 
-/** A field that both versions have. */
-export interface Kept extends Field {
-  readonly before: JSONSchemaProps;
+/** Each removed field is compared with this many added ones at most, so that the time grows linearly. */
+const MAX_CANDIDATES = 100;
+
+const GENERATION = /^(?:v\d\w*|deprecated|legacy)$/;
+
+export interface Matches {
+  /** In the order in which they must run. */
+  readonly moves: readonly Move[];
+  /** The removed fields whose replacement the first version has too. */
+  readonly merges: readonly Move[];
+  readonly sources: TakenFields;
+  readonly targets: TakenFields;
 }
 
-interface Move {
-  readonly from: Field;
-  readonly to: Field;
-  readonly why: string;
-}
+export function matchFields(gone: readonly Field[], fresh: readonly Field[], kept: readonly Kept[], oldVersion: string): Matches {
+  const sources = new TakenFields();
+  const targets = new TakenFields();
+  const take = (move: Move): Move => {
+    sources.add(move.from);
+    targets.add(move.to);
+    return move;
+  };
+  const allGone = gone.flatMap(withDescendants);
+  const allFresh = fresh.flatMap(withDescendants);
+  const trades = findTrades(allGone, allFresh, kept).map(take);
 
-export function findMoves(gone: readonly Field[], fresh: readonly Field[], kept: readonly Kept[]): Move[] {
-  const moves = matchFields(gone.flatMap(withDescendants), fresh.flatMap(withDescendants));
-  return moves.flatMap((move) => splitTrade(move, kept));
-}
-
-/** Finds a removed field's replacement among the fields that both versions have: its namesake, one level down. */
-export function findMerge(from: Field, kept: readonly Kept[], oldVersion: string): Move | undefined {
-  const isReplacement = ({ path, schema }: Field): boolean =>
-    path.length === from.path.length + 1 &&
-    path.at(-1) === from.path.at(-1) &&
-    startsWith(path, from.path.slice(0, -1)) &&
-    typeOfSchema(schema) === typeOfSchema(from.schema);
-  const [to, ...others] = kept.filter(isReplacement);
-  if (!to || others.length) return undefined;
-  return { from, to, why: `${oldVersion} has both, and only ${formatPath(to.path)} is left` };
-}
-
-/** The best pairs first. A field that moves takes its contents along. */
-function matchFields(gone: readonly Field[], fresh: readonly Field[]): Move[] {
-  const pairs = gone.flatMap((from) =>
-    fresh
+  const namesakes = findNamesakes(gone, kept);
+  const candidatesFor = indexByTerms(allFresh);
+  const pairs = allGone.flatMap((from, position) =>
+    candidatesFor(from)
       .filter((to) => (from.path[0] === 'status') === (to.path[0] === 'status'))
-      .map((to) => ({ from, to, ...likeness(from, to) })),
+      // A namesake that both versions have is likelier than a look-alike under another parent.
+      .filter((to) => !namesakes.has(from) || keyOf(to.path.slice(0, -1)) === keyOf(from.path.slice(0, -1)))
+      .map((to) => ({ from, to, position, ...likeness(from, to) }))
+      .filter(({ score }) => score >= LIKELY)
+      .map((pair) => ({ ...pair, rank: pair.score + (isStruct(from.schema) ? 1 - from.path.length / 10 : 0) })),
   );
-  const rank = ({ from, score }: (typeof pairs)[number]): number =>
-    score + (isStruct(from.schema) ? 1 - from.path.length / 10 : 0);
-  const chosen: typeof pairs = [];
-  for (const pair of pairs.filter(({ score }) => score >= LIKELY).sort((a, b) => rank(b) - rank(a))) {
-    if (!chosen.some(({ from, to }) => overlaps(from, pair.from) || overlaps(to, pair.to))) chosen.push(pair);
+  // The best pairs first. A field that moves takes its contents along.
+  const chosen = pairs
+    .sort((a, b) => b.rank - a.rank)
+    .filter((pair) => !sources.overlaps(pair.from) && !targets.overlaps(pair.to) && take(pair))
+    .sort((a, b) => a.position - b.position);
+
+  const merges = [...namesakes]
+    .filter(([from]) => !sources.overlaps(from))
+    .map(([from, to]) => ({ from, to, why: `${oldVersion} has both, and only ${formatPath(to.path)} is left` }));
+  for (const { from } of merges) sources.add(from);
+  return { moves: [...trades, ...chosen], merges, sources, targets };
+}
+
+/** For a field, those that share its rarest words. */
+function indexByTerms(fields: readonly Field[]): (field: Field) => Field[] {
+  const byTerm = new Map<string, Field[]>();
+  for (const field of fields) {
+    for (const term of termsOf(field)) {
+      if (!byTerm.has(term)) byTerm.set(term, []);
+      byTerm.get(term)!.push(field);
+    }
   }
-  return chosen.sort((a, b) => gone.indexOf(a.from) - gone.indexOf(b.from));
+  const positions = new Map(fields.map((field, index) => [field, index]));
+  return (field) => {
+    const lists = [...termsOf(field)].map((term) => byTerm.get(term) ?? []).sort((a, b) => a.length - b.length);
+    const found = new Set<Field>();
+    for (const list of lists) for (const other of list.slice(0, MAX_CANDIDATES - found.size)) found.add(other);
+    return [...found].sort((a, b) => positions.get(a)! - positions.get(b)!);
+  };
+}
+
+/** The removed fields that have exactly one namesake, one level down, among the fields that both versions have. */
+function findNamesakes(gone: readonly Field[], kept: readonly Kept[]): Map<Field, Kept> {
+  const byOuterPath = new Map<string, Kept[]>();
+  for (const field of kept.filter(({ path }) => path.length > 1)) {
+    const key = keyOf(field.path.toSpliced(-2, 1));
+    if (!byOuterPath.has(key)) byOuterPath.set(key, []);
+    byOuterPath.get(key)!.push(field);
+  }
+  return new Map(
+    gone.flatMap((from) => {
+      const alike = byOuterPath.get(keyOf(from.path))?.filter(({ schema }) => typeOfSchema(schema) === typeOfSchema(from.schema));
+      return alike?.length === 1 ? [[from, alike[0]!] as const] : [];
+    }),
+  );
 }
 
 /**
- * Turns one move into two where generations of a field trade places. If `conditions` is in both versions,
- * `v2.conditions` becomes `conditions`, and the old `conditions` becomes `v1.conditions`.
+ * Finds generations of a field that trade places. If `conditions` is in both versions, it becomes
+ * `deprecated.v1.conditions`, and `v2.conditions` becomes `conditions`.
  */
-function splitTrade(move: Move, kept: readonly Kept[]): Move[] {
-  const isAbove = ({ path }: Kept, end: Field): boolean =>
-    path.at(-1) === end.path.at(-1) &&
-    startsWith(end.path, path.slice(0, -1)) &&
-    end.path.slice(path.length - 1, -1).some((name) => /^(v\d|deprecated|legacy)/.test(name));
-  const middle = kept.find((field) => isAbove(field, move.from) && isAbove(field, move.to));
-  if (!middle) return [move];
+function findTrades(gone: readonly Field[], fresh: readonly Field[], kept: readonly Kept[]): Move[] {
+  const byPlainPath = (fields: readonly Field[]): Map<string, Field> =>
+    new Map(fields.map((field) => [keyOf(field.path.filter((name) => !GENERATION.test(name))), field]));
+  const incoming = byPlainPath(gone);
+  const outgoing = byPlainPath(fresh);
   const why = 'two generations of this field trade places';
-  return [
-    { from: { path: middle.path, schema: middle.before }, to: move.to, why },
-    { from: move.from, to: middle, why },
-  ];
-}
-
-function childrenOf({ path, schema }: Field): Field[] {
-  return Object.entries(schema.properties ?? {}).map(([key, child]) => ({ path: [...path, key], schema: child }));
-}
-
-function withDescendants(field: Field): Field[] {
-  return [field, ...childrenOf(field).flatMap(withDescendants)];
-}
-
-/** The outermost fields that no move touches. */
-export function unmatched(fields: readonly Field[], moved: readonly Field[]): Field[] {
-  return fields.flatMap((field) => {
-    if (moved.some(({ path }) => startsWith(field.path, path))) return [];
-    return moved.some((other) => overlaps(other, field)) ? unmatched(childrenOf(field), moved) : field;
+  return kept.flatMap((middle) => {
+    const from = incoming.get(keyOf(middle.path));
+    const to = outgoing.get(keyOf(middle.path));
+    if (!from || !to) return [];
+    return [
+      { from: { path: middle.path, schema: middle.before }, to, why },
+      { from, to: middle, why },
+    ];
   });
-}
-
-export function overlaps(a: Field, b: Field): boolean {
-  return startsWith(a.path, b.path) || startsWith(b.path, a.path);
-}
-
-export function startsWith(path: readonly string[], prefix: readonly string[]): boolean {
-  return prefix.every((name, index) => name === path[index]);
 }

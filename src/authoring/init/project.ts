@@ -1,35 +1,76 @@
 import { lstat, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
 import { indentJson } from '../../json/text.js';
 import { quote } from '../../text/shell.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import { printTypes, versionsTypeNames } from '../types/print.js';
-import { draftEdges, flatten, printConfig } from './config-text.js';
+import { printConfig } from './config-text.js';
+import { printYamlConfig } from './config-yaml.js';
+import { flatten, type DraftEdge } from './draft-step.js';
+import { draftEdges } from './edges.js';
 
 /** The copy of crdshift that is running. */
 const HOME = resolve(fileURLToPath(import.meta.url), '../../../..');
 
-export interface Project {
-  readonly files: ReadonlyMap<string, string>;
+export interface NoteCounts {
   readonly guesses: number;
   readonly gaps: number;
 }
 
-/** The project reads the CRD where it is, so that there is no copy to go stale. */
-export async function draftProject(found: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
-  // A CRD with one version should not come to depend on a webhook just because it shares a file.
-  const versioned = found.filter(({ spec }) => spec.versions.length > 1);
-  const crds = versioned.length ? versioned : found;
-  const drafts = new Map(crds.map((crd) => [crd, draftEdges(crd)]));
-  const notes = [...drafts.values()].flat().flatMap(({ steps }) => flatten(steps).filter(({ note }) => note));
-  const { metadata, spec } = crds[0]!;
-  const stem = crds.length === 1 ? spec.names.kind.toLowerCase() : spec.group.split('.')[0]!;
-  const crdFile = relative(dir, crdPath)
+export interface Project extends NoteCounts {
+  readonly files: ReadonlyMap<string, string>;
+}
+
+export function countNotes(edges: readonly DraftEdge[]): NoteCounts {
+  const notes = edges.flatMap(({ steps }) => flatten(steps).filter(({ note }) => note));
+  const guesses = notes.filter(({ rule }) => rule).length;
+  return { guesses, gaps: notes.length - guesses };
+}
+
+/** A config reads the CRD where it is, so that there is no copy to go stale. */
+export function crdFileFrom(dir: string, crdPath: string): string {
+  return relative(dir, crdPath)
     .replaceAll(sep, '/')
     .replace(/^(?!\.\.\/)/, './');
+}
+
+function draftsOf(found: readonly Crd[]): Map<Crd, DraftEdge[]> {
+  // A CRD with one version should not come to depend on a webhook just because it shares a file.
+  const versioned = found.filter(({ spec }) => spec.versions.length > 1);
+  return new Map((versioned.length ? versioned : found).map((crd) => [crd, draftEdges(crd)]));
+}
+
+/** The start of the names of files and releases. */
+function stemOf(crds: readonly Crd[]): string {
+  const { spec } = crds[0]!;
+  return crds.length === 1 ? spec.names.kind.toLowerCase() : spec.group.split('.')[0]!;
+}
+
+/** A YAML config and the chart's values. The chart takes the config as it is, so it needs no image of its own. */
+export function draftYamlProject(found: readonly Crd[], crdPath: string, dir: string): Project {
+  const drafts = draftsOf(found);
+  const crds = [...drafts.keys()];
+  const editorSchema = pathToFileURL(join(HOME, 'schemas/config.schema.json')).href;
+  const files = {
+    'crdshift.config.yaml': printYamlConfig(drafts, crdFileFrom(dir, crdPath), editorSchema),
+    'values.yaml': `# helm install ${stemOf(crds)}-conversion ${quote(join(HOME, 'charts/crdshift'))} \\
+#   --values values.yaml --set-file config.yaml=crdshift.config.yaml
+# No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
+${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: 'crdshift' } })}`,
+  };
+  return { files: new Map(Object.entries(files)), ...countNotes([...drafts.values()].flat()) };
+}
+
+/** An npm project around a TypeScript config. */
+export async function draftProject(found: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
+  const drafts = draftsOf(found);
+  const crds = [...drafts.keys()];
+  const { metadata } = crds[0]!;
+  const stem = stemOf(crds);
+  const crdFile = crdFileFrom(dir, crdPath);
   // `npm run types` must give the same names again.
   const typed = crds.length === 1 ? crds : found;
   const only = crds.length === 1 ? ` --name ${quote(metadata.name)}` : '';
@@ -64,8 +105,7 @@ export async function draftProject(found: readonly Crd[], crdPath: string, dir: 
 # Build the Dockerfile, push it, and name the image here.
 ${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: name, tag: '0.1.0' } })}`,
   };
-  const guesses = notes.filter(({ rule }) => rule).length;
-  return { files: new Map(Object.entries(files)), guesses, gaps: notes.length - guesses };
+  return { files: new Map(Object.entries(files)), ...countNotes([...drafts.values()].flat()) };
 }
 
 /** Writes all the files or none, and never over another. */

@@ -1,0 +1,44 @@
+// Drafts what a config that already exists lacks.
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { loadConfig } from '../../config/load.js';
+import { prepareConversions } from '../../config/prepare.js';
+import { CrdshiftError } from '../../errors.js';
+import type { Crd } from '../../schema/crd.js';
+import { printConversion, printEdge } from './config-text.js';
+import { printYamlConversion, printYamlEdge } from './config-yaml.js';
+import type { DraftEdge } from './draft-step.js';
+import { draftEdges } from './edges.js';
+
+const CONFIG_FILE = /^crdshift\.config\.(?:m?[jt]s|yaml)$/;
+
+export async function findConfigIn(dir: string): Promise<string | undefined> {
+  // Writing the project reports a folder that cannot be used.
+  const names = await readdir(dir).catch(() => []);
+  const [name, ...others] = names.filter((each) => CONFIG_FILE.test(each));
+  if (!others.length) return name && join(dir, name);
+  throw new CrdshiftError('invalid-config', `there are several configs: ${[name, ...others].join(', ')}`, {
+    where: dir,
+    help: 'keep one of them, or choose another folder with --dir',
+  });
+}
+
+/** The edges that are missing, and their text in the config's own language. */
+export async function draftMissingEdges(
+  crds: readonly Crd[],
+  crdFile: string,
+  configFile: string,
+): Promise<{ edges: DraftEdge[]; text: string }> {
+  const { conversions } = await prepareConversions(await loadConfig(configFile), { live: true });
+  const isYaml = configFile.endsWith('.yaml');
+  const drafts = crds.map((crd) => ({ crd, edges: draftEdges(crd, conversions.get(crd.metadata.name)?.edges) }));
+  const texts = drafts.flatMap(({ crd, edges }) => {
+    const { name } = crd.metadata;
+    if (!edges.length) return [];
+    if (!conversions.has(name)) {
+      return isYaml ? `---\n${printYamlConversion(crd, edges, crdFile)}` : printConversion(crd, edges, crdFile);
+    }
+    return [`  ${isYaml ? '#' : '//'} ${name}`, ...edges.map(isYaml ? printYamlEdge : printEdge)];
+  });
+  return { edges: drafts.flatMap(({ edges }) => edges), text: texts.join('\n') };
+}
