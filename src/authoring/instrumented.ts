@@ -87,11 +87,17 @@ export class InstrumentedConversion {
     const edge = this.compiled.conversion.edges.find(joinsBoth);
     if (!edge || from.isWaypoint) return { from, to };
     const direction = edge.from === from.name ? 'forward' : 'backward';
-    const readOf = (mention: Mention): FieldRead => ({ ...mention, path: direction === 'forward' ? mention.from : mention.to });
+    const readOf = (mention: Mention): FieldRead => ({
+      ...mention,
+      path: direction === 'forward' ? mention.from : mention.to,
+    });
     const rules = this.rulesOf(edge).map((rule) => {
       const paths = direction === 'forward' ? { here: rule.from, there: rule.to } : { here: rule.to, there: rule.from };
       const reads = 'mentions' in rule ? rule.mentions.map(readOf) : [];
-      const conditions = rule.conditions.map(({ step, mentions }) => ({ step, reads: mentions[direction].map(readOf) }));
+      const conditions = rule.conditions.map(({ step, mentions }) => ({
+        step,
+        reads: mentions[direction].map(readOf),
+      }));
       return { rule, ...paths, runs: rule.directions.includes(direction), reads, conditions };
     });
     return { from, to, direct: { edge, steps: this.#edges.get(edge.steps)![direction], rules } };

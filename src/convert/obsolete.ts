@@ -14,7 +14,8 @@ export function isObsoleteOnRoute(field: FieldPath, [first, ...rest]: readonly H
 /** The value of a field without its obsolete parts, or `undefined` if it has no others. */
 export function withoutObsolete(value: Json, field: FieldPath, route: readonly HopResult[]): Json | undefined {
   if (isObsoleteOnRoute(field, route)) return undefined;
-  const visit = (child: Json, step: string | number): Json | undefined => withoutObsolete(child, [...field, step], route);
+  const visit = (child: Json, step: string | number): Json | undefined =>
+    withoutObsolete(child, [...field, step], route);
   if (!isList(value) && !isObject(value)) return value;
   const rest = isList(value) ? mapItems(value, visit) : mapMembers(value, visit);
   return rest !== value && Object.keys(rest).length === 0 ? undefined : rest;

@@ -9,7 +9,7 @@ import { buildLenient } from './lenient.js';
 import { moving, splitMovePaths } from './moves.js';
 import { descend, mentionOf, record, requireField, requireThat, reversed } from './scope.js';
 import type { BuildSteps, StepScope } from './scope.js';
-import type { RuleName, Transform, TwoWay } from './step.js';
+import type { Direction, RuleName, Transform, TwoWay } from './step.js';
 import { describeTolerance, readTolerance } from './tolerance.js';
 import { chain, currentField, discriminating, drop, filling, flip, keep, NO_CHANGE } from './transforms.js';
 import { renaming, replacing, under } from './transforms.js';
@@ -44,9 +44,11 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
       const inner = descend(scope, from, to, 'source', 'target');
       const effect = [...inner.source.path, ...inner.target.path].some(isSelector) ? 'moveItem' : 'move';
       // The outline lists the move before its steps, so those are built afterwards.
+      const stepsGoing = (direction: Direction): Transform | undefined =>
+        steps.length ? (value, context) => onTheWay[direction](value, context) : undefined;
       const moves = record(inner, { effect }, 'moved', {
-        forward: moving(source, target, (value, context) => onTheWay.forward(value, context)),
-        backward: moving(target, source, (value, context) => onTheWay.backward(value, context)),
+        forward: moving(source, target, stepsGoing('forward')),
+        backward: moving(target, source, stepsGoing('backward')),
       });
       const onTheWay = buildSteps(steps, inner);
       return under(common, moves);
@@ -168,7 +170,10 @@ function readFieldOfItem(text: unknown): readonly string[] {
 function dropping(paths: readonly unknown[], scope: StepScope, isObsolete = false): TwoWay {
   const change = scope.isReversed ? 'added' : 'removed';
   const summary = isObsolete ? `${change}, as obsolete` : change;
-  const dropObsolete: Transform = (_value, context) => void context.onObsolete?.(currentField(context));
+  const dropObsolete: Transform = (_value, context) => {
+    context.onObsolete?.(currentField(context));
+    return undefined;
+  };
   const drops = { forward: isObsolete ? dropObsolete : drop, backward: keep };
   return forEachPath(paths, (path) =>
     under(path, record(descend(scope, path, path, 'source'), { effect: 'drop', isObsolete }, summary, drops)),

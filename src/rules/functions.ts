@@ -119,14 +119,12 @@ export function reverse<A = any, B = any>(...steps: Steps<B, A>): Rule<A, B> {
   return { rule: 'reverse', args: steps };
 }
 
-/** Fields, at any depth below the paths, that may break some kinds of constraint or one CEL rule of the target. */
-export function tolerate<A = any, B = any>(...args: [...NoInfer<EitherPath<A, B>>[], Tolerance]): Rule<A, B>;
 /**
  * Fields that may break the target's enum, `required`, bounds or CEL rules. With no path, the scope itself, such as the
- * object's root, and none of its fields. Never excuses a wrong type.
+ * object's root, and none of its fields. Options after the paths accept only some constraints, but at any depth.
+ * Never excuses a wrong type.
  */
-export function tolerate<A = any, B = any>(...paths: NoInfer<EitherPath<A, B>>[]): Rule<A, B>;
-export function tolerate(...args: unknown[]): Rule {
+export function tolerate<A = any, B = any>(...args: NoInfer<EitherPath<A, B> | Tolerance>[]): Rule<A, B> {
   return { rule: 'tolerate', args };
 }
 

@@ -29,7 +29,8 @@ function sparing(transform: Transform, scope: StepScope, direction: Direction): 
       result = transform(value, context);
     } catch (error) {
       // A step that changes its input, or returns what is not JSON, has a bug. That is no fault of the value.
-      if (error instanceof Refusal && error.code === 'step-failed' && !(error instanceof InputChanged)) return undefined;
+      if (error instanceof Refusal && error.code === 'step-failed' && !(error instanceof InputChanged))
+        return undefined;
       throw error;
     }
     judgesType ??= !output.isReshaped && !scope.outline.rules.some((rule) => convertsLater(rule, scope, direction));

@@ -1,6 +1,13 @@
 // Takes a value from one place and puts it in another.
 import { withValueAt } from '../json/field.js';
-import { formatPath, indexOfItem, isSameSegment, isSelector, type ItemSelector, type PathPattern } from '../json/path.js';
+import {
+  formatPath,
+  indexOfItem,
+  isSameSegment,
+  isSelector,
+  type ItemSelector,
+  type PathPattern,
+} from '../json/path.js';
 import { get, isList, isObject, withMember, type Json, type JsonObject } from '../json/value.js';
 import { mistake } from './arguments.js';
 import type { Transform } from './step.js';
@@ -36,7 +43,7 @@ export function splitMovePaths(
 }
 
 /** Moves a value between two paths that differ in their first segment. A whole item leaves its selecting field behind. */
-export function moving(from: readonly Segment[], to: readonly Segment[], onTheWay: Transform): Transform {
+export function moving(from: readonly Segment[], to: readonly Segment[], onTheWay: Transform | undefined): Transform {
   const last = from.at(-1);
   const needsObject = isSelector(to.at(-1));
   return (scope, context) => {
@@ -47,10 +54,12 @@ export function moving(from: readonly Segment[], to: readonly Segment[], onTheWa
 
     let value: Json | undefined = isSelector(last) ? withMember(found as JsonObject, last.key, undefined) : found;
     // The steps run under the source's path, which their refusals and `root` need. The scope stays as it is.
-    underPath(from, (original) => {
-      value = onTheWay(value!, context);
-      return original;
-    })(scope, context);
+    if (onTheWay) {
+      underPath(from, (original) => {
+        value = onTheWay(value!, context);
+        return original;
+      })(scope, context);
+    }
     if (value === undefined) return rest;
     return needsObject && !isObject(value) ? scope : withValue(rest, to, 0, value);
   };
@@ -76,7 +85,8 @@ function withChild(holder: Json | undefined, segment: Segment, child: Json | und
   if (typeof segment === 'string') return withMember((holder ?? {}) as JsonObject, segment, child);
   const list = (holder ?? []) as readonly Json[];
   const index = indexOfItem(list, segment);
-  const item = child && withMember({ [segment.key]: segment.value, ...(child as JsonObject) }, segment.key, segment.value);
+  const item =
+    child && withMember({ [segment.key]: segment.value, ...(child as JsonObject) }, segment.key, segment.value);
   return index < 0 ? [...list, item!] : withValueAt(list, [index], item);
 }
 

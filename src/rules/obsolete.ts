@@ -12,7 +12,9 @@ export function findingObsolete(
   rules: readonly EdgeRule[],
   direction: Direction,
 ): (field: FieldPath, source?: JsonObject) => boolean {
-  const obsolete = rules.filter((rule) => rule.effect === 'drop' && rule.isObsolete && rule.directions[0] === direction);
+  const obsolete = rules.filter(
+    (rule) => rule.effect === 'drop' && rule.isObsolete && rule.directions[0] === direction,
+  );
   const droppedBySource = new WeakMap<JsonObject, ReadonlySet<string>>();
 
   /** Only running the steps tells where a condition holds. */

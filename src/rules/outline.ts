@@ -99,9 +99,7 @@ export type EdgeRule = PlacedRule & RuleEffect;
 /** What a field must be like, if it exists. */
 export type Requirement =
   /** A table such as `{ true: … }` matches nothing but text. */
-  | { readonly holdsText: true }
-  | { readonly allows: readonly string[] }
-  | { readonly hasCelRule: string };
+  { readonly holdsText: true } | { readonly allows: readonly string[] } | { readonly hasCelRule: string };
 
 /** A path that must exist: in the first version, in the second or, given both, in either. */
 export interface PathCheck {

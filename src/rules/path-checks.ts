@@ -1,7 +1,14 @@
 import { CrdshiftError } from '../errors.js';
 import { childShape, shapeAt } from '../schema/places.js';
 import { ANY, fits, METADATA, shapeOf, type Shape } from '../schema/shape.js';
-import { EACH_ITEM, formatPath, isSelector, type ItemSelector, type PathPattern, type PatternSegment } from '../json/path.js';
+import {
+  EACH_ITEM,
+  formatPath,
+  isSelector,
+  type ItemSelector,
+  type PathPattern,
+  type PatternSegment,
+} from '../json/path.js';
 import { stringifyJson } from '../json/text.js';
 import { equal, type Json } from '../json/value.js';
 import { closest } from '../text/suggest.js';

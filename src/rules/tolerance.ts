@@ -61,7 +61,8 @@ export function namesOf({ rule, message }: ValidationRule): string[] {
 
 /** The names of the rules that can be broken at or below a path. A parent's rule can, through its `fieldPath`. */
 export function namesOfCelRules(root: Shape, path: PathPattern): string[] {
-  const own = (shape: Shape | undefined): readonly ValidationRule[] => shape?.keywords['x-kubernetes-validations'] ?? [];
+  const own = (shape: Shape | undefined): readonly ValidationRule[] =>
+    shape?.keywords['x-kubernetes-validations'] ?? [];
   const below = (shape: Shape | undefined): ValidationRule[] =>
     shape ? [...own(shape), ...childShapes(shape).flatMap(([, child]) => below(child))] : [];
   const above = path.flatMap((_, depth) => own(shapeAt(root, path.slice(0, depth))));

@@ -1,7 +1,14 @@
 // Looks shapes up in a schema, by a rule's path or by a field's.
 import { itemShape, memberShape, type Shape } from './shape.js';
 import type { FieldPath } from '../json/field.js';
-import { EACH_ITEM, EACH_VALUE, isItemSegment, isSameSegment, type PathPattern, type PatternSegment } from '../json/path.js';
+import {
+  EACH_ITEM,
+  EACH_VALUE,
+  isItemSegment,
+  isSameSegment,
+  type PathPattern,
+  type PatternSegment,
+} from '../json/path.js';
 
 export function childShape(shape: Shape | undefined, step: PatternSegment | number): Shape | undefined {
   if (!shape) return undefined;

@@ -108,7 +108,11 @@ test("a CEL rule on the object's root is tolerated with no path, which excuses n
   crd.spec.versions[1]!.schema.openAPIV3Schema['x-kubernetes-validations'] = [{ rule: 'has(self.spec)' }];
   const laws = (...steps) => checkLaws(defineConversion({ crd }).between('v1', 'v2', ...steps), { runs: 60 });
   expect((await laws(tolerate('spec.a'))).crds[0]!.findings).toMatchObject([
-    { code: 'invalid-output', field: '', help: expect.stringContaining("accept this with tolerate({ rule: 'has(self.spec)' })") },
+    {
+      code: 'invalid-output',
+      field: '',
+      help: expect.stringContaining("accept this with tolerate({ rule: 'has(self.spec)' })"),
+    },
   ]);
   expect(found(await laws(tolerate()))).toEqual(['invalid-output spec.a']);
   expect((await laws(tolerate(), at('spec.a', tolerate()))).ok).toBe(true);

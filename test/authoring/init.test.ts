@@ -18,7 +18,11 @@ import { hasShared } from '../support/shared.js';
 function inYaml(crd) {
   const { files, gaps } = draftYamlProject([crd], 'crd.json', '.');
   const config = files.get('crdshift.config.yaml')!;
-  return { config, gaps, conversions: readYamlConfig(config, 'draft.yaml').map((each) => ({ ...each, options: { crd } })) };
+  return {
+    config,
+    gaps,
+    conversions: readYamlConfig(config, 'draft.yaml').map((each) => ({ ...each, options: { crd } })),
+  };
 }
 
 async function init(crd) {
@@ -29,7 +33,10 @@ async function init(crd) {
   await writeProject(project, dir);
   const conversions = await loadConfig(join(dir, 'crdshift.config.ts'));
   // Whatever is drafted must read the same in both languages.
-  const plain = ([{ edges }]) => JSON.stringify(edges, (key, value) => (key === 'position' ? undefined : typeof value === 'bigint' ? `${value}` : value));
+  const plain = ([{ edges }]) =>
+    JSON.stringify(edges, (key, value) =>
+      key === 'position' ? undefined : typeof value === 'bigint' ? `${value}` : value,
+    );
   expect(plain(inYaml(crd).conversions)).toBe(plain(conversions));
   return {
     dir,
@@ -73,7 +80,7 @@ test.each([
   [{ a: mapOf(integer) }, { a: listOf(struct({ name: text, value: integer })) }, "wrap('value')"],
   [{ a: listMap('id', { x: text }) }, { a: mapOf(struct({ x: text })) }, "reverse(entries('id'))"],
   [{ a: listOf(text) }, { a: setOf(text) }, "cel({ forward: 'self.distinct()' })"],
-  [{ a: setOf(text) }, { a: listOf(text) }, "reverse(oneWay(cel("],
+  [{ a: setOf(text) }, { a: listOf(text) }, 'reverse(oneWay(cel('],
   [{ a: listOf(struct({ id: text }, { required: ['id'] })) }, { a: listMap('id', {}) }, "keywords: ['duplicate']"],
   [{ a: struct({ name: text, namespace: text }) }, { a: text }, "reverse(wrap('name'), added('namespace'))"],
   [
@@ -83,7 +90,12 @@ test.each([
   ],
   [
     { git: struct({ url: text }), ociImage: text },
-    { source: struct({ type: oneOf('Git', 'OCI'), git: struct({ url: text }), oci: struct({ image: text }) }, { required: ['type'] }) },
+    {
+      source: struct(
+        { type: oneOf('Git', 'OCI'), git: struct({ url: text }), oci: struct({ image: text }) },
+        { required: ['type'] },
+      ),
+    },
     "union('spec.source.type', { Git: 'git', OCI: 'oci' })",
   ],
   [
@@ -129,7 +141,10 @@ test('one TODO stands for many new limits, and its rule settles them', async () 
   const crd = widget(fields(text), fields({ ...text, minLength: 1, maxLength: 9 }));
   const { config, gaps } = inYaml(crd);
   const [settled] = readYamlConfig(config.replace(/# TODO: .* or add /, ''), 'draft.yaml');
-  expect([gaps, settled!.edges[0]!.steps]).toMatchObject([1, [{ args: ['spec', { keywords: ['maxLength', 'minLength'] }] }]]);
+  expect([gaps, settled!.edges[0]!.steps]).toMatchObject([
+    1,
+    [{ args: ['spec', { keywords: ['maxLength', 'minLength'] }] }],
+  ]);
   expect((await checkLaws({ ...settled!, options: { crd } }, { runs: 40 })).ok).toBe(true);
 });
 
@@ -142,24 +157,41 @@ test('a draft with no TODO passes the check', async () => {
   const names = ['host', 'hosts', 'hostName', 'size', 'sizeSeconds', 'name'];
   const schemaOf = (random: Random, depth: number) => {
     const keys = random.some(names, 0.35);
-    const fields = keys.map((key) => [key, depth && random.some([1], 0.3).length ? schemaOf(random, depth - 1) : random.pick(values)]);
+    const fields = keys.map((key) => [
+      key,
+      depth && random.some([1], 0.3).length ? schemaOf(random, depth - 1) : random.pick(values),
+    ]);
     return struct(Object.fromEntries(fields), { required: random.some(keys, 0.15) });
   };
   let checked = 0;
   for (let run = 0; checked < 20 * SCALE; run++) {
     const random = new Random(SEED * 1e6 + run);
-    const { config, gaps, conversions } = inYaml(crdOf('Widget', { v1: { spec: schemaOf(random, 1) }, v2: { spec: schemaOf(random, 1) } }));
+    const { config, gaps, conversions } = inYaml(
+      crdOf('Widget', { v1: { spec: schemaOf(random, 1) }, v2: { spec: schemaOf(random, 1) } }),
+    );
     if (gaps || !/move|reverse|at:/.test(config)) continue;
     const { findings } = (await checkLaws(conversions, { runs: 40 })).crds[0]!;
-    expect.soft(findings.flatMap(({ severity, code, field, message }) => (severity === 'error' ? `${code} ${field} ${message}` : [])), config).toEqual([]);
+    expect
+      .soft(
+        findings.flatMap(({ severity, code, field, message }) =>
+          severity === 'error' ? `${code} ${field} ${message}` : [],
+        ),
+        config,
+      )
+      .toEqual([]);
     checked++;
   }
 });
 
 test('matches each of many renamed fields with its own', () => {
-  const fields = (suffix) => Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`limit${index}${suffix}`, described('The most that may be used.')]));
+  const fields = (suffix) =>
+    Object.fromEntries(
+      Array.from({ length: 300 }, (_, index) => [`limit${index}${suffix}`, described('The most that may be used.')]),
+    );
   const moves = draftEdges(widget(fields(''), fields('Value')) as any)[0]!.steps;
-  expect(moves.map(({ args }) => args)).toEqual(Object.keys(fields('')).map((name) => [`spec.${name}`, `spec.${name}Value`]));
+  expect(moves.map(({ args }) => args)).toEqual(
+    Object.keys(fields('')).map((name) => [`spec.${name}`, `spec.${name}Value`]),
+  );
 });
 
 test('--yaml writes a config and values, and a second run prints only the edge that is missing', async () => {
@@ -167,7 +199,11 @@ test('--yaml writes a config and values, and a second run prints only the edge t
   const cwd = folder({ 'crd.json': JSON.stringify(crdOf('Widget', versions)) });
   await crdshift(['init', 'crd.json', '--yaml'], { cwd });
   expect(readdirSync(cwd)).toEqual(['crd.json', 'crdshift.config.yaml', 'values.yaml']);
-  expect(await crdshift(['init', 'crd.json'], { cwd })).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('nothing to draft') });
+  expect(await crdshift(['init', 'crd.json'], { cwd })).toMatchObject({
+    code: 0,
+    stdout: '',
+    stderr: expect.stringContaining('nothing to draft'),
+  });
 
   const v3 = { spec: struct({ sizeName: text, extras: struct({ metrics: flag }) }) };
   writeFileSync(join(cwd, 'crd.json'), JSON.stringify(crdOf('Widget', { ...versions, v3 })));
@@ -180,7 +216,10 @@ test('--yaml writes a config and values, and a second run prints only the edge t
 test('beside a TypeScript config, the missing edge is TypeScript', async () => {
   const { dir } = await init(widget({ a: text }, { a: text }));
   const spec = struct({ a: text });
-  writeFileSync(join(dir, 'crd.json'), JSON.stringify(crdOf('Widget', { v1: { spec }, v2: { spec }, v3: { spec: struct({}) } })));
+  writeFileSync(
+    join(dir, 'crd.json'),
+    JSON.stringify(crdOf('Widget', { v1: { spec }, v2: { spec }, v3: { spec: struct({}) } })),
+  );
   const { stdout } = await crdshift(['init', 'crd.json'], { cwd: dir });
   expect(stdout).toBe("  // widgets.example.com\n  .between('v2', 'v3', removed('spec.a'))\n");
 });

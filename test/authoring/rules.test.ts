@@ -19,23 +19,75 @@ const short = { ...text, maxLength: 3 };
 const params = listOf(struct({ name: text, value: text }));
 const kind = { ...text, enum: ['A', 'B'] };
 const pair = (forward, backward) => at('spec.a', cel({ forward, backward }));
-const restating = (back) => at('spec', reverse(compute('a', back), obsolete('b')), compute('b', 'self.a * 2'), obsolete('a'));
-const ruled = struct({ a: flag, b: flag }, {
-  'x-kubernetes-validations': [{ rule: 'has(self.a)', message: 'a is needed' }, { rule: 'has(self.b)' }],
-});
+const restating = (back) =>
+  at('spec', reverse(compute('a', back), obsolete('b')), compute('b', 'self.a * 2'), obsolete('a'));
+const ruled = struct(
+  { a: flag, b: flag },
+  {
+    'x-kubernetes-validations': [{ rule: 'has(self.a)', message: 'a is needed' }, { rule: 'has(self.b)' }],
+  },
+);
 
 describe.each<[string, object, object, any[], any[]]>([
-  ['no-result spec.a', { a: struct({ x: text }) }, { a: struct({ y: text }) }, [pair("{'y': self.x}", "{?'x': self.?y}")], [pair("{?'y': self.?x}", "{?'x': self.?y}")]],
+  [
+    'no-result spec.a',
+    { a: struct({ x: text }) },
+    { a: struct({ y: text }) },
+    [pair("{'y': self.x}", "{?'x': self.?y}")],
+    [pair("{?'y': self.?x}", "{?'x': self.?y}")],
+  ],
   ['not-inverse spec.a', { a: flag }, { a: flag }, [pair('!self', 'self')], [pair('!self', '!self')]],
-  ['not-inverse spec.a', { a: { ...small, maximum: 4 } }, { b: { ...small, enum: [0, 2, 4, 6, 8] } }, [restating('self.b / 4')], [restating('self.b / 2')]],
-  ['refused spec.a', { a: text }, { a: integer }, [at('spec.a', duration('s'))], [at('spec.a', lenient(duration('s')))]],
+  [
+    'not-inverse spec.a',
+    { a: { ...small, maximum: 4 } },
+    { b: { ...small, enum: [0, 2, 4, 6, 8] } },
+    [restating('self.b / 4')],
+    [restating('self.b / 2')],
+  ],
+  [
+    'refused spec.a',
+    { a: text },
+    { a: integer },
+    [at('spec.a', duration('s'))],
+    [at('spec.a', lenient(duration('s')))],
+  ],
   ['invalid-output spec.a', { a: { 'x-kubernetes-int-or-string': true } }, { a: text }, [], [at('spec.a', lenient())]],
-  ['unmapped spec.a.y', { a: struct({ x: text, y: text }), b: text }, { type: kind, a: struct({ x: text }), b: text }, [union('spec.type', { A: 'a', B: 'b' })], [union('spec.type', { A: 'a', B: 'b' }), removed('spec.a.y')]],
-  ['idle-rule spec.a', { k: text, a: text, b: text }, { k: text, a: text, b: text }, [at('spec', when("self.k == 'x' && self.k == 'y'", move('a', 'b')))], [at('spec', when("self.k == 'x'", move('a', 'b')))]],
-  ['unmapped spec.params', { a: text }, { params }, [move('spec.a', 'spec.params[name=a].value')], [added('spec.params'), move('spec.a', 'spec.params[name=a].value')]],
+  [
+    'unmapped spec.a.y',
+    { a: struct({ x: text, y: text }), b: text },
+    { type: kind, a: struct({ x: text }), b: text },
+    [union('spec.type', { A: 'a', B: 'b' })],
+    [union('spec.type', { A: 'a', B: 'b' }), removed('spec.a.y')],
+  ],
+  [
+    'idle-rule spec.a',
+    { k: text, a: text, b: text },
+    { k: text, a: text, b: text },
+    [at('spec', when("self.k == 'x' && self.k == 'y'", move('a', 'b')))],
+    [at('spec', when("self.k == 'x'", move('a', 'b')))],
+  ],
+  [
+    'unmapped spec.params',
+    { a: text },
+    { params },
+    [move('spec.a', 'spec.params[name=a].value')],
+    [added('spec.params'), move('spec.a', 'spec.params[name=a].value')],
+  ],
   ['unmapped spec.a', { a: text, params }, { params }, [], [move('spec.a', 'spec.params[name=a].value')]],
-  ['invalid-output spec.b[].c', { a: text, b: listOf(struct({ c: text })) }, { a: short, b: listOf(struct({ c: short })) }, [tolerate('spec', { keywords: ['minLength'] })], [tolerate('spec', { keywords: ['maxLength'] })]],
-  ['invalid-output spec.a', { a: struct({ a: flag, b: flag }) }, { a: ruled }, [tolerate('spec', { rule: 'a is needed' })], [tolerate('spec.a', { rule: 'a is needed' }), tolerate({ rule: 'has(self.b)' })]],
+  [
+    'invalid-output spec.b[].c',
+    { a: text, b: listOf(struct({ c: text })) },
+    { a: short, b: listOf(struct({ c: short })) },
+    [tolerate('spec', { keywords: ['minLength'] })],
+    [tolerate('spec', { keywords: ['maxLength'] })],
+  ],
+  [
+    'invalid-output spec.a',
+    { a: struct({ a: flag, b: flag }) },
+    { a: ruled },
+    [tolerate('spec', { rule: 'a is needed' })],
+    [tolerate('spec.a', { rule: 'a is needed' }), tolerate({ rule: 'has(self.b)' })],
+  ],
 ])('case %#: %s', (fault, v1: any, v2: any, bug, fixed) => {
   test('is found', async () => expect(await findings(struct(v1), struct(v2), bug)).toContain(fault));
   test('passes once fixed', async () => expect(await findings(struct(v1), struct(v2), fixed)).toEqual([]));
@@ -94,7 +146,14 @@ describe('obsolete', () => {
           - at: ['spec.rows[]', when: ["self.kind == 'old'", obsolete: [note]], removed: [note]]
       - { from: v2, to: v3, steps: [obsolete: [spec.b]] }`;
   const conversion = defineConversion({ crd })
-    .between('v1', 'v2', move('spec.a', 'spec.b'), obsolete('spec.old.x'), removed('spec.old'), at('spec.rows[]', when("self.kind == 'old'", obsolete('note')), removed('note')))
+    .between(
+      'v1',
+      'v2',
+      move('spec.a', 'spec.b'),
+      obsolete('spec.old.x'),
+      removed('spec.old'),
+      at('spec.rows[]', when("self.kind == 'old'", obsolete('note')), removed('note')),
+    )
     .between('v2', 'v3', obsolete('spec.b'));
   const harmless = { a: 'a', old: { x: 'x' }, rows: [{ kind: 'old', note: 'n' }] };
   const lossy = { old: { x: 'x', y: 'y' }, rows: ['old', 'new'].map((each) => ({ kind: each, note: 'n' })) };

@@ -10,22 +10,47 @@ test.each([
   ['["*"]["a.b/c"].d-e', ['*', 'a.b/c', 'd-e']],
   ['a["\\"]"]', ['a', '"]']],
   ['a[name=image].b', ['a', { key: 'name', value: 'image' }, 'b']],
-  ['[name="a.b]"][port=80]', [{ key: 'name', value: 'a.b]' }, { key: 'port', value: 80 }]],
+  [
+    '[name="a.b]"][port=80]',
+    [
+      { key: 'name', value: 'a.b]' },
+      { key: 'port', value: 80 },
+    ],
+  ],
   ['a[id="80"][on=false]', ['a', { key: 'id', value: '80' }, { key: 'on', value: false }]],
 ])('reads %s', (text, path) => {
   expect(parsePath(text)).toEqual(path);
 });
 
-test.each(['.a', 'a.', 'a..b', 'a[', 'a[0]', 'a[]b', 'a*', '*a', "a['b']", 'a["\\x"]', 'a.[]', 'a[b=]', 'a[b==c]', "a[b='c']"])(
-  'refuses %s',
-  (text) => {
-    expect(() => parsePath(text)).toThrow(/is malformed at character \d/);
-  },
-);
+test.each([
+  '.a',
+  'a.',
+  'a..b',
+  'a[',
+  'a[0]',
+  'a[]b',
+  'a*',
+  '*a',
+  "a['b']",
+  'a["\\x"]',
+  'a.[]',
+  'a[b=]',
+  'a[b==c]',
+  "a[b='c']",
+])('refuses %s', (text) => {
+  expect(() => parsePath(text)).toThrow(/is malformed at character \d/);
+});
 
 test('reads back any path that it prints', () => {
-  const selector = fc.oneof(fc.string(), fc.integer(), fc.boolean(), fc.constantFrom('1', 'true')).map((value) => ({ key: 'a', value }));
-  const segment = fc.oneof(fc.string(), fc.string({ unit: 'binary' }), fc.constantFrom('*', EACH_ITEM, EACH_VALUE), selector);
+  const selector = fc
+    .oneof(fc.string(), fc.integer(), fc.boolean(), fc.constantFrom('1', 'true'))
+    .map((value) => ({ key: 'a', value }));
+  const segment = fc.oneof(
+    fc.string(),
+    fc.string({ unit: 'binary' }),
+    fc.constantFrom('*', EACH_ITEM, EACH_VALUE),
+    selector,
+  );
   const readsBack = (path) => {
     expect(parsePath(formatPath(path))).toEqual(path);
   };

@@ -46,7 +46,11 @@ test.each([
 test('root is the object as it stands at that step', () => {
   const { forward } = run(
     move('old', 'top'),
-    at('spec', move('a', 'b'), at('rows[]', move('x', 'y'), compute('z', '[root.top, root.spec.b, root.spec.rows[0].y]'))),
+    at(
+      'spec',
+      move('a', 'b'),
+      at('rows[]', move('x', 'y'), compute('z', '[root.top, root.spec.b, root.spec.rows[0].y]')),
+    ),
   );
   expect(forward({ old: 1, spec: { a: 2, rows: [{ x: 3 }] } }).spec.rows).toEqual([{ y: 3, z: [1, 2, 3] }]);
   expect(run(oneWay(move('a.b', 'c', cel({ forward: 'root.a.b + self' })))).forward({ a: { b: 2 } })).toEqual({ c: 4 });
@@ -117,7 +121,8 @@ describe('at start-up', () => {
   });
 
   test('names, map values and the fields of either version pass', () => {
-    const source = 'root.metadata.name + root.kind + self.pools[self.rows[0].id].min + self.pools.map(k, k) + self.count';
+    const source =
+      'root.metadata.name + root.kind + self.pools[self.rows[0].id].min + self.pools.map(k, k) + self.count';
     expect(find(computing(source))).toEqual([]);
   });
 });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileSteps } from '../../src/rules/compile.js';
 import { added, at, duration, entries, fill, jsonText, mapValues, move, oneWay } from '../../src/rules/index.js';
-import { reverse, split, tolerate, wrap, yamlText } from '../../src/rules/index.js';
+import { obsolete, reverse, split, tolerate, when, wrap, yamlText } from '../../src/rules/index.js';
 import { formatPath } from '../../src/json/path.js';
 import { parseYamlDocuments } from '../../src/yaml/text.js';
 import { runs } from '../support/property.js';
@@ -157,6 +157,17 @@ describe('what an edge tells about itself', () => {
     expect(fired).toEqual([rules[9], rules[5], rules[2]]);
   });
 
+  test('which fields are obsolete, where only the object can tell for a condition or an item', () => {
+    const steps = [obsolete('a', 'rows[id=x]'), when('self.c == 1', obsolete('b')), reverse(obsolete('d'))];
+    const { forward, backward } = compileSteps(steps);
+    const fields = [['a', 'inner'], ['b'], ['d'], ['rows', 0], ['rows', 1]];
+    const source = { b: 1, c: 1, rows: [{ id: 'y' }, { id: 'x' }] };
+    expect(fields.filter((field) => forward.isObsolete(field))).toEqual([['a', 'inner']]);
+    expect(fields.filter((field) => forward.isObsolete(field, source))).toEqual([['a', 'inner'], ['b'], ['rows', 1]]);
+    expect(forward.isObsolete(['b'], { ...source, c: 2 })).toBe(false);
+    expect(fields.filter((field) => backward.isObsolete(field))).toEqual([['d']]);
+  });
+
   test('which fields it tolerates: the very path, as each version spells it', () => {
     const { forward, backward } = compileSteps([move('a', 'b', tolerate('c'))]);
     const fields = [['a', 'c'], ['b', 'c'], ['b', 'c', 'd'], ['b']];
@@ -197,5 +208,37 @@ describe('aliases in YAML text', () => {
     const document = nested('x'.repeat(500), 4);
     expect(parseYamlDocuments(`${document}---\n`.repeat(2))).toHaveLength(2);
     expect(() => parseYamlDocuments(`${document}---\n`.repeat(4))).toThrow('its aliases expand to over 16 MiB');
+  });
+});
+
+describe('a move with an item path', () => {
+  const { forward, backward } = run(move('params[name=image].value', 'image'));
+  const item = { name: 'image', value: 'a' };
+  const other = { name: 'other', value: 'b' };
+
+  test('removes the item once only its name is left, and then an empty list', () => {
+    expect(forward({ params: [item] })).toEqual({ image: 'a' });
+    expect(forward({ params: [item, other] })).toEqual({ image: 'a', params: [other] });
+    expect(forward({ params: [{ ...item, note: 1 }] })).toEqual({ image: 'a', params: [{ name: 'image', note: 1 }] });
+  });
+
+  test('takes the first match', () => {
+    expect(forward({ params: [item, { ...item, value: 'c' }] })).toEqual({
+      image: 'a',
+      params: [{ ...item, value: 'c' }],
+    });
+  });
+
+  test('appends the item if there is none, and gives way to a value that is there', () => {
+    expect(backward({ image: 'a' })).toEqual({ params: [item] });
+    expect(backward({ image: 'a', params: [other] })).toEqual({ params: [other, item] });
+    expect(backward({ image: 'a', params: [{ name: 'image' }, other] })).toEqual({ params: [item, other] });
+    expect(backward({ image: 'c', params: [item] })).toEqual({ params: [item] });
+    expect(backward({ image: 'a', params: 'no list' })).toEqual({ image: 'a', params: 'no list' });
+  });
+
+  test('names the item in a refusal', () => {
+    const timed = run(move('params[name=image].value', 'image', duration('s')));
+    expect(thrownBy(() => timed.forward({ params: [other, item] })).path).toEqual(['params', 1, 'value']);
   });
 });

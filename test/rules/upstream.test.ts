@@ -113,8 +113,14 @@ describe.skipIf(!hasShared)('Cluster', () => {
     const variables = [{ name: 'a', value: 1 }];
     const stale = [{ ...variables[0], definitionFrom: 'inline' }];
     const both = (reference) => ({ infrastructureRef: reference, controlPlaneRef: reference });
-    const topology = { rolloutAfter: '2030-01-01T00:00:00Z', variables: stale, controlPlane: { variables: { overrides: stale } } };
-    expect(up({ spec: { ...both({ ...named, apiVersion: 'a.io/v1', uid: '1' }), paused: false, topology } }).spec).toEqual({
+    const topology = {
+      rolloutAfter: '2030-01-01T00:00:00Z',
+      variables: stale,
+      controlPlane: { variables: { overrides: stale } },
+    };
+    expect(
+      up({ spec: { ...both({ ...named, apiVersion: 'a.io/v1', uid: '1' }), paused: false, topology } }).spec,
+    ).toEqual({
       ...both({ ...named, apiGroup: 'a.io' }),
       topology: { variables, controlPlane: { variables: { overrides: variables } } },
     });
@@ -135,9 +141,16 @@ describe.skipIf(!hasShared)('Cluster', () => {
       remediationTemplate: template,
     };
     const checks = { nodeStartupTimeoutSeconds: 4, unhealthyNodeConditions: [{ ...condition, timeoutSeconds: 5 }] };
-    const remediation = { triggerIf: { unhealthyLessThanOrEqualTo: '40%', unhealthyInRange: '[1-2]' }, templateRef: template };
+    const remediation = {
+      triggerIf: { unhealthyLessThanOrEqualTo: '40%', unhealthyInRange: '[1-2]' },
+      templateRef: template,
+    };
     const healthCheck = { enabled: true, checks, remediation };
-    const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, deletePolicy: 'Oldest' }, remediation: { maxInFlight: 2 } };
+    const strategy = {
+      type: 'RollingUpdate',
+      rollingUpdate: { maxSurge: 1, deletePolicy: 'Oldest' },
+      remediation: { maxInFlight: 2 },
+    };
     const old = {
       class: 'a',
       classNamespace: 'b',
@@ -159,7 +172,10 @@ describe.skipIf(!hasShared)('Cluster', () => {
       workers: { machineDeployments: [deployment], machinePools: [{ name: 'b', deletion }] },
     };
     expect(up({ spec: { topology: old } }).spec.topology).toEqual(current);
-    const controlPlane = { deletion, healthCheck: { ...healthCheck, checks: { ...checks, unhealthyMachineConditions: [condition] } } };
+    const controlPlane = {
+      deletion,
+      healthCheck: { ...healthCheck, checks: { ...checks, unhealthyMachineConditions: [condition] } },
+    };
     expect(down({ spec: { topology: { ...current, controlPlane } } }).spec.topology).toEqual(old);
   });
 
@@ -171,7 +187,10 @@ describe.skipIf(!hasShared)('Cluster', () => {
     expect([up({ status: old }).status, down({ status: current }).status]).toEqual([current, old]);
     const failureDomains = { b: {}, a: { controlPlane: true, attributes: { x: 'y' } } };
     expect(up({ status: { failureDomains, controlPlaneReady: false, infrastructureReady: true } }).status).toEqual({
-      failureDomains: [{ name: 'a', ...failureDomains.a }, { name: 'b', controlPlane: false }],
+      failureDomains: [
+        { name: 'a', ...failureDomains.a },
+        { name: 'b', controlPlane: false },
+      ],
       initialization: { infrastructureProvisioned: true },
     });
   });

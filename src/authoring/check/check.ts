@@ -101,7 +101,9 @@ export async function checkConversion(
     const { route } = collector;
     const found = await collector.findings(samples.get(route.from.name) ?? []);
     const focus = route.direct ? focusOf(route) : [];
-    const texts = route.direct ? [...collector.findUntested(focus), ...findLimits(instrumented, route, focus), ...findUnsteadyBranches(route)] : [];
+    const texts = route.direct
+      ? [...collector.findUntested(focus), ...findLimits(instrumented, route, focus), ...findUnsteadyBranches(route)]
+      : [];
     // A fault of one edge shows again on every route through it.
     const isNew = (finding: Finding): boolean =>
       !!route.direct || !!finding.seenIn || !findings.some(({ severity }) => severity === 'error');
@@ -150,7 +152,12 @@ function idleRules(instrumented: InstrumentedConversion, edge: Edge): FindingTex
   return instrumented.rulesOf(edge).flatMap((rule): FindingText[] => {
     const idle = rule.directions.filter((way) => !instrumented.fired[way].has(rule));
     // A pair may stand on a field that only one version has.
-    if (!idle.length || rule.effect === 'lenient' || (rule.effect === 'runCode' && idle.length < rule.directions.length)) return [];
+    if (
+      !idle.length ||
+      rule.effect === 'lenient' ||
+      (rule.effect === 'runCode' && idle.length < rule.directions.length)
+    )
+      return [];
     const message = `${rule.step} never changed anything going ${idle.join(' or ')}`;
     return [{ severity, code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help: idleHelp(rule) }];
   });
@@ -158,7 +165,8 @@ function idleRules(instrumented: InstrumentedConversion, edge: Edge): FindingTex
 
 function idleHelp({ effect, table, conditions }: EdgeRule): string {
   const samples = 'give samples if the values that it needs are hard to guess';
-  if (conditions.length) return `each direction tests the condition on its own input: write { forward, backward }, or ${samples}`;
+  if (conditions.length)
+    return `each direction tests the condition on its own input: write { forward, backward }, or ${samples}`;
   if (effect === 'compute') return `the field was never missing, or the expression never had a result: ${samples}`;
   if (table) return "a table needs the values' own type and spelling, and must come before a move takes them";
   return 'an earlier step may have taken its field: move a child before its parent';

@@ -147,7 +147,8 @@ export class FindingCollector {
       onlyOdd: cases.every((each) => each.observation.loss!.oddity),
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.route.from.shape, this.route.to.shape)),
       covered: this.route.direct!.rules.some(
-        ({ rule, here, there }) => rule.changesData && [here, there, sharedListOf(here), sharedListOf(there)].some(holds),
+        ({ rule, here, there }) =>
+          rule.changesData && [here, there, sharedListOf(here), sharedListOf(there)].some(holds),
       ),
     };
     return verdictOn(observation, evidence, this.route);

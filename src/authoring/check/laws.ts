@@ -128,7 +128,8 @@ function invalidOutput(violation: Violation, to: VersionSchema, target: JsonObje
 
 function noResult({ from }: Route, step: string, cause: string, path: FieldPath): Observation {
   const message = `${step} gives nothing for a valid object (${cause}), so the value is left out`;
-  const help = "read an optional field as self.?a, as in {?'b': self.?a} or self.?a.orValue(0); if this is meant, use lenient";
+  const help =
+    "read an optional field as self.?a, as in {?'b': self.?a} or self.?a.orValue(0); if this is meant, use lenient";
   return observe('error', 'no-result', fieldNameOf(path, from.shape), message, help);
 }
 

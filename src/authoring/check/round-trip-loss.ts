@@ -39,7 +39,8 @@ export function findRoundTripLosses(
     const over = acting.filter(({ end }) => covers(end, path, source));
     const inside = acting.filter(({ end }) => end.length > path.length && inLine(end, pattern));
     // A dropped field may be computed again on the way back, and must then mean what it did.
-    const isComputed = before !== undefined && after !== undefined && over.some(({ rule }) => rule.effect === 'compute');
+    const isComputed =
+      before !== undefined && after !== undefined && over.some(({ rule }) => rule.effect === 'compute');
     if (!isComputed && over.some(({ rule }) => rule.effect === 'drop')) return [];
 
     const named = over.some(({ end }) => end.length === path.length);

@@ -58,7 +58,11 @@ export function* trialsOf(
   const words = [...new Set([...wordsOf(direct?.edge.steps), ...spelt])];
   const sources = new ObjectMaker(from, random, {
     samples: samples.get(from.name) ?? [],
-    hints: [...cells('mapValues'), ...reads.map(withNearValues), ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)])],
+    hints: [
+      ...cells('mapValues'),
+      ...reads.map(withNearValues),
+      ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)]),
+    ],
     lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
     words,
   });

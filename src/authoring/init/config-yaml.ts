@@ -7,7 +7,11 @@ const WIDTH = 120;
 const STEP_COLUMN = 6;
 const PLAIN = /^(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:\.\.?\/)*[a-z][\w./-]*$/i;
 
-export function printYamlConfig(drafts: ReadonlyMap<Crd, readonly DraftEdge[]>, crdFile: string, schemaFile: string): string {
+export function printYamlConfig(
+  drafts: ReadonlyMap<Crd, readonly DraftEdge[]>,
+  crdFile: string,
+  schemaFile: string,
+): string {
   return `# yaml-language-server: $schema=${schemaFile}
 # Drafted from the schemas alone. Confirm each GUESS and fill each TODO, then run \`crdshift check\`.
 ${[...drafts].map(([crd, edges]) => printYamlConversion(crd, edges, crdFile)).join('\n---\n')}

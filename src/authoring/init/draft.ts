@@ -28,7 +28,12 @@ interface Comparison {
   readonly parents: Kept[];
 }
 
-function compare(before: JSONSchemaProps, schema: JSONSchemaProps, parent: readonly string[], found: Comparison): Comparison {
+function compare(
+  before: JSONSchemaProps,
+  schema: JSONSchemaProps,
+  parent: readonly string[],
+  found: Comparison,
+): Comparison {
   const mine = new Map(Object.entries(before.properties ?? {}));
   const theirs = new Map(Object.entries(schema.properties ?? {}));
   for (const key of new Set([...mine.keys(), ...theirs.keys()])) {
@@ -51,7 +56,11 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
   const staying = kept.filter((field) => !targets.has(field));
 
   const inPlace = staying.map(({ path, before, schema }) => ({ from: { path, schema: before }, to: { path, schema } }));
-  const linkOf = (from: Field, to: Field): Link => ({ from: from.path, to: to.path, canVanish: canVanish(from.schema, to.schema) });
+  const linkOf = (from: Field, to: Field): Link => ({
+    from: from.path,
+    to: to.path,
+    canVanish: canVanish(from.schema, to.schema),
+  });
   const parentLinks = parents.map(({ path }) => ({ from: path, to: path, isParent: true }));
   const forward = [...parentLinks, ...[...moves, ...merges, ...inPlace].map(({ from, to }) => linkOf(from, to))];
   const backward = [...parentLinks, ...[...moves, ...inPlace].map(({ from, to }) => linkOf(to, from))];

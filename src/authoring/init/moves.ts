@@ -1,6 +1,15 @@
 // Guesses which removed fields have become which added fields.
 import { formatPath } from '../../json/path.js';
-import { isStruct, keyOf, TakenFields, typeOfSchema, withDescendants, type Field, type Kept, type Move } from './fields.js';
+import {
+  isStruct,
+  keyOf,
+  TakenFields,
+  typeOfSchema,
+  withDescendants,
+  type Field,
+  type Kept,
+  type Move,
+} from './fields.js';
 import { likeness, LIKELY, termsOf } from './likeness.js';
 
 /** Each removed field is compared with this many added ones at most, so that the time grows linearly. */
@@ -17,7 +26,12 @@ export interface Matches {
   readonly targets: TakenFields;
 }
 
-export function matchFields(gone: readonly Field[], fresh: readonly Field[], kept: readonly Kept[], oldVersion: string): Matches {
+export function matchFields(
+  gone: readonly Field[],
+  fresh: readonly Field[],
+  kept: readonly Kept[],
+  oldVersion: string,
+): Matches {
   const sources = new TakenFields();
   const targets = new TakenFields();
   const take = (move: Move): Move => {
@@ -81,7 +95,9 @@ function findNamesakes(gone: readonly Field[], kept: readonly Kept[]): Map<Field
   }
   return new Map(
     gone.flatMap((from) => {
-      const alike = byOuterPath.get(keyOf(from.path))?.filter(({ schema }) => typeOfSchema(schema) === typeOfSchema(from.schema));
+      const alike = byOuterPath
+        .get(keyOf(from.path))
+        ?.filter(({ schema }) => typeOfSchema(schema) === typeOfSchema(from.schema));
       return alike?.length === 1 ? [[from, alike[0]!] as const] : [];
     }),
   );

@@ -43,7 +43,9 @@ export function draftParentGaps(
     const causes = [...new Map(linksUnder.get(key)!.map(({ from }) => [keyOf(anchorOf(from)), from])).values()];
     const isAlwaysGiven = (name: string): boolean => {
       const givers = linksUnder.get(keyOf([...path, name])) ?? [];
-      const sure = givers.filter(({ from, isParent, canVanish }) => !canVanish && !(isParent && emptied.has(keyOf(from))));
+      const sure = givers.filter(
+        ({ from, isParent, canVanish }) => !canVanish && !(isParent && emptied.has(keyOf(from))),
+      );
       const anchors = new Set(sure.map(({ from }) => keyOf(anchorOf(from))));
       return causes.every((cause) => prefixesOf(cause).some((prefix) => anchors.has(keyOf(prefix))));
     };

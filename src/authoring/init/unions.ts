@@ -27,7 +27,9 @@ export function findUnions(added: readonly Field[], links: readonly Link[]): Uni
     const siblings = membersByParent.get(keyOf(field.path.slice(0, -1)));
     const names = field.schema.enum?.filter((value) => typeof value === 'string');
     if (!siblings || !names) return [];
-    const rows = names.flatMap((name) => memberNamed(name, [...siblings.keys()]).map((member) => [name, member] as const));
+    const rows = names.flatMap((name) =>
+      memberNamed(name, [...siblings.keys()]).map((member) => [name, member] as const),
+    );
     if (rows.length < 2 || new Set(rows.map(([, member]) => member)).size < rows.length) return [];
     const step: DraftStep = {
       rule: 'union',

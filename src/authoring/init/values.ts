@@ -3,7 +3,7 @@ import { EACH_ITEM, EACH_VALUE, formatPath, type PathPattern } from '../../json/
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { draftBounds, draftEnum, draftFreeForm, draftNullable, draftTighter } from './constraints.js';
 import type { DraftStep, Versions } from './draft-step.js';
-import { isFreeForm, isRecord, isStruct, typeOfSchema, valuesOf } from './fields.js';
+import { isRecord, isStruct, typeOfSchema, valuesOf } from './fields.js';
 
 /** The fields that most often name the items of a list. */
 const KEY_NAMES = ['name', 'key', 'id', 'type'];
@@ -19,22 +19,26 @@ export function draftValue(a: JSONSchemaProps, b: JSONSchemaProps, context: Valu
   const { names, versions } = context;
   if (isRecord(a) && isRecord(b)) return context.draftStruct(a, b, versions);
   const nulls = draftNullable(a, b, versions);
-  if (isFreeForm(a) || isFreeForm(b)) {
-    const gaps = draftFreeForm(a, b, versions);
-    if (gaps.length || !(a.items && b.items)) return [...gaps, ...nulls, ...(gaps.length ? [] : draftBounds(a, b, versions))];
-  }
+  const types = [a, b].map(typeOfSchema);
+  const freeForm = types[0] === types[1] || types.includes('any') ? draftFreeForm(a, b, versions) : [];
+  if (freeForm.length) return [...freeForm, ...nulls];
   if (describe(a) === describe(b)) return [...draftSameType(a, b, context), ...nulls];
 
   const note = `${describe(a)} became ${describe(b)}`;
   const forward = draftReshape(a, b, context);
   const backward = forward ?? draftReshape(b, a, { ...context, names: swap(names), versions: swap(versions) });
   if (!backward) {
-    const types = `${describe(a)} in ${versions[0]}, ${describe(b)} in ${versions[1]}`;
-    return [{ note: `${types}. Convert it with a value rule or with cel` }];
+    const change = `${describe(a)} in ${versions[0]}, ${describe(b)} in ${versions[1]}`;
+    return [{ note: `${change}. Convert it with a value rule or with cel` }];
   }
   const rules = backward.filter(({ rule }) => rule);
   const [first, ...rest]: DraftStep[] = forward ? rules : [{ rule: 'reverse', steps: rules }];
-  return [{ ...first, note: first!.note ? `${note}; ${first!.note}` : note }, ...rest, ...backward.filter(({ rule }) => !rule), ...nulls];
+  return [
+    { ...first, note: first!.note ? `${note}; ${first!.note}` : note },
+    ...rest,
+    ...backward.filter(({ rule }) => !rule),
+    ...nulls,
+  ];
 }
 
 function swap([first, second]: Versions): Versions {
@@ -63,7 +67,8 @@ function draftUniqueness(a: JSONSchemaProps, b: JSONSchemaProps, versions: Versi
   if (first === second) return [];
   const isText = a.items!.type === 'string' && b.items!.type === 'string';
   if (!isText || ((first ? a : b).minItems ?? 0) > 1) {
-    const note = 'the versions tell its items apart differently, so an item that one allows may be a repeat in the other';
+    const note =
+      'the versions tell its items apart differently, so an item that one allows may be a repeat in the other';
     return [{ rule: 'tolerate', args: [{ keywords: ['duplicate'] }], note }];
   }
   const distinct: DraftStep = { rule: 'oneWay', steps: [{ rule: 'cel', args: [{ forward: 'self.distinct()' }] }] };
@@ -100,7 +105,10 @@ function draftReshape(a: JSONSchemaProps, b: JSONSchemaProps, context: ValueCont
   // As an object with that one field, the value can be compared like any other.
   const wrapped = { type: 'object', properties: { [wrapper]: { ...a, nullable: false } }, required: [wrapper] };
   const required = [...new Set([wrapper, ...(b.required ?? [])])];
-  return [{ rule: 'wrap', args: [wrapper] }, ...context.draftStruct(wrapped, { ...b, required, nullable: false }, versions)];
+  return [
+    { rule: 'wrap', args: [wrapper] },
+    ...context.draftStruct(wrapped, { ...b, required, nullable: false }, versions),
+  ];
 }
 
 /** The field of a list's items that could hold the keys of a map with these values. */

@@ -55,7 +55,12 @@ export function runRules(object: Json, root: Shape, options: RuleOptions = {}): 
     const variables = { self, oldSelf: rule.optionalOldSelf ? optional(oldSelf) : (oldSelf ?? null) };
     if (program.run(variables, budget) === true) return;
     const message = messageFor(rule, variables, budget);
-    results.violations.push({ ...place([...path, ...parseFieldPath(rule.fieldPath)]), message, keyword: KEYWORD, rule });
+    results.violations.push({
+      ...place([...path, ...parseFieldPath(rule.fieldPath)]),
+      message,
+      keyword: KEYWORD,
+      rule,
+    });
   };
 
   const runAll = (value: Json, old: Json | undefined, shape: Shape, path: FieldPath): void => {

@@ -45,7 +45,12 @@ between:
                       - move: ['[].timeout', '[].timeoutSeconds', *seconds]
                   - move: [maxUnhealthy, remediation.triggerIf.unhealthyLessThanOrEqualTo]
                   - move: [unhealthyRange, remediation.triggerIf.unhealthyInRange]
-                  - move: [remediationTemplate, remediation.templateRef, obsolete: [namespace, uid, resourceVersion, fieldPath]]
+                  - move:
+                      [
+                        remediationTemplate,
+                        remediation.templateRef,
+                        obsolete: [namespace, uid, resourceVersion, fieldPath],
+                      ]
                   - added: [checks.unhealthyMachineConditions]
           - at:
               - workers.machineDeployments[]
@@ -63,4 +68,9 @@ between:
           - move: [v1beta2.conditions, conditions]
           - move: [v1beta2.controlPlane, controlPlane]
           - move: [v1beta2.workers, workers]
-      - tolerate: [spec, status, { keywords: [required, enum, pattern, minLength, maxLength, minimum, minItems, minProperties] }]
+      - tolerate:
+          [
+            spec,
+            status,
+            { keywords: [required, enum, pattern, minLength, maxLength, minimum, minItems, minProperties] },
+          ]

@@ -47,4 +47,9 @@ between:
           - move: [v1beta2.availableReplicas, availableReplicas]
           - move: [v1beta2.upToDateReplicas, upToDateReplicas]
           - fill: [deprecated, { v1beta1: {} }]
-      - tolerate: [spec, status, { keywords: [required, enum, pattern, minLength, maxLength, minimum, minItems, minProperties] }]
+      - tolerate:
+          [
+            spec,
+            status,
+            { keywords: [required, enum, pattern, minLength, maxLength, minimum, minItems, minProperties] },
+          ]

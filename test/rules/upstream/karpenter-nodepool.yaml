@@ -6,7 +6,12 @@ between:
       - move: [spec.disruption.expireAfter, spec.template.spec.expireAfter]
       - at:
           - spec.disruption
-          - when: ["self.consolidationPolicy == 'WhenUnderutilized'", fill: [consolidateAfter, 0s], added: [consolidateAfter]]
+          - when:
+              [
+                "self.consolidationPolicy == 'WhenUnderutilized'",
+                fill: [consolidateAfter, 0s],
+                added: [consolidateAfter],
+              ]
           - mapValues: [consolidationPolicy, { WhenUnderutilized: WhenEmptyOrUnderutilized }]
       - move:
           - spec.template.spec.kubelet

@@ -8,4 +8,5 @@ between:
           - oneWay: [move: [name, scoreCoordinate.builtIn], fill: [scoreCoordinate.type, BuiltIn]]
           - tolerate: [scoreCoordinate]
       - at: [spec, added: [decisionStrategy, spreadPolicy, sortBy, scoreRateLimit]]
-      - added: ['spec.predicates[].requiredClusterSelector.celSelector', status.decisionGroups, status.lastScoreUpdateTime]
+      - added:
+          ['spec.predicates[].requiredClusterSelector.celSelector', status.decisionGroups, status.lastScoreUpdateTime]

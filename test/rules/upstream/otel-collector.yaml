@@ -6,7 +6,8 @@ between:
       - at:
           - spec
           - at: [config, yamlText: [otherwise: {}]]
-          - at: [config, fill: [receivers, {}], fill: [exporters, {}], fill: [service, {}], fill: [service.pipelines, {}]]
+          - at:
+              [config, fill: [receivers, {}], fill: [exporters, {}], fill: [service, {}], fill: [service.pipelines, {}]]
           - oneWay: [move: [minReplicas, autoscaler.minReplicas], move: [maxReplicas, autoscaler.maxReplicas]]
           - move: [updateStrategy, daemonSetUpdateStrategy]
           - at:
