@@ -36,7 +36,8 @@ function doubtsAt(result: HopResult | undefined): Map<string, { list: FieldPath;
   const doubts = new Map<string, { list: FieldPath; values: SavedValue[] }>();
   for (const { list: node, edits } of result?.restored?.doubtfulItems ?? []) {
     const list = fieldOf(node);
-    const values = edits.flatMap((edit) => valuesIn(edit, [...list, 0], node.shape.items));
+    const saved = edits.flatMap((edit) => valuesIn(edit, [...list, 0], node.shape.items));
+    const values = saved.filter(({ field }) => !result?.hop.toSource.isObsolete(field));
     if (values.length > 0) doubts.set(canonicalJson([list, edits]), { list, values });
   }
   return doubts;

@@ -41,7 +41,7 @@ export function validate(kind: GuardedKind, write: Write): Decision {
   }
 
   const isTolerated = (violation: VersionViolation): boolean =>
-    kind.compiled.routeOf(version, violation.version)?.at(-1)?.toTarget.tolerates(violation.path) === true;
+    kind.compiled.routeOf(version, violation.version)?.at(-1)?.toTarget.tolerates(violation) === true;
   const refused =
     kind.compiled.conversion.options.onInvalid === 'refuse' ? violations.filter((each) => !isTolerated(each)) : [];
   if (refused.length > 0) {

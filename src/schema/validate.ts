@@ -84,7 +84,7 @@ class Walk {
     const path = [...this.path, ...below];
     const field =
       keyword === 'duplicate' || keyword === 'embedded' ? formatKeyedField(path, this.root) : formatField(path);
-    this.violations.push({ field, message, path });
+    this.violations.push({ field, message, path, keyword });
     this.blocksRules ||= BLOCKS_RULES.has(keyword);
   }
 

@@ -1,5 +1,5 @@
 // The decision alone, as a function of the write. test/cluster/guard has it judged by a real apiserver.
-import { at, defineConversion, duration, identify, move, type Step } from 'crdshift';
+import { at, defineConversion, duration, identify, move, obsolete, reverse, type Step } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { Registry } from '../../src/convert/registry.js';
@@ -139,6 +139,7 @@ describe('an item of an atomic list that may have been edited or replaced', () =
       { wait: '05s' },
       undefined,
     ],
+    ['its field is obsolete', lists({ extra: text }, reverse(obsolete('spec.all[].extra'))), { extra: 'e' }, undefined],
     ['it is plainly deleted', lists({ extra: text }), { extra: 'e' }, [{ host: 'b' }]],
     ['the new one has a new name', lists({ extra: text }), { extra: 'e' }, [{ name: 'new' }]],
     ['a rule names the items', lists({ extra: text }, identify('spec.all', 'host')), { extra: 'e' }, undefined],

@@ -16,7 +16,7 @@ test('prunes, defaults and validates without changing its argument', () => {
   expect(schema.prune(given)).toEqual({ spec: {} });
   expect(schema.applyDefaults(given)).toEqual({ spec: { colour: 'red', replicas: 1 } });
   expect(schema.validate({ spec: { replicas: 0 } })).toEqual([
-    { field: 'spec.replicas', message: 'must be at least 1', path: ['spec', 'replicas'] },
+    { field: 'spec.replicas', message: 'must be at least 1', keyword: 'minimum', path: ['spec', 'replicas'] },
   ]);
 });
 
