@@ -1,11 +1,14 @@
-import { Option, type Command } from 'commander';
-import { convertFiles, type ConvertedFile } from '../authoring/upgrade/files.js';
+import { buffer } from 'node:stream/consumers';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { convertPaths, type ConvertedFile, type ConvertOptions, type ConvertResult } from '../authoring/upgrade/files.js';
+import { formatPlace } from '../authoring/upgrade/report.js';
 import { loadConfig } from '../config/load.js';
 import { prepareConversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
-import { readManifests, replaceFiles, STDIN } from '../files/manifests.js';
-import type { ManifestFile } from '../files/manifest.js';
+import { replaceFiles, STDIN } from '../files/manifests.js';
+import { isJsonText } from '../files/documents.js';
 import { indentJson } from '../json/text.js';
+import { counted } from '../text/wording.js';
 import { stringifyYaml } from '../yaml/text.js';
 import { StatusLine } from './terminal.js';
 
@@ -14,25 +17,26 @@ interface Flags {
   readonly to: string;
   readonly write?: boolean;
   readonly output?: 'yaml' | 'json';
-  readonly remainder?: 'keep' | 'drop';
+  readonly check?: boolean;
+  readonly remainder?: ConvertOptions['remainder'];
 }
 
 export default function (command: Command): void {
   command
-    .argument('[path...]', 'YAML or JSON files, folders, or - for stdin (the default)')
+    .argument('[path...]', 'files, folders, or - for stdin (the default)')
     .requiredOption('--to <version>', 'such as v2 or example.com/v2')
     .option('--config <file>', 'the conversions (default: crdshift.config.{ts,mts,js,mjs,yaml})')
-    .option('--write', 'replace the files, if all of them convert')
+    .option('--write', 'replace the files, unless there is an error')
+    .addOption(new Option('--check', 'write nothing, and exit with 1 if anything would change').conflicts('write'))
     .addOption(
       new Option('-o, --output <format>', "the format to print (default: the input's)")
         .choices(['yaml', 'json'])
-        .conflicts('write'),
+        .conflicts(['write', 'check']),
     )
-    .addOption(
-      new Option('--remainder <what>', 'what to do with data that the version cannot hold (default: stop)').choices([
-        'keep',
-        'drop',
-      ]),
+    .option(
+      '--remainder <what>',
+      'what to do with data that the version cannot hold: keep, drop, or drop=PATH,... (default: stop)',
+      parseRemainder,
     )
     .addHelpText(
       'after',
@@ -40,9 +44,18 @@ export default function (command: Command): void {
 Examples:
   crdshift convert widget.yaml --to v2
   crdshift convert deploy/ --to v2 --write
+  crdshift convert . --to v2 --check
   helm template . | crdshift convert - --to v1 --remainder drop`,
     )
     .action(run);
+}
+
+/** The paths of repeated flags add up. */
+function parseRemainder(text: string, earlier: Flags['remainder']): Flags['remainder'] {
+  if (text === 'keep' || text === 'drop') return text;
+  const paths = /^drop=(.+)/.exec(text)?.[1]?.split(',') ?? [''];
+  if (paths.includes('')) throw new InvalidArgumentError('It must be keep, drop, or such as drop=spec.a,spec.b[].c.');
+  return [...(typeof earlier === 'object' ? earlier : []), ...paths.map((path) => path.trim())];
 }
 
 async function run(given: string[], flags: Flags): Promise<void> {
@@ -53,36 +66,50 @@ async function run(given: string[], flags: Flags): Promise<void> {
   }
   const { compiled: conversions } = await prepareConversions(await loadConfig(flags.config));
   const status = new StatusLine();
-  async function* files(): AsyncGenerator<ManifestFile> {
-    let done = 0;
-    for await (const file of readManifests(paths)) {
-      yield file;
-      status.count(++done, undefined, 'files');
-    }
-  }
-  const notes: string[] = [];
-  const results = await convertFiles(files(), conversions, { ...flags, onNote: (note) => notes.push(note) }).finally(
-    () => status.clear(),
-  );
+  const { files, notes, leftovers } = await convertPaths(paths, conversions, {
+    to: flags.to,
+    remainder: flags.remainder,
+    mode: (flags.write && 'write') || (flags.check && 'check') || 'print',
+    stdin: paths.includes(STDIN) ? await buffer(process.stdin) : undefined,
+    onProgress: (done, total) => status.count(done, total, 'kustomizations'),
+  }).finally(() => status.clear());
   for (const note of notes) console.error(note);
 
-  const changed = results.filter(({ converted }) => converted);
-  if (!changed.length) console.error(`Found nothing to convert to ${flags.to}.`);
-  if (!flags.write) return void process.stdout.write(print(results, flags.output));
-  await replaceFiles(new Map(changed.map(({ file, text }) => [file.path, file.encode(text)])));
-  for (const { file, converted } of changed) console.log(`${file.path}: ${converted} converted`);
+  const changed = files.filter(({ converted }) => converted);
+  if (!changed.length && !leftovers.length) console.error(`Found nothing to convert to ${flags.to}.`);
+  if (flags.write) await replaceFiles(new Map(changed.map(({ file, text }) => [file.path, file.encode(text)])));
+  if (flags.write || flags.check) {
+    const verb = flags.write ? 'converted' : 'to convert';
+    for (const { file, converted } of changed) console.log(`${file.path}: ${converted} ${verb}`);
+  } else process.stdout.write(print(files, flags.output));
+  if (leftovers.length) console.error(describeLeftovers(leftovers, flags.to));
+  // In a pipe, a reference to an old version still works, and is changed where the stream comes from.
+  const isUnfinished = leftovers.some(({ file, isReference }) => flags.check || file !== 'stdin' || !isReference);
+  if (isUnfinished || (flags.check && changed.length)) process.exitCode = 1;
 }
 
-function print(results: readonly ConvertedFile[], format: Flags['output']): string | Buffer {
+function describeLeftovers(leftovers: ConvertResult['leftovers'], version: string): string {
+  const sorted = leftovers.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
+  const lines = sorted.flatMap((each) => [
+    `${formatPlace(each)}: ${each.subject} was not converted: ${each.reason}`,
+    ...each.advice.map((line) => `  ${line}`),
+  ]);
+  return [...lines, `Change ${counted(leftovers.length, 'place')} to ${version} by hand.`].join('\n');
+}
+
+/** A page is printed only if it is the only file. */
+function print(files: readonly ConvertedFile[], format: Flags['output']): string | Buffer {
+  const results = files.length > 1 || format ? files.filter(({ values }) => values) : files;
+  const isJson = ({ file }: ConvertedFile): boolean => isJsonText(file.text);
   const [only, ...more] = results;
-  if (only && !more.length && (!format || only.file.isJson === (format === 'json'))) return only.file.encode(only.text);
-  const valuesOf = ({ values }: ConvertedFile): unknown[] => values.filter((value) => value !== null);
+  if (only && !more.length && (!format || isJson(only) === (format === 'json'))) return only.file.encode(only.text);
+  const valuesOf = ({ values = [] }: ConvertedFile): unknown[] => values.filter((value) => value !== null);
   if (format === 'json') {
     const items = results.flatMap(valuesOf);
     return `${indentJson(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items })}\n`;
   }
   const texts = results.flatMap((result) =>
-    result.file.isJson ? valuesOf(result).map(stringifyYaml) : result.text || [],
+    isJson(result) ? valuesOf(result).map(stringifyYaml) : result.text || [],
   );
   return texts
     .map((text, index) => `${index && !text.startsWith('---') ? '---\n' : ''}${text}${text.endsWith('\n') ? '' : '\n'}`)

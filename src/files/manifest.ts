@@ -1,12 +1,13 @@
-import { Lexer } from 'yaml';
+import { isMap, isNode, isScalar, isSeq, Lexer, LineCounter } from 'yaml';
 import { CrdshiftError } from '../errors.js';
+import type { FieldPath } from '../json/field.js';
 import { equal, type Json } from '../json/value.js';
 import { counted } from '../text/wording.js';
 import { Editor } from '../yaml/editor.js';
 import type { Origins } from '../yaml/matching.js';
 import { parseYaml, readYaml, stringifyYaml, type YamlDocument } from '../yaml/text.js';
 import { addDocumentMarkers, isJsonText, removeDocumentMarkers } from './documents.js';
-import { decodeText, encodeLike } from './text.js';
+import { TextFile } from './text-file.js';
 
 /** The new value of one document. */
 export interface Revision {
@@ -15,27 +16,22 @@ export interface Revision {
 }
 
 /** A YAML or JSON file that can be given new values, and keeps its comments, layout and encoding. */
-export class ManifestFile {
-  readonly path: string;
-  /** With `\n` for every line end, and no byte order mark. */
-  readonly text: string;
+export class ManifestFile extends TextFile {
   readonly isJson: boolean;
   /** One for each document. An empty one is `null`. */
   readonly values: readonly Json[];
-  readonly #bytes: Buffer;
   /** The text with a marker before each document, to which the parser's offsets refer. */
   readonly #yaml: string;
   readonly #documents: YamlDocument[];
   readonly #nodeValues = new Map<unknown, Json>();
+  readonly #lines = new LineCounter();
 
   constructor(path: string, bytes: Buffer) {
-    this.path = path;
-    this.#bytes = bytes;
-    this.text = decodeText(bytes, path).replace(/\r\n?/g, '\n');
+    super(path, bytes);
     this.isJson = isJsonText(this.text);
     this.#yaml = addDocumentMarkers(this.text);
     try {
-      this.#documents = readYaml(this.#yaml, { nodeValues: this.#nodeValues });
+      this.#documents = readYaml(this.#yaml, { nodeValues: this.#nodeValues, lineCounter: this.#lines });
     } catch (error) {
       throw error instanceof CrdshiftError ? error.within(path) : error;
     }
@@ -69,17 +65,20 @@ export class ManifestFile {
     return { text: yaml === this.text ? text : removeDocumentMarkers(text), warnings };
   }
 
-  /** Text in this file's encoding and line ends. Where those are mixed, each unchanged line keeps its own. */
-  encode(text: string): Buffer {
-    const oldLines = [...decodeText(this.#bytes, this.path).matchAll(/([^\r\n]*)(\r\n?|\n)/gy)];
-    const endings = new Map<string, string[]>();
-    for (const [, line = '', ending = ''] of oldLines) {
-      if (!endings.has(line)) endings.set(line, []);
-      endings.get(line)?.push(ending);
+  /**
+   * The line of a field, or of its nearest parent that the text spells out. The path starts with the document's index.
+   * `innerLine` counts the lines of a text value, from 1.
+   */
+  lineOf([index, ...path]: FieldPath, innerLine: number = 0): number {
+    let node: unknown = this.#documents[index as number]?.document.contents;
+    let start = node;
+    for (const step of path) {
+      const pair = isMap(node) ? node.items.find(({ key }) => this.#nodeValues.get(key) === step) : undefined;
+      node = isSeq(node) ? node.items[step as number] : pair?.value;
+      start = pair?.key ?? node ?? start;
     }
-    const usual = oldLines[0]?.[2] ?? '\n';
-    const ended = text.replace(/([^\n]*)\n/gy, (_, line: string) => line + (endings.get(line)?.shift() ?? usual));
-    return encodeLike(this.#bytes, ended);
+    const { line } = this.#lines.linePos((isNode(start) && start.range?.[0]) || 0);
+    return isScalar(node) && node.type === 'BLOCK_LITERAL' ? line + innerLine : line;
   }
 }
 

@@ -1,4 +1,5 @@
-import { chmod, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, chown, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { CrdshiftError, messageOf } from '../errors.js';
@@ -9,6 +10,8 @@ import { readBytes, unreadable } from './text.js';
 
 export const STDIN = '-';
 
+export const MANIFEST_NAME = /\.(ya?ml|json)$/i;
+
 /** Reads files, the YAML and JSON files anywhere in folders, and stdin for `-`. */
 export async function* readManifests(paths: readonly string[]): AsyncGenerator<ManifestFile> {
   const seen = new Set<string>();
@@ -17,7 +20,7 @@ export async function* readManifests(paths: readonly string[]): AsyncGenerator<M
       yield new ManifestFile('stdin', await buffer(process.stdin));
       continue;
     }
-    for (const file of await findFiles(path, /\.(ya?ml|json)$/i, { recursive: true })) {
+    for (const file of await findFiles(path, MANIFEST_NAME, { recursive: true })) {
       const real = await realpath(file).catch(() => file);
       if (!seen.has(real)) yield new ManifestFile(file, await readBytes(file));
       seen.add(real);
@@ -45,32 +48,48 @@ export async function findFiles(path: string, names: RegExp, { recursive = false
 export function objectsIn(value: Json, path: FieldPath = []): [FieldPath, JsonObject][] {
   if (isList(value)) return value.flatMap((item, index) => objectsIn(item, [...path, index]));
   if (!isObject(value)) return [];
-  const { kind, items } = value;
-  if (typeof kind === 'string' && kind.endsWith('List') && isList(items)) return objectsIn(items, [...path, 'items']);
-  return [[path, value]];
+  return isObjectList(value) ? objectsIn(value.items, [...path, 'items']) : [[path, value]];
 }
 
-/** No file is replaced until all the new ones are on disk, and none is ever seen half-written. */
+/** A `List`, a `WidgetList`, or the `ResourceList` that a KRM function gets. */
+export function isObjectList(value: JsonObject): value is JsonObject & { items: readonly Json[] } {
+  return typeof value.kind === 'string' && value.kind.endsWith('List') && isList(value.items);
+}
+
+/** Goes by the mode, since root could write to any file. */
+export function isReadOnly({ mode }: Stats): boolean {
+  return (mode & 0o222) === 0;
+}
+
+/**
+ * No file is replaced until all the new ones are on disk. Each keeps its owner, mode and links. It is replaced in one
+ * step, unless it has hard links, which only writing in place keeps.
+ */
 export async function replaceFiles(contents: ReadonlyMap<string, Uint8Array>): Promise<void> {
-  const drafts = new Map<string, string>();
+  const drafts: { draft: string; real: string; bytes: Uint8Array; hasHardLinks: boolean }[] = [];
   let where = '';
   try {
     for (const [path, bytes] of contents) {
       where = path;
       const real = await realpath(path);
+      const stats = await stat(real);
+      if (isReadOnly(stats)) throw new Error('it is read-only');
+      // Renaming needs only the folder's permission, so ask for the file's too.
+      await (await open(real, 'r+')).close();
       const draft = join(dirname(real), `.${basename(real)}.${process.pid}.tmp`);
-      const { mode } = await stat(real);
-      drafts.set(draft, real);
-      await writeFile(draft, bytes, { mode, flush: true });
-      await chmod(draft, mode);
+      drafts.push({ draft, real, bytes, hasHardLinks: stats.nlink > 1 });
+      await writeFile(draft, bytes, { mode: stats.mode, flush: true });
+      await chown(draft, stats.uid, stats.gid);
+      await chmod(draft, stats.mode);
     }
-    for (const [draft, real] of drafts) {
+    for (const { draft, real, bytes, hasHardLinks } of drafts) {
       where = real;
-      await rename(draft, real);
+      await (hasHardLinks ? writeFile(real, bytes, { flush: true }) : rename(draft, real));
     }
   } catch (cause) {
-    await Promise.allSettled([...drafts.keys()].map((draft) => rm(draft, { force: true })));
-    const help = "check the folder's permissions and the free space, and run the command again";
+    const help = 'check the owner and permissions of the file and its folder, and the free space, and run it again';
     throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, { where, help, cause });
+  } finally {
+    await Promise.allSettled(drafts.map(({ draft }) => rm(draft, { force: true })));
   }
 }

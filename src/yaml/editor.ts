@@ -5,6 +5,9 @@ import { stringifyYaml } from './text.js';
 import { inTextOrder, matchSlots, type Match, type Origins } from './matching.js';
 import { descendants, MERGE, shift, slotsOf, splitLead, type Slot } from './slots.js';
 
+/** Text with no character that has to be escaped. */
+const PLAIN_LINES = /^[\n\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}]+$/u;
+
 /** Where a member or item is to be written. */
 interface Place {
   readonly flow: boolean;
@@ -90,9 +93,21 @@ export class Editor {
     } else if (isSimpleScalar && !match.children.length) {
       const scalar = this.#scalar(value, slot.flow, this.#text[valueStart]);
       if (!scalar.includes('\n')) text = around(scalar);
+    } else if (typeof value === 'string') {
+      text = this.#editLiteral(slot, value);
     }
     if (text !== undefined && node?.anchor) this.#anchors.set(node.anchor, value);
     return text;
+  }
+
+  /** New text under the old `|` or `|-` and at the old indentation, if it can be written so. */
+  #editLiteral({ node, start, end }: Slot, value: string): string | undefined {
+    if (!isScalar(node) || node.type !== 'BLOCK_LITERAL' || node.tag) return undefined;
+    const [, header, strips, margin] = /^(\|(-?)(?: .*)?\n)\n*( +)/.exec(this.#text.slice(node.range[0], end)) ?? [];
+    const body = strips ? value : value.slice(0, -1);
+    const fits = (strips || value.endsWith('\n')) && body === body.trim() && PLAIN_LINES.test(body);
+    if (!header || !fits) return undefined;
+    return this.#text.slice(start, node.range[0]) + header + body.replace(/^(?=.)/gm, margin ?? '');
   }
 
   /** Whether each alias inside the slot would still resolve to its old value. */

@@ -1,17 +1,18 @@
 // Converting a manifest. Unlike a stored object it has no defaults filled in, and should carry no remainder.
 import { bodyOf, mapOf } from '../../steps/body.js';
-import { describe } from '../../convert/error.js';
+import { describe, splitApiVersion } from '../../convert/error.js';
 import { Registry } from '../../convert/registry.js';
 import type { HopResult } from '../../convert/hop.js';
 import type { Origins } from '../../yaml/matching.js';
-import { applyDefaults } from '../../schema/defaults.js';
 import { shapeAt } from '../../schema/places.js';
+import type { Violation } from '../../schema/violation.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { covers, selects } from '../../json/path.js';
-import { equal, type JsonObject } from '../../json/value.js';
+import { equal, withMember, type JsonObject } from '../../json/value.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
-import { differences } from '../../schema/differences.js';
 import { show } from '../values.js';
+import { FieldMap } from './fields/field-map.js';
+import { countIndexes, withField } from './fields/paths.js';
 import { findLosses, type ConvertedManifest } from './losses.js';
 
 export interface Upgrade {
@@ -22,16 +23,22 @@ export interface Upgrade {
   readonly origins: Origins;
   /** The fields that the result does not hold. */
   readonly losses: readonly string[];
+  /** The first version on the route that lacks one of those fields. It may be the manifest's own. */
+  readonly versionLacking: (loss: string) => string;
+  /** Why the target version would refuse a manifest that its own version accepts. */
+  readonly refusals: readonly Violation[];
   readonly notes: readonly string[];
 }
 
 /** Throws a ConversionError. */
 export function upgrade(
   instrumented: InstrumentedConversion,
-  manifest: JsonObject,
+  given: JsonObject,
   version: string,
   keepsRemainder: boolean,
 ): Upgrade {
+  const nulls = findDeletingNulls(given, instrumented);
+  const manifest = nulls.reduce((object, path) => withValueAt(object, path, undefined), given);
   const { object: full, hopResults, broken } = new Registry([instrumented.compiled]).convert(manifest, version);
   const from = instrumented.versions.get(hopResults[0]!.hop.from.name)!;
   const to = instrumented.versions.get(hopResults.at(-1)!.hop.to.name)!;
@@ -41,10 +48,12 @@ export function upgrade(
   const converted = { instrumented, from, to, rules, source, result: instrumented.withoutRemainder(full) };
 
   const notes: string[] = [];
-  const result = keepDefaults(converted, notes);
-  const object = keepNulls({ ...converted, result }, notes);
+  const map = new FieldMap(instrumented, from, to);
+  const result = keepDefaults(converted, map, notes);
+  const object = keepNulls(nulls, { ...converted, result }, map, notes);
   // A rule may tolerate it in a stored object, but a manifest has yet to be applied.
-  const refusals = from.validate(source).length ? broken : to.validate(object);
+  const wasValid = violationsOf(source, from, instrumented).length === 0;
+  if (!wasValid) notes.push(...broken.map(({ field, message }) => `${to.name} will refuse it: ${field} ${message}`));
   const [had, has] = [manifest, full].map(
     (each) => instrumented.compiled.annotations.take(mapOf(bodyOf(each), 'annotations')).remainder,
   );
@@ -61,7 +70,9 @@ export function upgrade(
     object: keepsRemainder && losses.length && annotations ? kept : object,
     origins: (path) => originOf(path, routeRules),
     losses,
-    notes: [...notes, ...refusals.map(({ field, message }) => `${to.name} will refuse it: ${field} ${message}`)],
+    versionLacking: (loss) => firstVersionLacking(loss, converted, hopResults),
+    refusals: wasValid ? violationsOf(result, to, instrumented) : [],
+    notes,
   };
 }
 
@@ -69,42 +80,62 @@ function rulesOf({ routes }: InstrumentedConversion, { hop }: HopResult): readon
   return routes.find(({ from, to }) => from.name === hop.from.name && to.name === hop.to.name)?.direct?.rules ?? [];
 }
 
+/** What the apiserver would say on creating it. It first prunes, fills in defaults, and drops a status subresource. */
+function violationsOf(
+  object: JsonObject,
+  version: VersionSchema,
+  { compiled }: InstrumentedConversion,
+): readonly Violation[] {
+  const ignoresStatus = compiled.crd.spec.versions.find(({ name }) => name === version.name)?.subresources?.status;
+  const stored = version.stored(object);
+  return version.validate(ignoresStatus ? withMember(stored, 'status', undefined) : stored);
+}
+
+function firstVersionLacking(loss: string, manifest: ConvertedManifest, route: readonly HopResult[]): string {
+  const { instrumented, from, to, source } = manifest;
+  if (route[0]?.unknownFields.includes(loss)) return from.name;
+  const between = route.slice(0, -1).flatMap(({ hop }) => instrumented.versions.get(hop.to.name) ?? []);
+  const lacking = between.find((version) => {
+    const result = tryConvert(instrumented.stepsOnly, source, from, version);
+    return result && findLosses({ ...manifest, to: version, result }).includes(loss);
+  });
+  return (lacking ?? to).name;
+}
+
 /** Writes out each default that the manifest relied on, and that the target would not give it. */
-function keepDefaults(
-  { instrumented, from, to, source, result: converted }: ConvertedManifest,
-  notes: string[],
-): JsonObject {
-  const fill = (object: JsonObject, { shape }: VersionSchema): JsonObject => applyDefaults(object, shape) as JsonObject;
-  const [meant, literal] = [fill(source, from), source].map((each) =>
-    tryConvert(instrumented.stepsOnly, each, from, to),
-  );
-  if (!meant || !literal) return converted;
-  let object = converted;
-  for (const { path, after } of differences(fill(meant, to), fill(literal, to), to.shape)) {
-    const value = valueAt(meant, path);
-    // Leave a value that the remainder restored, since the user wrote it. And a manifest does not set the status.
-    if (
-      value === undefined ||
-      !equal(valueAt(converted, path), valueAt(literal, path)) ||
-      (path[0] === 'status' && !source.status)
-    )
-      continue;
+function keepDefaults({ from, to, source, result }: ConvertedManifest, map: FieldMap, notes: string[]): JsonObject {
+  let object = result;
+  for (const { path, value, stated, newDefault } of map.changedDefaults(source)) {
+    // Leave a value that the remainder restored, since the user wrote it.
+    if (!equal(valueAt(result, path), stated)) continue;
     object = withValueAt(object, path, value);
-    notes.push(
-      `wrote ${formatField(path)}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(after)}`,
-    );
+    const field = formatField(path);
+    notes.push(`wrote ${field}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(newDefault)}`);
   }
   return object;
 }
 
-/** The apiserver drops a `null`, and so does conversion. But in an apply or a patch, it deletes the field. */
-function keepNulls({ to, rules, source, result }: ConvertedManifest, notes: string[]): JsonObject {
+/** The apiserver drops such a `null`, and so does conversion. But in an apply or a patch, it deletes the field. */
+function findDeletingNulls(manifest: JsonObject, { versions }: InstrumentedConversion): FieldPath[] {
+  const root = versions.get(splitApiVersion(manifest.apiVersion as string)[1])?.shape;
+  if (!root) return [];
+  const nulls = fieldsOf(manifest).filter(([path, value]) => value === null && typeof path.at(-1) === 'string');
+  return nulls.map(([path]) => path).filter((path) => !(shapeAt(root, path)?.nullable ?? path[0] === 'metadata'));
+}
+
+/** Puts each `null` where its field has gone. */
+function keepNulls(
+  nulls: readonly FieldPath[],
+  { source, result }: ConvertedManifest,
+  map: FieldMap,
+  notes: string[],
+): JsonObject {
   let object = result;
-  for (const [path, value] of fieldsOf(source)) {
-    if (value !== null || typeof path.at(-1) === 'number' || valueAt(object, path) !== undefined) continue;
-    const isMoved = rules.some(({ rule, here }) => rule.effect === 'move' && covers(here!, path));
-    if (!isMoved && shapeAt(to.shape, path)) object = withValueAt(object, path, null);
-    if (valueAt(object, path) === undefined) notes.push(`left out ${formatField(path)}, which is null`);
+  for (const path of nulls) {
+    // A field that became a list item cannot be deleted with a null.
+    const places = map.destinationsOf(source, path).filter((place) => countIndexes(place) <= countIndexes(path));
+    for (const place of places) if (valueAt(object, place) === undefined) object = withField(object, place, null);
+    if (!places.length) notes.push(`left out ${formatField(path)}, which is null`);
   }
   return object;
 }

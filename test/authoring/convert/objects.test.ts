@@ -14,18 +14,17 @@ import {
 } from 'crdshift';
 import { loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
-import { readInputObjects } from '../../src/authoring/check/inputs.js';
-import { convertFiles } from '../../src/authoring/upgrade/files.js';
-import { prepareConversions } from '../../src/config/prepare.js';
-import { replaceFiles } from '../../src/files/manifests.js';
-import { ManifestFile } from '../../src/files/manifest.js';
-import { fieldsOf, valueAt } from '../../src/json/field.js';
-import { canonicalJson } from '../../src/json/text.js';
-import { parseYaml } from '../../src/yaml/text.js';
-import { corpusCrd, corpusObjects } from '../support/corpus.js';
-import { crdOf, integer, mapOf, struct, text } from '../support/schemas.js';
-import { crdshift, folder } from '../support/server.js';
-import { fromRoot, hasShared } from '../support/shared.js';
+import { readInputObjects } from '../../../src/authoring/check/inputs.js';
+import { convertPaths } from '../../../src/authoring/upgrade/files.js';
+import { prepareConversions } from '../../../src/config/prepare.js';
+import { replaceFiles } from '../../../src/files/manifests.js';
+import { fieldsOf, valueAt } from '../../../src/json/field.js';
+import { canonicalJson } from '../../../src/json/text.js';
+import { parseYaml } from '../../../src/yaml/text.js';
+import { corpusCrd, corpusObjects } from '../../support/corpus.js';
+import { crdOf, integer, mapOf, struct, text } from '../../support/schemas.js';
+import { crdshift, folder } from '../../support/server.js';
+import { fromRoot, hasShared } from '../../support/shared.js';
 
 const crd = crdOf('Widget', {
   v1: {
@@ -66,14 +65,9 @@ const widget = (version: string, spec: string) =>
   `apiVersion: example.com/${version}\nkind: Widget\nmetadata:\n  name: a\nspec:\n${spec.replace(/^/gm, '  ')}\n`;
 
 async function convert(input: string | Buffer, to: string, remainder?: 'keep' | 'drop', conversion: any = widgets) {
-  const notes: string[] = [];
   const { compiled } = await prepareConversions(conversion);
-  const [result] = await convertFiles([new ManifestFile('a.yaml', Buffer.from(input))], compiled, {
-    to,
-    remainder,
-    onNote: (note) => notes.push(note),
-  });
-  return { ...result!, notes };
+  const { files, notes } = await convertPaths(['-'], compiled, { to, remainder, mode: 'print', stdin: Buffer.from(input) });
+  return { ...files[0]!, notes };
 }
 
 test.each([
@@ -90,6 +84,8 @@ test.each([
   ['a respelling is no loss', 'timeout: 5m\nold: x', 'timeout: 300\nnew: x'],
   ['two spellings that agree are no loss', 'old: x\nnew: x', 'new: x'],
   ['a null stays, since it deletes in a patch', 'new: null # unset\ntimeout: 1s', 'new: null # unset\ntimeout: 1'],
+  ['a null moves with its field', 'mode: null # unset', 'policy:\n  mode: null # unset'],
+  ['a null in place of a map stays', 'limits: null', 'limits: null'],
   ['a default that differs is written out', 'inner: {}', 'inner:\n  retries: 3'],
 ])('%s', async (_name, before, after) => {
   expect((await convert(widget('v1', before), 'v2')).text).toBe(widget('v2', after));
@@ -101,7 +97,6 @@ test.each([
   ['v1', 'old: x\nnew: z', 'v2', 'spec.old'],
   ['v1', 'old: a\nnew: z', 'v2', 'spec.old'], // The name is `a` too.
   ['v2', 'selfSigned: {}', 'v1', 'spec.selfSigned'],
-  ['v1', 'typo: x', 'v2', 'spec.typo'],
 ])('stops where %s has %j', async (from, spec, to, field) => {
   await expect(convert(widget(from, spec), to)).rejects.toThrow(`${to} cannot hold ${field}`);
 });
@@ -119,6 +114,24 @@ test('stops where an empty value moves, and a later edge removes it', async () =
   await expect(convert(widget('v1', 'a: {}'), 'v3', undefined, chain)).rejects.toThrow('v3 cannot hold spec.a');
 });
 
+test('a loss is blamed on the version that lacks the field', async () => {
+  const versions = { v1: { spec: struct({ a: text }) }, v2: { spec: struct({}) }, v3: { spec: struct({ a: text }) } };
+  const chain = defineConversion({ crd: crdOf('Widget', versions) })
+    .between('v1', 'v2', removed('spec.a'))
+    .between('v2', 'v3', added('spec.a'));
+  await expect(convert(widget('v1', 'a: x\ntypo: x'), 'v3', undefined, chain)).rejects.toThrow(
+    'v1 -> v3: v2 cannot hold spec.a; v1 has no field spec.typo',
+  );
+});
+
+test('an object that only the target would refuse is an error', async () => {
+  await expect(convert(widget('v1', 'new: too-long'), 'v2')).rejects.toThrow(
+    /broken-constraint.* v2 would refuse it: spec.new must have at most 5 characters\n {2}in stdin:1/,
+  );
+  const { notes } = await convert(widget('v1', 'new: too-long\ninner: {retries: many}'), 'v2');
+  expect(notes).toEqual([expect.stringContaining('v2 will refuse it: spec.new')]);
+});
+
 test('an empty parent is no loss', async () => {
   expect(await convert(widget('v2', 'policy: {}\nnew: x'), 'v1')).toMatchObject({
     text: widget('v1', 'new: x'),
@@ -127,8 +140,7 @@ test('an empty parent is no loss', async () => {
 });
 
 test.each([
-  [widget('v1', 'mode: null'), 'left out spec.mode, which is null'],
-  [widget('v1', 'new: too-long'), 'v2 will refuse it: spec.new must have at most 5 characters'],
+  [widget('v1', 'typo: null'), 'left out spec.typo, which is null'],
   [widget('v1', 'new: x').replace('Widget', 'Widgte'), 'did you mean Widget of example.com?'],
   [widget('v1', 'new: x').replace('example.com', 'exmaple.com'), 'did you mean Widget of example.com?'],
   [widget('v1', 'new: x').replace('/v1', ''), 'did you mean Widget of example.com?'],
@@ -213,15 +225,10 @@ describe.skipIf(!hasShared)("the corpus's manifests", () => {
       ({ version, object }) =>
         versions.some((known) => known.name === version) && !valueAt(object, ['spec', 'externalConfiguration']),
     );
-    const sources = objects.map(({ file }) => new ManifestFile(file, readFileSync(file)));
+    const sources = objects.map(({ file }) => file);
     let conversions = 0;
     for (const { name: to } of versions) {
-      const notes: string[] = [];
-      const results = await convertFiles(sources, compiled, {
-        to,
-        remainder: 'drop',
-        onNote: (note) => notes.push(note),
-      });
+      const { files: results, notes } = await convertPaths(sources, compiled, { to, remainder: 'drop', mode: 'print' });
       expect(notes.join()).not.toContain('anew');
 
       for (const { file, text: after, converted } of results) {

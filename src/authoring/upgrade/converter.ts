@@ -1,0 +1,188 @@
+import type { CompiledConversion } from '../../convert/compiled.js';
+import { ConversionError, describe, splitApiVersion } from '../../convert/error.js';
+import { CrdshiftError } from '../../errors.js';
+import { fieldsOf, formatField, valueAt, type FieldPath } from '../../json/field.js';
+import { get, type Json, type JsonObject } from '../../json/value.js';
+import { quote } from '../../text/shell.js';
+import type { Origins } from '../../yaml/matching.js';
+import { InstrumentedConversion } from '../instrumented.js';
+import { isOfKind, nearMiss } from '../recognition.js';
+import { FieldMap } from './fields/field-map.js';
+import { upgrade, type Upgrade } from './upgrade.js';
+
+export interface ConverterOptions {
+  /** `v2` or `group/v2`. */
+  readonly to: string;
+  /** What becomes of data that the version cannot hold. A list drops only those fields. Any other loss is an error. */
+  readonly remainder?: 'keep' | 'drop' | readonly string[] | undefined;
+}
+
+/** What became of one object. */
+export interface Verdict {
+  /** `undefined` if the steps refuse it. Otherwise it is set even if there are problems. */
+  readonly object?: JsonObject;
+  readonly origins?: Origins;
+  readonly notes: readonly string[];
+  readonly problems: readonly CrdshiftError[];
+}
+
+/** A kind in a version other than the target. */
+export interface OldVersion {
+  readonly group: string;
+  readonly kind: string;
+  readonly version: string;
+  readonly map: FieldMap;
+}
+
+/** What Helm, Flux or envsubst replaces later: `{{ .Values.x }}` or `${X}`. */
+const PLACEHOLDER = /\{\{.*\}\}|\$\{\w+(?::?[=-].*)?\}/;
+
+/** The conversions of a config, aimed at one version. */
+export class ManifestConverter {
+  readonly version: string;
+  readonly oldVersions: readonly OldVersion[];
+  readonly #conversions: readonly CompiledConversion[];
+  readonly #targets: readonly InstrumentedConversion[];
+  readonly #remainder: ConverterOptions['remainder'];
+
+  constructor(conversions: readonly CompiledConversion[], { to, remainder }: ConverterOptions) {
+    const [group, version] = splitApiVersion(to);
+    this.version = version;
+    this.#conversions = conversions;
+    this.#remainder = remainder;
+    this.#targets = conversions
+      .filter(({ crd, shapes }) => shapes.has(version) && (!group || group === crd.spec.group))
+      .map((compiled) => new InstrumentedConversion(compiled));
+    if (!this.#targets.length) throw unknownVersion(to, conversions);
+    this.oldVersions = this.#targets.flatMap((target) => oldVersionsOf(target, version));
+  }
+
+  /** Whether a text names one of the groups. If not, it holds no object to convert. */
+  namesGroup(text: string): boolean {
+    return this.#targets.some(({ compiled }) => text.includes(compiled.crd.spec.group));
+  }
+
+  /** Whether a text names one of the groups or kinds, and so is worth parsing. */
+  mayConcern(text: string): boolean {
+    const lower = text.toLowerCase();
+    return this.#conversions.some(({ crd: { spec } }) =>
+      [spec.group, spec.names.kind.toLowerCase()].some((word) => lower.includes(word)),
+    );
+  }
+
+  /** Whether the object is of one of the kinds, and not in the target version. */
+  isOld(object: JsonObject): boolean {
+    return !!this.#targetOf(object) && splitApiVersion(object.apiVersion as string)[1] !== this.version;
+  }
+
+  mapOf(object: Json | undefined): FieldMap | undefined {
+    return this.oldVersions.find(
+      ({ kind, map }) => get(object, 'kind') === kind && get(object, 'apiVersion') === map.from.apiVersion,
+    )?.map;
+  }
+
+  nearMiss(object: JsonObject): string | undefined {
+    return nearMiss(object, this.#conversions);
+  }
+
+  /** The fields that hold a placeholder, where the value that it stands for would have to be converted. */
+  templatedFields(object: JsonObject): FieldPath[] {
+    const map = this.mapOf(object);
+    if (!map) return [];
+    const isChanged = (path: FieldPath): boolean =>
+      map
+        .destinationsOf(object, path)
+        .some((place) => !map.keepsValue(object, path, place) && !isDocument(valueAt(map.convert(object), place)));
+    return fieldsOf(object).flatMap(([path, value]) => (isPlaceholder(value) && isChanged(path) ? [path] : []));
+  }
+
+  /** Converts an object that `isOld`. */
+  convert(manifest: JsonObject): Verdict {
+    const target = this.#targetOf(manifest)!;
+    let result: Upgrade;
+    try {
+      result = upgrade(target, manifest, this.version, this.#remainder === 'keep');
+    } catch (error) {
+      if (error instanceof ConversionError) return { notes: [], problems: [error] };
+      throw error;
+    }
+    const { title, object, origins, losses } = result;
+    const isKept = this.#remainder === 'keep' && target.compiled.conversion.options.remainder;
+    const accepted = losses.filter((loss) => isKept || this.#mayDrop(loss));
+    const refused = losses.filter((loss) => !accepted.includes(loss));
+    const lossNotes = accepted.length ? [`${isKept ? 'kept in annotations' : 'dropped'}: ${accepted.join(', ')}`] : [];
+    return {
+      object,
+      origins,
+      notes: [...lossNotes, ...result.notes].map((note) => `${title}: ${note}`),
+      problems: [...this.#dataLoss(result, refused, manifest), ...this.#refusal(result, manifest)],
+    };
+  }
+
+  #targetOf(object: JsonObject): InstrumentedConversion | undefined {
+    return this.#targets.find(({ compiled }) => isOfKind(object, compiled));
+  }
+
+  #mayDrop(loss: string): boolean {
+    const remainder = this.#remainder;
+    return typeof remainder === 'object' ? remainder.some((path) => isAtOrBelow(loss, path)) : remainder === 'drop';
+  }
+
+  #dataLoss({ title, versionLacking }: Upgrade, losses: readonly string[], manifest: JsonObject): CrdshiftError[] {
+    if (!losses.length) return [];
+    const [, own] = splitApiVersion(manifest.apiVersion as string);
+    const versions = losses.map(versionLacking);
+    const causes = [...new Set(versions)].map((version) => {
+      const fields = losses.filter((_, index) => versions[index] === version).join(', ');
+      return version === own ? `${own} has no field ${fields}` : `${version} cannot hold ${fields}`;
+    });
+    const paths = [...new Set(losses.map((loss) => loss.replace(/\[\d+\]/g, '[]')))];
+    const keep =
+      this.#remainder === 'keep'
+        ? 'the config has turned the remainder off, so'
+        : 'pass --remainder keep to carry that in annotations, or';
+    const spelling = versions.includes(own) ? 'check the spelling; or ' : '';
+    const help = `${spelling}${keep} pass --remainder drop=${quote(paths.join(','))} to lose it`;
+    return [new CrdshiftError('data-loss', `${title}: ${causes.join('; ')}`, { help })];
+  }
+
+  #refusal({ object, refusals }: Upgrade, manifest: JsonObject): CrdshiftError[] {
+    const reasons = refusals
+      .filter(({ path }) => !isPlaceholder(valueAt(object, path)))
+      .map(({ field, path, message }) => `${field || formatField(path) || 'the object'} ${message}`);
+    if (!reasons.length) return [];
+    const message = `${describe(manifest, this.version)}: ${this.version} would refuse it: ${reasons.join('; ')}`;
+    const help = `change the manifest so that both versions accept it, or add a step that gives ${this.version} a valid value`;
+    return [new CrdshiftError('broken-constraint', message, { help })];
+  }
+}
+
+function oldVersionsOf(target: InstrumentedConversion, version: string): OldVersion[] {
+  const { group, names } = target.compiled.crd.spec;
+  return target.routes
+    .filter(({ to }) => to.name === version)
+    .map(({ from, to }) => ({ group, kind: names.kind, version: from.name, map: new FieldMap(target, from, to) }));
+}
+
+function unknownVersion(to: string, conversions: readonly CompiledConversion[]): CrdshiftError {
+  const known = conversions.flatMap(({ crd, shapes }) => [...shapes.keys()].map((name) => `${crd.spec.group}/${name}`));
+  return new CrdshiftError('bad-usage', `no CRD of the config has the version ${to}`, {
+    help: `choose one of ${[...new Set(known)].join(', ')}`,
+  });
+}
+
+/** `path` is spelled as messages spell a field, with `[]` for any index and `*` for any key. */
+function isAtOrBelow(field: string, path: string): boolean {
+  const escaped = path.replace(/[^\w*]/g, '\\$&');
+  const pattern = escaped.replaceAll('\\[\\]', '\\[\\d+\\]').replaceAll('*', '[^.[]+');
+  return new RegExp(`^${pattern}($|[.[])`).test(field);
+}
+
+/** Text of several lines, such as a config file, in which a placeholder is left for another program. */
+function isDocument(value: Json | undefined): boolean {
+  return typeof value === 'string' && value.includes('\n');
+}
+
+function isPlaceholder(value: Json | undefined): boolean {
+  return typeof value === 'string' && !isDocument(value) && PLACEHOLDER.test(value);
+}
