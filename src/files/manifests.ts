@@ -1,5 +1,5 @@
-import { chmod, chown, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
-import type { Stats } from 'node:fs';
+import { accessSync, chmodSync, chownSync, constants, realpathSync, renameSync, rmSync, statSync, writeFileSync, type Stats } from 'node:fs';
+import { readdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { CrdshiftError, messageOf } from '../errors.js';
@@ -61,35 +61,49 @@ export function isReadOnly({ mode }: Stats): boolean {
   return (mode & 0o222) === 0;
 }
 
+/** Waiting for the disk is most of the time that writing takes, so files are flushed side by side. */
+const CONCURRENT_WRITES = 32;
+
 /**
  * No file is replaced until all the new ones are on disk. Each keeps its owner, mode and links. It is replaced in one
  * step, unless it has hard links, which only writing in place keeps.
  */
 export async function replaceFiles(contents: ReadonlyMap<string, Uint8Array>): Promise<void> {
-  const drafts: { draft: string; real: string; bytes: Uint8Array; hasHardLinks: boolean }[] = [];
-  let where = '';
+  const drafts = new Set<string>();
+  const commits = new Map<string, () => void>();
+
+  async function prepare(path: string, bytes: Uint8Array): Promise<void> {
+    const real = realpathSync.native(path);
+    const stats = statSync(real);
+    if (isReadOnly(stats)) throw new Error('it is read-only');
+    // Renaming needs only the folder's permission, so ask for the file's too.
+    accessSync(real, constants.W_OK);
+    const draft = join(dirname(real), `.${basename(real)}.${process.pid}.tmp`);
+    drafts.add(draft);
+    await writeFile(draft, bytes, { mode: stats.mode, flush: true });
+    chownSync(draft, stats.uid, stats.gid);
+    chmodSync(draft, stats.mode);
+    commits.set(path, () => (stats.nlink > 1 ? writeFileSync(real, bytes, { flush: true }) : renameSync(draft, real)));
+  }
+
   try {
-    for (const [path, bytes] of contents) {
-      where = path;
-      const real = await realpath(path);
-      const stats = await stat(real);
-      if (isReadOnly(stats)) throw new Error('it is read-only');
-      // Renaming needs only the folder's permission, so ask for the file's too.
-      await (await open(real, 'r+')).close();
-      const draft = join(dirname(real), `.${basename(real)}.${process.pid}.tmp`);
-      drafts.push({ draft, real, bytes, hasHardLinks: stats.nlink > 1 });
-      await writeFile(draft, bytes, { mode: stats.mode, flush: true });
-      await chown(draft, stats.uid, stats.gid);
-      await chmod(draft, stats.mode);
-    }
-    for (const { draft, real, bytes, hasHardLinks } of drafts) {
-      where = real;
-      await (hasHardLinks ? writeFile(real, bytes, { flush: true }) : rename(draft, real));
-    }
+    const pending = contents.entries();
+    const work = async (): Promise<void> => {
+      for (const [path, bytes] of pending) await writing(path, () => prepare(path, bytes));
+    };
+    const results = await Promise.allSettled(Array.from({ length: CONCURRENT_WRITES }, work));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    for (const [path, commit] of commits) await writing(path, commit);
+  } finally {
+    for (const draft of drafts) rmSync(draft, { force: true });
+  }
+}
+
+async function writing(where: string, write: () => void | Promise<void>): Promise<void> {
+  try {
+    await write();
   } catch (cause) {
     const help = 'check the owner and permissions of the file and its folder, and the free space, and run it again';
     throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, { where, help, cause });
-  } finally {
-    await Promise.allSettled(drafts.map(({ draft }) => rm(draft, { force: true })));
   }
 }

@@ -120,7 +120,10 @@ test('it says when there is nothing to verify with, and that other overlays were
 describe.skipIf(!hasKubectl)('the real kustomize', () => {
   test('stops a change that only it can see', async () => {
     const settings = 'labels:\n- pairs: {a: b}\n  fields: [{group: example.com, path: spec/tags, create: true}]';
-    await expect(convertTree(overlay(settings), { mode })).rejects.toThrow('Widget a with other values in spec.labels.a');
+    const dir = overlay(settings, { 'dev/kustomization.yaml': 'resources: [../base]\nnamespace: dev\n' });
+    await expect(convertTree(dir, { mode })).rejects.toThrow(
+      /^.*Widget a with other values in spec.labels.a\n.*prod.kustomization.yaml:1\n.*$/,
+    );
   });
 
   test('verifies through links, and a generator whose data is converted', async () => {

@@ -90,9 +90,17 @@ function generate(random: Random) {
   return files;
 }
 
+/** All in one run, since starting kubectl is most of the cost. */
+function buildOverlays(dir: string) {
+  const settings = (name: string, own: object) => [`all/${name}/kustomization.yaml`, JSON.stringify(own)];
+  const parts = OVERLAYS.map((name) => settings(name, { resources: [`../../${name}`], nameSuffix: `-${name}` }));
+  tree(Object.fromEntries([...parts, settings('.', { resources: OVERLAYS })]), dir);
+  return kustomize(join(dir, 'all'));
+}
+
 test.skipIf(!hasKubectl)('each overlay builds what its old output converts to', async () => {
   const instrumented = new InstrumentedConversion((await prepareConversions(widgets)).compiled[0]!);
-  const count = Math.ceil(20 * SCALE);
+  const count = Math.ceil(24 * SCALE);
   let stopped = 0;
   for (let seed = SEED; seed < SEED + count; seed++) {
     const files = generate(new Random(seed));
@@ -104,10 +112,9 @@ test.skipIf(!hasKubectl)('each overlay builds what its old output converts to', 
     });
     if (!result) continue;
     const converted = tree({ ...files, ...result.changed });
-    for (const overlay of OVERLAYS) {
-      const wanted = kustomize(join(dir, overlay)).map((object) => upgrade(instrumented, object, 'v2', false).object);
-      expect(kustomize(join(converted, overlay)), `seed ${seed}, ${overlay}`).toEqual(wanted);
-    }
+    const wanted = buildOverlays(dir).map((object) => upgrade(instrumented, object, 'v2', false).object);
+    expect(wanted).toHaveLength(2 * OVERLAYS.length);
+    expect(buildOverlays(converted), `seed ${seed}`).toEqual(wanted);
     expect(await convertTree(converted), `seed ${seed}, again`).toMatchObject({ changed: {}, notes: '' });
     expect(result.listed).toEqual({});
   }

@@ -1,24 +1,14 @@
 // Has the real kustomize build each overlay before and after the change, and compares the results.
-import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
-import { dirname, join, parse, relative } from 'node:path';
-import { promisify } from 'node:util';
-import { messageOf } from '../../../errors.js';
-import { formatField } from '../../../json/field.js';
-import { get, isObject, mapMembers, type JsonObject } from '../../../json/value.js';
-import { counted, firstFew, printable } from '../../../text/wording.js';
-import { parseYamlDocuments } from '../../../yaml/text.js';
+import { availableParallelism } from 'node:os';
+import { counted } from '../../../text/wording.js';
 import type { ManifestConverter } from '../converter.js';
-import { convertDocuments } from '../documents.js';
-import { differingLeaves, withoutNulls } from '../fields/paths.js';
 import type { Report } from '../report.js';
-import { Edits } from '../repository/edits.js';
 import type { SourceFile } from '../repository/source-file.js';
-import { titleOf } from './build.js';
 import { cannotRewrite } from './change.js';
+import { build, findCommand, type Command } from './command.js';
+import { compareBuilds } from './compare.js';
 import { closureOf, transforms, type Kustomization } from './kustomization.js';
-import { groupAndVersionOf, idOf } from './resource.js';
+import { Stage } from './stage.js';
 
 export interface Verification {
   readonly converter: ManifestConverter;
@@ -29,14 +19,14 @@ export interface Verification {
   readonly onProgress?: ((done: number, total: number) => void) | undefined;
 }
 
-type Command = readonly [program: string, verb: string];
+/** With neither field, the builds agree. */
+interface Outcome {
+  readonly fault?: string | undefined;
+  readonly unverified?: string;
+}
 
-const COMMANDS: readonly Command[] = [
-  ['kustomize', 'build'],
-  ['kubectl', 'kustomize'],
-];
-/** What a generator appends to a name. It changes with an object that is embedded in the data. */
-const CONTENT_HASH = /-[2456789bcdfghkmt]{10}\b/g;
+/** Starting kustomize costs more than a small build, and a large build takes quadratic time. */
+const MAX_BATCH_BYTES = 16 << 10;
 
 /** The kustomizations that read one of these files, themselves or through what they include. */
 export function affectedBy(all: readonly Kustomization[], contents: Verification['contents']): Kustomization[] {
@@ -60,104 +50,62 @@ export async function verify(affected: readonly Kustomization[], verification: V
     return;
   }
 
-  const stage = mkdtempSync(join(tmpdir(), 'crdshift-'));
-  const staged = (path: string): string => join(stage, relative(parse(path).root, path));
-  const pending = queue.values();
-  const verdicts = new Map<Kustomization, Awaited<ReturnType<typeof compare>>>();
+  const stage = new Stage();
+  const pending = inBatches(queue, verification).values();
+  const outcomes = new Map<Kustomization, Outcome>();
   const work = async (): Promise<void> => {
-    for (const each of pending) {
-      verdicts.set(each, await compare(command, each, staged(each.folder), verification));
-      onProgress?.(verdicts.size, queue.length);
+    for (const batch of pending) {
+      const together = await compare(batch, command, stage, verification);
+      // Overlays can get in each other's way, so only a build of one alone counts against it.
+      const isSettled = batch.length === 1 || !(together.fault ?? together.unverified);
+      for (const each of batch) {
+        outcomes.set(each, isSettled ? together : await compare([each], command, stage, verification));
+      }
+      onProgress?.(outcomes.size, queue.length);
     }
   };
   try {
-    copyFiles(new Set(queue.flatMap(closureOf)), contents, staged);
+    stage.fill(queue, contents);
     await Promise.all(Array.from({ length: availableParallelism() }, work));
   } finally {
-    rmSync(stage, { recursive: true, force: true });
+    stage.remove();
   }
   for (const each of queue) {
-    const { fault, unverified } = verdicts.get(each) ?? {};
+    const { fault, unverified } = outcomes.get(each) ?? {};
     const help = 'change what sets these fields so that a patch does it, and convert again';
     if (unverified) report.notes.add(`${each.source.path}: not verified: ${unverified}`);
-    if (fault) report.add(each.settings.place, { problem: cannotRewrite(fault.replaceAll(stage, ''), help) });
+    if (fault) report.add(each.settings.place, { problem: cannotRewrite(stage.withRealPaths(fault), help) });
   }
-  const verified = [...verdicts.values()].filter(({ unverified }) => !unverified).length;
+  const verified = [...outcomes.values()].filter(({ unverified }) => !unverified).length;
   if (verified) report.notes.add(`Verified ${counted(verified, 'kustomization')} with ${command.join(' ')}.`);
 }
 
-async function findCommand(): Promise<Command | undefined> {
-  for (const command of COMMANDS) if (!((await run(command, ['--help'])) instanceof Error)) return command;
-  return undefined;
-}
-
-/** Plugins and Helm stay off, as they are by default. Remote parts were ruled out, and Git is barred as well. */
-async function run([program, verb]: Command, args: readonly string[]): Promise<string | Error> {
-  const options = { env: { ...process.env, GIT_ALLOW_PROTOCOL: 'none' }, maxBuffer: Infinity };
-  try {
-    return (await promisify(execFile)(program, [verb, ...args], options)).stdout;
-  } catch (error) {
-    const lines = ((error as { stderr?: string }).stderr || messageOf(error)).split('\n');
-    return new Error(printable(lines.find((line) => /^error/i.test(line)) ?? lines[0] ?? '').slice(0, 500));
+function inBatches(overlays: readonly Kustomization[], { leavesObjects }: Verification): Kustomization[][] {
+  const batches: Kustomization[][] = [];
+  let room = 0;
+  for (const overlay of overlays) {
+    const files = closureOf(overlay).flatMap((each) => [...each.files]);
+    const size = leavesObjects(overlay) ? Infinity : files.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    if (size > room) {
+      batches.push([]);
+      room = MAX_BATCH_BYTES;
+    }
+    batches.at(-1)?.push(overlay);
+    room -= size;
   }
-}
-
-function copyFiles(
-  kustomizations: ReadonlySet<Kustomization>,
-  contents: Verification['contents'],
-  staged: (path: string) => string,
-): void {
-  const prepared = (path: string): string => {
-    mkdirSync(dirname(staged(path)), { recursive: true });
-    return staged(path);
-  };
-  for (const file of new Set([...kustomizations].flatMap(({ files }) => [...files]))) {
-    writeFileSync(prepared(file.real), contents.get(file) ?? file.bytes);
-  }
-  for (const [link, target] of new Map([...kustomizations].flatMap(({ links }) => [...links]))) {
-    symlinkSync(staged(target), prepared(link));
-  }
+  return batches;
 }
 
 async function compare(
+  overlays: readonly Kustomization[],
   command: Command,
-  kustomization: Kustomization,
-  stagedFolder: string,
+  stage: Stage,
   { converter, leavesObjects }: Verification,
-): Promise<{ fault?: string; unverified?: string }> {
-  const build = (folder: string): Promise<string | Error> => run(command, ['--load-restrictor=LoadRestrictionsNone', folder]);
-  const before = await build(kustomization.folder);
+): Promise<Outcome> {
+  const folders = overlays.map(({ folder }) => folder);
+  const before = await build(command, stage.combine(folders));
   if (before instanceof Error) return { unverified: `it did not build before the change: ${before.message}` };
-  const after = await build(stagedFolder);
+  const after = await build(command, stage.combine(folders.map((folder) => stage.pathOf(folder))));
   if (after instanceof Error) return { fault: `it would no longer build: ${after.message}` };
-
-  // Most documents are of other kinds and come out letter for letter the same, so they are not parsed.
-  const [old = [], next = []] = [before, after].map((text) => text.replace(CONTENT_HASH, '').split(/^---\n/m));
-  const mayStay = (text: string): boolean => !converter.namesGroup(text) || leavesObjects(kustomization);
-  const inNext = new Set(next);
-  const same = new Set(old.filter((text) => inNext.has(text) && mayStay(text)));
-  const objectsOf = (texts: readonly string[]): JsonObject[] =>
-    texts.flatMap((text) => (same.has(text) ? [] : parseYamlDocuments(text).filter(isObject)));
-  const wanted = byIdentity(objectsOf(old).map((object) => convert(object, converter)));
-  // An embedded object that stays as it is, in a Secret for one, is no difference.
-  const got = byIdentity(objectsOf(next).map((each) => (converter.isOld(each) ? each : convert(each, converter))));
-  for (const [id, object] of new Map([...wanted, ...got])) {
-    if (!wanted.has(id) || !got.has(id)) return { fault: `it would ${got.has(id) ? 'gain' : 'lose'} ${titleOf(object)}` };
-    const fields = differingLeaves(wanted.get(id), got.get(id)).map(formatField);
-    if (fields.length) return { fault: `it would build ${titleOf(object)} with other values in ${firstFew(fields)}` };
-  }
-  return {};
-}
-
-function convert(object: JsonObject, converter: ManifestConverter): JsonObject {
-  const encoded = object.kind === 'Secret' && get(object, 'data');
-  const data = isObject(encoded) && mapMembers(encoded, (value) => Buffer.from(`${value as string}`, 'base64').toString());
-  const edits = new Edits([data ? { ...object, data } : object]);
-  convertDocuments(edits, converter);
-  return edits.documents[0] as JsonObject;
-}
-
-function byIdentity(objects: readonly JsonObject[]): Map<string, JsonObject> {
-  const keyOf = (object: JsonObject): string => JSON.stringify([groupAndVersionOf(object)[0], object.kind, idOf(object)]);
-  return new Map(objects.map((object) => [keyOf(object), withoutNulls(object) as JsonObject]));
+  return { fault: compareBuilds(before, after, converter, overlays.some(leavesObjects)) };
 }
