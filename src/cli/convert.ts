@@ -1,6 +1,11 @@
 import { buffer } from 'node:stream/consumers';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { convertPaths, type ConvertedFile, type ConvertOptions, type ConvertResult } from '../authoring/upgrade/files.js';
+import {
+  convertPaths,
+  type ConvertedFile,
+  type ConvertOptions,
+  type ConvertResult,
+} from '../authoring/upgrade/files.js';
 import { formatPlace } from '../authoring/upgrade/report.js';
 import { loadConfig } from '../config/load.js';
 import { prepareConversions } from '../config/prepare.js';
@@ -108,9 +113,7 @@ function print(files: readonly ConvertedFile[], format: Flags['output']): string
     const items = results.flatMap(valuesOf);
     return `${indentJson(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items })}\n`;
   }
-  const texts = results.flatMap((result) =>
-    isJson(result) ? valuesOf(result).map(stringifyYaml) : result.text || [],
-  );
+  const texts = results.flatMap((result) => (isJson(result) ? valuesOf(result).map(stringifyYaml) : result.text || []));
   return texts
     .map((text, index) => `${index && !text.startsWith('---') ? '---\n' : ''}${text}${text.endsWith('\n') ? '' : '\n'}`)
     .join('');

@@ -1,7 +1,6 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
 import { ConversionError, describe, splitApiVersion } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
-import { fieldsOf, formatField, valueAt, type FieldPath } from '../../json/field.js';
 import { get, type Json, type JsonObject } from '../../json/value.js';
 import { quote } from '../../text/shell.js';
 import type { Origins } from '../../yaml/matching.js';
@@ -33,9 +32,6 @@ export interface OldVersion {
   readonly version: string;
   readonly map: FieldMap;
 }
-
-/** What Helm, Flux or envsubst replaces later: `{{ .Values.x }}` or `${X}`. */
-const PLACEHOLDER = /\{\{.*\}\}|\$\{\w+(?::?[=-].*)?\}/;
 
 /** The conversions of a config, aimed at one version. */
 export class ManifestConverter {
@@ -85,17 +81,6 @@ export class ManifestConverter {
     return nearMiss(object, this.#conversions);
   }
 
-  /** The fields that hold a placeholder, where the value that it stands for would have to be converted. */
-  templatedFields(object: JsonObject): FieldPath[] {
-    const map = this.mapOf(object);
-    if (!map) return [];
-    const isChanged = (path: FieldPath): boolean =>
-      map
-        .destinationsOf(object, path)
-        .some((place) => !map.keepsValue(object, path, place) && !isDocument(valueAt(map.convert(object), place)));
-    return fieldsOf(object).flatMap(([path, value]) => (isPlaceholder(value) && isChanged(path) ? [path] : []));
-  }
-
   /** Converts an object that `isOld`. */
   convert(manifest: JsonObject): Verdict {
     const target = this.#targetOf(manifest)!;
@@ -142,14 +127,12 @@ export class ManifestConverter {
         ? 'the config has turned the remainder off, so'
         : 'pass --remainder keep to carry that in annotations, or';
     const spelling = versions.includes(own) ? 'check the spelling; or ' : '';
-    const help = `${spelling}${keep} pass --remainder drop=${quote(paths.join(','))} to lose it`;
+    const help = `${spelling}${keep} pass --remainder drop=${paths.map(quote).join(',')} to lose it`;
     return [new CrdshiftError('data-loss', `${title}: ${causes.join('; ')}`, { help })];
   }
 
-  #refusal({ object, refusals }: Upgrade, manifest: JsonObject): CrdshiftError[] {
-    const reasons = refusals
-      .filter(({ path }) => !isPlaceholder(valueAt(object, path)))
-      .map(({ field, path, message }) => `${field || formatField(path) || 'the object'} ${message}`);
+  #refusal({ refusals }: Upgrade, manifest: JsonObject): CrdshiftError[] {
+    const reasons = refusals.map(({ field, message }) => `${field || 'the object'} ${message}`);
     if (!reasons.length) return [];
     const message = `${describe(manifest, this.version)}: ${this.version} would refuse it: ${reasons.join('; ')}`;
     const help = `change the manifest so that both versions accept it, or add a step that gives ${this.version} a valid value`;
@@ -176,13 +159,4 @@ function isAtOrBelow(field: string, path: string): boolean {
   const escaped = path.replace(/[^\w*]/g, '\\$&');
   const pattern = escaped.replaceAll('\\[\\]', '\\[\\d+\\]').replaceAll('*', '[^.[]+');
   return new RegExp(`^${pattern}($|[.[])`).test(field);
-}
-
-/** Text of several lines, such as a config file, in which a placeholder is left for another program. */
-function isDocument(value: Json | undefined): boolean {
-  return typeof value === 'string' && value.includes('\n');
-}
-
-function isPlaceholder(value: Json | undefined): boolean {
-  return typeof value === 'string' && !isDocument(value) && PLACEHOLDER.test(value);
 }

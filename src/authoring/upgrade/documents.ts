@@ -5,6 +5,7 @@ import { isObjectList } from '../../files/manifests.js';
 import { fieldsOf, formatField, type FieldPath } from '../../json/field.js';
 import { isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import type { ManifestConverter } from './converter.js';
+import { templatedFields } from './fields/placeholders.js';
 import { leftoverObject, leftoverOf, leftoverPatch, oldVersionsNamedBy, type Leftover } from './leftovers.js';
 import { findMentions } from './mentions.js';
 import { Edits } from './repository/edits.js';
@@ -38,7 +39,7 @@ export function convertDocuments(
   options: DocumentOptions = {},
 ): PlacedFinding[] {
   const findings: PlacedFinding[] = [];
-  const leave = (path: FieldPath, leftover: Leftover, innerLine = 0): void =>
+  const leave = (path: FieldPath, leftover: Leftover, innerLine = 0): undefined =>
     void findings.push({ path, innerLine, leftover });
 
   function visit(value: Json, path: FieldPath, position: Position): Json {
@@ -69,23 +70,23 @@ export function convertDocuments(
   function visitInner(object: JsonObject, path: FieldPath, position: Position): JsonObject | undefined {
     const isPatchEntry = object.patch && object.target && !options.isHandled?.([...path, 'patch']);
     const patch = isPatchEntry && leftoverPatch(object.patch, object.target, UNSEEN_TARGET, converter);
-    if (patch) return void leave(path, patch);
+    if (patch) return leave(path, patch);
     const [old] = oldVersionsNamedBy(object, converter);
     if (!old) return object;
     const hasBody = Object.keys(object).some((key) => old.map.from.shape.fields.has(key));
     if (hasBody && converter.isOld(object) && position !== 'patch') return convertObject(object, path, true);
     const fields = hasBody ? fieldsOf(object).map(([field]) => field) : [];
     const reason = hasBody ? 'it is a patch, or is patched by the object around it' : 'it is a reference';
-    return void leave([...path, 'apiVersion'], { ...leftoverOf(old, reason, fields), isReference: !hasBody });
+    return leave([...path, 'apiVersion'], { ...leftoverOf(old, reason, fields), isReference: !hasBody });
   }
 
   function convertObject(manifest: JsonObject, path: FieldPath, isEmbedded: boolean): JsonObject | undefined {
     const at = [...path, 'apiVersion'];
     const obstacle = findObstacle(manifest, converter);
-    if (obstacle) return void leave(at, leftoverObject(manifest, obstacle, converter));
+    if (obstacle) return leave(at, leftoverObject(manifest, obstacle, converter));
     const { object, origins, notes, problems } = converter.convert(manifest);
     const [first] = problems;
-    if (first && isEmbedded) return void leave(at, leftoverObject(manifest, first.message, converter));
+    if (first && isEmbedded) return leave(at, leftoverObject(manifest, first.message, converter));
     findings.push(...problems.map((problem) => ({ path: at, problem })), ...notes.map((note) => ({ path: at, note })));
     if (object) edits.record(path, origins);
     return object;
@@ -109,7 +110,8 @@ export function convertDocuments(
 /** Why an object that can be read cannot be converted by itself. */
 function findObstacle(object: JsonObject, converter: ManifestConverter): string | undefined {
   if (fieldsOf(object).some(([path]) => path.at(-1) === '$patch')) return 'it is a patch that no kustomization uses';
-  const templated = converter.templatedFields(object).map(formatField);
+  const map = converter.mapOf(object);
+  const templated = map ? templatedFields(object, map).map(formatField) : [];
   return templated.length ? `the value of ${templated.join(', ')} is filled in later, and has to change` : undefined;
 }
 
@@ -121,7 +123,11 @@ export interface ConvertedText {
 
 /** Converts YAML or JSON that lies in a page or in a string. Text of any other kind is only searched. */
 export function convertText(text: string, converter: ManifestConverter): ConvertedText {
-  const search = (reason: string): ConvertedText => ({ text, count: 0, findings: findMentions(text, reason, converter) });
+  const search = (reason: string): ConvertedText => ({
+    text,
+    count: 0,
+    findings: findMentions(text, reason, converter),
+  });
   let file: ManifestFile;
   try {
     file = new ManifestFile('', Buffer.from(text));

@@ -91,7 +91,9 @@ export async function convertPaths(
     await verify(affected, { converter, report, contents, leavesObjects, onProgress });
     throwProblems();
     if (affected.length) {
-      report.notes.add(`Overlays outside ${firstFew(paths)} were not seen. Any that patch these objects need converting too.`);
+      report.notes.add(
+        `Overlays outside ${firstFew(paths)} were not seen. Any that patch these objects need converting too.`,
+      );
     }
   }
   const leftovers = report.leftovers.filter(({ file }) => shown.has(file));
@@ -107,7 +109,8 @@ function readKustomizations(repository: Repository, { converter, report }: Run):
   for (const { path } of own) reader.read(realpathSync.native(dirname(path)));
   for (const folder of repository.foldersAbove()) reader.read(folder);
   for (const [source, error] of reader.unreadable) {
-    const isAboveOurs = own.includes(source) && concerned.some(({ real }) => real.startsWith(dirname(source.real) + sep));
+    const isAboveOurs =
+      own.includes(source) && concerned.some(({ real }) => real.startsWith(dirname(source.real) + sep));
     if (!isAboveOurs && !converter.mayConcern(source.text)) continue;
     const line = Number(/(?:line |:)(\d+)(?:, column \d+)?$/.exec(error.where ?? '')?.[1] ?? 1);
     const reason = `kustomize needs this file, and it cannot be rewritten: ${whyUnreadable(source.text, error)}`;
@@ -126,7 +129,8 @@ function convertFile({ source, isNamed }: GivenFile, isUsed: boolean, run: Run):
   const isPage = PAGE_NAME.test(source.path);
   const isPrinted = mode === 'print' && (isNamed || !isPage);
   if (!isPrinted && !source.isParsed && !converter.mayConcern(source.text)) return undefined;
-  if (!isPage && !isNamed && !isUsed && !MANIFEST_NAME.test(source.path)) return void list('it is not a YAML or JSON file');
+  if (!isPage && !isNamed && !isUsed && !MANIFEST_NAME.test(source.path))
+    return void list('it is not a YAML or JSON file');
   if (isPage && source.lock) return void list(source.lock);
 
   const parsed = isPage ? readPage(source) : source.parse();

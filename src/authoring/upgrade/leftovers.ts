@@ -56,7 +56,9 @@ export function leftoverPatch(
   const named = [target, ...documents].filter((each) => get(each, 'kind') ?? get(each, 'group'));
   const old =
     named.flatMap((each) => oldVersionsNamedBy(each, converter))[0] ??
-    converter.oldVersions.find((each) => each.kind === get(target, 'kind') && !get(target, 'version') && isOnlyIn(each));
+    converter.oldVersions.find(
+      (each) => each.kind === get(target, 'kind') && !get(target, 'version') && isOnlyIn(each),
+    );
   return old && leftoverOf(old, reason, fields);
 }
 

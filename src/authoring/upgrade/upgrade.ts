@@ -13,6 +13,7 @@ import { tryConvert, type InstrumentedConversion, type OrientedRule, type Versio
 import { show } from '../values.js';
 import { FieldMap } from './fields/field-map.js';
 import { countIndexes, withField } from './fields/paths.js';
+import { isPlaceholder } from './fields/placeholders.js';
 import { findLosses, type ConvertedManifest } from './losses.js';
 
 export interface Upgrade {
@@ -53,7 +54,10 @@ export function upgrade(
   const object = keepNulls(nulls, { ...converted, result }, map, notes);
   // A rule may tolerate it in a stored object, but a manifest has yet to be applied.
   const wasValid = violationsOf(source, from, instrumented).length === 0;
-  if (!wasValid) notes.push(...broken.map(({ field, message }) => `${to.name} will refuse it: ${field} ${message}`));
+  const hasRealValue = ({ path }: Pick<Violation, 'path'>): boolean => !isPlaceholder(valueAt(result, path));
+  for (const { field, message } of wasValid ? [] : broken.filter(hasRealValue)) {
+    notes.push(`${to.name} will refuse it: ${field} ${message}`);
+  }
   const [had, has] = [manifest, full].map(
     (each) => instrumented.compiled.annotations.take(mapOf(bodyOf(each), 'annotations')).remainder,
   );
@@ -71,7 +75,7 @@ export function upgrade(
     origins: (path) => originOf(path, routeRules),
     losses,
     versionLacking: (loss) => firstVersionLacking(loss, converted, hopResults),
-    refusals: wasValid ? violationsOf(result, to, instrumented) : [],
+    refusals: wasValid ? violationsOf(result, to, instrumented).filter(hasRealValue) : [],
     notes,
   };
 }
@@ -110,7 +114,9 @@ function keepDefaults({ from, to, source, result }: ConvertedManifest, map: Fiel
     if (!equal(valueAt(result, path), stated)) continue;
     object = withValueAt(object, path, value);
     const field = formatField(path);
-    notes.push(`wrote ${field}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(newDefault)}`);
+    notes.push(
+      `wrote ${field}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(newDefault)}`,
+    );
   }
   return object;
 }

@@ -39,7 +39,10 @@ test.each([
     inline('- {op: add, path: /spec/ports/-, value: {name: dns, port: 53}}'),
     inline('- {op: add, path: /spec/listeners/-, value: {name: dns, number: 53}}', 'v2'),
   ],
-  [inline('- {op: add, path: /spec/timeout, value: 1m}'), inline('- {op: add, path: /spec/policy, value: {seconds: 60}}', 'v2')],
+  [
+    inline('- {op: add, path: /spec/timeout, value: 1m}'),
+    inline('- {op: add, path: /spec/policy, value: {seconds: 60}}', 'v2'),
+  ],
   [replacement('spec.ports.[name=web].name'), replacement('spec.listeners.[name=web].name', 'v2')],
   [
     'patches:\n- target: {kind: ConfigMap}\n  patch: |\n    - {op: add, path: /data/w, value: {apiVersion: example.com/v1, kind: Widget, spec: {size: 1, keep: 1}}}',
@@ -63,7 +66,10 @@ test.each([
 test('a built-in transformer is rewritten as a patch is', async () => {
   const transformer = (path: string) =>
     `apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: t}\ntarget: {kind: Widget}\npatch: '[{"op": "remove", "path": "${path}"}]'\n`;
-  const { changed } = await convertTree(overlay('transformers: [t.yaml]', { 'prod/t.yaml': transformer('/spec/size') }), { mode });
+  const { changed } = await convertTree(
+    overlay('transformers: [t.yaml]', { 'prod/t.yaml': transformer('/spec/size') }),
+    { mode },
+  );
   expect(changed['prod/t.yaml']).toBe(transformer('/spec/replicas'));
 });
 
@@ -76,13 +82,29 @@ test('a target that also picks a kind that stays loses its version', async () =>
 });
 
 test.each([
-  ['a replacement into a value that changes', () => overlay(replacement('spec.timeout')), /takes other values.*\n.*kustomization.yaml:8/],
+  [
+    'a replacement into a value that changes',
+    () => overlay(replacement('spec.timeout')),
+    /takes other values.*\n.*kustomization.yaml:8/,
+  ],
   ['a loss', () => patched('legacy: x'), /v2 cannot hold spec.legacy\n.*p.yaml:1/],
-  ['a placeholder in a value that changes', () => patched('mode: ${MODE}'), /spec.mode is filled in later.*\n.*p.yaml:1/],
+  [
+    'a placeholder in a value that changes',
+    () => patched('mode: ${MODE}'),
+    /spec.mode is filled in later.*\n.*p.yaml:1/,
+  ],
   ['a result that the target refuses', () => patched(`image: ${'x'.repeat(21)}`), /v2 would refuse it: spec.image/],
   ['a patch that is a template', () => patched('size: {{ n }}'), /it is a template\n.*p.yaml:6/],
-  ['an operation that does not apply', () => overlay(inline('- {op: remove, path: /spec/mode}')), /not apply.*\n.*yaml:5/],
-  ['a target that would begin to match', () => overlay(inline('- {op: remove, path: /spec/image}', 'v2')), /by their version/],
+  [
+    'an operation that does not apply',
+    () => overlay(inline('- {op: remove, path: /spec/mode}')),
+    /not apply.*\n.*yaml:5/,
+  ],
+  [
+    'a target that would begin to match',
+    () => overlay(inline('- {op: remove, path: /spec/image}', 'v2')),
+    /by their version/,
+  ],
 ])('%s stops the run, with its file and line', async (_name, make, message) => {
   await expect(convertTree(make())).rejects.toThrow(message);
 });
@@ -127,7 +149,8 @@ describe.skipIf(!hasKubectl)('the real kustomize', () => {
   });
 
   test('verifies through links, and a generator whose data is converted', async () => {
-    const settings = 'resources: [linked]\nconfigMapGenerator:\n- {name: c, files: [w.yaml]}\nsecretGenerator:\n- {name: s, files: [w.yaml]}\n';
+    const settings =
+      'resources: [linked]\nconfigMapGenerator:\n- {name: c, files: [w.yaml]}\nsecretGenerator:\n- {name: s, files: [w.yaml]}\n';
     const dir = tree({ ...BASE, 'prod/kustomization.yaml': settings, 'prod/w.yaml': widget('size: 3') });
     symlinkSync('../base', join(dir, 'prod/linked'));
     const { changed, notes } = await convertTree(dir, { mode });

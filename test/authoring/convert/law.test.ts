@@ -21,14 +21,24 @@ const VALUES: Record<string, any[]> = {
 };
 const FIELDS = Object.keys(VALUES);
 const OVERLAYS = ['dev', 'prod', 'edge'];
-const objectOf = (name: string, spec: object) => ({ apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name }, spec });
+const objectOf = (name: string, spec: object) => ({
+  apiVersion: 'example.com/v1',
+  kind: 'Widget',
+  metadata: { name },
+  spec,
+});
 
 /** A base, a component that two overlays may share, and a third overlay on top of the second. */
 function generate(random: Random) {
   const files: Record<string, string> = {};
   const valueOf = (field: string) => random.pick(VALUES[field]!);
-  const specOf = (fields: string[], value = valueOf) => Object.fromEntries(fields.map((field) => [field, value(field)]));
-  const targetOf = (name: string) => ({ kind: 'Widget', name, ...(random.chance(0.6) && { group: 'example.com', version: 'v1' }) });
+  const specOf = (fields: string[], value = valueOf) =>
+    Object.fromEntries(fields.map((field) => [field, value(field)]));
+  const targetOf = (name: string) => ({
+    kind: 'Widget',
+    name,
+    ...(random.chance(0.6) && { group: 'example.com', version: 'v1' }),
+  });
 
   function mergePatch(name: string) {
     const spec = specOf(random.some(FIELDS, 0.3), (field) => {
@@ -41,17 +51,23 @@ function generate(random: Random) {
 
   /** Every object has a port, and `remove` follows an `add`, so that each operation applies. */
   function jsonPatch() {
-    const operations = random.shuffle(FIELDS).slice(0, 2).flatMap((field) => {
-      const add = { op: 'add', path: `/spec/${field}`, value: valueOf(field) };
-      return random.pick([
-        [add],
-        [add, { ...add, op: 'test' }, { ...add, op: 'replace', value: valueOf(field) }],
-        field === 'ports' ? [add] : [add, { op: 'remove', path: add.path }],
-        [{ op: 'add', path: random.pick(['/spec/ports/-', '/spec/ports/0']), value: { name: 'extra', port: 9 } }],
-        [{ op: 'add', path: '/spec/ports/0/port', value: 8080 }],
-        [{ op: 'add', path: '/spec/image', value: 'c' }, { op: 'copy', from: '/spec/image', path: '/spec/host' }],
-      ]);
-    });
+    const operations = random
+      .shuffle(FIELDS)
+      .slice(0, 2)
+      .flatMap((field) => {
+        const add = { op: 'add', path: `/spec/${field}`, value: valueOf(field) };
+        return random.pick([
+          [add],
+          [add, { ...add, op: 'test' }, { ...add, op: 'replace', value: valueOf(field) }],
+          field === 'ports' ? [add] : [add, { op: 'remove', path: add.path }],
+          [{ op: 'add', path: random.pick(['/spec/ports/-', '/spec/ports/0']), value: { name: 'extra', port: 9 } }],
+          [{ op: 'add', path: '/spec/ports/0/port', value: 8080 }],
+          [
+            { op: 'add', path: '/spec/image', value: 'c' },
+            { op: 'copy', from: '/spec/image', path: '/spec/host' },
+          ],
+        ]);
+      });
     return random.chance(0.5) ? JSON.stringify(operations) : stringifyYaml(operations);
   }
 
@@ -81,7 +97,8 @@ function generate(random: Random) {
     files[`${dir}/kustomization.yaml`] = stringifyYaml(settings);
   }
 
-  for (const name of ['a', 'b']) files[`base/${name}.yaml`] = stringifyYaml(objectOf(name, specOf(['ports', ...random.some(FIELDS)])));
+  for (const name of ['a', 'b'])
+    files[`base/${name}.yaml`] = stringifyYaml(objectOf(name, specOf(['ports', ...random.some(FIELDS)])));
   kustomization('base', { resources: ['a.yaml', 'b.yaml'] }, random.below(2));
   kustomization('component', { apiVersion: 'kustomize.config.k8s.io/v1alpha1', kind: 'Component' }, 1);
   kustomization('dev', { bases: ['../base'], components: ['../component'], namespace: 'dev' }, 2);

@@ -66,7 +66,12 @@ const widget = (version: string, spec: string) =>
 
 async function convert(input: string | Buffer, to: string, remainder?: 'keep' | 'drop', conversion: any = widgets) {
   const { compiled } = await prepareConversions(conversion);
-  const { files, notes } = await convertPaths(['-'], compiled, { to, remainder, mode: 'print', stdin: Buffer.from(input) });
+  const { files, notes } = await convertPaths(['-'], compiled, {
+    to,
+    remainder,
+    mode: 'print',
+    stdin: Buffer.from(input),
+  });
   return { ...files[0]!, notes };
 }
 

@@ -20,7 +20,11 @@ test.each<[string, string, (object: string) => string]>([
   ['a value', 'a.yaml', (object) => host(`spec:\n  manifest:\n${indent(object, 4)}`)],
   ['a string', 'a.yaml', (object) => host(`data:\n  w.yaml: |\n${indent(object, 4)}  other: x\n`)],
 ])('an object in %s is converted', async (_name, file, around) => {
-  expect(await convertTree(tree({ [file]: around(OLD) }))).toEqual({ changed: { [file]: around(NEW) }, listed: {}, notes: '' });
+  expect(await convertTree(tree({ [file]: around(OLD) }))).toEqual({
+    changed: { [file]: around(NEW) },
+    listed: {},
+    notes: '',
+  });
 });
 
 test.each<[string, string | Buffer, string[]]>([
@@ -36,14 +40,22 @@ test.each<[string, string | Buffer, string[]]>([
       'spec.keep: write out the old default, 7',
     ],
   ],
-  ['quoted.yaml:1', widget('keep: 1\nmode: "{{ .Values.mode }}"'), ['spec.mode -> spec.policy.mode: the value changes']],
+  [
+    'quoted.yaml:1',
+    widget('keep: 1\nmode: "{{ .Values.mode }}"'),
+    ['spec.mode -> spec.policy.mode: the value changes'],
+  ],
   ['install.sh:2', `kubectl apply -f - <<EOF\n${OLD}EOF\n`, [MOVE]],
   ['shell.md:3', `\`\`\`sh\ncat <<EOF\n${OLD}EOF\n\`\`\`\n`, [MOVE]],
   ['lossy.md:2', `\`\`\`yaml\n${widget('keep: 1\nlegacy: x')}\`\`\`\n`, ['spec.legacy: v2 cannot hold it']],
   ['latin1.yaml:1', Buffer.from(`${OLD}# é\n`, 'latin1'), [MOVE]],
   ['unmarked.yaml:1', Buffer.from(OLD, 'utf16le'), [MOVE]],
   ['reference.yaml:3', host('spec: {scaleTargetRef: {apiVersion: example.com/v1, kind: Widget, name: a}}'), []],
-  ['flux.yaml:4', host('patches:\n- target: {kind: Widget}\n  patch: \'[{"op": "remove", "path": "/spec/size"}]\''), [MOVE]],
+  [
+    'flux.yaml:4',
+    host('patches:\n- target: {kind: Widget}\n  patch: \'[{"op": "remove", "path": "/spec/size"}]\''),
+    [MOVE],
+  ],
   ['crossplane.yaml:5', host(`resources:\n- base:\n${indent(OLD, 4)}  patches: [{toFieldPath: spec.size}]`), [MOVE]],
 ])('%s is listed with the fields to change, and the rest is converted', async (place, content, advice) => {
   const { changed, listed } = await convertTree(tree({ [place.split(':')[0]!]: content, 'rest.yaml': OLD }));
@@ -103,7 +115,8 @@ describe('the command', () => {
     expect(await run('.', '--write')).toMatchObject({
       code: 1,
       stdout: 'app/a.yaml: 1 converted\n',
-      stderr: /chart\/t.yaml:1: CronJob batch.example.com\/v2 was not converted: it is a template\n {2}spec.suspend -> /,
+      stderr:
+        /chart\/t.yaml:1: CronJob batch.example.com\/v2 was not converted: it is a template\n {2}spec.suspend -> /,
     });
     expect((await run('app', '--check')).code).toBe(0);
   });
@@ -128,7 +141,10 @@ describe('the command', () => {
       'to-v3.sh': script.replace('crdshift', `'${process.execPath}' '${CLI}'`).replace(/--config \S+/, `'${config}'`),
     });
     chmodSync(join(dir, 'to-v3.sh'), 0o755);
-    const output = execFileSync(requireBinary('kustomize'), command.trim().split(' ').slice(1), { cwd: dir, encoding: 'utf8' });
+    const output = execFileSync(requireBinary('kustomize'), command.trim().split(' ').slice(1), {
+      cwd: dir,
+      encoding: 'utf8',
+    });
     expect(output).toMatch(/^apiVersion: batch.example.com\/v3\n.*\n {2}policy:\n {4}paused: true\n/s);
   });
 });

@@ -76,7 +76,10 @@ export function tree(files: Record<string, string | Buffer>, dir = folder()) {
 }
 
 /** The new text of each file that changes, and what is listed, by paths relative to `dir`. */
-export async function convertTree(dir: string, { paths = ['.'], ...options }: Partial<ConvertOptions> & { paths?: string[] } = {}) {
+export async function convertTree(
+  dir: string,
+  { paths = ['.'], ...options }: Partial<ConvertOptions> & { paths?: string[] } = {},
+) {
   const { compiled } = await prepareConversions(widgets);
   const given = paths.map((path) => join(dir, path));
   const { files, notes, leftovers } = await convertPaths(given, compiled, { to: 'v2', mode: 'check', ...options });

@@ -125,7 +125,9 @@ export class FieldMap {
     const moved = place?.slice(0, -inner.length);
     if (moved && !more.length && shapeAt(this.to.shape, moved) === shape) return [moved];
 
-    const places = distinctPaths([...shape.fields.keys()].flatMap((key) => this.destinationsOf(object, [...path, key])));
+    const places = distinctPaths(
+      [...shape.fields.keys()].flatMap((key) => this.destinationsOf(object, [...path, key])),
+    );
     const parents = [path, ...places.map((each) => each.slice(0, -1))];
     const parent = parents.find((each) => each.length && places.every((other) => startsWith(other, each)));
     return places.length && parent && this.#comesOnlyFrom(object, path, parent, places) ? [parent] : places;

@@ -15,7 +15,17 @@ import { withReplaced, type PathUse } from './field-paths.js';
 import { applyOperation } from './json-patch.js';
 import type { FieldStep, Kustomization, PatchStep, Step } from './kustomization.js';
 import { applyMergePatch } from './merge-patch.js';
-import { groupAndVersionOf, idOf, isNamedBy, patternOf, selectorOf, versionIn, withMetadata, withObject, type Resource } from './resource.js';
+import {
+  groupAndVersionOf,
+  idOf,
+  isNamedBy,
+  patternOf,
+  selectorOf,
+  versionIn,
+  withMetadata,
+  withObject,
+  type Resource,
+} from './resource.js';
 
 /** For a selector: the versions of the objects that it could pick, each with what they become. */
 export type VersionChanges = Map<string, Set<string>>;
@@ -72,7 +82,10 @@ export class Builder {
   #transform({ components, steps }: Kustomization, inputs: Resource[]): Resource[] {
     let resources = inputs;
     for (const component of components) {
-      const added = [...component.bases.map((base) => this.build(base)), ...component.resources.map((file) => this.#load(file))];
+      const added = [
+        ...component.bases.map((base) => this.build(base)),
+        ...component.resources.map((file) => this.#load(file)),
+      ];
       resources = this.#transform(component, resources.concat(...added));
     }
     return steps.reduce((current, step) => this.#run(step, current), resources);
@@ -107,7 +120,8 @@ export class Builder {
     if (target) return this.#picker(target);
     const value = patch.value ?? null;
     return (resource) => {
-      const isNamed = isNamedBy(resource, value) && groupAndVersionOf(resource.object)[1] === groupAndVersionOf(value)[1];
+      const isNamed =
+        isNamedBy(resource, value) && groupAndVersionOf(resource.object)[1] === groupAndVersionOf(value)[1];
       if (isNamed) this.noteVersion(patch, resource);
       return isNamed;
     };

@@ -31,4 +31,3 @@ async function run([program, verb]: Command, args: readonly string[]): Promise<s
     return new Error(printable(lines.find((line) => /^error/i.test(line)) ?? lines[0] ?? '').slice(0, 500));
   }
 }
-

@@ -21,7 +21,8 @@ export function compareBuilds(
 ): string | undefined {
   // Most documents are of other kinds and come out letter for letter the same, so they are not parsed.
   const [old = [], next = []] = [before, after].map((text) => text.replace(CONTENT_HASH, '').split(/^---\n/m));
-  const mayStay = (text: string): boolean => !converter.namesGroup(text) || leavesObjects;
+  const mayStay = (text: string): boolean =>
+    leavesObjects || !converter.oldVersions.some(({ map }) => text.includes(map.from.apiVersion));
   const inNext = new Set(next);
   const same = new Set(old.filter((text) => inNext.has(text) && mayStay(text)));
   const objectsOf = (texts: readonly string[]): JsonObject[] =>
@@ -39,13 +40,15 @@ export function compareBuilds(
 
 function convert(object: JsonObject, converter: ManifestConverter): JsonObject {
   const encoded = object.kind === 'Secret' && get(object, 'data');
-  const data = isObject(encoded) && mapMembers(encoded, (value) => Buffer.from(`${value as string}`, 'base64').toString());
+  const data =
+    isObject(encoded) && mapMembers(encoded, (value) => Buffer.from(`${value as string}`, 'base64').toString());
   const edits = new Edits([data ? { ...object, data } : object]);
   convertDocuments(edits, converter);
   return edits.documents[0] as JsonObject;
 }
 
 function byIdentity(objects: readonly JsonObject[]): Map<string, JsonObject> {
-  const keyOf = (object: JsonObject): string => JSON.stringify([groupAndVersionOf(object)[0], object.kind, idOf(object)]);
+  const keyOf = (object: JsonObject): string =>
+    JSON.stringify([groupAndVersionOf(object)[0], object.kind, idOf(object)]);
   return new Map(objects.map((object) => [keyOf(object), withoutNulls(object) as JsonObject]));
 }

@@ -49,14 +49,17 @@ function textOf(value: Json | undefined): string | undefined {
 export function withReplaced(object: JsonObject, text: string, map: FieldMap | undefined): JsonObject {
   const selected = select(object, splitPath(text));
   let result = selected.object;
-  for (const field of selected.fields) if (valueAt(result, field) == null) result = map?.withSample(result, field) ?? result;
+  for (const field of selected.fields)
+    if (valueAt(result, field) == null) result = map?.withSample(result, field) ?? result;
   return result;
 }
 
 /** The path that selects the same fields in the new version. Throws if there is none. */
 export function rewritePath(text: string, uses: readonly PathUse[], mayChangeValue: boolean): string {
   const segments = splitPath(text);
-  const wanted = uses.map((use) => select(use.object, segments).fields.map((field) => follow(field, use, mayChangeValue)));
+  const wanted = uses.map((use) =>
+    select(use.object, segments).fields.map((field) => follow(field, use, mayChangeValue)),
+  );
   const spellings = uses.flatMap(({ converted }, index) => {
     const field = wanted[index]?.[0];
     return field ? spellingsOf(field, converted, segments) : [];
@@ -65,7 +68,10 @@ export function rewritePath(text: string, uses: readonly PathUse[], mayChangeVal
     uses.every(({ converted }, index) => equal(select(converted, splitPath(candidate)).fields, wanted[index]));
   const found = [...new Set([text, ...spellings])].find(selectsWanted);
   if (found !== undefined) return found;
-  throw cannotRewrite(`no one path stands for ${text} in all the objects that it is used on`, 'give each its own target');
+  throw cannotRewrite(
+    `no one path stands for ${text} in all the objects that it is used on`,
+    'give each its own target',
+  );
 }
 
 function follow(field: FieldPath, { object, converted, map }: PathUse, mayChangeValue: boolean): FieldPath {
@@ -115,7 +121,8 @@ export function rewriteFieldSpec(text: string, map: FieldMap): string {
     field.push(segment.replace(/\[\]$/, '').replaceAll('\\/', '/'));
   }
   const [place, ...more] = map.destinationsOf(map.from.blank, field);
-  if (more.length) throw cannotRewrite(`${text} becomes several fields in ${map.to.name}`, 'name its members one by one');
+  if (more.length)
+    throw cannotRewrite(`${text} becomes several fields in ${map.to.name}`, 'name its members one by one');
   if (!place || equal(place, field)) return text;
   const listMark = text.includes('[]') ? '[]' : '';
   const steps = place.map((step) => (typeof step === 'number' ? listMark : `/${step.replaceAll('/', '\\/')}`));

@@ -27,7 +27,9 @@ export function applyOperation(object: JsonObject, operation: Json): JsonObject 
   if (op === 'add' && isList(parent) && typeof last === 'number') {
     return withField(object, path.slice(0, -1), parent.toSpliced(last, 0, value));
   }
-  return op === 'add' || (op === 'replace' && (exists || isObject(parent))) ? withField(object, path, value) : undefined;
+  return op === 'add' || (op === 'replace' && (exists || isObject(parent)))
+    ? withField(object, path, value)
+    : undefined;
 }
 
 /** `undefined` if the parent of the field is missing. */

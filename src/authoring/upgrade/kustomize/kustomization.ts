@@ -115,9 +115,11 @@ export class KustomizationReader {
       else owner.obstacles.push(`${entry.text} has no kustomization that can be built`);
     }
     if (itemsOf(settings, 'helmCharts', 'helmChartInflationGenerator').length) owner.obstacles.push('it runs Helm');
-    for (const entry of [...itemsOf(settings, 'crds'), settings.get('openapi').get('path')]) this.#file(owner, entry.text);
+    for (const entry of [...itemsOf(settings, 'crds'), settings.get('openapi').get('path')])
+      this.#file(owner, entry.text);
     for (const entry of itemsOf(settings, 'configMapGenerator', 'secretGenerator')) this.#readDataFiles(owner, entry);
-    for (const entry of itemsOf(settings, 'configurations')) owner.configurations.push(...this.#documents(owner, entry));
+    for (const entry of itemsOf(settings, 'configurations'))
+      owner.configurations.push(...this.#documents(owner, entry));
   }
 
   #readSteps(owner: Kustomization): void {
@@ -168,7 +170,8 @@ export class KustomizationReader {
       .flatMap((entry) => (isList(entry.value) ? entry.items : entry));
     for (const replacement of replacements) {
       const source = replacement.get('source');
-      if (source.value) owner.steps.push({ type: 'read', target: source, rejects: [], paths: [source.get('fieldPath')] });
+      if (source.value)
+        owner.steps.push({ type: 'read', target: source, rejects: [], paths: [source.get('fieldPath')] });
       for (const each of itemsOf(replacement, 'targets')) {
         const rejects = itemsOf(each, 'reject');
         owner.steps.push({ type: 'write', target: each.get('select'), rejects, paths: itemsOf(each, 'fieldPaths') });
@@ -203,7 +206,8 @@ export class KustomizationReader {
   #file(owner: Kustomization, reference: string | undefined): SourceFile | undefined {
     const path = locate(owner, reference);
     if (!path) return undefined;
-    if (statSync(path).isDirectory()) return void owner.obstacles.push(`it takes settings from the folder ${reference}`);
+    if (statSync(path).isDirectory())
+      return void owner.obstacles.push(`it takes settings from the folder ${reference}`);
     const source = this.#repository.read(path);
     owner.files.add(source);
     return source;

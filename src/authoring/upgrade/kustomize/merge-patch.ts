@@ -43,7 +43,9 @@ export function rewriteMergePatch(
   const restated = model?.map ? restate(patch, model, model.map, sources) : patch;
   for (const start of [restated, withoutLabels(headOf(patch))]) {
     const candidate = changes.reduce((draft, change) => complete(draft, change, changes), start);
-    const holds = changes.every((each) => equalApartFromNulls(applyMergePatch(each.newBefore, candidate), each.newAfter));
+    const holds = changes.every((each) =>
+      equalApartFromNulls(applyMergePatch(each.newBefore, candidate), each.newAfter),
+    );
     if (holds) return { patch: candidate, origins };
   }
   return undefined;

@@ -79,7 +79,8 @@ export function patternOf(pattern: string | undefined): (text: string) => boolea
 
 function hasLabels(labels: Json | undefined, selector: string = ''): boolean {
   return (selector.match(/(?:[^,(]|\([^)]*\))+/g) ?? []).every((requirement) => {
-    const [, not, key = '', operator, list = ''] = /^\s*(!?)\s*([^\s!=]+)\s*(!=|==?|notin|in)?(.*)/.exec(requirement) ?? [];
+    const [, not, key = '', operator, list = ''] =
+      /^\s*(!?)\s*([^\s!=]+)\s*(!=|==?|notin|in)?(.*)/.exec(requirement) ?? [];
     const value = get(labels, key);
     if (!operator) return (value === undefined) === (not === '!');
     const values = list.split(',').map((each) => each.replace(/[\s()]/g, ''));

@@ -76,7 +76,9 @@ export class Rewriter {
     const isForOthers = changes.length > 0 && changes.every(({ before }) => !this.#converter.isOld(before));
     if (leftover && !isForOthers) this.#report.add(patch.place, { leftover });
     if (!leftover && draft.isInline) {
-      const findings = convertDocuments(draft.edits, this.#converter, { isHandled: ([index]) => index !== patch.path[0] });
+      const findings = convertDocuments(draft.edits, this.#converter, {
+        isHandled: ([index]) => index !== patch.path[0],
+      });
       for (const finding of findings) this.#report.add(draft.placeOf(finding.path, finding.innerLine), finding);
     }
     if (leftover || draft.isInline) for (const entry of [patch, target]) entry?.markHandled();
@@ -86,7 +88,8 @@ export class Rewriter {
     const changes = this.#builder.changes.get(entry) ?? [];
     const versions = new Set([...(this.#builder.versions.get(entry)?.values() ?? [])].flatMap((each) => [...each]));
     if (versions.size > 1) throw cannotRewrite('this patch is also used on an object that keeps its version', SPLIT);
-    const result = patch.$patch === 'delete' ? { patch: headOf(patch), origins: undefined } : rewriteMergePatch(patch, changes);
+    const result =
+      patch.$patch === 'delete' ? { patch: headOf(patch), origins: undefined } : rewriteMergePatch(patch, changes);
     if (!result) throw this.#noCommonRewrite('patch', changes);
     const [group] = groupAndVersionOf(patch);
     const apiVersion = this.#converter.isOld(patch) ? { apiVersion: `${group}/${this.#converter.version}` } : {};
@@ -147,7 +150,9 @@ export class Rewriter {
       const { text } = spec.get('path');
       const isVersion = patternOf(versionIn(spec));
       const picked = resources.filter(({ object }) => isVersion(groupAndVersionOf(object)[1]));
-      const maps = new Set(picked.map(({ object, isFrozen }) => (isFrozen ? undefined : this.#converter.mapOf(object))));
+      const maps = new Set(
+        picked.map(({ object, isFrozen }) => (isFrozen ? undefined : this.#converter.mapOf(object))),
+      );
       if (!text) continue;
       this.#attempt(spec.get('path'), () => {
         const [only = text, ...others] = new Set([...maps].map((map) => (map ? rewriteFieldSpec(text, map) : text)));

@@ -46,7 +46,9 @@ export async function verify(affected: readonly Kustomization[], verification: V
   if (!queue.length) return;
   const command = await findCommand();
   if (!command) {
-    report.notes.add(`Not verified: ${counted(queue.length, 'kustomization')}. Neither kustomize nor kubectl is on PATH.`);
+    report.notes.add(
+      `Not verified: ${counted(queue.length, 'kustomization')}. Neither kustomize nor kubectl is on PATH.`,
+    );
     return;
   }
 
