@@ -62,7 +62,8 @@ export function convertDocuments(
 
   /** `undefined` if the object is left as it is. */
   function visitTop(object: JsonObject, path: FieldPath): JsonObject | undefined {
-    const note = converter.nearMiss(object);
+    // Embedded YAML is often no manifest, such as the `kind` and `group` in an annotation of kustomize's.
+    const note = options.isEmbedded ? undefined : converter.nearMiss(object);
     if (note) findings.push({ path, note });
     return converter.isOld(object) ? convertObject(object, path, options.isEmbedded ?? false) : object;
   }

@@ -144,7 +144,7 @@ describe.skipIf(!hasKubectl)('the real kustomize', () => {
     const settings = 'labels:\n- pairs: {a: b}\n  fields: [{group: example.com, path: spec/tags, create: true}]';
     const dir = overlay(settings, { 'dev/kustomization.yaml': 'resources: [../base]\nnamespace: dev\n' });
     await expect(convertTree(dir, { mode })).rejects.toThrow(
-      /^.*Widget a with other values in spec.labels.a\n.*prod.kustomization.yaml:1\n.*$/,
+      /^.*Widget a with other values in spec.labels.a, spec.tags.a\n.*prod.kustomization.yaml:1\n.*$/,
     );
   });
 
