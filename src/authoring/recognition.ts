@@ -20,7 +20,7 @@ export function nearMiss(manifest: JsonObject, conversions: readonly CompiledCon
     const isNear =
       kind === spec.names.kind
         ? isNearGroup || (!group && version !== 'v1')
-        : isNearGroup && (!kind || closest(kind, [spec.names.kind, spec.names.plural]));
+        : isNearGroup && (!kind || kind === spec.names.plural || isMisspelling(kind, spec.names.kind));
     return isNear ? `${spec.names.kind} of ${spec.group}` : [];
   });
   if (!meant.length) return undefined;
@@ -28,6 +28,15 @@ export function nearMiss(manifest: JsonObject, conversions: readonly CompiledCon
     manifest[key] == null ? `no ${key}` : `${key} ${show(manifest[key])}`,
   );
   return `passed over an object with ${found.join(' and ')}; did you mean ${meant.join(' or ')}?`;
+}
+
+/** The kinds of one group often share a long start and end, so only the part that differs is compared. */
+function isMisspelling(kind: string, name: string): boolean {
+  if (!closest(kind, [name])) return false;
+  const [given = [], meant = []] = [kind, name].map((each) => each.split(/(?=[A-Z])/));
+  const own = given.filter((word) => !meant.includes(word)).join('');
+  const other = meant.filter((word) => !given.includes(word)).join('');
+  return closest(own, [other]) !== undefined;
 }
 
 /** The key may be misspelt too. */

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { findBinary, HOW_TO_GET_BINARIES } from '../../src/testing/binaries.js';
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kubectl', 'helm'];
-const PACKAGES = ['etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34', 'kubernetes-helm'];
+const PACKAGES = ['etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34', 'kubernetes-helm', 'kustomize'];
 const cache = fileURLToPath(new URL('../../.cache/kubernetes', import.meta.url));
 
 const missing = () => PROGRAMS.filter((program) => !findBinary(program));
