@@ -22,6 +22,6 @@ COPY proto /app/proto
 COPY --from=build /app/dist /app/dist
 WORKDIR /config
 USER 65532:65532
-EXPOSE 9443 8080
+EXPOSE 9443 9444 8080
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]
 CMD ["serve"]

@@ -4,6 +4,6 @@ description: A CRD conversion webhook that issues its own certificates and attac
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# The admission policy needs 1.30.
+# The guard needs 1.30.
 kubeVersion: '>=1.25.0-0'
 keywords: [conversion-webhook, crd]

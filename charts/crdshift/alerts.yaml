@@ -43,6 +43,20 @@
   labels: { severity: warning }
   annotations:
     summary: 'The webhook keeps refusing requests: {{ $labels.reason }}.'
+- alert: CrdshiftGuardSlow
+  expr: >-
+    histogram_quantile(0.99,
+    sum by (namespace, job, group, kind, le) (rate(crdshift_admission_duration_seconds_bucket{OWN}[5m]))) > 1
+  for: 15m
+  labels: { severity: warning }
+  annotations:
+    summary: 'The guard takes over 1 s for one in a hundred writes of {{ $labels.kind }}. After 3 s, most are stored unchecked.'
+- alert: CrdshiftGuardRefusing
+  expr: sum by (namespace, job, group, kind) (rate(crdshift_admissions_total{OWN, result="refused"}[10m])) > 0
+  for: 30m
+  labels: { severity: warning }
+  annotations:
+    summary: 'The guard keeps refusing writes of {{ $labels.kind }}, so a controller may be stuck. The log names the object.'
 - alert: CrdshiftSchemaViolations
   expr: sum by (namespace, job, group, kind, version) (increase(crdshift_schema_violations_total{OWN}[1h])) > 0
   labels: { severity: warning }
@@ -65,7 +79,7 @@
   for: 15m
   labels: { severity: warning }
   annotations:
-    summary: 'The certificate of {{ $labels.pod }} expires within a week, and has not been renewed.'
+    summary: 'The certificate of {{ $labels.pod }}, or a CA that it depends on, expires within a week, and has not been renewed.'
 - alert: CrdshiftAttachFailing
   expr: >-
     rate(crdshift_attach_errors_total{OWN}[5m]) > 0
@@ -73,4 +87,4 @@
   for: 15m
   labels: { severity: warning }
   annotations:
-    summary: '{{ $labels.pod }} cannot keep its certificate or its CRDs up to date. Its log says why.'
+    summary: '{{ $labels.pod }} cannot keep its certificate, its CRDs or the guard up to date. Its log says why.'

@@ -28,7 +28,9 @@ tls:
   # The default is RELEASE-tls.
   secretName: ''
   # For self and cert-manager. Each is renewed after two thirds of its life.
-  certLifetime: 8760h
+  # The default is 8760h, or 720h with issuerRef. Keep it within a third of the life of that issuer's CA.
+  certLifetime: ''
+  # At least certLifetime, and for cert-manager's private CA at least three times as long.
   caLifetime: 87600h
   # For cert-manager: an Issuer or ClusterIssuer, as { name, kind }. Without one the chart makes a private CA.
   issuerRef: {}
@@ -43,14 +45,12 @@ clientAuth:
   # A TLS Secret with such a certificate, for `helm test`. Without one there is no test.
   testSecretName: ''
 
-# Refuse writes that forge or strip remainder annotations. Needs Kubernetes 1.30.
-admissionPolicy:
-  enabled: false
-  # Deny, or Warn and Audit for a trial.
-  actions: [Deny]
-  # Who may write them freely, such as system:serviceaccount:velero:velero.
-  exemptUsers: []
-  exemptGroups: []
+# The pods also serve admission for the CRDs, so that no writer can lose hidden fields, get past validation or
+# take a version down. It is left out below Kubernetes 1.30.
+guard:
+  enabled: true
+  # Of the pods and of the Service. The apiserver must be able to reach it.
+  port: 9444
 
 replicas: 2
 resources:
@@ -90,7 +90,7 @@ alerts:
 logLevel: info
 # How long a terminating pod goes on serving while it is removed from the Service's endpoints.
 drainSeconds: 5
-# The pods' two ports, and the Service's port for the webhook, which an upgrade cannot change.
+# The pods' ports for conversion and metrics, and the Service's port for conversion, which an upgrade cannot change.
 ports: { webhook: 9443, metrics: 8080, service: 443 }
 # More variables, such as the CRDSHIFT_* form of a flag of `crdshift serve` that the chart does not set.
 env: []

@@ -7,15 +7,18 @@ import { CRDS_PATH, DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
 import { equal, type Json } from '../json/value.js';
-import { bundleTrusting, caBundleOf } from './ca-bundle.js';
+import { bundleTrusting, caBundleOf, trustedBy } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
+import type { GuardContext, GuardKeeper, Trust } from './guard/configuration.js';
+import { InstalledGuard } from './guard/installed.js';
+import { RegisteredGuard } from './guard/registered.js';
 import type { AttachHost } from './host.js';
 import { readIdentity, type TlsIdentity, type Lifetimes } from './identity.js';
 import type { ReplicaView } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
 import { openSource, type CertificateChoice, type CertificateSource } from './sources.js';
-import { hostOf, isAttached, namesTarget, ownershipConflict, type CrdChange, type Target } from './target.js';
+import { hostOf, isAttached, isGuardedBy, namesTarget, ownershipConflict, type CrdChange, type Target } from './target.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -29,6 +32,8 @@ export interface AttachOptions extends ClusterOptions {
 
 export interface AttachSettings extends AttachOptions {
   readonly config: RunningConfig;
+  /** Whether the server answers admission. */
+  readonly guard: boolean;
 }
 
 export interface Attachment {
@@ -48,7 +53,7 @@ export async function attach(options: AttachSettings, host: AttachHost): Promise
   return new Attacher(await connect(options), options, host);
 }
 
-/** Watches the CRDs and the certificate's source, and acts on them in one loop. */
+/** Watches the CRDs, the guard's configurations and the certificate's source, and acts on them in one loop. */
 class Attacher implements Attachment {
   readonly #client: KubeClient;
   readonly #options: AttachOptions;
@@ -57,6 +62,7 @@ class Attacher implements Attachment {
   readonly #rotation: Rotation;
   readonly #rollout: Rollout;
   readonly #writer: CrdWriter;
+  readonly #guard: GuardKeeper | undefined;
   readonly #stopping = new AbortController();
   readonly #tasks: Promise<void>[] = [];
   /** By name. A key is missing until its watch has answered, and its value is undefined if the CRD does not exist. */
@@ -75,7 +81,7 @@ class Attacher implements Attachment {
     this.#client = client;
     this.#options = options;
     this.#host = host;
-    this.#rotation = new Rotation(lifetimes, (pair) => host.useKeyPair(pair));
+    this.#rotation = new Rotation(lifetimes, ({ pair, authorities }) => host.useKeyPair(pair, authorities));
     this.#rollout = new Rollout(client, config, crds, target, host.log);
     this.#writer = new CrdWriter(client, target, host);
     // Every watch listens to this signal, and Node warns of more than ten listeners.
@@ -85,6 +91,14 @@ class Attacher implements Attachment {
       namespace: target.service?.namespace ?? client.namespace,
       host: hostOf(target),
       lifetimes,
+      follow: this.#follow.bind(this),
+    });
+    this.#guard = guardKeeperFor(options, {
+      client,
+      rotation: this.#rotation,
+      log: host.log,
+      signal: this.#stopping.signal,
+      report: this.#report.bind(this),
       follow: this.#follow.bind(this),
     });
     for (const name of crds) this.#follow<Crd>(CRDS_PATH, name, (crd) => this.#seeCrd(name, crd));
@@ -106,12 +120,11 @@ class Attacher implements Attachment {
     return this.#readySince !== Infinity;
   }
 
-  #follow<T>(collection: string, name: string, see: (object: T | undefined) => void): void {
+  #follow<T>(collection: string, name: string, see: (object: T | undefined) => void, onError = (error: unknown): void => this.#report(error)): void {
     const onChange = (object: T | undefined): void => {
       see(object);
       this.#nextPass = 0;
     };
-    const onError = (error: unknown): void => this.#report(error);
     this.#tasks.push(watchObject(this.#client, collection, name, { onChange, onError, signal: this.#stopping.signal }));
   }
 
@@ -122,8 +135,9 @@ class Attacher implements Attachment {
     this.#crds.set(name, crd);
     if (!crd) return;
     this.#rollout.see(crd);
+    this.#host.setGuarded(name, isGuardedBy(crd, this.#options.target));
     if (!before || !equal(schemasOf(before), schemasOf(crd))) this.#host.useCrd(crd);
-    if (!before || caBundleOf(before) !== caBundleOf(crd)) this.#rotation.noteBundleChange();
+    this.#rotation.noteBundles(before ? [caBundleOf(before)] : [], [caBundleOf(crd)]);
     if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
       this.#host.log.warn({ crd: name }, `leaving the CRD alone while it has the annotation ${DETACHED_ANNOTATION}`);
     }
@@ -143,12 +157,13 @@ class Attacher implements Attachment {
     const { newest } = this.#rotation;
     if (!newest || this.#stopping.signal.aborted) return;
     // A copy, so that a CRD which arrives during this pass is not attached before it is judged.
-    const crds = [...this.#crds.values()].filter((crd) => crd !== undefined);
+    const byName = new Map(this.#crds);
+    const crds = [...byName.values()].filter((crd) => crd !== undefined);
     if (!this.#isAdmitted && !this.#judgeConfig(crds)) return;
 
     if (this.#isAdmitted) await this.#rollout.announce();
     for (const crd of crds) await this.#reconcile(crd).catch(report);
-    this.#present(newest);
+    this.#present(newest, (await this.#guard?.reconcile(byName)) ?? []);
   }
 
   async #readSource(): Promise<void> {
@@ -194,7 +209,7 @@ class Attacher implements Attachment {
     // The other webhook goes on converting until this one can be reached.
     if (conflict && performance.now() - this.#readySince < (target.service ? HANDOVER : 0)) return;
 
-    const { authorities, dropsOthers } = this.#rotation.authoritiesFor(crd);
+    const { authorities, dropsOthers } = this.#rotation.authoritiesFor(trustedBy(crd));
     const isUpToDate = !conflict && !dropsOthers && isAttached(crd, target, authorities);
     const caBundle = isUpToDate ? undefined : bundleTrusting(crd, authorities);
     const change = await this.#rollout.plan(crd, this.#phaseFor(name), caBundle);
@@ -214,7 +229,7 @@ class Attacher implements Attachment {
   }
 
   /** Lets the server answer, and declares it ready, each as soon as that is safe. */
-  #present(newest: TlsIdentity): void {
+  #present(newest: TlsIdentity, guard: readonly Trust[]): void {
     const { crds, target } = this.#options;
     const ours = [...this.#crds.values()].filter((crd) => crd !== undefined).filter((crd) => this.#isOurs(crd));
     // Serve only once the config is on record, or other replicas would not know to refill the cache when it has gone.
@@ -222,7 +237,9 @@ class Attacher implements Attachment {
     this.#host.holdBack(undefined);
 
     const isTrusted =
-      crds.every((name) => this.#crds.has(name)) && ours.every((crd) => isAttached(crd, target, newest.authorities));
+      crds.every((name) => this.#crds.has(name)) &&
+      ours.every((crd) => isAttached(crd, target, newest.authorities)) &&
+      guard.every((trust) => trust === 'trusted' || (trust === 'unwritable' && !this.#isReady));
     this.#rotation.present({ isTrusted, isReady: this.#isReady });
     if (!this.#isReady && this.#rotation.isSettled) {
       this.#readySince = performance.now();
@@ -235,6 +252,11 @@ class Attacher implements Attachment {
     this.#host.countError();
     this.#host.logFault(error);
   }
+}
+
+function guardKeeperFor({ target, crds, guard }: AttachSettings, context: GuardContext): GuardKeeper | undefined {
+  if (!target.service) return new RegisteredGuard(target.url, crds, guard, context);
+  return guard ? new InstalledGuard(target.service, context) : undefined;
 }
 
 /** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */

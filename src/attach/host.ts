@@ -1,3 +1,4 @@
+import type { X509Certificate } from 'node:crypto';
 import type { CrdshiftError } from '../errors.js';
 import type { KeyPair } from '../pki/inspect.js';
 import type { Crd } from '../schema/crd.js';
@@ -7,7 +8,7 @@ export type AttachLog = Readonly<Record<'info' | 'warn' | 'error', (fields: obje
 /** The server's side of `--attach`: what the attach loop calls to act on it. */
 export interface AttachHost {
   readonly log: AttachLog;
-  useKeyPair(pair: KeyPair): void;
+  useKeyPair(pair: KeyPair, authorities: readonly X509Certificate[]): void;
   useCrd(crd: Crd): void;
   /** A CRD is guarded until this says otherwise. The guard allows every write to one that is not. */
   setGuarded(crdName: string, isGuarded: boolean): void;

@@ -4,17 +4,20 @@ import { pairIn, type TlsFiles } from '../pki/folder.js';
 import {
   BACKDATING,
   certificateOf,
+  chainOf,
   coversHost,
   expiryOf,
+  expiryOfChain,
   isSignedBy,
   readCertificates,
-  whyOutOfDate,
+  whyChainOutOfDate,
   type KeyPair,
 } from '../pki/inspect.js';
 
 /** What the server presents, and the CAs that a caller must trust for it. */
 export interface TlsIdentity {
   readonly pair: KeyPair;
+  /** The earliest in the chain. */
   readonly expiry: number;
   readonly authorities: readonly X509Certificate[];
 }
@@ -36,16 +39,17 @@ export function readIdentity(files: TlsFiles, host: string, where: string): TlsI
   const certificate = certificateOf(pair);
   if (!certificate) throw refusal('tls.crt and tls.key are not a certificate and its key');
   if (!coversHost(certificate, host)) throw refusal(`tls.crt is not valid for ${host}`);
-  const outOfDate = whyOutOfDate(certificate);
-  if (outOfDate) throw refusal(`tls.crt ${outOfDate}`);
 
-  const chain = readCertificates(pair.cert);
+  const presented = readCertificates(pair.cert);
   const named = readCertificates(files['ca.crt'] ?? '');
-  const signsChain = (authority: X509Certificate): boolean =>
-    chain.some((link) => link.raw.equals(authority.raw) || isSignedBy(link, authority));
-  if (named.length > 0 && !named.some(signsChain)) throw refusal('tls.crt was not signed by a CA in ca.crt');
+  const chain = chainOf(presented, named);
   // Some issuers give no ca.crt. Go takes any certificate of a chain as its root.
-  return { pair, expiry: expiryOf(certificate), authorities: named.length > 0 ? named : chain.slice(-1) };
+  const authorities = named.length > 0 ? named : chain.slice(-1);
+  const outOfDate = whyChainOutOfDate(chain);
+  if (outOfDate) throw refusal(`tls.crt ${outOfDate}`);
+  const isAnchored = authorities.some((authority) => chain.at(-1)?.raw.equals(authority.raw));
+  if (!isAnchored) throw refusal('tls.crt was not signed by a CA in ca.crt');
+  return { pair, expiry: expiryOfChain(chain), authorities };
 }
 
 /** Issues a new CA or certificate if it is missing, unusable or due for renewal. Otherwise returns `files` itself. */

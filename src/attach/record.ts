@@ -1,7 +1,8 @@
 // The record of the configs that have served a CRD, which the replicas keep in an annotation of that CRD.
 import { createHash } from 'node:crypto';
+import { isBundleWrittenByCrdshift } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
-import { caBundleOf, isBundleWrittenByCrdshift, trustedBy } from './ca-bundle.js';
+import { caBundleOf, trustedBy } from './ca-bundle.js';
 import { namesTarget, type Target } from './target.js';
 
 export const RECORD_ANNOTATION = 'crdshift.io/configs';

@@ -1,6 +1,6 @@
 import { CrdshiftError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
-import { FIELD_MANAGER, resourcePath } from '../kube/names.js';
+import { FIELD_MANAGER, MANAGED_BY_LABEL, resourcePath } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
 import { readTlsFolder, type TlsFiles } from '../pki/folder.js';
 import { renew, type Lifetimes } from './identity.js';
@@ -33,8 +33,6 @@ interface Secret {
   readonly metadata: { readonly resourceVersion: string; readonly labels?: Readonly<Record<string, string>> };
   readonly data?: Readonly<Record<string, string>>;
 }
-
-const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
 export function openSource(choice: CertificateChoice, context: SourceContext): CertificateSource {
   switch (choice.from) {
@@ -102,7 +100,7 @@ class SecretSource implements CertificateSource {
     if (renewed === files) return files;
 
     const { labels, resourceVersion } = secret.metadata;
-    if (labels?.[MANAGED_BY] !== FIELD_MANAGER && Object.values(files).some(Boolean)) {
+    if (labels?.[MANAGED_BY_LABEL] !== FIELD_MANAGER && Object.values(files).some(Boolean)) {
       throw new CrdshiftError('attach-refused', 'the Secret holds data that crdshift did not write', {
         where: this.name,
         help: 'to serve it as it is, use --existing-secret (in the chart, tls.source=secret); otherwise delete it',
@@ -113,7 +111,7 @@ class SecretSource implements CertificateSource {
     );
     try {
       await client.patch(this.#path, 'merge', {
-        metadata: { resourceVersion, labels: { [MANAGED_BY]: FIELD_MANAGER } },
+        metadata: { resourceVersion, labels: { [MANAGED_BY_LABEL]: FIELD_MANAGER } },
         data,
       });
     } catch (error) {

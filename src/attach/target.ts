@@ -1,7 +1,8 @@
 import type { X509Certificate } from 'node:crypto';
 import { CrdshiftError } from '../errors.js';
+import { isMarkedDetached } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
-import { trustedBy } from './ca-bundle.js';
+import { caBundleOf, trustsAll } from './ca-bundle.js';
 
 export interface ServiceTarget {
   readonly namespace: string;
@@ -38,11 +39,10 @@ export function namesTarget(crd: Crd, target: Target): boolean {
 /** Whether the CRD sends its reviews to exactly this target, and trusts all of these CAs. */
 export function isAttached(crd: Crd, target: Target, authorities: readonly X509Certificate[]): boolean {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
-  const trusted = new Set(trustedBy(crd).map((each) => each.fingerprint256));
   return (
     url === target.url &&
     (['namespace', 'name', 'port', 'path'] as const).every((key) => service?.[key] === target.service?.[key]) &&
-    authorities.every((each) => trusted.has(each.fingerprint256))
+    trustsAll(caBundleOf(crd), authorities)
   );
 }
 
@@ -62,6 +62,11 @@ export function ownershipConflict(crd: Crd, target: Target): CrdshiftError | und
   }
   if (!injection) return undefined;
   return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
+}
+
+/** Whether this webhook judges writes to the CRD's objects: it converts them, or is about to. */
+export function isGuardedBy(crd: Crd, target: Target): boolean {
+  return !isMarkedDetached(crd) && (namesTarget(crd, target) || ownershipConflict(crd, target) === undefined);
 }
 
 /** What to write to a CRD. */

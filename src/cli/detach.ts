@@ -1,7 +1,10 @@
 import type { Command } from 'commander';
 import { DETACHED_ANNOTATION } from '../kube/names.js';
 import { checkDetachment, detach, isDetached } from '../lifecycle/detach/detach.js';
-import { addJobFlags, confirm, runJob, type JobFlags } from './job.js';
+import { removeGuard } from '../lifecycle/detach/guard.js';
+import type { Job } from '../lifecycle/job/job.js';
+import type { Crd } from '../schema/crd.js';
+import { addJobFlags, confirm, runJob, type JobFlags, type JobOutput } from './job.js';
 
 const EXAMPLES = `
 Examples:
@@ -12,19 +15,37 @@ export default function (command: Command): void {
   addJobFlags(command)
     .addHelpText('after', EXAMPLES)
     .action((name: string, flags: JobFlags) =>
-      runJob(name, flags, async (job, crd) => {
-        if (isDetached(crd)) return { json: { changed: false, followUp: [] }, text: [`${name} is detached already.`] };
-        await checkDetachment(job, crd);
-        const followUp = [
-          "In the CRD's manifest, delete spec.conversion.",
-          `To attach it again: kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-`,
-        ];
-        const json = { changed: true, followUp };
-        if (flags.dryRun) return { json, text: [`${name} can be detached: that loses nothing.`] };
-
-        await confirm(job, flags, `This sets the conversion strategy of ${name} to None, which loses nothing.`);
-        await detach(job, crd);
-        return { json, text: [`Detached ${name}.`, ...followUp] };
-      }),
+      runJob(name, flags, (job, crd) => (isDetached(crd) ? finishDetaching : detachCrd)(job, crd, flags)),
     );
+}
+
+async function detachCrd(job: Job, crd: Crd, flags: JobFlags): Promise<JobOutput> {
+  const { name } = crd.metadata;
+  await checkDetachment(job, crd);
+  if (!flags.dryRun) {
+    await confirm(job, flags, `This sets the conversion strategy of ${name} to None, which loses nothing.`);
+    await detach(job, crd);
+  }
+  // After the CRD, or a running server would register the guard again.
+  const guard = await removeGuard(job, crd, flags.dryRun);
+  const followUp = [
+    ...guard.followUp,
+    "In the CRD's manifest, delete spec.conversion.",
+    `To attach it again: kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-`,
+  ];
+  const text = flags.dryRun ? [`${name} can be detached: that loses nothing.`] : [`Detached ${name}.`, ...followUp];
+  return { json: { changed: true, followUp }, text };
+}
+
+/** An earlier run may have been stopped before it removed the guard. */
+async function finishDetaching(job: Job, crd: Crd, flags: JobFlags): Promise<JobOutput> {
+  const detached = `${crd.metadata.name} is detached already.`;
+  const { hasDeleted } = await removeGuard(job, crd, true);
+  const json = { changed: hasDeleted, followUp: [] };
+  if (!hasDeleted) return { json, text: [detached] };
+  if (flags.dryRun) return { json, text: [`${detached} Its guard is still to be removed.`] };
+
+  await confirm(job, flags, `${detached} This deletes the webhook configurations of its guard.`);
+  await removeGuard(job, crd);
+  return { json, text: [`Removed the guard of ${crd.metadata.name}.`] };
 }

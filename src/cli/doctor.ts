@@ -4,6 +4,7 @@ import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH } from '../kube/names.js';
 import { readCrd } from '../lifecycle/job/crd.js';
 import { diagnose, type Diagnosis, type VersionReport } from '../lifecycle/doctor/diagnose.js';
+import { GuardCheck } from '../lifecycle/doctor/guard.js';
 import { linesOf } from '../lifecycle/job/affected.js';
 import type { Crd } from '../schema/crd.js';
 import { counted } from '../text/wording.js';
@@ -25,13 +26,14 @@ export default function (command: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (name: string | undefined, flags: ClusterOptions & { json?: boolean }) => {
       const client = await connect(flags);
+      const guard = new GuardCheck(client);
       const diagnoses: Diagnosis[] = [];
       try {
         // Small pages, since one CRD can be a megabyte.
         const crds =
           name === undefined ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } }) : [await readCrd(client, name)];
         for await (const crd of crds) {
-          const diagnosis = await diagnose(client, crd);
+          const diagnosis = await diagnose(client, crd, guard);
           diagnoses.push(diagnosis);
           const isOfInterest = name || diagnosis.versions.length > 1 || diagnosis.findings.length > 0;
           if (!flags.json && isOfInterest) console.log(`${format(diagnosis)}\n`);

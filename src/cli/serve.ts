@@ -76,6 +76,7 @@ async function run(given: Flags, command: Command): Promise<void> {
   const attachment = flags.attach
     ? {
         ...attachOptionsFrom(flags, [...prepared.conversions.keys()]),
+        guard: flags.guard,
         config: identifyConfig(prepared, configFile, command.parent?.version() ?? ''),
       }
     : undefined;

@@ -10,6 +10,10 @@ export function guardPathOf(conversionPath: string, phase: Phase): string {
   return `${conversionPath.replace(/\/$/, '')}/${phase}`;
 }
 
+export function strictWebhookNameOf(crdName: string): string {
+  return `strict.${crdName}`;
+}
+
 const STRICT_TIMEOUT_SECONDS = 10;
 /** Every write may wait this long while the pods hang. */
 const LENIENT_TIMEOUT_SECONDS = 3;
@@ -23,7 +27,7 @@ export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObj
   const group = rest.join('.');
   const { strict, lenient } = conditionsFor(crdName, group, plural)[phase];
   const webhook = (name: 'strict' | 'lenient', expression: string): JsonObject => ({
-    name: `${name}.${crdName}`,
+    name: name === 'strict' ? strictWebhookNameOf(crdName) : `lenient.${crdName}`,
     admissionReviewVersions: ['v1'],
     clientConfig,
     failurePolicy: name === 'strict' ? 'Fail' : 'Ignore',
@@ -32,13 +36,15 @@ export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObj
     // With Equivalent, the apiserver would convert first, and the fields would be gone before the call.
     matchPolicy: 'Exact',
     // A later webhook may drop the annotations again.
-    reinvocationPolicy: phase === 'mutate' && name === 'lenient' ? 'IfNeeded' : undefined,
+    ...(phase === 'mutate' && name === 'lenient' && { reinvocationPolicy: 'IfNeeded' }),
     rules: [
       {
         apiGroups: [group],
         apiVersions: ['*'],
         resources: [plural, `${plural}/status`],
         operations: ['CREATE', 'UPDATE'],
+        // The default. Without it, each server-side apply of the chart would count as a change to `rules`.
+        scope: '*',
       },
     ],
     matchConditions: [{ name, expression }],

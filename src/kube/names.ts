@@ -1,13 +1,28 @@
+import { get, type Json } from '../json/value.js';
 import type { Crd } from '../schema/crd.js';
 
 /** The field manager of all that crdshift writes. */
 export const FIELD_MANAGER = 'crdshift';
+
+/** On the objects that crdshift creates, with the value `FIELD_MANAGER`. */
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 
 /** On a CRD, with the value `true`: no running webhook may attach it. */
 export const DETACHED_ANNOTATION = 'crdshift.io/detached';
 
 export function isMarkedDetached({ metadata }: Crd): boolean {
   return metadata.annotations?.[DETACHED_ANNOTATION] === 'true';
+}
+
+const CA_BUNDLE_FIELD = ['f:spec', 'f:conversion', 'f:webhook', 'f:clientConfig', 'f:caBundle'];
+
+/** Whether a replica of any release of crdshift was the last to change the caBundle. */
+export function isBundleWrittenByCrdshift(crd: Crd): boolean {
+  const { managedFields = [] } = crd.metadata as { managedFields?: readonly { manager?: string; fieldsV1?: Json }[] };
+  return managedFields.some(({ manager, fieldsV1 }) => {
+    const field = CA_BUNDLE_FIELD.reduce<Json | undefined>((parent, key) => get(parent, key), fieldsV1);
+    return manager === FIELD_MANAGER && field !== undefined;
+  });
 }
 
 export const CRDS_PATH = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';

@@ -2,7 +2,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { pairIn, readTlsFolder, type TlsFiles } from './folder.js';
-import { certificateOf, coversHost, expiryOf, isSignedBy, readCertificates, whyOutOfDate } from './inspect.js';
+import { certificateOf, chainOf, coversHost, expiryOfChain, isSignedBy, readCertificates, whyChainOutOfDate } from './inspect.js';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const DAY = 86_400_000;
@@ -33,11 +33,13 @@ export async function writeDevelopmentCertificate(dir: string): Promise<void> {
 async function holdsValidPair(dir: string): Promise<boolean> {
   const files = await readTlsFolder(dir).catch((): TlsFiles => ({}));
   const certificate = certificateOf(pairIn(files, 'tls'));
+  if (!certificate) return false;
+  const authorities = readCertificates(files['ca.crt'] ?? '');
+  const chain = chainOf([certificate], authorities);
   return (
-    certificate !== undefined &&
-    !whyOutOfDate(certificate) &&
-    expiryOf(certificate) > Date.now() + DAY &&
-    LOOPBACK.every((host) => coversHost(certificate, host)) &&
-    readCertificates(files['ca.crt'] ?? '').some((authority) => isSignedBy(certificate, authority))
+    authorities.some((authority) => isSignedBy(certificate, authority)) &&
+    !whyChainOutOfDate(chain) &&
+    expiryOfChain(chain) > Date.now() + DAY &&
+    LOOPBACK.every((host) => coversHost(certificate, host))
   );
 }

@@ -71,7 +71,7 @@ export async function startServer(
       const { attach } = await import('../attach/attach.js');
       const attached = await attach(attachment, {
         log,
-        useKeyPair: (pair) => certificate.use(pair),
+        useKeyPair: (pair, authorities) => certificate.use(pair, authorities),
         useCrd(crd) {
           const conversion = conversions.get(crd.metadata.name);
           if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Builds CONTEXT/Dockerfile with no engine and no registry, on a stand-in base made of the Node on PATH.
-#   build-image.sh CONTEXT WORK     writes WORK/app.tar (localhost/crdshift:test) and WORK/pause.tar
+#   build-image.sh CONTEXT WORK TAG     writes WORK/TAG.tar (localhost/crdshift:TAG) and WORK/pause.tar
 # Needs root, and Debian's buildah and busybox-static.
 set -euo pipefail
-context=$(realpath "$1") work=$(realpath -m "$2") tag=${TAG:-localhost/crdshift:test}
+context=$(realpath "$1") work=$(realpath -m "$2") archive=$3.tar tag=localhost/crdshift:$3
 if [ -z "${INSIDE:-}" ]; then # fill an npm cache, then carry on with no network at all
   mkdir -p "$work/lock" && cp "$context"/{package.json,package-lock.json,.npmrc} "$work/lock"
   (cd "$work/lock" && npm ci --ignore-scripts --no-audit --prefer-offline --cache "$work/npm-cache" >/dev/null)
-  INSIDE=1 exec unshare --net --mount "$0" "$context" "$work"
+  INSIDE=1 exec unshare --net --mount "$0" "$context" "$work" "$3"
 fi
 export BUILDAH_ISOLATION=chroot
 b() { buildah --root "$work/storage" --runroot "$work/run" --storage-driver "${DRIVER:-vfs}" "$@"; }
@@ -36,4 +36,4 @@ SECONDS=0
 b bud --pull-never --volume "$work/npm-cache:/root/.npm" -t "$tag" \
   --build-arg BUILD_IMAGE=localhost/node-standin --build-arg RUNTIME_IMAGE=localhost/node-standin "$context"
 echo "build: ${SECONDS}s"
-rm -f "$work/app.tar" && b push -q "$tag" "docker-archive:$work/app.tar:$tag"
+rm -f "$work/$archive" && b push -q "$tag" "docker-archive:$work/$archive:$tag"

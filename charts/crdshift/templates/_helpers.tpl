@@ -7,6 +7,33 @@ crdshift.{{ .Release.Namespace }}.{{ .Release.Name }}
 {{ .Values.tls.secretName | default (printf "%s-tls" .Release.Name) }}
 {{- end }}
 
+{{/* The CA of someone else's issuer may live for only 90 days, which is cert-manager's default. */}}
+{{- define "crdshift.certLifetime" -}}
+{{- $hasIssuer := and (eq .Values.tls.source "cert-manager") (not (empty .Values.tls.issuerRef)) -}}
+{{ .Values.tls.certLifetime | default (ternary "720h" "8760h" $hasIssuer) }}
+{{- end }}
+
+{{/* A duration such as 1h30m, in seconds. */}}
+{{- define "crdshift.seconds" -}}
+{{- $total := 0 }}
+{{- range regexFindAll "[0-9]+[hms]" . -1 }}
+{{- $unit := get (dict "h" 3600 "m" 60 "s" 1) (regexFind "[hms]" .) }}
+{{- $total = add $total (mul (atoi (regexFind "[0-9]+" .)) $unit) }}
+{{- end }}
+{{- $total }}
+{{- end }}
+
+{{/*
+The guard's port, or nothing if there is no guard. The defaults are repeated here, because `helm upgrade --reuse-values`
+takes all defaults from the installed chart, which may have none for the guard.
+*/}}
+{{- define "crdshift.guardPort" -}}
+{{- $guard := .Values.guard | default dict }}
+{{- if and (dig "enabled" true $guard) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+{{- dig "port" 9444 $guard | int }}
+{{- end }}
+{{- end }}
+
 {{- define "crdshift.selector" -}}
 app.kubernetes.io/name: crdshift
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -6,7 +6,7 @@ metadata: {{- include "crdshift.metadata" . | nindent 2 }}
 spec:
   secretName: {{ include "crdshift.secretName" . | quote }}
   dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
-  duration: {{ .Values.tls.certLifetime }}
+  duration: {{ include "crdshift.certLifetime" . }}
   usages: [digital signature, server auth]
   privateKey: { algorithm: ECDSA, size: 256, rotationPolicy: Always }
   issuerRef: {{ .Values.tls.issuerRef | default (dict "kind" "Issuer" "name" (printf "%s-ca" $name)) | toJson }}

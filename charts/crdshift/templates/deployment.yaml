@@ -1,4 +1,5 @@
 {{- $configMap := include "crdshift.configMapName" . }}
+{{- $guardPort := include "crdshift.guardPort" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}
@@ -46,6 +47,11 @@ spec:
           {{- include "crdshift.container" . | nindent 10 }}
           args:
             {{- include "crdshift.args" . | nindent 12 }}
+            {{- if $guardPort }}
+            - --guard-port={{ $guardPort }}
+            {{- else }}
+            - --no-guard
+            {{- end }}
             - --log-level={{ .Values.logLevel }}
             - --drain-seconds={{ .Values.drainSeconds }}
             {{- if .Values.takeOver }}
@@ -53,7 +59,7 @@ spec:
             {{- end }}
             {{- if eq .Values.tls.source "self" }}
             - --secret={{ include "crdshift.secretName" . }}
-            - --cert-lifetime={{ .Values.tls.certLifetime }}
+            - --cert-lifetime={{ include "crdshift.certLifetime" . }}
             - --ca-lifetime={{ .Values.tls.caLifetime }}
             {{- else }}
             - --existing-secret={{ include "crdshift.secretName" . }}
@@ -74,6 +80,9 @@ spec:
           ports:
             - { name: webhook, containerPort: {{ .Values.ports.webhook }} }
             - { name: metrics, containerPort: {{ .Values.ports.metrics }} }
+            {{- with $guardPort }}
+            - { name: guard, containerPort: {{ . }} }
+            {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 1

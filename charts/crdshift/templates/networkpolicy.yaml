@@ -8,7 +8,11 @@ spec:
   policyTypes: [Ingress, Egress]
   {{- with .Values.networkPolicy }}
   ingress:
-    - ports: [{ port: webhook }]
+    - ports:
+        - port: webhook
+        {{- if include "crdshift.guardPort" $ }}
+        - port: guard
+        {{- end }}
       {{- with .webhookFrom }}
       from:
         {{- toYaml . | nindent 8 }}

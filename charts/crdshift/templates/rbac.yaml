@@ -34,6 +34,13 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: {{ toJson .Values.crds }}
     verbs: [get, list, watch, patch]
+  {{- if include "crdshift.guardPort" . }}
+  # guard-policy.yaml narrows `patch` to the caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ include "crdshift.clusterName" . }}]
+    verbs: [get, list, watch, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -6,3 +6,7 @@ spec:
   ports:
     - { name: webhook, port: {{ .Values.ports.service }}, targetPort: webhook, appProtocol: https }
     - { name: metrics, port: 8080, targetPort: metrics, appProtocol: http }
+    {{- with include "crdshift.guardPort" . }}
+    # Only pods that have a port of this name get admission calls, so older ones get none.
+    - { name: guard, port: {{ . }}, targetPort: guard, appProtocol: https }
+    {{- end }}

@@ -6,6 +6,7 @@ import { MetadataStats } from './metadata-stats.js';
 import { diagnoseDefinition } from './definition.js';
 import { SavedValueCheck } from './entries.js';
 import { finding, type DoctorFinding } from './finding.js';
+import type { GuardCheck, ObjectsSeen } from './guard.js';
 import { diagnoseListing } from './listing.js';
 import { diagnoseService } from './service.js';
 
@@ -30,7 +31,7 @@ export interface Diagnosis {
 }
 
 /** Checks any CRD, whichever webhook it uses. It sends only GET requests and dry runs. */
-export async function diagnose(client: KubeClient, crd: Crd): Promise<Diagnosis> {
+export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck): Promise<Diagnosis> {
   const findings = [...diagnoseDefinition(crd)];
   const ifPermitted = async (what: string, check: () => Promise<void>): Promise<void> => {
     try {
@@ -47,10 +48,14 @@ export async function diagnose(client: KubeClient, crd: Crd): Promise<Diagnosis>
 
   const listable = new Map<string, boolean>();
   const allStats: MetadataStats[] = [];
+  let sample: ObjectsSeen['sample'];
   await ifPermitted('the objects', async () => {
     for (const version of servedOf(crd)) {
       const stats = new MetadataStats(crd, version);
-      const fault = await diagnoseListing(client, crd, version, (item) => stats.add(item));
+      const fault = await diagnoseListing(client, crd, version, (item) => {
+ stats.add(item);
+ if (!item.metadata.deletionTimestamp) sample ??= { item, version };
+});
       if (fault) findings.push(fault);
       findings.push(...stats.remainders());
       listable.set(version, !fault);
@@ -64,6 +69,9 @@ export async function diagnose(client: KubeClient, crd: Crd): Promise<Diagnosis>
     await entries.run();
     findings.push(...entries.findings());
   }
+
+  const hasEntries = allStats.some((stats) => stats.hasEntries);
+  for await (const each of guard.diagnose(crd, { hasEntries, sample })) findings.push(each);
 
   // Every version shows the same managedFields.
   const [fullest] = allStats.sort((a, b) => b.objects - a.objects);

@@ -59,7 +59,7 @@ export class SavedValueCheck {
     const { name } = this.#crd.metadata;
     const migrate = `\`crdshift migrate ${name}\``;
     const retire = `\`crdshift retire ${name} VERSION\``;
-    // The chart's admission policy lets only this field manager remove an entry.
+    // The guard puts back an entry that any other field manager removes.
     const discard = `\`kubectl annotate ${name} NAME KEY- --field-manager=crdshift\``;
 
     yield* warning(

@@ -14,6 +14,7 @@ export type Item = JsonObject & {
     readonly namespace?: string;
     readonly uid?: string;
     readonly resourceVersion: string;
+    readonly deletionTimestamp?: string;
     readonly annotations?: Readonly<Record<string, string>>;
     readonly managedFields?: readonly ManagedFields[];
   };

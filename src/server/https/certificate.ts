@@ -1,7 +1,8 @@
 import type { X509Certificate } from 'node:crypto';
 import { CrdshiftError } from '../../errors.js';
-import { FOLDER_HELP, pairIn, readTlsFolder } from '../../pki/folder.js';
-import { certificateOf, expiryOf, whyOutOfDate, type KeyPair } from '../../pki/inspect.js';
+import { equal } from '../../json/value.js';
+import { FOLDER_HELP, pairIn, readTlsFolder, type TlsFiles } from '../../pki/folder.js';
+import { certificateOf, chainOf, expiryOfChain, readCertificates, whyChainOutOfDate, type KeyPair } from '../../pki/inspect.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { HttpsServer } from './server.js';
@@ -14,7 +15,7 @@ export class ServingCertificate {
   readonly #https: HttpsServer;
   readonly #log: Log;
   readonly #metrics: Metrics;
-  #current: X509Certificate | undefined;
+  #chain: readonly X509Certificate[] | undefined;
 
   constructor(https: HttpsServer, log: Log, metrics: Metrics) {
     this.#https = https;
@@ -24,23 +25,23 @@ export class ServingCertificate {
 
   /** Why callers would refuse the certificate now, if they would. */
   get fault(): string | undefined {
-    const reason = this.#current ? whyOutOfDate(this.#current) : 'is not loaded yet';
+    const reason = this.#chain ? whyChainOutOfDate(this.#chain) : 'is not loaded yet';
     return reason && `the certificate ${reason}`;
   }
 
   /** Throws if TLS cannot use the pair, or if it is out of date and the current one is not. */
-  use(pair: KeyPair, where?: string): void {
-    const certificate = certificateOf(pair);
-    if (!certificate) {
+  use(pair: KeyPair, authorities: readonly X509Certificate[], where?: string): void {
+    if (!certificateOf(pair)) {
       const message = 'tls.crt and tls.key are damaged, or do not belong together';
       throw new CrdshiftError('invalid-certificate', message, { where, help: FOLDER_HELP });
     }
-    const outOfDate = whyOutOfDate(certificate);
+    const chain = chainOf(readCertificates(pair.cert), authorities);
+    const outOfDate = whyChainOutOfDate(chain);
     if (outOfDate && !this.fault) throw new CrdshiftError('invalid-certificate', `the new one ${outOfDate}`);
     this.#https.useKeyPair(pair);
-    this.#current = certificate;
+    this.#chain = chain;
 
-    const expires = new Date(expiryOf(certificate));
+    const expires = new Date(expiryOfChain(chain));
     this.#metrics.certificateExpiry.set(expires.getTime() / 1000);
     if (outOfDate) this.#log.error({ code: 'invalid-certificate', expires }, `loaded a certificate that ${outOfDate}`);
     else this.#log.info({ expires }, 'loaded a certificate');
@@ -48,12 +49,12 @@ export class ServingCertificate {
 
   /** Uses the folder's pair, and each that replaces it. Throws if the first is unusable. Returns a function to stop. */
   async followFolder(dir: string): Promise<() => void> {
-    let inUse: KeyPair | undefined;
+    let inUse: TlsFiles | undefined;
     let lastFault: string | undefined;
     const load = async (): Promise<void> => {
-      const pair = pairIn(await readTlsFolder(dir), 'tls');
-      if (pair.cert !== inUse?.cert || pair.key !== inUse.key) this.use(pair, dir);
-      inUse = pair;
+      const files = await readTlsFolder(dir);
+      if (!equal(files, inUse)) this.use(pairIn(files, 'tls'), readCertificates(files['ca.crt'] ?? ''), dir);
+      inUse = files;
       lastFault = undefined;
     };
     // A refused pair is tried again at each poll, since it may not be valid yet, but is reported only once.
