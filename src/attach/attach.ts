@@ -18,7 +18,15 @@ import type { ReplicaView } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
 import { openSource, type CertificateChoice, type CertificateSource } from './sources.js';
-import { hostOf, isAttached, isGuardedBy, namesTarget, ownershipConflict, type CrdChange, type Target } from './target.js';
+import {
+  hostOf,
+  isAttached,
+  isGuardedBy,
+  namesTarget,
+  ownershipConflict,
+  type CrdChange,
+  type Target,
+} from './target.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -120,7 +128,12 @@ class Attacher implements Attachment {
     return this.#readySince !== Infinity;
   }
 
-  #follow<T>(collection: string, name: string, see: (object: T | undefined) => void, onError = (error: unknown): void => this.#report(error)): void {
+  #follow<T>(
+    collection: string,
+    name: string,
+    see: (object: T | undefined) => void,
+    onError = (error: unknown): void => this.#report(error),
+  ): void {
     const onChange = (object: T | undefined): void => {
       see(object);
       this.#nextPass = 0;

@@ -2,7 +2,15 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { pairIn, readTlsFolder, type TlsFiles } from './folder.js';
-import { certificateOf, chainOf, coversHost, expiryOfChain, isSignedBy, readCertificates, whyChainOutOfDate } from './inspect.js';
+import {
+  certificateOf,
+  chainOf,
+  coversHost,
+  expiryOfChain,
+  isSignedBy,
+  readCertificates,
+  whyChainOutOfDate,
+} from './inspect.js';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const DAY = 86_400_000;

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { readIdentity, renew } from '../../src/attach/identity.js';
+import { leafOutliving } from '../pki/support.js';
 
 const host = 'widgets.hooks.svc';
 const DAY = 86_400_000;
@@ -57,6 +58,20 @@ describe('reading an identity', async () => {
     expect(() => readIdentity(bad, host, 'Secret a/b')).toThrow(
       expect.objectContaining({ where: 'Secret a/b', message: expect.stringContaining(message) }),
     );
+  });
+
+  it('takes the earliest expiry in the chain, and refuses a valid certificate whose CA has expired', async () => {
+    const outliving = await leafOutliving(host, now + 2 * DAY);
+    const withoutCa = { 'tls.crt': outliving['tls.crt'] + outliving['ca.crt'], 'tls.key': outliving['tls.key'] };
+    for (const each of [outliving, withoutCa])
+      expect(readIdentity(each, host, '').expiry).toBeCloseTo(now + 2 * DAY, -4);
+    const expired = await leafOutliving(host, now - DAY);
+    expect(() => readIdentity(expired, host, '')).toThrow('tls.crt depends on a CA that expired on');
+
+    // No peer looks at a certificate that is not on the way to its CA.
+    const stray = expired['ca.crt'];
+    const withStrays = { ...files, 'tls.crt': files['tls.crt'] + stray, 'ca.crt': stray + files['ca.crt'] };
+    expect(readIdentity(withStrays, host, '').expiry).toBeCloseTo(now + 30 * DAY, -4);
   });
 
   it("publishes the chain's last certificate when there is no ca.crt", () => {

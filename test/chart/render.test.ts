@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
+import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
+import { CONFIGURATION_KINDS, installedNameOf } from '../../src/kube/guard.js';
 import { LOG_LEVELS } from '../../src/server/telemetry/log.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
 import { parseYaml } from '../../src/yaml/text.js';
@@ -24,7 +26,7 @@ function flagsOf({ args }: { args: string[] }) {
 
 describe.skipIf(!hasHelm)('the chart', () => {
   it('runs two replicas with a budget, and needs no other operator', () => {
-    const { objects, find, container } = render();
+    const { objects, find, container } = render({ guard: { enabled: false } });
     expect(
       objects
         .map(({ kind }): string => kind)
@@ -40,9 +42,44 @@ describe.skipIf(!hasHelm)('the chart', () => {
       crds: ['widgets.example.com'],
       service: { namespace: 'hooks', name: 'widgets', port: 443 },
       secret: 'widgets-tls',
+      guard: false,
     });
     // Or an image's CRDSHIFT_PATH would count.
     expect(container.args).toContain('--path=/convert');
+  });
+
+  it('has the guard from 1.30, with the webhooks that the server registers by itself', () => {
+    const crds = ['widgets.example.com', 'gadgets.sub.other.io'];
+    const { find, container } = render({ crds, networkPolicy: { enabled: true } }, '1.30.1-gke.1');
+    const service = { namespace: 'hooks', name: 'widgets', port: 9444 };
+    for (const phase of PHASES) {
+      const { metadata, webhooks } = find(CONFIGURATION_KINDS[phase]);
+      const clientConfig = { service: { ...service, path: guardPathOf('/convert', phase) } };
+      expect(metadata.name).toBe(installedNameOf(service));
+      expect(webhooks).toEqual(crds.flatMap((crd) => webhooksFor(crd, phase, clientConfig)));
+    }
+    expect(flagsOf(container)).toMatchObject({ guard: true, guardPort: 9444 });
+    expect(container.ports).toContainEqual({ name: 'guard', containerPort: 9444 });
+    expect(find('Service').spec.ports.at(-1)).toMatchObject({ port: 9444, targetPort: 'guard' });
+    expect(find('NetworkPolicy').spec.ingress[0].ports).toEqual([{ port: 'webhook' }, { port: 'guard' }]);
+  });
+
+  it("has the guard under --reuse-values, which brings the first release's defaults and none of ours", () => {
+    const reused = {
+      guard: null,
+      admissionPolicy: { enabled: false, actions: ['Deny'] },
+      tls: { certLifetime: '8760h' },
+    };
+    expect(render(reused).objects).toEqual(render().objects);
+  });
+
+  it.each([
+    [{}, '8760h'],
+    [{ certLifetime: '1h30m', caLifetime: '270m' }, '1h30m'],
+    [{ issuerRef: { name: 'ours' } }, '720h'],
+    [{ issuerRef: { name: 'ours' }, certLifetime: '48h', caLifetime: '1h' }, '48h'],
+  ])("asks cert-manager for a certificate that fits into its CA's life: %j", (tls, duration) => {
+    expect(render({ tls: { source: 'cert-manager', ...tls } }).find('Certificate').spec.duration).toBe(duration);
   });
 
   it('has no budget that would block every drain, and leaves the count to an autoscaler', () => {
@@ -54,7 +91,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
     const newer = /unhealthyPodEvictionPolicy|matchLabelKeys/g;
     expect(JSON.stringify(render({}, '1.26.9').objects).match(newer)).toBeNull();
     expect(new Set(JSON.stringify(render({}, '1.27.1-eks-1').objects).match(newer)).size).toBe(2);
-    expect(() => render({ admissionPolicy: { enabled: true } }, '1.29.4')).toThrow('needs Kubernetes 1.30');
+    expect(render({}, '1.29.4').objects).toEqual(render({ guard: { enabled: false } }).objects);
     expect(() => render({}, '1.24.3')).toThrow('>=1.25');
   });
 
@@ -108,6 +145,11 @@ describe.skipIf(!hasHelm)('the chart', () => {
     [{ podDisruptionBudget: { maxUnavailable: 'half' } }, 'maxUnavailable'],
     [{ config: { typescript: 'a', yaml: 'b' } }, 'not both'],
     [{ env: [{ name: 'CRDSHIFT_PATH', value: '/other' }] }, 'always serves /convert'],
+    [{ admissionPolicy: { enabled: true } }, 'replaced by the guard'],
+    [{ guard: { port: 9443 } }, 'guard.port cannot be 9443'],
+    [{ env: [{ name: 'CRDSHIFT_NO_GUARD', value: '1' }] }, 'set guard.enabled=false'],
+    [{ tls: { caLifetime: '8759h59m' } }, 'cannot outlive its CA'],
+    [{ tls: { source: 'cert-manager', certLifetime: '1h30m', caLifetime: '269m59s' } }, 'at least three times'],
     [{ clientAuth: { name: 'a' } }, 'needs clientAuth.ca'],
   ])('refuses %j', (values, words) => {
     expect(() => render(values)).toThrow(words);

@@ -12,7 +12,6 @@ export const hasHelm = Boolean(findBinary('helm'));
 export const BUILT_IN_OPTIONS = {
   config: { yaml: 'conversions: []' },
   clientAuth: { ca: 'PEM', name: 'proxy', testSecretName: 'client' },
-  admissionPolicy: { enabled: true },
   autoscaling: { enabled: true },
   networkPolicy: { enabled: true, webhookFrom: [{ ipBlock: { cidr: '10.0.0.0/24' } }] },
   env: [{ name: 'CRDSHIFT_MAX_DEPTH', value: '50' }],

@@ -1,12 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, it, type TestContext } from 'vitest';
-import { attach, type AttachOptions } from '../../src/attach/attach.js';
+import { attach, type AttachSettings } from '../../src/attach/attach.js';
 import { renew } from '../../src/attach/identity.js';
 import { Registry } from '../../src/convert/registry.js';
+import { webhooksFor } from '../../src/guard/webhooks.js';
+import { configurationPath } from '../../src/kube/guard.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { BACKDATING, readCertificates } from '../../src/pki/inspect.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
 import { Reporter } from '../../src/server/telemetry/reporter.js';
 import { folder, spawnWebhook } from '../support/server.js';
+import { kubeconfigWith } from './lifecycle.js';
 import { describeCluster, freePort, until, useCluster } from './support.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
 
@@ -29,13 +33,14 @@ describeCluster('attaching', () => {
         metadata: { name: crd, annotations },
       });
 
-    async function replica(options: Partial<AttachOptions> = {}) {
+    async function replica(options: Partial<AttachSettings> = {}) {
       const seen = {
         certificates: [] as string[],
         versions: [] as number[],
         lines: [] as string[],
         errors: 0,
         ready: false,
+        isGuarded: true,
       };
       const write = (fields: unknown, message?: string) => void seen.lines.push(`${message} ${JSON.stringify(fields)}`);
       const defaults = { crds: [crd], takeOver: [], target: { service }, lifetimes, kubeconfig: cluster.kubeconfig };
@@ -43,11 +48,12 @@ describeCluster('attaching', () => {
       const log = { debug: write, info: write, warn: write, error: write };
       const reporter = new Reporter(new Registry(), log, new Metrics());
       const attachment = await attach(
-        { ...defaults, config, certificate: { from: 'own-secret', name }, ...options },
+        { ...defaults, config, guard: false, certificate: { from: 'own-secret', name }, ...options },
         {
           log,
           useKeyPair: ({ cert }) => seen.certificates.push(cert),
           useCrd: ({ spec }) => seen.versions.push(spec.versions.length),
+          setGuarded: (_name, isGuarded) => (seen.isGuarded = isGuarded),
           countError: () => seen.errors++,
           logFault: (error) => reporter.attachFailed(error),
           markReady: () => (seen.ready = true),
@@ -134,6 +140,7 @@ describeCluster('attaching', () => {
       context.expect(await polite.said('another webhook, Service system/old')).toContain(`--take-over ${crd}`);
       await until(() => polite.ready && polite.errors > 1);
       context.expect(polite.lines).toHaveLength(1);
+      context.expect(polite.isGuarded).toBe(false);
       context.expect(await conversion()).toEqual(theirs);
 
       const told = await replica({
@@ -143,6 +150,7 @@ describeCluster('attaching', () => {
       });
       await told.said('took the CRD over');
       context.expect(told.ready).toBe(true);
+      await until(() => told.isGuarded);
       context
         .expect(await conversion())
         .toEqual(legacy({ url: 'https://127.0.0.1:1/convert', caBundle: context.expect.any(String) }));
@@ -156,8 +164,52 @@ describeCluster('attaching', () => {
       const one = await replica({ takeOver: [crd] });
       await until(() => one.ready);
       context.expect(await conversion()).toEqual({ strategy: 'None' });
+      context.expect(one.isGuarded).toBe(false);
       await cluster.request('PATCH', crdPath(crd), { metadata: { annotations: null } });
       await until(bundle);
+      context.expect(one.isGuarded).toBe(true);
+    });
+
+    it("fill in the guard's caBundle, and keep their certificate until it trusts the next", async (context) => {
+      const { crd, service, host, createCrd, replica, bundle } = site('guarded', context);
+      const [old, next] = [await renew({}, host, lifetimes), await renew({}, host, lifetimes)];
+      const name = 'crdshift.default.guarded';
+      const webhooks = webhooksFor(crd, 'mutate', { service });
+      const guardBundle = async () =>
+        atob((await cluster.request('GET', configurationPath('mutate', name))).body.webhooks[1].clientConfig.caBundle);
+      await createCrd();
+      await cluster.request('POST', secrets, { metadata: { name: 'guarded' }, data: encode(old) });
+      await cluster.request('POST', configurationPath('mutate'), { metadata: { name }, webhooks });
+
+      const reading = [
+        { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'watch'] },
+        { apiGroups: ['apiextensions.k8s.io'], resources: ['*'], verbs: ['patch'] },
+      ];
+      const kubeconfig = (await kubeconfigWith(cluster, 'guarded', reading)).replace('--kubeconfig=', '');
+      const setRules = (rules: object[]) =>
+        cluster.request('PATCH', '/apis/rbac.authorization.k8s.io/v1/clusterroles/guarded', { rules });
+      const allowPatch = () => setRules([...reading, { apiGroups: ['*'], resources: ['*'], verbs: ['patch'] }]);
+
+      // Neither the forbidden patch nor the missing second configuration keeps it from being ready.
+      const one = await replica({ guard: true, kubeconfig, certificate: { from: 'existing-secret', name: 'guarded' } });
+      await until(() => one.ready);
+      context.expect(await one.said('does not exist')).toContain(`ValidatingWebhookConfiguration ${name}`);
+      await one.said('cannot patch resource');
+      await allowPatch();
+      await until(async () => (await guardBundle()) === old['ca.crt']);
+
+      await setRules(reading);
+      const asReplica = { 'impersonate-user': 'system:serviceaccount:default:guarded' };
+      const tryPatch = () => cluster.request('PATCH', configurationPath('mutate', name), {}, undefined, asReplica);
+      await until(async () => (await tryPatch()).code === 403);
+      await cluster.request('PATCH', `${secrets}/guarded`, { data: encode(next) });
+      await until(async () => readCertificates(await bundle()).length === 2);
+      // Longer than a replica waits before it presents a certificate that everything trusts.
+      await sleep(7000);
+      context.expect(one.certificates).toEqual([old['tls.crt']]);
+      await allowPatch();
+      await until(() => one.certificates.length === 2);
+      context.expect(await guardBundle()).toBe(await bundle());
     });
 
     it("never overwrite someone else's Secret", async (context) => {

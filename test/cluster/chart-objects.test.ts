@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
-import { added, defineConversion, move } from 'crdshift';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { PHASES } from '../../src/guard/webhooks.js';
+import { configurationPath } from '../../src/kube/guard.js';
 import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
 import { BUILT_IN_OPTIONS, hasHelm, render } from '../chart/support.js';
 import { corpusCrd } from '../support/corpus.js';
-import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
 import { folder } from '../support/server.js';
 import { hasShared } from '../support/shared.js';
 import { widget, widgetCrd, widgets } from '../support/widgets.js';
-import { APPLY, hasCluster, RELEASE, until, useCluster } from './support.js';
+import { hasCluster, JSON_PATCH, RELEASE, until, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 import { widgetsPath } from './widgets.js';
 
@@ -39,7 +39,7 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
   });
 
   it.each([{}, BUILT_IN_OPTIONS])('are valid, and meet the restricted Pod Security profile (%#)', async (values) => {
-    const { objects, pod } = render({ ...values, ...(RELEASE < 30 && { admissionPolicy: {} }) }, `1.${RELEASE}.0`);
+    const { objects, pod } = render(values, `1.${RELEASE}.0`);
     const replica = {
       apiVersion: 'v1',
       kind: 'Pod',
@@ -81,128 +81,67 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
     });
   });
 
-  describe.skipIf(RELEASE < 30).each(['v1', 'v2'])('the admission policy (from 1.30), with %s stored', (storage) => {
-    const group = `${storage}.example.com`;
-    const partsOf = (isRich: boolean) => ({
-      spec: struct({
-        [isRich ? 'replicas' : 'size']: integer,
-        colour: isRich && text,
-        ports: listMap('name', { port: integer, protocol: isRich && text }),
-        rules: listOf(struct({ name: text, path: text, weight: isRich && integer })),
-      }),
-      status: struct({ phase: text, reason: isRich && text }),
-    });
-    const crd = crdOf('Widget', { v1: partsOf(false), v2: partsOf(true) }, { group, storage });
-    const rich = {
-      colour: 'red',
-      ports: [{ name: 'a', port: 1, protocol: 'UDP' }],
-      rules: [{ name: 'a', path: '/', weight: 3 }],
-    };
-    const path = (version: string, name = '') => `/apis/${group}/${version}/namespaces/default/widgets/${name}`;
-    const read = async (version: string, name: string) => (await cluster.request('GET', path(version, name))).body;
-    const apply = (manager: string, version: string, name: string, spec?: object, annotations?: object) => {
-      const object = objectOf('Widget', version, { metadata: { name, annotations }, spec }, group);
-      return cluster.request('PATCH', `${path(version, name)}?fieldManager=${manager}&force=true`, object, APPLY);
-    };
-    const annotate = (name: string, annotations: object | null, query = '', headers = {}) =>
-      cluster.request('PATCH', path('v1', name) + query, { metadata: { annotations } }, undefined, headers);
-    const passes = async (write: ReturnType<typeof apply>) => {
-      const reply = await write;
-      expect(reply.code, reply.text).toBeLessThan(300);
-    };
-    const refusal = (words: string) => ({ code: 403, text: expect.stringContaining(words) });
-    let key: string;
+  describe.skipIf(RELEASE < 30).each(PHASES)(
+    "the pods' right to the guard's configuration (from 1.30): %s",
+    (phase) => {
+      const path = configurationPath(phase, 'crdshift.hooks.widgets');
+      const pod = { 'impersonate-user': 'system:serviceaccount:hooks:widgets' };
+      const change = (field: string, value: unknown, user: Record<string, string> = pod) => {
+        const operation = { op: value === undefined ? 'remove' : 'add', path: field, value };
+        return cluster.request('PATCH', `${path}?dryRun=All`, [operation], JSON_PATCH, user);
+      };
+      const refusal = { code: 403, text: expect.stringContaining('may change only the caBundle') };
 
-    beforeAll(async () => {
-      await serve(
-        defineConversion({ crd }).between('v1', 'v2', move('spec.size', 'spec.replicas'), added('spec.colour')),
-        [crd],
-      );
-      const admissionPolicy = { enabled: true, exemptUsers: ['backup'], exemptGroups: ['restorers'] };
-      const { objects } = render({ crds: [crd.metadata.name], admissionPolicy });
-      const policy = objects.filter(({ kind }) => kind.startsWith('Validating'));
-      await create(JSON.parse(JSON.stringify(policy).replaceAll('crdshift.hooks.widgets', group)));
-      await apply('owner', 'v2', 'guarded', rich);
-      key = Object.keys((await read('v1', 'guarded')).metadata.annotations).find((each) => each.endsWith('colour'))!;
-      await until(async () => (await annotate('guarded', null, '?dryRun=All')).code === 403);
-    });
-
-    it('lets patches, updates and status writes through, in both versions', async () => {
-      await passes(apply('owner', 'v2', 'edited', rich));
-      await passes(cluster.request('PATCH', path('v2', 'edited/status'), { status: { reason: 'hidden' } }));
-      await passes(cluster.request('PATCH', path('v1', 'edited/status'), { status: { phase: 'Ready' } }));
-      await passes(cluster.request('PATCH', path('v2', 'edited'), { spec: { colour: 'blue' } }));
-      await passes(cluster.request('PATCH', path('v1', 'edited'), { spec: { size: 2, ports: null } }));
-      await passes(annotate('edited', { note: 'mine', [key.replace('widget', 'gadget')]: "another kind's" }));
-      const object = await read('v1', 'edited');
-      await passes(cluster.request('PUT', path('v1', 'edited'), { ...object, spec: { ...object.spec, size: 3 } }));
-      expect(await read('v2', 'edited')).toMatchObject({
-        spec: { replicas: 3, colour: 'blue' },
-        status: { reason: 'hidden' },
+      beforeAll(async () => {
+        // For the second phase they exist already.
+        await create(render().objects.filter(({ kind }) => /^(ClusterRole|Mutating|Validating)/.test(kind)));
+        await until(async () => (await change('/webhooks/0/timeoutSeconds', 1)).text.includes('only the caBundle'));
       });
-    });
 
-    it('lets applies through, though the apiserver has the webhook rewrite entries while it merges them', async () => {
-      await passes(apply('owner', 'v2', 'applied', rich));
-      for (const size of [1, 2, 3])
-        await passes(apply('old', 'v1', 'applied', { size, rules: [{ name: 'a', path: `/${size}` }] }));
-      expect((await read('v2', 'applied')).spec).toEqual({
-        ...rich,
-        replicas: 3,
-        rules: [{ name: 'a', path: '/3', weight: 3 }],
+      it('covers the caBundle, and does not bind anyone else', async () => {
+        expect((await change('/webhooks/1/clientConfig/caBundle', btoa('new'))).code).toBe(200);
+        expect((await change('/webhooks/0/timeoutSeconds', 1, {})).code).toBe(200);
       });
-      await passes(apply('old', 'v1', 'applied', { size: 3 }));
-      await passes(apply('owner', 'v1', 'applied', { size: 3 }));
-      expect((await read('v2', 'applied')).spec).toEqual({ replicas: 3 });
-      await passes(apply('new', 'v2', 'applied', { colour: 'red' }));
-      await passes(apply('new', 'v1', 'applied', undefined));
-      expect((await read('v2', 'applied')).spec).toEqual({ replicas: 3 });
-    });
 
-    it('refuses a forged entry, whatever the verb', async () => {
-      const forged = refusal('only the conversion webhook writes it');
-      for (const entry of [key, key.replace('spec.colour', 'status.reason')]) {
-        const annotations = { [entry]: '{"value":"forged"}' };
-        expect(await annotate('guarded', annotations)).toMatchObject(forged);
-        expect(await annotate('guarded', annotations, '?fieldManager=owner')).toMatchObject(forged);
-        const disowning = { metadata: { annotations, managedFields: [{}] } };
-        expect(await cluster.request('PATCH', `${path('v1', 'guarded')}?fieldManager=owner`, disowning)).toMatchObject(
-          forged,
-        );
-        expect(await apply('forger', 'v1', 'guarded', {}, annotations)).toMatchObject(forged);
-        expect(await apply('forger', 'v1', 'new', {}, annotations)).toMatchObject(forged);
-      }
-    });
-
-    it('refuses a write that strips entries, as kubectl replace does', async () => {
-      const input = JSON.stringify(
-        objectOf('Widget', 'v1', { metadata: { name: 'guarded' }, spec: { size: 1 } }, group),
-      );
-      expect((await cluster.kubectl('replace', '-f', '-', { input })).stderr).toContain('this write would erase');
-      expect(await annotate('guarded', { [key]: null })).toMatchObject(refusal(key));
-      expect((await read('v2', 'guarded')).spec).toEqual(rich);
-    });
-
-    it('exempts the named users and groups', async () => {
-      const subjects = [{ kind: 'Group', name: 'system:authenticated' }];
-      const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: group } };
-      const granted = await create([
-        { ...rbac, kind: 'ClusterRole', rules: [{ apiGroups: [group], resources: ['*'], verbs: ['*'] }] },
-        {
-          ...rbac,
-          kind: 'ClusterRoleBinding',
-          roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: group },
-          subjects,
-        },
-      ]);
-      expect(granted.stderr).toBe('');
-      const as = (user: string, more = {}, query = '') =>
-        annotate('guarded', null, `?dryRun=All${query}`, { 'impersonate-user': user, ...more });
-      await until(async () => (await as('backup')).code === 200);
-      await passes(as('carol', { 'impersonate-group': 'restorers' }));
-      expect(await as('carol')).toMatchObject(refusal('would erase'));
-      // The name of retire's field manager is not enough without the right to change the CRD.
-      expect(await as('carol', {}, '&fieldManager=crdshift')).toMatchObject(refusal('would erase'));
-    });
-  });
+      it('covers no other field, and no other configuration', async () => {
+        const [webhook] = (await cluster.request('GET', path)).body.webhooks;
+        const selector = { matchLabels: { a: 'b' } };
+        const changes = {
+          name: 'other.example.com',
+          rules: [{ ...webhook.rules[0], apiGroups: [''], resources: ['configmaps'] }],
+          matchConditions: undefined,
+          matchPolicy: 'Equivalent',
+          namespaceSelector: selector,
+          objectSelector: selector,
+          failurePolicy: 'Ignore',
+          timeoutSeconds: 30,
+          sideEffects: 'NoneOnDryRun',
+          admissionReviewVersions: ['v1beta1'],
+          clientConfig: { url: 'https://127.0.0.1/' },
+          ...(phase === 'mutate' && { reinvocationPolicy: 'IfNeeded' }),
+        };
+        expect(Object.keys(changes).toSorted()).toEqual(Object.keys(webhook).toSorted());
+        const owner = { apiVersion: 'v1', kind: 'Namespace', name: 'gone', uid: 'gone' };
+        for (const [field, value] of [
+          ...Object.entries(changes).map(([key, each]) => [`/webhooks/0/${key}`, each] as const),
+          ['/webhooks/0/clientConfig/service/name', 'other'],
+          ['/webhooks/-', { ...webhook, name: 'more.example.com' }],
+          ['/webhooks', undefined],
+          ['/metadata/labels/a', 'b'],
+          ['/metadata/annotations', { a: 'b' }],
+          ['/metadata/finalizers', ['example.com/stay']],
+          ['/metadata/ownerReferences', [owner]],
+        ] as const) {
+          expect(await change(field, value), field).toMatchObject(refusal);
+        }
+        for (const [method, target] of [
+          ['DELETE', path],
+          ['GET', `${path}-other`],
+          ['GET', configurationPath(phase)],
+        ] as const) {
+          expect((await cluster.request(method, target, undefined, undefined, pod)).code).toBe(403);
+        }
+      });
+    },
+  );
 });

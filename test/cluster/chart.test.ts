@@ -1,12 +1,14 @@
 import type { Server } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { PHASES } from '../../src/guard/webhooks.js';
+import { configurationPath } from '../../src/kube/guard.js';
 import { crdPath, CRDS_PATH } from '../../src/kube/names.js';
 import { readCertificates } from '../../src/pki/inspect.js';
 import { CHART, hasHelm } from '../chart/support.js';
 import { parseYaml } from '../../src/yaml/text.js';
 import { crdshift, folder } from '../support/server.js';
 import { runPod, runService, type Pod } from './stand-in.js';
-import { freePort, hasCluster, until, useCluster } from './support.js';
+import { freePort, hasCluster, RELEASE, until, useCluster } from './support.js';
 import { startTraffic } from './traffic.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
 
@@ -18,12 +20,16 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   const service = { namespace: 'hooks', name: 'widgets', path: '/convert', port: 0 };
   const secret = '/api/v1/namespaces/hooks/secrets/widgets-tls';
   const pods: Pod[] = [];
-  let proxy: Server | undefined;
+  let proxies: Server[] = [];
+  let guardPort: number;
   let address: string;
 
-  beforeAll(async () => void (service.port = await freePort()));
+  beforeAll(async () => {
+    service.port = await freePort();
+    guardPort = await freePort();
+  });
   afterAll(async () => {
-    proxy?.close();
+    for (const proxy of proxies) proxy.close();
     await Promise.all(pods.map((pod) => pod.stop('SIGKILL')));
   });
 
@@ -31,6 +37,15 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   const bundle = async () => atob((await get(crdPath(crd))).spec.conversion.webhook?.clientConfig.caBundle ?? '');
   const read = (version: string) => get(`${widgetsPath(group, version)}/kept`);
   const converts = async () => (await read('v2')).spec?.replicas === 7;
+  const configurations = () =>
+    Promise.all(PHASES.map((phase) => get(configurationPath(phase, 'crdshift.hooks.widgets'))));
+  const guardBundles = async () => [
+    ...new Set(
+      (await configurations()).flatMap(({ webhooks }) =>
+        webhooks.map(({ clientConfig }: any) => atob(clientConfig.caBundle ?? '')),
+      ),
+    ),
+  ];
   const running = () => pods.filter((pod) => pod.inService);
   const setVersions = (...versions: string[]) =>
     cluster.request('PATCH', crdPath(crd), { spec: { versions: widgetCrd(group, versions).spec.versions } });
@@ -41,14 +56,23 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     return stdout;
   }
   function release(verb: string, typescript: string, { port = service.port, crds = [crd] } = {}) {
-    const values = { crds, config: { typescript }, ports: { service: port }, drainSeconds: 2 };
+    const values = {
+      crds,
+      config: { typescript },
+      ports: { service: port },
+      guard: { port: guardPort },
+      drainSeconds: 2,
+    };
     return helm(verb, 'widgets', CHART, '--create-namespace', '--values=-', { input: JSON.stringify(values) });
   }
   async function install() {
     const notes = await release('install', widgetConfig(group));
-    proxy?.close();
+    for (const proxy of proxies) proxy.close();
     address = (await get('/api/v1/namespaces/hooks/services/widgets')).spec.clusterIP;
-    proxy = await runService(address, service.port, pods);
+    proxies = [
+      await runService(address, service.port, pods),
+      await runService(address, guardPort, pods, (pod) => pod.guardPort),
+    ];
     return notes;
   }
   async function startPod() {
@@ -89,6 +113,31 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     expect(await converts()).toBe(true);
     expect(await helmTest()).toEqual({ code: 0, log: `${crd}: converted v1 -> v2\n${crd}: converted v2 -> v1\n` });
     for (const pod of pods) expect(await pod.metrics()).toContain('crdshift_attach_errors_total 0');
+  });
+
+  it.skipIf(RELEASE < 30)('guards writes as soon as a pod is ready, and through an upgrade (from 1.30)', async () => {
+    const path = `${widgetsPath(group, 'v1')}/hidden`;
+    await cluster.request('POST', widgetsPath(group, 'v2'), {
+      ...widget(group, 'v2', 'hidden'),
+      spec: { colour: 'red' },
+    });
+    expect(await guardBundles()).toEqual([await bundle()]);
+    const before = await configurations();
+    await release('upgrade', widgetConfig(group));
+    expect(await configurations()).toEqual(before);
+
+    expect((await cluster.request('PATCH', path, { metadata: { annotations: null } })).code).toBe(200);
+    expect((await get(`${widgetsPath(group, 'v2')}/hidden`)).spec).toEqual({ colour: 'red' });
+    const { stdout } = await crdshift(['doctor', crd, `--kubeconfig=${cluster.kubeconfig}`]);
+    expect(stdout).toContain('can be listed');
+    expect(stdout).not.toContain('guard');
+    await cluster.request('DELETE', path);
+  });
+
+  it('says in its notes what is unprotected without the guard', async () => {
+    const notes = await helm('install', 'other', CHART, '--dry-run=server', `--set=crds={${crd}},guard.enabled=false`);
+    expect(notes).toMatch(RELEASE < 30 ? /WARNING: the guard needs Kubernetes 1.30/ : /WARNING: the guard is off/);
+    expect(notes).toContain('erase the fields that their version lacks');
   });
 
   it('may touch only its own Secret, Lease and CRD, and no custom resource', async () => {
@@ -137,6 +186,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     });
     const published = readCertificates(await bundle()).map(String);
     expect(published.toSorted()).toEqual([old, atob((await get(secret)).data['ca.crt'])].toSorted());
+    if (RELEASE >= 30) expect(await guardBundles()).toEqual([await bundle()]);
   });
 
   it('fails only the routes of a version that came before its edge, says so, and still starts', async () => {
@@ -189,6 +239,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     await Promise.all(running().map((pod) => pod.stop('SIGKILL')));
     expect({ crd: await get(crdPath(crd)), secret: await get(secret) }).toEqual(before);
     expect((await read('v1')).spec).toEqual({ size: 7 });
+    expect(await configurations()).toMatchObject([{ code: 404 }, { code: 404 }]);
 
     await cluster.request('DELETE', `${widgetsPath(group, 'v1')}/kept`);
     await cluster.request('PATCH', crdPath(crd), { spec: { conversion: { strategy: 'None', webhook: null } } });

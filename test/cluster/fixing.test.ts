@@ -8,13 +8,12 @@ import { expect, it, onTestFinished } from 'vitest';
 import { loadConfig } from '../../src/config/load.js';
 import { crdPath } from '../../src/kube/names.js';
 import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
-import { render } from '../chart/support.js';
 import { entriesOf } from '../remainder/support.js';
 import { crdOf, integer, listMap, objectOf, struct, text } from '../support/schemas.js';
 import { folder } from '../support/server.js';
 import { kubeconfigWith, ok, runHere } from './lifecycle.js';
 import { APPLY, describeCluster, RELEASE, until, useCluster } from './support.js';
-import { useWebhooks } from './webhook.js';
+import { registerGuard, useWebhooks } from './webhook.js';
 
 type Specs = Record<string, Record<string, object>>;
 
@@ -51,7 +50,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
       return file;
     }
 
-    /** Starts a webhook, and waits until the apiserver calls it. */
+    /** Starts a webhook with its guard, and waits until the apiserver calls it. */
     async function deploy(steps: string[], next = specs, stored = storage) {
       const parts = Object.entries(next).map(([version, fields]) => [
         version,
@@ -67,6 +66,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
         await cluster.request('POST', `${path(other, '')}?dryRun=All`, probe);
         return (await webhook.metrics()).includes('crdshift_reviews_total{');
       });
+      if (RELEASE >= 30) await registerGuard(cluster, crd, webhook);
     }
 
     async function changeVersions(change: (version: any) => object | never[]) {
@@ -115,23 +115,11 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
   }
   const FIXED = { spec: { replicas: 5, ports: [{ name: 'web', weight: 2 }] }, status: { phase2: 'Up' } };
 
-  async function enforcePolicy(label: string, probe: string) {
-    if (RELEASE < 30) return;
-    const { objects } = render({ crds: [`widgets.${label}.example.com`], admissionPolicy: { enabled: true } });
-    for (const object of objects.filter(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy'))) {
-      const plural = object.kind.endsWith('Binding') ? 'ybindings' : 'ies';
-      await ok(cluster.request('POST', `/apis/${object.apiVersion}/validatingadmissionpolic${plural}`, object));
-    }
-    const strip = { metadata: { annotations: null } };
-    await until(async () => (await cluster.request('PATCH', `${probe}?dryRun=All`, strip)).code === 403);
-  }
-
-  it("doctor names them and migrate fixes them, under the chart's policy, keeping every owner", async () => {
+  it('doctor names them and migrate fixes them, keeping every owner', async () => {
     const widgets = await corrected('fix');
     await ok(widgets.apply('bob', 'v2', 'b', { spec: { colour: 'blue' } }));
     expect(await widgets.doctor()).toEqual({});
     await widgets.deploy([CORRECTED]);
-    await enforcePolicy('fix', widgets.path('v2'));
     const before = await widgets.etcd();
     const owners = (await widgets.get('v2')).metadata.managedFields;
 

@@ -7,8 +7,8 @@ import { CrdshiftError, explain } from '../../src/errors.js';
 import { crdPath } from '../../src/kube/names.js';
 import { gadgetConfig, gadgetCrd, gadgetsPath, type Style } from '../lifecycle/gadgets.js';
 import { crdshift, folder, type Webhook } from '../support/server.js';
-import { APPLY, request, until, type Cluster } from './support.js';
-import { useWebhooks } from './webhook.js';
+import { APPLY, RELEASE, request, until, type Cluster } from './support.js';
+import { registerGuard, useWebhooks } from './webhook.js';
 
 export type Gadgets = Awaited<ReturnType<ReturnType<typeof useGadgets>>>;
 
@@ -21,6 +21,7 @@ export function useGadgets(cluster: Cluster) {
     style = 'rules' as Style,
     versions = ['v1', 'v2', 'v3'],
     edit = (s: string) => s,
+    guard = false,
   } = {}) => {
     const group = `g${++groups}.example.com`;
     const name = `gadgets.${group}`;
@@ -40,6 +41,7 @@ export function useGadgets(cluster: Cluster) {
         await cluster.request('PATCH', `${path(other.name, 'probe')}?dryRun=All&fieldManager=test`, probe, APPLY);
         return /^crdshift_.*kind="Gadget".* [1-9]/m.test(await webhook.metrics());
       });
+      if (guard && RELEASE >= 30) await registerGuard(cluster, definition, webhook);
       return webhook;
     };
     const patchCrd = async (change: (crd: any) => object) =>

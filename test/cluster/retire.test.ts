@@ -1,13 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { beforeAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { connect } from '../../src/kube/client.js';
 import { crdPath, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { paceOf } from '../../src/lifecycle/job/job.js';
 import { retire } from '../../src/lifecycle/retire/retire.js';
 import { planRetirement } from '../../src/lifecycle/retire/plan.js';
-import { render } from '../chart/support.js';
 import { gadgetConfig, gadgetCrd, type Style } from '../lifecycle/gadgets.js';
 import { kubeconfigWith, lockCrd, lockObjects, ok, useGadgets, type Gadgets } from './lifecycle.js';
 import { APPLY, describeCluster, RELEASE, until, useCluster } from './support.js';
@@ -103,24 +102,6 @@ describeCluster('retire', () => {
     return seen;
   }
 
-  // The groups of the five cases below. One policy serves them all.
-  beforeAll(async () => {
-    if (RELEASE < 30) return;
-    const crds = [1, 2, 3, 4, 5].map((number) => `gadgets.g${number}.example.com`);
-    for (const object of render({ crds, admissionPolicy: { enabled: true } }).objects) {
-      const plural = { ValidatingAdmissionPolicy: 'ies', ValidatingAdmissionPolicyBinding: 'ybindings' }[
-        object.kind as string
-      ];
-      if (plural)
-        await ok(cluster.request('POST', `/apis/${object.apiVersion}/validatingadmissionpolic${plural}`, object));
-    }
-  });
-
-  async function expectPolicy({ path }: Gadgets) {
-    const strip = { metadata: { annotations: null } };
-    await until(async () => (await cluster.request('PATCH', `${path('v3', 'a')}?dryRun=All`, strip)).code === 403);
-  }
-
   it.for<[old: string, style: Style, from: string, to: string]>([
     ['v1', 'rules', 'v1', 'v3'],
     ['v1', 'functions', 'v1', 'v2'],
@@ -128,15 +109,14 @@ describeCluster('retire', () => {
     ['v2', 'functions', 'v1', 'v3'],
     ['v2', 'functions', 'v1', 'v1'],
   ])(
-    'keeps data, conflicts and removals: %s with %s, stored as %s then %s',
+    'keeps data, conflicts and removals, under the guard: %s with %s, stored as %s then %s',
     async ([old, style, from, to], { skip }) => {
       skip(old === 'v2' && RELEASE < 30, 'older apiservers fail some applies among owners at different versions');
-      const gadgets = await install({ style, storage: from });
+      const gadgets = await install({ style, storage: from, guard: true });
       const survivors = ['v1', 'v2', 'v3'].filter((version) => version !== old);
       await populate(gadgets, old);
       await gadgets.store(to);
       const before = await behaviour(gadgets, survivors);
-      if (RELEASE >= 30) await expectPolicy(gadgets);
       expect(Object.values(before)).toContainEqual(['alice', 'bob']);
 
       const { stdout } = await ok(gadgets.run('retire', [old, '--yes', '--drop-data']));

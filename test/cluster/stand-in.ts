@@ -35,7 +35,8 @@ export async function runPod(cluster: Cluster, namespace: string, spec: any, env
   }
 
   // Pods share loopback here, so each needs ports of its own.
-  const [port, metricsPort] = [await freePort(), await freePort()];
+  const [port, metricsPort, guardPort] = [await freePort(), await freePort(), await freePort()];
+  args = args.map((arg) => arg.replace(/^--guard-port=.*/, `--guard-port=${guardPort}`));
   const child = spawn(
     process.execPath,
     [fromRoot('dist/cli/main.js'), ...args, '--host=127.0.0.1', `--port=${port}`, `--metrics-port=${metricsPort}`],
@@ -47,6 +48,7 @@ export async function runPod(cluster: Cluster, namespace: string, spec: any, env
   const get = (path: string) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
   const pod = {
     port,
+    guardPort,
     log: '',
     inService: false,
     exit: once(child, 'close').then(([code]) => (rmSync(root, { recursive: true }), code as number | null)),

@@ -1,6 +1,7 @@
 import { afterAll } from 'vitest';
 import type { ServeOptions } from '../../src/server/index.js';
 import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
+import { configurationPath } from '../../src/kube/guard.js';
 import { startWebhook, type Webhook } from '../support/server.js';
 import { until, type Cluster } from './support.js';
 
@@ -16,15 +17,13 @@ export function useWebhooks(cluster: Cluster) {
   };
 }
 
-const KINDS = { mutate: 'MutatingWebhookConfiguration', validate: 'ValidatingWebhookConfiguration' };
-
-/** Has the apiserver call the guard at this URL for one CRD, and waits until it does. */
+/** Has the apiserver call the guard at this URL for one CRD, in place of any earlier one, and waits until it does. */
 export async function registerGuard(cluster: Cluster, crd: any, webhook: Pick<Webhook, 'url' | 'ca' | 'metrics'>) {
   const { name } = crd.metadata;
   for (const phase of PHASES) {
     const webhooks = webhooksFor(name, phase, { url: guardPathOf(webhook.url, phase), caBundle: btoa(webhook.ca) });
-    const path = `/apis/admissionregistration.k8s.io/v1/${KINDS[phase].toLowerCase()}s`;
-    const { code, text } = await cluster.request('POST', path, { metadata: { name }, webhooks });
+    await cluster.request('DELETE', configurationPath(phase, name));
+    const { code, text } = await cluster.request('POST', configurationPath(phase), { metadata: { name }, webhooks });
     if (code !== 201) throw new Error(text);
   }
   const { group, names, scope, versions } = crd.spec;

@@ -8,6 +8,7 @@ import { startTraffic } from '../cluster/traffic.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
 import { folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
+import { startHiddenWrites } from './hidden-writes.js';
 
 // One story, in order. test/pods/run starts the cluster that it needs.
 describe('the chart, with real pods', { timeout: 600_000 }, () => {
@@ -91,12 +92,30 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     return () => until(async () => (await expiries()).every((expiry) => expiry > before), { interval: 500 });
   }
 
-  async function underTraffic(what: string, action: () => Promise<unknown>, versions = ['v1', 'v2']) {
+  /** No ordinary request may fail. Returns what became of the writes that need the guard. */
+  async function measureTraffic(what: string, action: () => Promise<unknown>, versions = ['v1', 'v2']) {
+    const stopHiddenWrites = await startHiddenWrites(cluster, group);
     const traffic = startTraffic(cluster.request, group, versions);
     await until(() => traffic.tally.requests > 20);
-    await action().finally(() => sleep(2000).then(traffic.stop));
-    console.log(`${what}: ${traffic.tally.failures.length} of ${traffic.tally.requests} requests failed`);
+    await action().finally(() => sleep(2000).then(traffic.stop).then(stopHiddenWrites));
+    const hidden = await stopHiddenWrites();
+    console.log(
+      `${what}: ${traffic.tally.failures.length} of ${traffic.tally.requests} requests failed. Writes that drop an entry: ` +
+        `${hidden.kept} repaired, ${hidden.lost} unguarded, ${hidden.failures.length} failed in ${hidden.failingMilliseconds} ms`,
+    );
     expect(traffic.tally.failures).toEqual([]);
+    return hidden;
+  }
+
+  async function underTraffic(...args: Parameters<typeof measureTraffic>) {
+    expect(await measureTraffic(...args)).toMatchObject({ failures: [], lost: 0 });
+  }
+
+  /** While the guard is being set up, writes that need it may fail, but only for want of a pod that answers. */
+  async function whileGuardStarts(...args: Parameters<typeof measureTraffic>) {
+    const { failures, kept } = await measureTraffic(...args);
+    expect(failures.filter((text) => !text.includes(`failed calling webhook \\"strict.${crd}`))).toEqual([]);
+    expect(kept).toBeGreaterThan(0);
   }
 
   async function expectToHeal(what: string, healed: () => Promise<unknown>) {
@@ -104,6 +123,52 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     await until(healed, { timeout: 10_000 });
     console.log(`${what}: healed in ${Math.round(performance.now() - start)} ms`);
   }
+
+  it('upgrades from the first release, and rolls back to it', async () => {
+    const [name, chart, ...flags] = release(widgetConfig(group), '--set=image.tag=released');
+    const { spec, ...head } = widgetCrd(group, ['v1', 'v2'], stanza());
+    const versions = spec.versions.map((version) => ({ ...version, storage: version.name === 'v2' }));
+    await applyCrd({ ...head, spec: { ...spec, versions } });
+    await helm('install', name, process.env.RELEASED_CHART, ...flags);
+    await until(async () => (await seed()).code === 201);
+
+    const upgrade = () =>
+      helm('upgrade', name, chart, '--reuse-values', '--set=image.tag=test', '--wait').then(settled);
+    await whileGuardStarts('upgrade from the first release', upgrade);
+    const rollback = () => helm('rollback', name, '1', '--wait').then(settled);
+    expect(await measureTraffic('rollback to the first release', rollback)).toMatchObject({ failures: [] });
+    await whileGuardStarts('second upgrade from the first release', upgrade);
+  });
+
+  it('lets writes in the storage version, finalizer removal and namespace deletion go on with no pod', async () => {
+    const path = widgetsPath(group, 'v2').replace('default', 'leaving');
+    const create = (name: string, finalizers: string[]) =>
+      cluster.request('POST', path, {
+        ...widget(group, 'v2', name),
+        metadata: { name, finalizers },
+        spec: { colour: 'red' },
+      });
+    await kubectl('create', 'namespace', 'leaving');
+    await kubectl('scale', 'deployment/crdshift', '--replicas=0');
+    await until(async () => (await pods()).length === 0, { interval: 500 });
+
+    const started = performance.now();
+    const replies = [
+      await create('a', ['example.com/stay']),
+      await create('b', []),
+      await cluster.request('PATCH', `${path}/a`, { spec: { replicas: 2 } }),
+      await cluster.request('PATCH', `${path}/a/status`, { status: { phase: 'Up' } }),
+      await cluster.request('DELETE', `${path}/a`),
+      await cluster.request('PATCH', `${path}/a`, { metadata: { finalizers: null } }),
+      await cluster.request('GET', `${path}/a`),
+    ];
+    console.log(`no pod: ${replies.length} requests took ${Math.round(performance.now() - started)} ms`);
+    expect(replies.map(({ code }) => code)).toEqual([201, 201, 200, 200, 200, 200, 404]);
+    await kubectl('delete', 'namespace', 'leaving', '--timeout=2m');
+
+    await helm('uninstall', 'crdshift', '--wait');
+    await kubectl('delete', 'crd', crd);
+  });
 
   it('installs before the CRD exists, and attaches it when it comes', async () => {
     await helm('install', ...release(widgetConfig(group)));
@@ -212,8 +277,11 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
   it('leaves the CRD, its objects and the Secret on uninstall, and a reinstall converts again and frees a hung namespace', async () => {
     await kubectl('create', 'namespace', 'doomed');
     await cluster.request('POST', widgetsPath(group, 'v1').replace('default', 'doomed'), widget(group, 'v1', 'a'));
-    await helm('uninstall', 'crdshift', '--wait');
-    await until(async () => (await pods()).length === 0, { interval: 500 });
+    const uninstall = async () => {
+      await helm('uninstall', 'crdshift', '--wait');
+      await until(async () => (await pods()).length === 0, { interval: 500 });
+    };
+    expect(await measureTraffic('uninstall', uninstall, ['v1'])).toMatchObject({ failures: [] });
     expect(await secret()).toHaveProperty(['ca.key']);
     expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/kept`)).body.spec).toEqual({ size: 7 });
     expect(await converts()).toBe(false);
@@ -226,7 +294,7 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     });
     // As if the CRD had just been applied, before the chart.
     await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()), 'replace');
-    await helm('install', ...release(widgetConfig(group)));
+    await whileGuardStarts('install', () => helm('install', ...release(widgetConfig(group))), ['v1']);
     expect(await helm('test', 'crdshift', '--logs')).toContain('converted v1 -> v2');
     await until(converts);
     await until(async () => (await doomed()).code === 404, { timeout: 120_000, interval: 500 });
@@ -240,7 +308,7 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
 
   it('hands the CRD to a release that is told to take it over, with no failed request', async () => {
     const [, ...rest] = release(widgetConfig(group), '--set=takeOver=true,replicas=1');
-    await underTraffic('take-over', async () => {
+    await whileGuardStarts('take-over', async () => {
       await helm('install', 'heir', ...rest);
       await until(async () => (await cluster.request('GET', crdPath(crd))).text.includes('"name":"heir"'));
       await sleep(3000);

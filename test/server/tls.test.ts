@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { writeDevelopmentCertificate } from '../../src/pki/development.js';
 import { issueAuthority, issueCertificate } from '../../src/pki/issue.js';
 import { until } from '../cluster/support.js';
+import { leafOutliving } from '../pki/support.js';
 import { certificateFolder, folder, reviewOf, startWebhook } from '../support/server.js';
 import { widgets } from '../support/widgets.js';
 
@@ -121,6 +122,18 @@ test('the server is ready only between the dates of its certificate', async () =
   expect(await readiness()).toBe('200 ok\n');
   vi.setSystemTime(Date.now() + 2 * DAY);
   expect(await readiness()).toMatch(/^503 the certificate expired on/);
+});
+
+test('a CA that expires before the certificate sets the gauge, and ends readiness until it is renewed', async () => {
+  const expiry = Math.floor(Date.now() / 1000) * 1000 + 2 * DAY;
+  const { renewedCa, ...files } = await leafOutliving('127.0.0.1', expiry);
+  const certDir = folder(files);
+  const { probe, metrics } = await start({ certDir });
+  expect(await metrics()).toContain(`crdshift_certificate_expiry_timestamp_seconds ${expiry / 1000}\n`);
+  skipDays(3);
+  expect(await (await probe('/readyz')).text()).toMatch(/^the certificate depends on a CA that expired on/);
+  writeFileSync(join(certDir, 'ca.crt'), files['ca.crt'] + renewedCa);
+  await until(async () => (await probe('/readyz')).ok);
 });
 
 test('--dev replaces a certificate that is not valid yet', async () => {

@@ -48,7 +48,8 @@ export class RegisteredGuard implements GuardKeeper {
     if (before && (before.isSupported || performance.now() - before.checkedAt < RECHECK_RELEASE)) return;
     const isSupported = await canRunGuard(client, { timeout: TIMEOUT, signal });
     this.#release = { isSupported, checkedAt: performance.now() };
-    if (!isSupported && !before) log.warn({}, `the guard needs Kubernetes ${FIRST_RELEASE}. Without it, ${UNPROTECTED}`);
+    if (!isSupported && !before)
+      log.warn({}, `the guard needs Kubernetes ${FIRST_RELEASE}. Without it, ${UNPROTECTED}`);
   }
 
   async #keep(configuration: FollowedConfiguration, crd: Crd | undefined): Promise<Trust> {

@@ -15,23 +15,23 @@ export interface GuardRemoval {
 /** Deletes the configurations that `serve --attach --url` registered. `crd` is as it was before it was detached. */
 export async function removeGuard(job: Job, crd: Crd, dryRun: boolean = false): Promise<GuardRemoval> {
   const name = registeredNameOf(crd.metadata.name);
-  let hasDeleted = false;
-  try {
-    for (const phase of PHASES) {
-      const path = configurationPath(phase, name);
-      const existed = await retryOnOutage(job, () =>
-        deleteConfiguration(job.client, path, { query: dryRunQuery(dryRun) }),
-      );
-      hasDeleted ||= existed;
-    }
-  } catch (error) {
-    if (!hasStatus(error, 403)) throw error;
-    // A refusal does not show whether they exist. Only a server with a URL registers them.
-    const hasUrl = crd.spec.conversion?.webhook?.clientConfig?.url !== undefined;
-    const advice = `These credentials may not delete the guard. Have someone run: ${commandToDelete(name)}`;
-    return { hasDeleted, followUp: hasUrl ? [advice] : [] };
+  const outcomes = [];
+  for (const phase of PHASES) {
+    outcomes.push(await retryOnOutage(job, () => tryToDelete(job, configurationPath(phase, name), dryRun)));
   }
-  return { hasDeleted, followUp: [] };
+  // A refusal does not show whether they exist. Only a server with a URL registers them.
+  const mayBeLeft = outcomes.includes('forbidden') && crd.spec.conversion?.webhook?.clientConfig?.url !== undefined;
+  const advice = `These credentials may not delete the guard. Have someone run: ${commandToDelete(name)}`;
+  return { hasDeleted: outcomes.includes('deleted'), followUp: mayBeLeft ? [advice] : [] };
+}
+
+async function tryToDelete(job: Job, path: string, dryRun: boolean): Promise<'deleted' | 'absent' | 'forbidden'> {
+  try {
+    return (await deleteConfiguration(job.client, path, { query: dryRunQuery(dryRun) })) ? 'deleted' : 'absent';
+  } catch (error) {
+    if (hasStatus(error, 403)) return 'forbidden';
+    throw error;
+  }
 }
 
 export function commandToDelete(name: string): string {

@@ -53,9 +53,9 @@ export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck):
     for (const version of servedOf(crd)) {
       const stats = new MetadataStats(crd, version);
       const fault = await diagnoseListing(client, crd, version, (item) => {
- stats.add(item);
- if (!item.metadata.deletionTimestamp) sample ??= { item, version };
-});
+        stats.add(item);
+        if (!item.metadata.deletionTimestamp) sample ??= { item, version };
+      });
       if (fault) findings.push(fault);
       findings.push(...stats.remainders());
       listable.set(version, !fault);

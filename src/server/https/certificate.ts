@@ -2,7 +2,14 @@ import type { X509Certificate } from 'node:crypto';
 import { CrdshiftError } from '../../errors.js';
 import { equal } from '../../json/value.js';
 import { FOLDER_HELP, pairIn, readTlsFolder, type TlsFiles } from '../../pki/folder.js';
-import { certificateOf, chainOf, expiryOfChain, readCertificates, whyChainOutOfDate, type KeyPair } from '../../pki/inspect.js';
+import {
+  certificateOf,
+  chainOf,
+  expiryOfChain,
+  readCertificates,
+  whyChainOutOfDate,
+  type KeyPair,
+} from '../../pki/inspect.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { HttpsServer } from './server.js';
