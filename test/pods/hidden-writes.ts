@@ -2,21 +2,25 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/support.js';
 import { widget, widgetsPath } from '../cluster/widgets.js';
 
-/**
- * Keeps sending the one kind of write that needs the guard: a dry run through v1 that drops the annotation of a hidden
- * field. Counts how often the field was `kept`, or `lost` because there was no guard.
- */
-export async function startHiddenWrites({ request }: Cluster, group: string) {
+/** A write that needs the guard: a dry run through v1 that drops the annotation of a hidden field. */
+export function dropHiddenField({ request }: Cluster, group: string) {
+  return request('PATCH', `${widgetsPath(group, 'v1')}/hidden?dryRun=All`, { metadata: { annotations: null } });
+}
+
+/** Keeps sending that write. Counts how often the field was `kept`, or `lost` because there was no guard. */
+export async function startHiddenWrites(cluster: Cluster, group: string) {
   // This fails if the object is there from an earlier call.
-  await request('POST', widgetsPath(group, 'v2'), { ...widget(group, 'v2', 'hidden'), spec: { colour: 'red' } });
+  await cluster.request('POST', widgetsPath(group, 'v2'), {
+    ...widget(group, 'v2', 'hidden'),
+    spec: { colour: 'red' },
+  });
   const tally = { kept: 0, lost: 0, failures: [] as string[], failingMilliseconds: 0 };
   let firstFailure: number | undefined;
   let isRunning = true;
 
   async function write() {
     const started = performance.now();
-    const path = `${widgetsPath(group, 'v1')}/hidden?dryRun=All`;
-    const { code, body, text } = await request('PATCH', path, { metadata: { annotations: null } });
+    const { code, body, text } = await dropHiddenField(cluster, group);
     if (code === 200) return void tally[body.metadata.annotations ? 'kept' : 'lost']++;
     tally.failures.push(text.slice(0, 400));
     firstFailure ??= started;

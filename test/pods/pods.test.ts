@@ -8,7 +8,7 @@ import { startTraffic } from '../cluster/traffic.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from '../cluster/widgets.js';
 import { folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
-import { startHiddenWrites } from './hidden-writes.js';
+import { dropHiddenField, startHiddenWrites } from './hidden-writes.js';
 
 // One story, in order. test/pods/run starts the cluster that it needs.
 describe('the chart, with real pods', { timeout: 600_000 }, () => {
@@ -112,8 +112,10 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
   }
 
   /** While the guard is being set up, writes that need it may fail, but only for want of a pod that answers. */
-  async function whileGuardStarts(...args: Parameters<typeof measureTraffic>) {
-    const { failures, kept } = await measureTraffic(...args);
+  async function whileGuardStarts(what: string, action: () => Promise<unknown>, versions?: string[]) {
+    // A Service takes a moment to route to pods that Helm has seen turn ready.
+    const isGuarded = async () => (await dropHiddenField(cluster, group)).body.metadata.annotations;
+    const { failures, kept } = await measureTraffic(what, () => action().then(() => until(isGuarded)), versions);
     expect(failures.filter((text) => !text.includes(`failed calling webhook \\"strict.${crd}`))).toEqual([]);
     expect(kept).toBeGreaterThan(0);
   }
