@@ -76,8 +76,10 @@ export async function startServer(
           const conversion = conversions.get(crd.metadata.name);
           if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);
         },
-        setGuarded: (name, isGuarded) =>
-          void (isGuarded ? webhook.unguarded.delete(name) : webhook.unguarded.add(name)),
+        setGuarded(name, isGuarded) {
+          if (isGuarded) webhook.unguarded.delete(name);
+          else webhook.unguarded.add(name);
+        },
         countError: () => metrics.attachErrors.inc(),
         logFault: (error) => webhook.reporter.attachFailed(error),
         markReady: () => void (isAttached = true),

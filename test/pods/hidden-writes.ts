@@ -21,7 +21,10 @@ export async function startHiddenWrites(cluster: Cluster, group: string) {
   async function write() {
     const started = performance.now();
     const { code, body, text } = await dropHiddenField(cluster, group);
-    if (code === 200) return void tally[body.metadata.annotations ? 'kept' : 'lost']++;
+    if (code === 200) {
+      tally[body.metadata.annotations ? 'kept' : 'lost']++;
+      return;
+    }
     tally.failures.push(text.slice(0, 400));
     firstFailure ??= started;
     tally.failingMilliseconds = Math.round(performance.now() - firstFailure);
