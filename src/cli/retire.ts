@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { removeGuard } from '../lifecycle/detach/guard.js';
 import { retire } from '../lifecycle/retire/retire.js';
 import { describePlan, followUpOf, planRetirement, type RetireOptions } from '../lifecycle/retire/plan.js';
 import { addJobFlags, confirm, runJob, settleOption, type JobFlags } from './job.js';
@@ -32,7 +33,9 @@ export default function (command: Command): void {
         if (flags.dryRun) return { json, text: [...lines, 'Afterwards:', ...followUp.map((line) => `  ${line}`)] };
         await confirm(job, flags, lines.join('\n'));
         await retire(job, plan.retirement, flags.dropData ?? false);
-        return { json, text: [`Retired ${version} of ${name}.`, ...followUp] };
+        const guard = plan.retirement.endsWebhook ? await removeGuard(job, crd) : undefined;
+        const left = [...(guard?.followUp ?? []), ...followUp];
+        return { json: { ...json, followUp: left }, text: [`Retired ${version} of ${name}.`, ...left] };
       }),
     );
 }

@@ -65,7 +65,7 @@ function resizings(texts: readonly string[], length: number, shape: Shape): stri
       (at) => text.slice(0, at) + text[at]!.repeat(missing) + text.slice(at),
     );
     const found = [text.slice(0, length), ...stretched].find(
-      (each) => [...each].length === length && allows(shape, each),
+      (each) => Array.from(each).length === length && allows(shape, each),
     );
     if (found !== undefined) return [found];
   }

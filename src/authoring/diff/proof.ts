@@ -157,8 +157,8 @@ export class Prover {
   #isRefusedUpdate({ refuses }: SchemaChange, oldObject: JsonObject, object: JsonObject, field: FieldPath): boolean {
     const [value, old] = [object, oldObject].map((each) => valueAt(this.#after.stored(each), field));
     if (value == null || old == null || equal(value, old) || !refuses!(value, old)) return false;
-    const onUpdate = ({ shape, stored }: VersionSchema): ReturnType<typeof runRules> =>
-      runRules(stored(object), shape, { old: stored(oldObject) });
+    const onUpdate = (version: VersionSchema): ReturnType<typeof runRules> =>
+      runRules(version.stored(object), version.shape, { old: version.stored(oldObject) });
     const { violations, unchecked } = onUpdate(this.#before);
     const wasAccepted =
       violations.length + unchecked.length === 0 && [oldObject, object].every((each) => this.#isAccepted(each));
