@@ -74,6 +74,11 @@ test.each([
     "move('spec.a.name', 'spec.b.name')",
   ],
   [{ host: text }, { hosts: listOf(text) }, 'list()'],
+  [{ tags: described('A comma-separated list.') }, { tags: listOf(text) }, "split(',')"],
+  [{ tags: described('Tags, separated by spaces.') }, { tags: setOf(text) }, "split(' ')"],
+  [{ tags: setOf(text) }, { tags: described('Semicolon delimited.') }, "split(';')"],
+  [{ timeoutSeconds: integer }, { timeout: text }, "reverse(lenient(duration('s')))"],
+  [{ disableTLS: flag }, { enableTLS: flag }, "cel({ forward: '!self', backward: '!self' })"],
   [{ a: listOf(text) }, { a: listOf(struct({ name: text }, { required: ['name'] })) }, "wrap('name')"],
   [{ a: mapOf(struct({ x: text })) }, { a: listOf(struct({ name: text, x: text })) }, "entries('name')"],
   [{ a: listOf(struct({ colour: text })) }, { a: listOf(struct({ size: integer })) }, "removed('colour')"],
@@ -134,6 +139,25 @@ test.each([
     expect.stringContaining('// TODO: spec.a'),
     false,
   ]);
+});
+
+test.each([
+  [{ tags: text }, { tags: listOf(text) }, 'If v1 holds several'],
+  [{ tagsAny: listOf(text) }, { tagsAny: text }, 'If v2 holds several'],
+  [{ diskGB: integer }, { diskMB: integer }, 'diskGB and diskMB name different units'],
+  [{ waitSeconds: integer }, { waitMilliseconds: integer }, 'name different units'],
+  [{ skipVerify: flag }, { verify: flag }, 'may be opposites'],
+])('marks a change of meaning that the check cannot see: %#', (v1, v2, words) => {
+  const { config, gaps } = inYaml(widget(v1, v2));
+  expect([config, gaps]).toEqual([expect.stringContaining(words), 1]);
+});
+
+test.each([
+  [{ waitSecs: integer }, { waitSeconds: integer }],
+  [{ disableTLS: flag }, { tlsDisabled: flag }],
+  [{ notify: flag }, { notifyEnabled: flag }],
+])('only moves a field whose new name means the same: %#', (v1, v2) => {
+  expect(draftEdges(widget(v1, v2) as any)[0]!.steps).toMatchObject([{ rule: 'move', steps: [] }]);
 });
 
 test('one TODO stands for many new limits, and its rule settles them', async () => {
@@ -211,6 +235,24 @@ test('--yaml writes a config and values, and a second run prints only the edge t
   expect(stdout).toBe('  # widgets.example.com\n  - from: v2\n    to: v3\n    steps:\n      - added: [spec.extras]\n');
   appendFileSync(join(cwd, 'crdshift.config.yaml'), stdout);
   expect((await checkLaws(await loadConfig(join(cwd, 'crdshift.config.yaml')), { runs: 40 })).ok).toBe(true);
+});
+
+test.each([
+  'crd: ./crds.yaml\nname: widgets.example.com\nbetween:\n- from: v1\n  to: v2',
+  'crd: ./crds.yaml\nname: widgets.example.com\nbetween:\n    # The first.\n    - { from: v1, to: v2 }\n',
+])('the draft can be appended to a config in another layout: %#', async (config) => {
+  const spec = struct({ a: text });
+  const crds = [
+    crdOf('Gadget', { v1: { spec }, v2: { spec } }),
+    crdOf('Widget', { v1: { spec }, v2: { spec }, v3: { spec } }),
+  ];
+  const cwd = folder({
+    'crds.yaml': crds.map((crd) => JSON.stringify(crd)).join('\n---\n'),
+    'crdshift.config.yaml': config,
+  });
+  const { stdout } = await crdshift(['init', 'crds.yaml'], { cwd });
+  const conversions = readYamlConfig(config + stdout, 'crdshift.config.yaml');
+  expect(conversions.map(({ edges }) => edges.map(({ to }) => to))).toEqual([['v2', 'v3'], ['v2']]);
 });
 
 test('beside a TypeScript config, the missing edge is TypeScript', async () => {

@@ -90,11 +90,13 @@ function holdsAll({ properties: outer }: JSONSchemaProps, { properties: inner = 
 }
 
 /** 1 for the same type, less for one that a rule can convert, 0 for any other. */
-function typeFit({ schema: a }: Field, b: Field): number {
+function typeFit({ schema: a, path }: Field, b: Field): number {
   const [first, second] = [a, b.schema].map(typeOfSchema);
   if (first === second && isStruct(a) !== isStruct(b.schema)) return 0;
   if (first === second) return a.items && a.items.type !== b.schema.items?.type ? 0.85 : 1;
   if (first === 'string' && second === 'integer' && /Seconds$|Millis/.test(b.path.at(-1)!)) return 0.95;
+  const withoutUnit = /^(.+?)(?:Seconds|Millis|Milliseconds)$/.exec(path.at(-1)!)?.[1];
+  if (first === 'integer' && second === 'string' && withoutUnit === b.path.at(-1)) return 0.95;
   if (first === 'boolean' && b.schema.enum?.length === 2) return 0.8;
   return a.items?.type === second || b.schema.items?.type === first ? 0.8 : 0;
 }

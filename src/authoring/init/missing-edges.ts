@@ -1,5 +1,5 @@
 // Drafts what a config that already exists lacks.
-import { readdir } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { loadConfig } from '../../config/load.js';
 import { prepareConversions } from '../../config/prepare.js';
@@ -32,13 +32,29 @@ export async function draftMissingEdges(
   const { conversions } = await prepareConversions(await loadConfig(configFile), { live: true });
   const isYaml = configFile.endsWith('.yaml');
   const drafts = crds.map((crd) => ({ crd, edges: draftEdges(crd, conversions.get(crd.metadata.name)?.edges) }));
-  const texts = drafts.flatMap(({ crd, edges }) => {
-    const { name } = crd.metadata;
-    if (!edges.length) return [];
-    if (!conversions.has(name)) {
-      return isYaml ? `---\n${printYamlConversion(crd, edges, crdFile)}` : printConversion(crd, edges, crdFile);
-    }
-    return [`  ${isYaml ? '#' : '//'} ${name}`, ...edges.map(isYaml ? printYamlEdge : printEdge)];
-  });
+  const lacking = drafts.filter(({ edges }) => edges.length);
+  const moreEdges = lacking
+    .filter(({ crd }) => conversions.has(crd.metadata.name))
+    .flatMap(({ crd, edges }) => [
+      `  ${isYaml ? '#' : '//'} ${crd.metadata.name}`,
+      ...edges.map(isYaml ? printYamlEdge : printEdge),
+    ]);
+  const moreConversions = lacking
+    .filter(({ crd }) => !conversions.has(crd.metadata.name))
+    .map(({ crd, edges }) =>
+      isYaml ? `---\n${printYamlConversion(crd, edges, crdFile)}` : printConversion(crd, edges, crdFile),
+    );
+  // The edges come first, since they continue the config's last document.
+  const texts = [
+    ...(isYaml ? continuing(await readFile(configFile, 'utf8'), moreEdges) : moreEdges),
+    ...moreConversions,
+  ];
   return { edges: drafts.flatMap(({ edges }) => edges), text: texts.join('\n') };
+}
+
+/** Fits printed edges to the end of a YAML config: on a line of their own, and indented as its last edges are. */
+function continuing(config: string, edges: readonly string[]): string[] {
+  const lastEdges = config.slice(config.lastIndexOf('\nbetween:') + 1);
+  const margin = /^( *)-\s/m.exec(lastEdges)?.[1] ?? '  ';
+  return [...(config.endsWith('\n') ? [] : ['']), ...edges.map((text) => text.replace(/^ {2}/gm, margin))];
 }

@@ -4,6 +4,7 @@ import type { JSONSchemaProps } from '../../schema/crd.js';
 import { draftBounds, draftEnum, draftFreeForm, draftNullable, draftTighter } from './constraints.js';
 import type { DraftStep, Versions } from './draft-step.js';
 import { isRecord, isStruct, typeOfSchema, valuesOf } from './fields.js';
+import { draftNewMeaning, holdsOneItem, separatorOf } from './meanings.js';
 
 /** The fields that most often name the items of a list. */
 const KEY_NAMES = ['name', 'key', 'id', 'type'];
@@ -55,7 +56,7 @@ function draftSameType(a: JSONSchemaProps, b: JSONSchemaProps, context: ValueCon
   const values = valuesOf(a);
   const otherValues = valuesOf(b);
   if (values && otherValues) return [...at([EACH_VALUE], draftValue(values, otherValues, context)), ...bounds];
-  return [...draftEnum(a, b, versions), ...bounds];
+  return [...draftEnum(a, b, versions), ...draftNewMeaning(a, context.names), ...bounds];
 }
 
 /** For a list that only one version makes a set or a list-map, or that has other keys in each. */
@@ -96,8 +97,17 @@ function draftReshape(a: JSONSchemaProps, b: JSONSchemaProps, context: ValueCont
   }
 
   if (b.items && describe(b.items) === describe(a)) {
+    const isText = typeOfSchema(a) === 'string';
+    const separator = isText && separatorOf(a);
+    if (separator) {
+      const split: DraftStep = { rule: 'split', args: [separator], note: 'its description names the separator' };
+      const limits = at([EACH_ITEM], draftTighter({}, b.items, versions[1]));
+      return [split, ...draftUniqueness({ items: a }, b, versions), ...limits, ...own()];
+    }
     const limits = draftTighter({ minItems: 1, maxItems: 1 }, b, versions[1]);
-    return [...draftValue(a, b.items, context), { rule: 'list' }, ...limits];
+    const doubt = `list makes the whole text one item. If ${versions[0]} holds several, as in "a,b", use split in its place`;
+    const doubts = isText && !holdsOneItem(a, names) ? [{ note: doubt }] : [];
+    return [...draftValue(a, b.items, context), { rule: 'list' }, ...doubts, ...limits];
   }
 
   const wrapper = isRecord(a) ? undefined : wrapperKey(a, b);
