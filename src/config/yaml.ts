@@ -5,7 +5,7 @@ import { findWiringMistakes } from '../convert/wiring.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
 import { didYouMean } from '../rules/arguments.js';
 import { definitions, isRuleName } from '../rules/definitions.js';
-import type { Rule } from '../rules/step.js';
+import type { Rule, RuleName } from '../rules/step.js';
 import type { FieldPath } from '../json/field.js';
 import { get, isList, isObject, keysOf, type Json, type Members } from '../json/value.js';
 import { lineAndColumn, readYaml, type YamlDocument } from '../yaml/text.js';
@@ -35,9 +35,28 @@ function parse(text: string, file: string, lineCounter: LineCounter): YamlDocume
     return readYaml(text.replace(/\r\n?/g, '\n'), { lineCounter });
   } catch (error) {
     if (!(error instanceof CrdshiftError)) throw error;
-    const help = error.help ?? 'a path that holds [ or starts with * needs quotes';
+    const help =
+      error.help ??
+      'a path, an expression or a separator needs quotes if it holds any of [ ] { } , : or starts with * or !';
     throw new CrdshiftError(error.code, error.message, { where: error.where, help }).within(file);
   }
+}
+
+function usageOf(rule: RuleName): string {
+  const args =
+    rule === 'cel' ? '{ forward: expression, backward: expression }' : definitions[rule].parameters.join(', ');
+  return `${rule}: [${args}]`;
+}
+
+/** For what stands where a step should. */
+function stepHelp(value: Json): string {
+  if (isRuleName(value)) return `write ${usageOf(value)}`;
+  if (typeof value === 'string') return 'to choose a field, put the rule inside at, as in - at: [spec.a, lenient: []]';
+  const [rule] = isObject(value) ? Object.keys(value) : [];
+  if (rule === 'from') return 'this is an edge, so indent it as far as the other edges';
+  if (!isRuleName(rule)) return 'as in - move: [spec.a, spec.b]';
+  const nests = definitions[rule].parameters.includes('...steps');
+  return `start each step with a dash${nests ? `, or put it in the list of ${rule}, as in ${usageOf(rule)}` : ''}`;
 }
 
 /** Reads one document. A part with a mistake is noted and left out, so that one run shows all the mistakes. */
@@ -87,14 +106,14 @@ class Reader {
     const position = this.#positionOf(path);
     const [rule, ...otherKeys] = keysOf([value]);
     if (rule === undefined || otherKeys.length > 0) {
-      return this.#note(position, 'a step is a map with one key, the name of a rule', 'as in - move: [spec.a, spec.b]');
+      return this.#note(position, 'a step is a map with one key, the name of a rule', stepHelp(value));
     }
     // An unknown rule is reported with the mistakes that a TypeScript config can have too.
     if (!isRuleName(rule)) return [{ rule, args: [], position } as Rule];
     const { parameters } = definitions[rule satisfies RuleInEditorSchema];
     const args = get(value, rule);
     if (!isList(args)) {
-      return this.#note(position, `${rule} takes a list of arguments`, `write ${rule}: [${parameters.join(', ')}]`);
+      return this.#note(position, `${rule} takes a list of arguments`, `write ${usageOf(rule)}`);
     }
     const firstStep = parameters.includes('...steps') ? parameters.length - 1 : args.length;
     const steps = args.slice(firstStep).flatMap((step, index) => this.#rule(step, [...path, rule, firstStep + index]));

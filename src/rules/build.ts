@@ -5,7 +5,7 @@ import { didYouMean, mistake } from './arguments.js';
 import { definitions, isRuleName } from './definitions.js';
 import type { EdgeOutline } from './outline.js';
 import { guardFunction } from './pair.js';
-import { record, recordValueStep, type ScopePath, type StepScope } from './scope.js';
+import { record, recordValueStep, requireField, type ScopePath, type StepScope } from './scope.js';
 import type { Pair, TwoWay } from './step.js';
 import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './transforms.js';
 
@@ -88,12 +88,14 @@ function buildRule(name: unknown, args: unknown, place: Place): TwoWay {
     mistake(`there is no rule ${String(name)}`, didYouMean(String(name), Object.keys(definitions)));
   const definition = definitions[name];
   const { parameters } = definition;
+  const scope = { ...place, name };
+  // Before its arguments are read, since one of them is probably a path.
+  if ('makeValueStep' in definition) requireField(scope);
   const least = parameters.filter((parameter) => /^\w+$/.test(parameter)).length;
   const most = parameters.some((parameter) => parameter.startsWith('...')) ? Infinity : parameters.length;
   if (!Array.isArray(args) || args.length < least || args.length > most) {
     mistake(`${name} has the wrong number of arguments`, `it takes ${parameters.join(', ') || 'none'}`);
   }
-  const scope = { ...place, name };
   if ('build' in definition) return definition.build(args, scope, buildSteps);
   return recordValueStep(scope, definition.makeValueStep(...(args as unknown[])));
 }

@@ -165,9 +165,25 @@ describe('obsolete', () => {
     const object = objectOf('Widget', 'v1', { spec });
     const files = { 'crd.json': JSON.stringify(crd), 'crdshift.config.yaml': config, 'a.json': JSON.stringify(object) };
     const { code, stderr } = await crdshift(['convert', 'a.json', '--to=v3'], { cwd: folder(files) });
-    expect([code, stderr.match(/spec\.[\w.[\]]*\w/g) ?? []]).toEqual([lost.length ? 1 : 0, lost]);
+    expect([code, stderr.split('help:')[0]!.match(/spec\.[\w.[\]]*\w/g) ?? []]).toEqual([lost.length ? 1 : 0, lost]);
 
     const stored: any = (await createConverter(conversion)).convert(object, 'v3');
     expect(new Retirement(conversion, crd, 'v1').cleanupOf(stored).lost).toEqual(lost);
+  });
+});
+
+describe('the help fits the mistake', () => {
+  const number = { type: 'number' };
+  const copying = [compute('b', 'self.a'), reverse(compute('a', 'self.b'))];
+  test.each([
+    [{ a: text }, { b: text }, [...copying, removed('a'), added('b')], /\(added\) has already dropped spec.b.*before/],
+    [{ a: text }, { b: text }, [added('b'), removed('a'), ...copying], /\(removed\) has already dropped spec.a.*after/],
+    [{ a: text }, { a: text, b: integer }, [compute('b', 'int(self.a)'), added('b')], /give optional.none\(\)/],
+    [{ a: number }, { a: number }, [at('a', cel({ forward: 'self * 2', backward: 'self' }))], /write double\(self\)/],
+  ])('case %#', async (v1, v2, steps, words) => {
+    const crd = crdOf('Widget', { v1: { spec: struct(v1) }, v2: { spec: struct(v2) } });
+    const conversion = defineConversion({ crd }).between('v1', 'v2', at('spec', ...steps));
+    const [report] = (await checkLaws(conversion, { runs: 40 })).crds;
+    expect(report!.findings.map(({ help }) => help).join('\n')).toMatch(words);
   });
 });

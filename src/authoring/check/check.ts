@@ -1,6 +1,7 @@
 import { identityOf } from '../../steps/body.js';
 import type { Edge } from '../../convert/define.js';
 import type { CompiledConversion } from '../../convert/compiled.js';
+import type { Direction } from '../../rules/step.js';
 import type { EdgeRule } from '../../rules/compile.js';
 import type { Shape } from '../../schema/shape.js';
 import { formatPath, type PathPattern } from '../../json/path.js';
@@ -158,9 +159,32 @@ function idleRules(instrumented: InstrumentedConversion, edge: Edge): FindingTex
       (rule.effect === 'runCode' && idle.length < rule.directions.length)
     )
       return [];
+    const help = droppedInputHelp(rule, idle[0]!, instrumented.rulesOf(edge)) ?? idleHelp(rule);
     const message = `${rule.step} never changed anything going ${idle.join(' or ')}`;
-    return [{ severity, code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help: idleHelp(rule) }];
+    return [{ severity, code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help }];
   });
+}
+
+/** For a `compute` that runs after a rule which drops a field that it reads. */
+function droppedInputHelp(rule: EdgeRule, way: Direction, rules: readonly EdgeRule[]): string | undefined {
+  if (rule.effect !== 'compute') return undefined;
+  const side = way === 'forward' ? 'from' : 'to';
+  const reads = new Set(rule.mentions.map((mention) => formatPath(mention[side])));
+  const runsFirst = ({ order }: EdgeRule): boolean => {
+    const depth = order.findIndex((place, index) => place !== rule.order[index]);
+    return order[depth]! < rule.order[depth]! === (way === 'forward');
+  };
+  const drop = rules.find(
+    (other) =>
+      other.effect === 'drop' &&
+      other.directions.includes(way) &&
+      reads.has(formatPath(other[side]!)) &&
+      runsFirst(other),
+  );
+  if (!drop) return undefined;
+  const remedy =
+    way === 'forward' ? 'put it after this step' : 'steps run last to first going backward, so put it before this step';
+  return `${drop.step} has already dropped ${formatPath(drop[side]!)}, which the expression reads: ${remedy}`;
 }
 
 function idleHelp({ effect, table, conditions }: EdgeRule): string {

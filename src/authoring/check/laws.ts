@@ -75,10 +75,17 @@ function lawBrokenBy(
   field: string,
 ): { law: Law; help?: string } {
   if (refusal.code === 'wrong-type') {
-    return { law: 'invalid-output', help: 'convert the value, as with wrap, split, mapValues or a pair inside at' };
+    return {
+      law: 'invalid-output',
+      help: 'convert the value, as with wrap, split, mapValues, cel or a pair inside at',
+    };
   }
   if (refusal instanceof InputChanged) return { law: 'impure' };
   if (refusal.code !== 'step-failed') return { law: 'refused' };
+  if (/no such overload: \S+\((?:double, int|int, double)\)/.test(refusal.message)) {
+    const help = 'a number field gives an int or a double, and CEL does not mix them: write double(self) * 2.0';
+    return { law: 'refused', help };
+  }
   if (form === 'fragment') {
     const help = 'server-side apply sends objects with any field missing, even a required one: leave it missing';
     return { law: 'fragment', help };
@@ -86,7 +93,11 @@ function lawBrokenBy(
   // A pair on the whole object names no field, but the likeliest is one that changes its type.
   const [suspect = []] = fieldsOf(bodyOf(object)).find(([each]) => isRetyped(each, from.shape, to.shape)) ?? [];
   const samples = `samples: { ${from.name}: { '${field || fieldNameOf(suspect, from.shape) || 'PATH'}': […] } }`;
-  const remedy = `Tighten the schema, or put the step inside lenient. If none can exist, give ${samples}`;
+  // Around a compute, lenient would leave out its whole scope, and not the one field.
+  const spare = refusal.step?.includes('(compute)')
+    ? 'have the expression give optional.none() for such values'
+    : 'put the step inside lenient';
+  const remedy = `Tighten the schema, or ${spare}. If none can exist, give ${samples}`;
   return { law: 'refused', help: `one such stored object fails every list and watch. ${remedy}` };
 }
 
