@@ -230,6 +230,16 @@ describe('a deprecated field that shows under a new name', () => {
     });
   });
 
+  test('stays if a client only adds a field beside what it showed as', () => {
+    const wide = struct({ name: text, kind: text });
+    const api = widgets(
+      [{ legacy: text, ref: wide }, { ref: wide }],
+      [[at('spec', oneWay(move('legacy', 'ref.name')))]],
+    );
+    const written = edited(api.convert(widget('v1', { legacy: 'a' }), 'v2'), (spec) => (spec.ref.kind = 'k'));
+    expect(api.convert(written, 'v1').spec).toEqual({ legacy: 'a', ref: { name: 'a', kind: 'k' } });
+  });
+
   test('stays if it never showed', () => {
     const read = convert(widget('v1', { one: { legacy: 'a', ref: { name: 'b' } } }), 'v2');
     const written = edited(read, (spec) => (spec.one.ref.name = 'c'));

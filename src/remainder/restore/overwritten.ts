@@ -1,7 +1,7 @@
 // A deprecated field may show under another name, as with oneWay(move('name', 'ref.name')). Once a client overwrites
 // what it showed as, the old field no longer shows at all. It contradicts nothing then, but it is out of date.
 import type { RoundTrip } from '../../steps/runner.js';
-import { equal, isList, isObject, mapItems, mapMembers, type Json } from '../../json/value.js';
+import { equal, get, isList, isObject, mapItems, mapMembers, type Json } from '../../json/value.js';
 import type { Change, RestoreNode } from '../changes/node.js';
 import { withChanges } from '../changes/rebuild.js';
 import { maxTriesFor } from './decide.js';
@@ -11,14 +11,16 @@ import { search, type SearchResult, type Verdict } from './search.js';
 export function withoutOverwritten(root: RestoreNode, decided: SearchResult, trip: RoundTrip): SearchResult {
   const { kept, contradicted } = decided;
   const removals = contradicted.filter(({ kind }) => kind === 'remove');
-  const editedElements = new Set(removals.map(({ node }) => elementAround(node)));
-  const suspects = kept.filter(
-    ({ kind, origin, node }) => kind === 'set' && origin.over === undefined && editedElements.has(elementAround(node)),
-  );
-  if (suspects.length === 0) return decided;
+  const keptBeside = (edits: readonly Change[]): Change[] => {
+    const elements = new Set(edits.map(({ node }) => elementAround(node)));
+    return kept.filter(
+      ({ kind, origin, node }) => kind === 'set' && origin.over === undefined && elements.has(elementAround(node)),
+    );
+  };
+  if (keptBeside(removals).length === 0) return decided;
 
   /** Sorts the candidates by whether the source would look the same without them, given all these changes. */
-  const byEffect = (candidates: readonly Change[], all: readonly Change[]): SearchResult => {
+  const byEffect = (candidates: readonly Change[], all: readonly Change[], looksSame = equal): SearchResult => {
     const sourceWithout = (left: readonly Change[]): Json | undefined => {
       const converted = trip.toSource.convert(withChanges(root, without(all, left)));
       return converted && (leavesOnly(converted) ?? {});
@@ -27,13 +29,22 @@ export function withoutOverwritten(root: RestoreNode, decided: SearchResult, tri
     const hasNoEffect = (group: readonly Change[]): Verdict => {
       const other = sourceWithout(group);
       if (source === undefined || other === undefined) return 'refused';
-      return equal(other, source) ? 'passes' : 'contradicts';
+      return looksSame(other, source) ? 'passes' : 'contradicts';
     };
     return search(candidates, hasNoEffect, { maxTries: maxTriesFor(root, kept) });
   };
-  const showedWhenSaved = byEffect(suspects, [...kept, ...removals]).contradicted;
+  const asSaved = [...kept, ...removals];
+  // An edit that only adds a field beside what showed overwrites nothing.
+  const overwrites = byEffect(removals, asSaved, hasAllLeaves).contradicted;
+  const showedWhenSaved = byEffect(keptBeside(overwrites), asSaved).contradicted;
   const hiddenNow = byEffect(showedWhenSaved, kept).kept;
   return { ...decided, kept: without(kept, hiddenNow) };
+}
+
+function hasAllLeaves(whole: Json | undefined, part: Json | undefined): boolean {
+  if (isList(part)) return isList(whole) && part.every((item, index) => hasAllLeaves(whole[index], item));
+  if (isObject(part)) return Object.keys(part).every((key) => hasAllLeaves(get(whole, key), part[key]));
+  return equal(whole, part);
 }
 
 /** A hidden value can make its parent show as empty rather than missing or `null`. That is not showing the value. */
