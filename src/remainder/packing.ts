@@ -36,7 +36,10 @@ export function unpack(texts: Texts): Texts {
     const bytes = inflateRawSync(deflated, { maxOutputLength: MAX_UNPACKED_BYTES });
     const packed = holdsTooMuch(bytes) ? undefined : parseJson(bytes.toString());
     if (!isObject(packed)) return texts;
-    const inner = Object.entries(packed).filter((pair): pair is [string, string] => typeof pair[1] === 'string');
+    // A packed entry inside this one would open, unchecked, once these are written out as annotations.
+    const inner = Object.entries(packed).filter(
+      (pair): pair is [string, string] => pair[0] !== PACKED && typeof pair[1] === 'string',
+    );
     return new Map([...inner, ...[...texts].filter(([name]) => name !== PACKED)]);
   } catch {
     return texts;
