@@ -1,14 +1,19 @@
 // A writer may drop, garble or forge entries. This decides which of its changes to them stand.
 import { overruledGroup, versionOfGroup } from '../remainder/annotations.js';
 import { encodeEntries } from '../remainder/encoding.js';
+import type { EntryPath } from '../remainder/entry.js';
 import { PACKED } from '../remainder/packing.js';
 import { firstFew } from '../text/wording.js';
+import { canonicalJson } from '../json/text.js';
 import type { JsonObject } from '../json/value.js';
 import { annotationsOwnedBy, findRemovedByApply } from './applies.js';
 import { decode, describePath, differingKeys, type StoredEntries, type StoredEntry } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip } from './round-trip.js';
 import { managersOf, versionOf, type Write } from './write.js';
+
+/** Conversion writes no longer path, and the work for each path is quadratic. */
+const MAX_COMPARED_DEPTH = 33;
 
 export interface EntryChange {
   readonly before: StoredEntries;
@@ -35,9 +40,16 @@ export function correctEntries(kind: GuardedKind, write: Write, { before, sent, 
 
   // The apiserver ignores annotations on /status, and the status elsewhere. It cannot know that entries hold a status.
   const holdsStatus = (key: string): boolean => [before, sent].some((side) => isStatus(kind, version, side.get(key)));
-  const outOfReach = new Set(write.isStatus ? differing : differing.filter(holdsStatus));
+  const changed = differing.filter((key) => !isDismissal(sent.get(key)));
+  const outOfReach = new Set(write.isStatus ? differing : changed.filter(holdsStatus));
   outOfReach.forEach(putBack);
-  const inReach = differing.filter((key) => !outOfReach.has(key) && !isDismissal(sent.get(key)));
+  const inReach = changed.filter((key) => !outOfReach.has(key));
+
+  // An entry for a whole subtree keeps those under it from being put back, even if it is then dropped itself.
+  const covering = findCovering(inReach, before, sent);
+  const effective = covering.length > 0 ? findUsable(kind, stored, entries) : undefined;
+  const inTheWay = covering.filter((key) => effective?.has(key) === false);
+  inTheWay.forEach(putBack);
 
   // A conversion writes the entries of the object's own version afresh, so those hold nothing.
   const held = inReach.filter((key) => decode(before.get(key)) && before.get(key)!.group !== version);
@@ -63,10 +75,29 @@ export function correctEntries(kind: GuardedKind, write: Write, { before, sent, 
       `kept fields that ${version} cannot show`,
     ),
     ...warn(write.isStatus ? [] : [...outOfReach].filter(isWritten), 'ignored annotations that would set the status'),
+    ...warn(inTheWay.filter(isWritten), 'ignored annotations that would only remove hidden fields'),
     ...warn(write.oldObject ? accepted.filter(isWritten) : [], `annotations set fields that ${version} cannot show`),
   ];
   const rewritten = accepted.filter((key) => before.has(key) && !isWritten(key));
-  return { entries, ignored: [...outOfReach, ...kept], rewritten, warnings };
+  return { entries, ignored: [...outOfReach, ...inTheWay, ...kept], rewritten, warnings };
+}
+
+/** Of these keys, those of new entries that stand for a whole subtree in which the old object has entries. */
+function findCovering(keys: readonly string[], before: StoredEntries, sent: StoredEntries): string[] {
+  const added = keys.filter((key) => !before.has(key));
+  if (added.length === 0) return [];
+  const placeOf = ({ group }: StoredEntry, path: EntryPath): string => canonicalJson([versionOfGroup(group), path]);
+  const parents = new Set(
+    [...before.values()].flatMap((stored) => {
+      const path = decode(stored)?.path.slice(0, MAX_COMPARED_DEPTH) ?? [];
+      return path.map((_segment, depth) => placeOf(stored, path.slice(0, depth)));
+    }),
+  );
+  return added.filter((key) => {
+    const entry = decode(sent.get(key));
+    const isWhole = entry && (entry.value !== undefined || entry.absent || entry.items);
+    return isWhole && parents.has(placeOf(sent.get(key)!, entry.path));
+  });
 }
 
 /** The keys of the entries that can be put back, and are then saved again. `undefined` if the object does not convert. */

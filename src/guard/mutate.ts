@@ -6,11 +6,14 @@ import { Edit } from './edit.js';
 import { differingKeys, entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { repairOwners } from './owners.js';
+import { findForgedStatus } from './status.js';
 import { managersOf, versionOf, type Decision, type Write } from './write.js';
 
 /** The guard's mutating half: gives a write the entries that it should have, and gives their fields their owners. */
 export function mutate(kind: GuardedKind, write: Write): Decision {
-  const { annotations } = kind.compiled;
+  const { annotations, conversion } = kind.compiled;
+  // Conversion then takes entries for the user's own annotations, so they hold nothing.
+  if (conversion.options.remainder === false) return {};
   const before = entriesOf(write.oldObject, annotations);
   const sent = entriesOf(write.object, annotations);
   const stored = asStored(kind, write);
@@ -18,6 +21,10 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
   const { ignored, rewritten, warnings } = corrected;
 
   let { entries } = corrected;
+  if (differingKeys(entries, before).length > 0) {
+    const denial = findForgedStatus(kind, write.oldObject, withEntries(stored, entries, annotations));
+    if (denial) return { denial };
+  }
   const edit = write.isStatus ? undefined : Edit.between(kind, write.oldObject, stored, entries);
   if (edit) {
     // An apply has made its guesses already, so they are looked for in the entries that it started from.

@@ -1,6 +1,6 @@
 import { ConversionError } from '../convert/error.js';
 import type { HopResult } from '../convert/hop.js';
-import { versionOfGroup } from '../remainder/annotations.js';
+import { carriedGroup, versionOfGroup } from '../remainder/annotations.js';
 import type { JsonObject } from '../json/value.js';
 import { entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
@@ -41,4 +41,11 @@ export function takeEntryTrip(kind: GuardedKind, given: JsonObject, entries: Sto
     object = back.object;
   }
   return { hops, object, entries: entriesOf(object, compiled.annotations) };
+}
+
+/** A carried value shows only after a round trip. `undefined` if the object has none, or does not convert. */
+export function withCarriedPutBack(kind: GuardedKind, object: JsonObject): JsonObject | undefined {
+  const entries = entriesOf(object, kind.compiled.annotations);
+  const hasCarried = [...entries.values()].some(({ group }) => group === carriedGroup(versionOfGroup(group)));
+  return hasCarried ? takeEntryTrip(kind, object, entries)?.object : undefined;
 }

@@ -1,17 +1,27 @@
 import { ConversionError } from '../convert/error.js';
 import type { Violation } from '../schema/validate.js';
 import { firstFew } from '../text/wording.js';
+import type { JsonObject } from '../json/value.js';
 import { findLostItem } from './applies.js';
-import { differingKeys, entriesOf, withEntries } from './entries.js';
+import { differingKeys, entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
+import { takeEntryTrip, withCarriedPutBack } from './round-trip.js';
 import { Views } from './views.js';
-import { findFreshViolations } from './violations.js';
+import { findFreshViolations, maxCostOfRun } from './violations.js';
 import { versionOf, type Decision, type Denial, type Write } from './write.js';
 
 const MAX_NAMED_VIOLATIONS = 3;
 
 interface VersionViolation extends Violation {
   readonly version: string;
+}
+
+/** What a new object is judged against. */
+interface Basis {
+  readonly kind: GuardedKind;
+  readonly old: Views | undefined;
+  /** Of each run of CEL rules. */
+  readonly maxCost: number;
 }
 
 /** The guard's validating half: judges a write as the readers of every version will get it. */
@@ -32,8 +42,11 @@ export function validate(kind: GuardedKind, write: Write): Decision {
   if (lostItem) return { denial: lostItem };
 
   const version = versionOf(write.object);
-  const violations = violationsOutside(version, kind, now, old);
-  const forged = violations.length > 0 ? withoutReachable(violations, kind, now, old) : [];
+  const { annotations } = kind.compiled;
+  const changed = differingKeys(entriesOf(write.object, annotations), entriesOf(write.oldObject, annotations));
+  const basis = { kind, old, maxCost: maxCostOfRun(changed.length > 0 ? 'strict' : 'lenient', kind.served.length) };
+  const violations = findAllViolations(basis, now);
+  const forged = violations.length > 0 ? withoutReachable(violations, basis, now) : [];
   if (forged.length > 0) {
     const message = `through its crdshift annotations, this write breaks ${listOf(forged)}`;
     const help = 'leave those annotations as they are, and write such a field through the version that has it';
@@ -58,20 +71,28 @@ function unconvertible({ storage }: GuardedKind, version: string, error: Convers
   return { code: 'unconvertible', field: error.field, message: `${effect}: ${error.message}` };
 }
 
-/** What the served versions would refuse of a write through `writtenIn`, which has accepted it. */
-function violationsOutside(
-  writtenIn: string,
-  kind: GuardedKind,
-  now: Views,
-  old: Views | undefined,
-): VersionViolation[] {
+/** What the served versions would refuse of a write, now or once its carried values are put back. */
+function findAllViolations(basis: Basis, now: Views): VersionViolation[] {
+  const { kind, old } = basis;
+  const violations = violationsIn(basis, now, versionOf(now.object));
+  const later = withCarriedPutBack(kind, now.object);
+  if (!later) return violations;
+
+  const oldLater = old && withCarriedPutBack(kind, old.object);
+  const texts = new Set(violations.map(describe));
+  const more = violationsIn({ ...basis, old: oldLater ? new Views(kind, oldLater) : old }, new Views(kind, later));
+  return [...violations, ...more.filter((violation) => !texts.has(describe(violation)))];
+}
+
+/** What the served versions would refuse of a change, but for the one that has accepted the object as it is. */
+function violationsIn({ kind, old, maxCost }: Basis, now: Views, acceptedBy?: string): VersionViolation[] {
   const { shapes } = kind.compiled;
-  const ownShape = shapes.get(writtenIn);
+  const ownShape = acceptedBy === undefined ? undefined : shapes.get(acceptedBy);
   const accepted = ownShape && { value: now.object, shape: ownShape };
   return kind.served.flatMap((version) => {
-    const object = version === writtenIn ? undefined : now.objectIn(version);
+    const object = version === acceptedBy ? undefined : now.objectIn(version);
     if (!object) return [];
-    const change = { object, oldObject: old?.objectIn(version), shape: shapes.get(version)!, accepted };
+    const change = { object, oldObject: old?.objectIn(version), shape: shapes.get(version)!, accepted, maxCost };
     return findFreshViolations(change).map((violation) => ({ ...violation, version }));
   });
 }
@@ -80,25 +101,28 @@ function violationsOutside(
  * Leaves out the violations that the plain fields of some served version can cause too, with the entries left as they
  * were. An export may hold such a value in an entry, and has to be restorable.
  */
-function withoutReachable(
-  violations: readonly VersionViolation[],
-  kind: GuardedKind,
-  now: Views,
-  old: Views | undefined,
-): VersionViolation[] {
+function withoutReachable(violations: readonly VersionViolation[], basis: Basis, now: Views): VersionViolation[] {
+  const { kind, old } = basis;
   const { annotations } = kind.compiled;
-  if (differingKeys(entriesOf(now.object, annotations), entriesOf(old?.object, annotations)).length === 0) return [];
-
   const writtenIn = versionOf(now.object);
+  const ownEntries = entriesInEffect(kind, old?.object);
+  if (differingKeys(entriesOf(now.object, annotations), ownEntries).length === 0) return [];
+
   const usable = kind.served.filter((version) => !violations.some((violation) => violation.version === version));
   const reachable = usable.flatMap((version) => {
     const view = version === writtenIn ? now.object : now.objectIn(version);
     if (!view) return [];
-    const oldEntries = entriesOf(version === writtenIn ? old?.object : old?.objectIn(version), annotations);
-    return violationsOutside(version, kind, new Views(kind, withEntries(view, oldEntries, annotations)), old);
+    const oldEntries = version === writtenIn ? ownEntries : entriesInEffect(kind, old?.objectIn(version));
+    return violationsIn(basis, new Views(kind, withEntries(view, oldEntries, annotations)), version);
   });
   const texts = new Set(reachable.map(describe));
   return violations.filter((violation) => !texts.has(describe(violation)));
+}
+
+/** Without the entries that set nothing, such as one whose parent is missing. No write has been judged by those. */
+function entriesInEffect(kind: GuardedKind, object: JsonObject | undefined): StoredEntries {
+  const entries = entriesOf(object, kind.compiled.annotations);
+  return (object && entries.size > 0 ? takeEntryTrip(kind, object, entries)?.entries : undefined) ?? entries;
 }
 
 function describe({ field, version, message }: VersionViolation): string {

@@ -6,8 +6,13 @@ import { valueAt } from '../json/field.js';
 import { canonicalJson } from '../json/text.js';
 import type { JsonObject } from '../json/value.js';
 
-/** A fifth of what the apiserver allows. The rules of several versions have to run within the webhook's time-out. */
-const MAX_RULE_COST = 2_000_000;
+/** What the CEL rules of all versions may cost together. A million units take up to a second on a busy core. */
+const MAX_RULE_COST = { lenient: 1_000_000, strict: 4_000_000 };
+
+/** The share of one run of rules, so that each other version's rules, for old and new, fit the webhook's time-out. */
+export function maxCostOfRun(webhook: keyof typeof MAX_RULE_COST, servedVersions: number): number {
+  return MAX_RULE_COST[webhook] / (2 * Math.max(servedVersions - 1, 1));
+}
 
 export interface VersionChange {
   readonly object: JsonObject;
@@ -15,20 +20,21 @@ export interface VersionChange {
   readonly shape: Shape;
   /** The object in the writer's version, which the apiserver has accepted. */
   readonly accepted: Conforming | undefined;
+  readonly maxCost: number;
 }
 
 /** What one version would refuse of a change. A violation that the old object had, with the same value, is forgiven. */
-export function findFreshViolations({ object, oldObject, shape, accepted }: VersionChange): Violation[] {
+export function findFreshViolations({ object, oldObject, shape, accepted, maxCost }: VersionChange): Violation[] {
   // The apiserver runs no rules once an enum is broken. Here, one tolerated violation must not hide the others.
   const found = [
     ...findViolations(object, shape, accepted).violations,
-    ...runRules(object, shape, { old: oldObject, maxCost: MAX_RULE_COST }).violations,
+    ...runRules(object, shape, { old: oldObject, maxCost }).violations,
   ];
   if (found.length === 0 || !oldObject) return found;
 
   const before = [
     ...findViolations(oldObject, shape).violations,
-    ...runRules(oldObject, shape, { maxCost: MAX_RULE_COST }).violations,
+    ...runRules(oldObject, shape, { maxCost }).violations,
   ];
   const forgiven = new Set(before.map((violation) => identify(violation, oldObject)));
   return found.filter((violation) => !forgiven.has(identify(violation, object)));

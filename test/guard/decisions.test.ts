@@ -4,10 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { Registry } from '../../src/convert/registry.js';
 import { GuardedKind } from '../../src/guard/kind.js';
-import { mutate } from '../../src/guard/mutate.js';
 import { validate } from '../../src/guard/validate.js';
 import { entriesOf, forCases, widget, withEntries } from '../remainder/support.js';
 import { crdOf, integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
+import { guardOf } from './support.js';
 
 /** Widgets whose versions, v1 onwards, have these fields in their spec. v1 is stored. */
 function guarded(specs: Record<string, object>[], ...steps: Step[]) {
@@ -17,24 +17,7 @@ function guarded(specs: Record<string, object>[], ...steps: Step[]) {
   );
   let conversion = defineConversion({ crd }).between('v1', 'v2', ...steps);
   if (specs.length > 2) conversion = conversion.between('v2', 'v3');
-  const compiled = new CompiledConversion(conversion, crd, { live: true });
-  const registry = new Registry([compiled]);
-  const kind = new GuardedKind(compiled, (object, version) => registry.convert(object, version));
-  const convert = (object, version: string): any => kind.withDefaults(registry.convert(object, version).object);
-
-  /** Both phases. Returns the object as it would be stored, or throws the denial. */
-  function write(oldObject, given) {
-    const request = { oldObject, object: kind.withDefaults(given), isStatus: false, fieldManager: undefined };
-    const { denial, metadata } = mutate(kind, request);
-    const object: any = { ...request.object, metadata: { ...given.metadata, ...metadata } };
-    const refusal = denial ?? validate(kind, { ...request, object }).denial;
-    if (refusal) throw new Error(`${refusal.code}: ${refusal.message}`);
-    // The apiserver may call again, after other webhooks.
-    expect(mutate(kind, { ...request, object }).metadata).toBeUndefined();
-    return object;
-  }
-  const edit = (object, ...specs: object[]) => specs.reduce((old: any, spec) => write(old, { ...old, spec }), object);
-  return { kind, convert, write, edit };
+  return guardOf(conversion, crd);
 }
 
 describe('a value that was saved before its field was backported', () => {
@@ -182,4 +165,16 @@ test('entries follow each edit through the stored version, so that they stay wit
   ];
   const object = edit(convert(widget('v2', { all }), 'v1'), ...edits.map((list) => ({ all: list })));
   expect(convert(object, 'v2').spec.all.map(({ hidden }) => hidden)).toEqual([undefined, '2', '1']);
+});
+
+test('the versions share one budget for CEL rules, so that a write is judged within the time-out', () => {
+  const rule = '!self.all(a, self.all(b, a == b))';
+  const ruled = { all: listOf(integer, { 'x-kubernetes-validations': [{ rule }] }) };
+  const { kind } = guarded([{ all: listOf(integer) }, ruled, ruled]);
+  const warningsFor = (length: number) => {
+    const object = widget('v1', { all: Array.from({ length }, () => 1) });
+    return validate(kind, { object, oldObject: undefined, isStatus: false, fieldManager: undefined }).warnings;
+  };
+  expect(warningsFor(100)).toHaveLength(2);
+  expect(warningsFor(520)).toEqual([]);
 });
