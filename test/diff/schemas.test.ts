@@ -11,6 +11,8 @@ const ruled = (schema: object, ...rules: string[]) => ({
   ...schema,
   'x-kubernetes-validations': rules.map((rule) => ({ rule })),
 });
+const EMBEDDED = { 'x-kubernetes-embedded-resource': true };
+const defaulted = { b: { ...text, default: 'x' } };
 const pair = struct({ min: integer, max: integer, mode: text });
 const keyedBy = (...keys: string[]) => ({
   ...listMap('name', {}),
@@ -37,6 +39,14 @@ test.each<[string, object, object, unknown]>([
   ['bound', listOf(text), listOf(text, { minItems: 1 }), []],
   ['bound', mapOf(text), { ...mapOf(text), maxProperties: 64 }, expect.objectContaining({ key1: expect.anything() })],
   ['pattern', { ...text, pattern: '^[a-z]+$' }, { ...text, pattern: '^[a-y]+$' }, expect.stringContaining('z')],
+  [
+    'pattern',
+    { ...text, pattern: '^[a-z]+$' },
+    { ...text, pattern: '^[a-z]{1,63}$' },
+    expect.stringMatching(/^.{64}$/),
+  ],
+  ['rule', mapOf(text), ruled(mapOf(text), "!('reserved' in self)"), { reserved: expect.any(String) }],
+  ['type', free, { ...free, ...EMBEDDED }, {}],
   ['format', text, { ...text, format: 'date' }, 'a'],
   ['list-type', listOf(text), setOf(text), ['a', 'a'].map(() => expect.any(String))],
   ['list-type', keyedBy('name', 'port'), keyedBy('name'), expect.objectContaining({ length: 2 })],
@@ -63,6 +73,24 @@ test.each<[string, object, object, unknown]>([
 test.each<[string, object, object | false, string[]]>([
   ['a removed field', struct({ b: text }), false, ['error field-removed spec.a']],
   ['pruning', free, struct({ b: text }), ['error pruning spec.a', 'error type spec.a.b']],
+  [
+    'keys that are no longer kept',
+    { type: 'object', additionalProperties: true },
+    struct({}),
+    ['error pruning spec.a'],
+  ],
+  [
+    'a resource that is no longer embedded',
+    struct({}, EMBEDDED),
+    struct({}),
+    ['apiVersion', 'kind', 'metadata'].map((name) => `error field-removed spec.a.${name}`),
+  ],
+  [
+    'a default that is spelt otherwise',
+    struct(defaulted, { default: { b: 'x' } }),
+    struct(defaulted, { default: {} }),
+    [],
+  ],
   ['a new default', text, { ...text, default: 'x' }, ['error default spec.a']],
   ['a required field', listOf(pair), listOf({ ...pair, required: ['min'] }), ['error required spec.a[].min']],
   ['a new required field', struct({}), struct({ b: text }, { required: ['b'] }), ['error required spec.a.b']],

@@ -25,7 +25,7 @@ const ordinaryScalars = new WeakMap<Shape, Json[]>();
 /** The scalars that the old schema allows, with those at the new one's limits, and those that a rule mentions. */
 export function scalarsFor(before: Shape, after: Shape, rule: string, random: SeededRandom): Json[] {
   if (before.type === 'object' || before.type === 'array') return [];
-  const { minimum, maximum, maxLength, minLength } = after.keywords;
+  const { minimum, maximum, maxLength, minLength, pattern } = after.keywords;
   const limits = [...[minimum ?? [], maximum ?? []].flat(), ...numbersIn(rule)];
   const numbers = limits.flatMap((limit): Json[] => {
     if (typeof limit === 'bigint') return [limit - 1n, limit, limit + 1n].map(narrowInteger);
@@ -40,6 +40,7 @@ export function scalarsFor(before: Shape, after: Shape, rule: string, random: Se
     maxLength === undefined ? [] : maxLength + 1,
     minLength ? minLength - 1 : [],
     numbersIn(rule).flatMap((n) => [n - 1, n + 1]),
+    lengthsAround(before.keywords.pattern === pattern ? '' : (pattern ?? '')),
   ];
   const texts = ordinary.filter((value) => typeof value === 'string').filter((text) => text && allows(before, text));
   const resized = lengths.flat().flatMap((length) => resizings(texts, length, before));
@@ -54,6 +55,12 @@ export function spelledIn(rule: string, shape: Shape): Json[] {
 
 function numbersIn(rule: string): number[] {
   return [...new Set(rule.match(/\b\d+(\.\d+)?\b/g))].map(Number);
+}
+
+/** Lengths just outside a pattern's counts, as in `{1,63}`. The rest of the pattern may take a few characters more. */
+function lengthsAround(pattern: string): number[] {
+  const counts = numbersIn(pattern.match(/\{[\d,]+\}/g)?.join() ?? '');
+  return counts.flatMap((count) => [count - 1, count + 1, count + 3, 2 * count + 10]);
 }
 
 /** The first text that can be brought to this length, by cutting it or repeating a piece, and is still allowed. */
@@ -87,10 +94,14 @@ export function variationsOf(value: Json, { before, after, member, rule }: Schem
   if (!isObject(value)) return [];
   const required = Object.entries(value).filter(([key]) => before.keywords.required?.includes(key));
   const grown = before.values || before.open ? sizes.map((size) => mapOfSize(value, size)) : [];
+  const keys =
+    before.values || before.open ? literalsIn(rule?.rule ?? '').filter((key) => typeof key === 'string') : [];
+  const [first = 'a'] = Object.values(value);
+  const withKeys = keys.map((key) => withMember(value, key, first));
   const without = (member === undefined ? Object.keys(value) : [member]).map((key) =>
     withMember(value, key, undefined),
   );
-  return [Object.fromEntries(required), ...without, ...grown];
+  return [Object.fromEntries(required), ...without, ...grown, ...withKeys];
 }
 
 /** Lists in which the first item is there twice, whole or but for one of the keys that told items apart. */

@@ -18,7 +18,7 @@ const EXCLUSIVE = { maximum: 'exclusiveMaximum', minimum: 'exclusiveMinimum' } a
 const WIDEST_FORMATS = ['int64', 'double'];
 
 export function findTighterKeywords(before: Shape, after: Shape): KeywordChange[] {
-  const finders: Finder[] = [required, enumeration, bounds, others, nullable, listType, rules];
+  const finders: Finder[] = [required, embedded, enumeration, bounds, others, nullable, listType, rules];
   const changes = finders.flatMap((find) => find(before, after));
   // If the old values can be listed, that settles it.
   const oldValues = before.keywords.enum;
@@ -85,6 +85,12 @@ function required(before: Shape, after: Shape): KeywordChange[] {
     const refuses = (value: Json): boolean => isObject(value) && get(value, member) === undefined;
     return { code: 'required', member, effect: 'rejects', message: 'is required now', refuses };
   });
+}
+
+function embedded(before: Shape, after: Shape): KeywordChange[] {
+  if (before.embedded || !after.embedded) return [];
+  const message = 'is an embedded resource now, so it needs an apiVersion, a kind and valid metadata';
+  return [rejecting('type', message, { 'x-kubernetes-embedded-resource': true }, after)];
 }
 
 function enumeration(before: Shape, after: Shape): KeywordChange[] {

@@ -1,5 +1,6 @@
 // Compares the old and the new schema of one version, keyword by keyword. What it finds may break something: proof.ts
 // then looks for the object that shows it.
+import { applyDefaults } from '../../schema/defaults.js';
 import { holdsType } from '../../schema/differences.js';
 import { ANY, fits, itemShape, memberShape, shapeOf, type Shape, type ShapePool } from '../../schema/shape.js';
 import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
@@ -49,7 +50,7 @@ function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[]
   if (before === after || after === ANY) return [];
   const place = { path, before, after };
   const changes: SchemaChange[] = [];
-  if (before !== ANY && !equal(before.default, after.default)) {
+  if (before !== ANY && hasOtherDefault(before, after)) {
     const [was, is] = [before, after].map((shape) => (shape.default === undefined ? 'unset' : show(shape.default)));
     const message = `the default was ${was}, and is ${is} now`;
     changes.push({ ...place, code: 'default', effect: 'alters', message, detail: after.default });
@@ -70,12 +71,18 @@ function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[]
     : changes;
 }
 
+/** `{}` and `{a: 1}` are the same default if `a` defaults to 1. */
+function hasOtherDefault(before: Shape, after: Shape): boolean {
+  const filled = (shape: Shape): Json | undefined => shape.default && applyDefaults(shape.default, shape);
+  return !equal(before.default, after.default) && !equal(filled(before), filled(after));
+}
+
 function compareMembers(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
   const removed = (shape: Shape, at: PathPattern): SchemaChange => {
     const message = 'is removed, so the apiserver drops it from every object';
     return { code: 'field-removed', path: at, before: shape, after: ANY, effect: 'alters', message };
   };
-  const keys = new Set([...before.fields.keys(), ...after.fields.keys()]);
+  const keys = new Set([...before.fields.keys(), ...after.fields.keys(), ...(before.embedded ? RESOURCE_FIELDS : [])]);
   const changes = [...keys].flatMap((key) => {
     const was = memberShape(before, key);
     const is = memberShape(after, key);
@@ -88,7 +95,8 @@ function compareMembers(before: Shape, after: Shape, path: PathPattern): SchemaC
   if (after.values && (before.values || before.open))
     return [...changes, ...compare(before.values ?? ANY, after.values, otherKeys)];
   if (before.values && !keepsOthers) return [...changes, removed(before.values, otherKeys)];
-  if (!before.open || after.open) return changes;
+  const losesKeys = before.keywords.additionalProperties === true && !keepsOthers && !after.values;
+  if (!losesKeys && (!before.open || after.open)) return changes;
   const message = 'no longer preserves unknown fields, so the apiserver drops them from every object';
   return [...changes, { code: 'pruning', path, before, after, effect: 'alters', message }];
 }
