@@ -78,7 +78,7 @@ async function run(crdFile: string | undefined, flags: Flags, command: Command):
   let diffs: CrdDiff[];
   try {
     const before = await readOld(flags.against, comparesResults ? files : { crds: crdFile }, after, client);
-    diffs = await compareAll(before, after, { ...flags, client, comparesResults });
+    diffs = await compareAll(before, after, { ...flags, client, comparesResults, isOfConfig: crdFile === undefined });
   } finally {
     client?.close();
   }
@@ -100,20 +100,19 @@ function findConfigOrExplain(): string {
 
 function readOld(against: string, files: Files, after: Sides, client: KubeClient | undefined): Promise<Sides> {
   if (client) return readFromCluster(client, after.keys());
-  if (against.startsWith('git:'))
-    return readFromGit(against.slice('git:'.length), files, [...after.keys()], console.error);
+  if (against.startsWith('git:')) return readFromGit(against.slice('git:'.length), files, after, console.error);
   return readFromPath(against, files.config !== undefined);
 }
 
 async function compareAll(
   before: Sides,
   after: Sides,
-  options: Flags & { client: KubeClient | undefined; comparesResults: boolean },
+  options: Flags & { client: KubeClient | undefined; comparesResults: boolean; isOfConfig: boolean },
 ): Promise<CrdDiff[]> {
-  const { against, objects: paths, client, comparesResults } = options;
+  const { against, objects: paths, client, comparesResults, isOfConfig } = options;
   const kinds = [...after.values()].map(({ compiled }) => compiled);
   const inputs = paths ? await readInputObjects(paths, kinds, console.error) : [];
-  const diffs = [...before.keys()].filter((name) => !after.has(name)).map(removedCrd);
+  const diffs = [...before.keys()].filter((name) => !after.has(name)).map((name) => removedCrd(name, isOfConfig));
   for (const [name, side] of after) {
     const old = before.get(name);
     if (old) {

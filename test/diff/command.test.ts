@@ -66,7 +66,7 @@ test.concurrent("it runs the commit's config with the commit's modules, and says
   });
   write('unit.ts', "export const unit = 'ms';");
   const { code, stdout, stderr } = await diff('--against=git:HEAD');
-  expect([code, stderr]).toEqual([1, expect.stringContaining('Running the config of HEAD')]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Running the config HEAD:crdshift.config.ts')]);
   expect(stdout).toMatch(/error\[conversion\]: v1 -> v2: spec.wait/);
 });
 
@@ -84,6 +84,55 @@ test.concurrent('it follows a file that has moved, and passes one that is new', 
     code: 0,
     stderr: expect.stringContaining('is new'),
   });
+});
+
+const TWO_VERSIONS = stringifyYaml(
+  crdOf('Widget', { v1: { spec: struct({ timeout: text }) }, v2: { spec: struct({ wait: integer }) } }),
+);
+const configWith = (unit: string, crd: string) => `import { defineConversion, duration, move } from 'crdshift';
+  export default defineConversion({ crd: '${crd}' }).between('v1', 'v2', move('spec.timeout', 'spec.wait', duration('${unit}')));`;
+
+test.concurrent('it compares the results of a config that has moved, and of one whose CRD has', async () => {
+  const { git, write, diff } = repository({
+    'crd.yaml': TWO_VERSIONS,
+    'crdshift.config.ts': configWith('s', './crd.yaml'),
+  });
+  git('mv', 'crd.yaml', 'widgets.yaml');
+  git('mv', 'crdshift.config.ts', 'hook.ts');
+  write('hook.ts', configWith('ms', './widgets.yaml'));
+  const replies = await Promise.all(
+    [[], ['widgets.yaml']].map((crds) => diff(...crds, '--config=hook.ts', '--against=git:main')),
+  );
+  for (const reply of replies)
+    expect(reply).toMatchObject({ code: 1, stdout: expect.stringContaining('error[conversion]') });
+});
+
+test.concurrent('a CRD is not new because its config is, or because it has left a file that stays', async () => {
+  const gadgets = OLD.replaceAll('idget', 'adget');
+  const { write, diff } = repository({ 'all.yaml': `${gadgets}---\n${TWO_VERSIONS}` });
+  write('all.yaml', gadgets);
+  write('crd.yaml', TWO_VERSIONS.replace('Namespaced', 'Cluster'));
+  write('crdshift.config.ts', configWith('s', './crd.yaml'));
+  const replies = await Promise.all([diff('--against=git:main'), diff('crd.yaml', '--against=git:main')]);
+  for (const reply of replies)
+    expect(reply).toMatchObject({ code: 1, stdout: expect.stringContaining('error[scope]') });
+  expect(replies[0].stderr).toContain('not compared');
+});
+
+test.concurrent('a CRD that has only left the config is not called removed', async () => {
+  const { write, diff } = repository({ 'crd.yaml': TWO_VERSIONS, 'crdshift.config.ts': configWith('s', './crd.yaml') });
+  write('gadgets.yaml', TWO_VERSIONS.replaceAll('idget', 'adget'));
+  write('crdshift.config.ts', configWith('s', './gadgets.yaml'));
+  expect((await diff('--against=git:main')).stdout).toContain('error[crd-removed]: the config no longer converts');
+});
+
+test.concurrent('a branch that is behind is told where it branched off', async () => {
+  const { git, write, diff } = repository({ 'crd.yaml': OLD });
+  write('crd.yaml', crdWith({ size: integer, more: text }));
+  git('commit', '--all', '--message=second');
+  git('checkout', '-b', 'topic', 'HEAD~1');
+  const { stderr } = await diff('crd.yaml', '--against=git:main');
+  expect(stderr).toContain(`--against git:${git('rev-parse', 'HEAD').slice(0, 12)}`);
 });
 
 test.concurrent('a missing ref, a shallow clone and a template each get the way out', async () => {

@@ -53,8 +53,11 @@ export async function diffCrd(before: Side, after: Side, { objects, comparesResu
   return { crd: after.crd.metadata.name, findings, rollout: planRollout(before, after, comparison.mapsSavedValues) };
 }
 
-export function removedCrd(name: string): CrdDiff {
-  const message = 'the CRD is removed or renamed; deleting it from a cluster deletes all its objects';
+/** `isOfConfig`: the new CRDs are those that the config names, so this one may well still exist. */
+export function removedCrd(name: string, isOfConfig: boolean): CrdDiff {
+  const message = isOfConfig
+    ? 'the config no longer converts this CRD; if the CRD has one version now, or another webhook, accept this'
+    : 'the CRD is removed or renamed; deleting it from a cluster deletes all its objects';
   const fields = {
     severity: 'error',
     code: 'crd-removed',

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdtemp, realpath, rm, stat, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { CrdshiftError } from '../../errors.js';
 
 /** What a config can import or read. */
@@ -11,6 +11,7 @@ const SOURCE_FILES = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs', 'json', 'yaml', 'y
   (end) => `*.${end}`,
 );
 const OTHER_PEOPLES_FILES = [':(exclude,glob)**/vendor/**', ':(exclude,glob)**/node_modules/**'];
+const USUAL_CONFIG = /(^|\/)crdshift\.config\.(m?[jt]s|ya?ml)$/;
 
 export class Commit {
   readonly #ref: string;
@@ -47,29 +48,41 @@ export class Commit {
     return [this.#copyAt(inside)].find(existsSync);
   }
 
-  /** The same for a config, with all the files that it may load, and the working tree's packages. */
-  async copyOfConfig(path: string): Promise<string | undefined> {
+  /**
+   * The same for a config, with all the files that it may load, and the working tree's packages. If the commit has none
+   * there, these are the configs of the usual name that the working tree no longer has.
+   */
+  async copiesOfConfig(path: string): Promise<string[]> {
     const inside = await this.#inRepository(path);
-    await this.#extract([...SOURCE_FILES, ...OTHER_PEOPLES_FILES]);
-    if (!existsSync(this.#copyAt(inside))) return undefined;
-    for (let folder = dirname(inside); ; folder = dirname(folder)) {
+    const sources = await this.#extract([...SOURCE_FILES, ...OTHER_PEOPLES_FILES]);
+    const configs = sources.includes(inside.replaceAll(sep, '/'))
+      ? [inside]
+      : sources.filter((each) => USUAL_CONFIG.test(each) && this.#isGone(each));
+    for (const folder of new Set(configs.flatMap(foldersAbove))) {
       const packages = join(this.#top, folder, 'node_modules');
       if (existsSync(packages)) await symlink(packages, join(this.#copyAt(folder), 'node_modules'), 'junction');
-      if (folder === '.') return this.#copyAt(inside);
     }
+    return configs.map((config) => this.#copyAt(config));
   }
 
-  /** Copies of the commit's manifests that mention a name and that the working tree no longer has. */
-  async copiesOfMoved(name: string): Promise<string[]> {
+  /** Copies of the commit's manifests that mention a name. Those that the working tree no longer has come first. */
+  async copiesMentioning(name: string): Promise<string[]> {
     const args = ['grep', '-l', '-z', '-F', '-e', name, this.#id, '--', '*.yaml', '*.yml', '*.json'];
-    const found = await git(this.#top, args).catch(() => '');
+    const found = await git(this.#top, [...args, ...OTHER_PEOPLES_FILES]).catch(() => '');
     const paths = found
       .split('\0')
       .filter(Boolean)
-      .map((line) => line.slice(this.#id.length + 1));
-    const moved = paths.filter((path) => !existsSync(join(this.#top, path)));
-    if (moved.length > 0) await this.#extract(moved.map((path) => `:(literal)${path}`));
-    return moved.map((path) => this.#copyAt(path));
+      .map((line) => line.slice(this.#id.length + 1))
+      .sort((a, b) => Number(this.#isGone(b)) - Number(this.#isGone(a)));
+    if (paths.length > 0) await this.#extract(paths.map((path) => `:(literal)${path}`));
+    return paths.map((path) => this.#copyAt(path));
+  }
+
+  /** Where HEAD branched off, if this commit has changes that HEAD lacks. */
+  async branchPoint(): Promise<string | undefined> {
+    // A shallow clone may not have it.
+    const base = (await git(this.#top, ['merge-base', this.#id, 'HEAD']).catch(() => this.#id)).trim();
+    return base === this.#id ? undefined : base.slice(0, 12);
   }
 
   /** Has a message name the commit's files as git does, and not their copies. */
@@ -85,6 +98,10 @@ export class Commit {
     return rm(this.#folder, { recursive: true, force: true });
   }
 
+  #isGone(inside: string): boolean {
+    return !existsSync(join(this.#top, inside));
+  }
+
   #copyAt(inside: string): string {
     return join(this.#folder, 'files', inside);
   }
@@ -98,7 +115,8 @@ export class Commit {
     });
   }
 
-  async #extract(pathspecs: readonly string[]): Promise<void> {
+  /** Returns the files' paths in the repository. */
+  async #extract(pathspecs: readonly string[]): Promise<string[]> {
     const env = { GIT_INDEX_FILE: join(this.#folder, 'index') };
     await git(this.#top, ['read-tree', this.#id], { env });
     const input = await git(this.#top, ['ls-files', '-z', '--', ...pathspecs], { env });
@@ -106,7 +124,12 @@ export class Commit {
       env,
       input,
     });
+    return input.split('\0').filter(Boolean);
   }
+}
+
+function foldersAbove(path: string): string[] {
+  return path === '.' ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 }
 
 async function noSuchRef(ref: string, top: string): Promise<CrdshiftError> {

@@ -23,17 +23,22 @@ export interface Files {
 /** By the name of the CRD. */
 export type Sides = Map<string, Side>;
 
-export async function readSides({ crds: crdFile, config: configFile }: Files): Promise<Sides> {
-  const crds = crdFile === undefined ? [] : await readCrds(crdFile);
+export async function readSides({ crds, config }: Files): Promise<Sides> {
+  return sidesOf(crds === undefined ? undefined : await readCrds(crds), config);
+}
+
+/** With no CRDs given, they are the config's. */
+async function sidesOf(given: readonly Crd[] | undefined, configFile: string | undefined): Promise<Sides> {
+  const crds = [...(given ?? [])];
   const configs = new Map<string, ConfiguredConversion>();
   const files = new Map<string, Crd[]>();
   for (const conversion of configFile === undefined ? [] : await loadConfig(configFile)) {
     throwIfAny(findWiringMistakes(conversion).map((mistake) => mistake.within(configFile!)));
-    let name = crdFile === undefined ? undefined : conversion.options.name;
+    let name = given && conversion.options.name;
     if (name === undefined) {
       const crd = await readCrdOf(conversion, files);
       name = crd.metadata.name;
-      if (crdFile === undefined) crds.push(crd);
+      if (!given) crds.push(crd);
     }
     configs.set(name, { conversion, fingerprint: fingerprintOf(conversion, configFile!) });
   }
@@ -64,22 +69,27 @@ export async function readFromPath(path: string, wantsConfig: boolean): Promise<
 }
 
 /** The config has been loaded when this returns, so the copies are gone by then. */
-export async function readFromGit(
-  ref: string,
-  files: Files,
-  names: readonly string[],
-  say: (note: string) => void,
-): Promise<Sides> {
+export async function readFromGit(ref: string, files: Files, now: Sides, say: (note: string) => void): Promise<Sides> {
   const commit = await Commit.open(ref, (files.crds ?? files.config)!);
   try {
-    const config = files.config === undefined ? undefined : await commit.copyOfConfig(files.config);
-    const crds = files.crds === undefined ? undefined : await commit.copyOf(files.crds);
-    if (config) say(`Running the config of ${ref}. Like any config, it can do whatever this process may.`);
-    const isThere = files.crds === undefined ? config !== undefined : crds !== undefined;
-    const sides = isThere ? await readSides({ crds, config }) : new Map<string, Side>();
-    for (const name of names.filter((each) => !sides.has(each))) {
-      const crd = await findMoved(commit, name, say);
+    const base = await commit.branchPoint();
+    if (base) {
+      say(
+        `${ref} has commits that HEAD lacks, and what they added counts as removed. To see this branch's changes alone, use --against git:${base}.`,
+      );
+    }
+    const configs = files.config === undefined ? [] : await commit.copiesOfConfig(files.config);
+    const crds = files.crds === undefined ? undefined : await readOldCrds(commit, files.crds, now, say);
+    const sides = await sidesOf(crds, undefined);
+    for (const config of configs) {
+      say(`Running the config ${commit.rename(config)}. Like any config, it can do whatever this process may.`);
+      for (const [name, side] of await sidesOf(crds, config)) if (side.config) sides.set(name, side);
+    }
+    for (const [name, side] of now) {
+      const crd = crds || sides.has(name) ? undefined : await findElsewhere(commit, side, say);
       if (crd) sides.set(name, new Side(crd));
+      if (files.config !== undefined && side.config && sides.has(name) && !sides.get(name)!.config)
+        say(`No config for ${name} was found in ${ref}, so the results of conversion are not compared.`);
     }
     return sides;
   } catch (error) {
@@ -91,12 +101,29 @@ export async function readFromGit(
   }
 }
 
-async function findMoved(commit: Commit, name: string, say: (note: string) => void): Promise<Crd | undefined> {
-  for (const copy of await commit.copiesOfMoved(name)) {
+/** The commit's CRDs at this path, and those that have come there from another. */
+async function readOldCrds(commit: Commit, path: string, now: Sides, say: (note: string) => void): Promise<Crd[]> {
+  const copy = await commit.copyOf(path);
+  const crds = copy === undefined ? [] : await readCrds(copy);
+  for (const [name, side] of now) {
+    const crd = crds.some(({ metadata }) => metadata.name === name)
+      ? undefined
+      : await findElsewhere(commit, side, say);
+    if (crd) crds.push(crd);
+  }
+  return crds;
+}
+
+async function findElsewhere(commit: Commit, now: Side, say: (note: string) => void): Promise<Crd | undefined> {
+  const { name } = now.crd.metadata;
+  const path = now.config?.conversion.options.crd;
+  // The config's CRD may lie outside the repository.
+  const ofConfig = typeof path === 'string' ? await commit.copyOf(path).catch(() => undefined) : undefined;
+  for (const copy of [...(ofConfig ? [ofConfig] : []), ...(await commit.copiesMentioning(name))]) {
     // A patch or a template may mention the name too.
     const crd = (await readCrds(copy).catch(() => [])).find(({ metadata }) => metadata.name === name);
     if (!crd) continue;
-    say(`Comparing ${name} with ${commit.rename(copy)}, which has been moved.`);
+    say(`Comparing ${name} with ${commit.rename(copy)}.`);
     return crd;
   }
   return undefined;
