@@ -25,15 +25,26 @@ export function matchSlots(root: Slot, value: Json, origins: Origins = () => und
     return slot;
   };
   const moved = new Map<string, Slot | undefined>();
+  /** Items whose data has left their list. A new item must not inherit their comments. */
+  const vacated = new Set<Slot | undefined>();
   for (const [path] of fieldsOf(value)) {
     const origin = origins(path);
-    if (origin) moved.set(canonicalJson(path), take(byPath.get(canonicalJson(origin))));
+    if (!origin) continue;
+    moved.set(canonicalJson(path), take(byPath.get(canonicalJson(origin))));
+    const item = origin.slice(0, origin.findLastIndex(isIndex) + 1);
+    if (origin.filter(isIndex).length > path.filter(isIndex).length) vacated.add(byPath.get(canonicalJson(item)));
   }
 
   const unmatched: [Match, FieldPath][] = [];
   function childMatches(slot: Slot | undefined, parent: Json, path: FieldPath): Match[] {
     const old = slot?.children ?? [];
-    const items = isList(parent) && isList(slot?.value) ? pairItems(parent, old) : [];
+    const items =
+      isList(parent) && isList(slot?.value)
+        ? pairItems(
+            parent,
+            old.filter((item) => !vacated.has(item)),
+          )
+        : [];
     const members = new Map(isObject(parent) ? old.map((child) => [child.key, child]) : []);
     return childrenOf(parent).map(([key, child]) => {
       const field = [...path, key];
@@ -60,6 +71,10 @@ export function matchSlots(root: Slot, value: Json, origins: Origins = () => und
     if (match.slot) match.children = childMatches(match.slot, match.value, path);
   }
   return { key: 0, value, slot: root, children };
+}
+
+function isIndex(step: string | number): boolean {
+  return typeof step === 'number';
 }
 
 /** The old slot for each new item. Equal items are paired first, and the rest in their order. */

@@ -7,7 +7,7 @@ import type { Origins } from '../../yaml/matching.js';
 import { shapeAt } from '../../schema/places.js';
 import type { Violation } from '../../schema/violation.js';
 import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
-import { covers, selects } from '../../json/path.js';
+import { covers, indexOfItem, isSelector, selects } from '../../json/path.js';
 import { equal, withMember, type JsonObject } from '../../json/value.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../instrumented.js';
 import { show } from '../values.js';
@@ -53,7 +53,9 @@ export function upgrade(
   const result = keepDefaults(converted, map, notes);
   const object = keepNulls(nulls, { ...converted, result }, map, notes);
   // A rule may tolerate it in a stored object, but a manifest has yet to be applied.
-  const wasValid = violationsOf(source, from, instrumented).length === 0;
+  const violations = violationsOf(result, to, instrumented);
+  const isRefused = violations.length > 0 || broken.length > 0;
+  const wasValid = isRefused && violationsOf(source, from, instrumented).length === 0;
   const hasRealValue = ({ path }: Pick<Violation, 'path'>): boolean => !isPlaceholder(valueAt(result, path));
   for (const { field, message } of wasValid ? [] : broken.filter(hasRealValue)) {
     notes.push(`${to.name} will refuse it: ${field} ${message}`);
@@ -72,10 +74,10 @@ export function upgrade(
   return {
     title: describe(manifest, version),
     object: keepsRemainder && losses.length && annotations ? kept : object,
-    origins: (path) => originOf(path, routeRules),
+    origins: (path) => originInItem(path, map.rules, source) ?? originOf(path, routeRules),
     losses,
     versionLacking: (loss) => firstVersionLacking(loss, converted, hopResults),
-    refusals: wasValid ? violationsOf(result, to, instrumented).filter(hasRealValue) : [],
+    refusals: wasValid ? violations.filter(hasRealValue) : [],
     notes,
   };
 }
@@ -112,7 +114,7 @@ function keepDefaults({ from, to, source, result }: ConvertedManifest, map: Fiel
   for (const { path, value, stated, newDefault } of map.changedDefaults(source)) {
     // Leave a value that the remainder restored, since the user wrote it.
     if (!equal(valueAt(result, path), stated)) continue;
-    object = withValueAt(object, path, value);
+    object = withField(object, path, value);
     const field = formatField(path);
     notes.push(
       `wrote ${field}: ${show(value)}, the default in ${from.name}; ${to.name} would give ${show(newDefault)}`,
@@ -144,6 +146,17 @@ function keepNulls(
     if (!places.length) notes.push(`left out ${formatField(path)}, which is null`);
   }
   return object;
+}
+
+/** Where a field was, if it was moved out of one item of a list. */
+function originInItem(field: FieldPath, rules: readonly OrientedRule[], source: JsonObject): FieldPath | undefined {
+  const { here } =
+    rules.find(({ rule, there }) => rule.effect === 'moveItem' && !there!.some(isSelector) && selects(there!, field)) ??
+    {};
+  return here?.reduce<FieldPath>((path, segment, index) => {
+    if (isSelector(segment)) return [...path, indexOfItem(valueAt(source, path), segment)];
+    return [...path, typeof segment === 'string' ? segment : field[index]!];
+  }, []);
 }
 
 /** Follows a field back through the moves of each hop. What lies under a moved field goes along with it. */

@@ -78,9 +78,9 @@ export function tree(files: Record<string, string | Buffer>, dir = folder()) {
 /** The new text of each file that changes, and what is listed, by paths relative to `dir`. */
 export async function convertTree(
   dir: string,
-  { paths = ['.'], ...options }: Partial<ConvertOptions> & { paths?: string[] } = {},
+  { paths = ['.'], config = widgets, ...options }: Partial<ConvertOptions> & { paths?: string[]; config?: any } = {},
 ) {
-  const { compiled } = await prepareConversions(widgets);
+  const { compiled } = await prepareConversions(config);
   const given = paths.map((path) => join(dir, path));
   const { files, notes, leftovers } = await convertPaths(given, compiled, { to: 'v2', mode: 'check', ...options });
   const changed = files.filter(({ converted }) => converted);

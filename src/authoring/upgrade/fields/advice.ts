@@ -1,7 +1,9 @@
 // Tells a person which fields to change in something that `convert` could not rewrite.
 import { valueAt, type FieldPath } from '../../../json/field.js';
+import { covers, formatPath, isSelector, selects, type PathPattern } from '../../../json/path.js';
 import { equal, type JsonObject } from '../../../json/value.js';
 import { isScalar, shapeAt } from '../../../schema/places.js';
+import type { OrientedRule } from '../../instrumented.js';
 import { fieldNameOf, show } from '../../values.js';
 import type { FieldMap } from './field-map.js';
 import { distinctPaths, startsWith, withField } from './paths.js';
@@ -10,7 +12,33 @@ import { distinctPaths, startsWith, withField } from './paths.js';
 export function adviseOnFields(map: FieldMap, fields: readonly FieldPath[]): string[] {
   const patterns = distinctPaths(fields.map((path) => path.map((step) => (typeof step === 'number' ? 0 : step))));
   const leaves = patterns.filter((path) => !patterns.some((other) => other !== path && startsWith(other, path)));
-  return [...new Set(leaves.flatMap((path) => adviseOnField(map, path)))];
+  const byRule = map.rules.flatMap((rule) => adviseOnRule(map, rule, leaves));
+  const others = leaves.filter((path) => !map.rules.some((rule) => movesIntoItem(rule, path)));
+  return [...new Set([...others.flatMap((path) => adviseOnField(map, path)), ...byRule])];
+}
+
+/** What depends on an object's values, and so does not show when a field is tried by itself. */
+function adviseOnRule(map: FieldMap, oriented: OrientedRule, leaves: readonly FieldPath[]): string[] {
+  const { rule, here, there, reads, conditions } = oriented;
+  const isUsed = (path: PathPattern): boolean => leaves.some((leaf) => covers(path.slice(0, leaf.length), leaf));
+  if (!here || !rule.changesData || !isUsed(here)) return [];
+  const name = formatPath(here) || 'the object';
+  if (rule.effect === 'union') {
+    const [discriminator, ...members] = reads;
+    if (!discriminator || shapeAt(map.from.shape, discriminator.path)) return [];
+    const field = formatPath([...there!, discriminator.path.at(-1)!]);
+    return members.flatMap(({ path }, index) =>
+      isUsed(path) ? `${formatPath(path)}: also set ${field} to ${show(discriminator.values[index])}` : [],
+    );
+  }
+  const isMove = rule.effect === 'move' || rule.effect === 'moveItem';
+  const change = isMove && there ? `${name} -> ${formatPath(there)}` : `${name} changes`;
+  if (conditions.length) return [`${change}, if ${rule.conditions.map(({ text }) => text).join(' and ')}`];
+  return rule.effect === 'moveItem' ? [change] : [];
+}
+
+function movesIntoItem({ rule, here }: OrientedRule, path: FieldPath): boolean {
+  return rule.effect === 'moveItem' && !!here && !here.some(isSelector) && selects(here, path);
 }
 
 /** The defaults to write out in a whole object that has these fields. */

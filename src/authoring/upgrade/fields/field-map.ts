@@ -1,10 +1,12 @@
 import { valueAt, type FieldPath } from '../../../json/field.js';
+import { isSelector } from '../../../json/path.js';
 import { equal, type Json, type JsonObject } from '../../../json/value.js';
 import { applyDefaults } from '../../../schema/defaults.js';
 import { differences } from '../../../schema/differences.js';
 import { shapeAt } from '../../../schema/places.js';
 import type { Shape } from '../../../schema/shape.js';
-import { tryConvert, type InstrumentedConversion, type VersionSchema } from '../../instrumented.js';
+import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../../instrumented.js';
+import { isEmpty } from '../../values.js';
 import { differingLeaves, distinctPaths, startsWith, withField } from './paths.js';
 import { scalarPaths, scalarSamples } from './samples.js';
 
@@ -29,11 +31,18 @@ export class FieldMap {
   readonly from: VersionSchema;
   readonly to: VersionSchema;
   readonly #instrumented: InstrumentedConversion;
+  #words: readonly string[] | undefined;
 
   constructor(instrumented: InstrumentedConversion, from: VersionSchema, to: VersionSchema) {
     this.#instrumented = instrumented;
     this.from = from;
     this.to = to;
+  }
+
+  /** The rules that run, if one edge joins the two versions. */
+  get rules(): OrientedRule[] {
+    const route = this.#instrumented.routes.find(({ from, to }) => from === this.from && to === this.to);
+    return route?.direct?.rules.filter(({ runs }) => runs) ?? [];
   }
 
   /** The result of the steps alone, or `undefined` if they refuse the object. */
@@ -52,6 +61,16 @@ export class FieldMap {
     const depth = collectionSteps(path, this.from.shape).length;
     const places = this.#firstScalar(object, path, shape)?.places ?? [];
     return distinctPaths(places.map((place) => place.slice(0, collectionSteps(place, this.to.shape)[depth])));
+  }
+
+  /** Its destinations, and the fields that only some of its values affect, as when a condition reads it. */
+  dependentsOf(object: JsonObject, path: FieldPath): FieldPath[] {
+    const places = this.destinationsOf(object, path);
+    if (isOutsideBody(path)) return places;
+    const samples = this.#samplesAt(object, path);
+    const [first, ...others] = samples.flatMap((sample) => this.convert(withField(object, path, sample)) ?? []);
+    const affected = others.flatMap((other) => differingLeaves(first, other));
+    return distinctPaths([...places, ...affected.filter((each) => !places.some((place) => startsWith(each, place)))]);
   }
 
   /** Whether any value of the field arrives unchanged at `destination`. */
@@ -73,11 +92,13 @@ export class FieldMap {
     const meant = this.convert(fill(object, this.from));
     const literal = this.convert(object);
     if (!meant || !literal) return [];
-    return differences(fill(meant, this.to), fill(literal, this.to), this.to.shape).flatMap(({ path, after }) => {
+    const filled = fill(literal, this.to);
+    const changed = differences(fill(meant, this.to), filled, this.to.shape);
+    return distinctPaths(changed.map(({ path }) => placeToWrite(path, literal, this.to.shape))).flatMap((path) => {
       const value = valueAt(meant, path);
       // A manifest does not set the status.
       if (value === undefined || (path[0] === 'status' && !object.status)) return [];
-      return { path, value, stated: valueAt(literal, path), newDefault: after };
+      return { path, value, stated: valueAt(literal, path), newDefault: valueAt(filled, path) };
     });
   }
 
@@ -89,9 +110,8 @@ export class FieldMap {
     const [inner = []] = scalarPaths(shape);
     const leaf = shapeAt(shape, inner);
     if (!leaf || (inner.length && own.length)) return own;
-    const rules = this.#instrumented.routes.flatMap(({ direct }) => direct?.rules ?? []);
-    const words = rules.flatMap(({ rule }) => rule.table?.flat() ?? []).filter((word) => typeof word === 'string');
-    return [...own, ...scalarSamples(leaf, [...new Set(words)]).map((sample) => withField<Json>(null, inner, sample))];
+    this.#words ??= wordsOf(this.#instrumented);
+    return [...own, ...scalarSamples(leaf, this.#words).map((sample) => withField<Json>(null, inner, sample))];
   }
 
   #scalarDestinations(object: JsonObject, path: FieldPath): FieldPath[] {
@@ -141,6 +161,23 @@ export class FieldMap {
     const origins = others.slice(0, MAX_TRIED_SCALARS).flatMap((each) => back.#scalarDestinations(converted, each));
     return !shape?.values && origins.every((origin) => startsWith(origin, path));
   }
+}
+
+/** Writing one member of a missing parent would switch off the parent's own default, so such a parent is written whole. */
+function placeToWrite(path: FieldPath, object: JsonObject, root: Shape): FieldPath {
+  const parents = path.map((_, depth) => path.slice(0, depth));
+  return parents.find((each) => valueAt(object, each) === undefined && !isEmpty(shapeAt(root, each)?.default)) ?? path;
+}
+
+/** The texts that the rules treat specially: in tables, in expressions, and in the paths of items. */
+function wordsOf({ routes }: InstrumentedConversion): string[] {
+  const rules = routes.flatMap(({ direct }) => direct?.rules ?? []);
+  const words = rules.flatMap(({ rule, here = [], reads, conditions }) => [
+    ...(rule.table?.flat() ?? []),
+    ...[...reads, ...conditions.flatMap((each) => each.reads)].flatMap(({ values }) => values),
+    ...here.filter(isSelector).map(({ value }) => value),
+  ]);
+  return [...new Set(words.filter((word) => typeof word === 'string'))];
 }
 
 /** Steps cannot change these. */

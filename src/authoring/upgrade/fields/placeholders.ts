@@ -5,11 +5,11 @@ import type { FieldMap } from './field-map.js';
 /** What Helm, Flux or envsubst replaces later: `{{ .Values.x }}` or `${X}`. */
 const PLACEHOLDER = /\{\{.*\}\}|\$\{\w+(?::?[=-].*)?\}/;
 
-/** The fields that hold a placeholder, where the value that it stands for would have to be converted. */
+/** The fields that hold a placeholder, where the conversion would change, or go by, the value that it stands for. */
 export function templatedFields(object: JsonObject, map: FieldMap): FieldPath[] {
   const isChanged = (path: FieldPath): boolean =>
     map
-      .destinationsOf(object, path)
+      .dependentsOf(object, path)
       .some((place) => !map.keepsValue(object, path, place) && !isDocument(valueAt(map.convert(object), place)));
   return fieldsOf(object).flatMap(([path, value]) => (isPlaceholder(value) && isChanged(path) ? [path] : []));
 }

@@ -140,18 +140,23 @@ export class Builder {
   /** `undefined` if the patch deletes the resource. */
   #patch({ patch, mayRename }: PatchStep, resource: Resource): Resource | undefined {
     if (this.#converted(resource) !== resource.object) this.affected.add(patch);
-    if (isList(patch.value)) return patch.items.reduce((each, operation) => this.#operate(operation, each), resource);
+    if (isList(patch.value)) return this.#operateAll(patch.items, resource);
     if (!isObject(patch.value)) return resource;
     const after = applyMergePatch(resource.object, patch.value);
     if (!after) return undefined;
-    const changed = this.#record(patch, resource, after);
+    const changed = this.#record(patch, resource, after, after);
     const name: Json | undefined = mayRename ? valueAt(patch.value, ['metadata', 'name']) : undefined;
     return name ? withObject(changed, withField(changed.object, ['metadata', 'name'], name)) : changed;
   }
 
-  #operate(operation: Entry, resource: Resource): Resource {
+  #operateAll(operations: readonly Entry[], resource: Resource): Resource {
+    const end = operations.reduce((each, { value }) => applyOperation(each, value ?? null) ?? each, resource.object);
+    return operations.reduce((each, operation) => this.#operate(operation, each, end), resource);
+  }
+
+  #operate(operation: Entry, resource: Resource, end: JsonObject): Resource {
     const after = applyOperation(resource.object, operation.value ?? null);
-    if (after) return this.#record(operation, resource, after);
+    if (after) return this.#record(operation, resource, after, end);
     // Other kinds are followed only roughly, so an operation may well apply to them in the real build.
     if (this.#converted(resource) !== resource.object) {
       const reason = `this operation does not apply to ${titleOf(resource.object)}, so it cannot be rewritten`;
@@ -161,10 +166,11 @@ export class Builder {
     return resource;
   }
 
-  #record(entry: Entry, resource: Resource, after: JsonObject): Resource {
+  /** `end` is the object after the whole patch, of which the entry may be one operation. */
+  #record(entry: Entry, resource: Resource, after: JsonObject, end: JsonObject): Resource {
     const { object: before, isFrozen } = resource;
     const changed = withObject(resource, after);
-    if (!isFrozen && !this.#reportNews(entry, before, after)) return { ...changed, isFrozen: true };
+    if (!isFrozen && !this.#reportNews(entry, before, after, end)) return { ...changed, isFrozen: true };
     const map = isFrozen ? undefined : this.#converter.mapOf(before);
     const change = { before, after, newBefore: this.#converted(resource), newAfter: this.#converted(changed), map };
     append(this.changes, entry, change);
@@ -172,7 +178,7 @@ export class Builder {
   }
 
   /** Reports the faults and losses that a patch brings. Returns whether the patched object converts. */
-  #reportNews(entry: Entry, before: JsonObject, after: JsonObject): boolean {
+  #reportNews(entry: Entry, before: JsonObject, after: JsonObject, end: JsonObject): boolean {
     // Titles hold the name, which a patch may change.
     const textOf = ({ note, problem, leftover }: PlacedFinding): string | undefined =>
       (note ?? problem?.message ?? leftover?.reason)?.replace(/^.*?: /, '');
@@ -181,6 +187,8 @@ export class Builder {
     const converts = object !== after || !this.#converter.isOld(after);
     for (const finding of findings.filter((each) => !known.has(textOf(each)))) {
       const { leftover, problem } = finding;
+      // One operation may add a member of a union, and the next remove the other.
+      if (isLoss(finding) && !this.#convert(end).findings.some(isLoss)) continue;
       if (leftover && !converts) {
         const reason = `${titleOf(after)} does not convert with this patch: ${leftover.reason}`;
         const help = 'give the field a real value, convert, and then put the placeholder back';
@@ -196,7 +204,12 @@ export class Builder {
     for (const path of paths) {
       if (!path.text) continue;
       if (type === 'write' && map) result = withObject(result, withReplaced(result.object, path.text, map));
-      append(this.pathUses, path, { object: result.object, converted: this.#converted(result), map });
+      append(this.pathUses, path, {
+        object: result.object,
+        converted: this.#converted(result),
+        map,
+        isSource: type === 'read',
+      });
     }
     return result;
   }
@@ -219,6 +232,10 @@ export class Builder {
 
 export function titleOf(object: JsonObject): string {
   return `${object.kind as string} ${idOf(object).name}`;
+}
+
+function isLoss({ problem }: PlacedFinding): boolean {
+  return problem?.code === 'data-loss';
 }
 
 function append<T>(lists: Map<Entry, T[]>, key: Entry, item: T): void {

@@ -2,6 +2,7 @@
 import { childrenOf, formatField, valueAt, type FieldPath } from '../../../json/field.js';
 import { equal, get, isList, isObject, type Json, type JsonObject } from '../../../json/value.js';
 import { shapeAt } from '../../../schema/places.js';
+import { firstFew } from '../../../text/wording.js';
 import type { FieldMap } from '../fields/field-map.js';
 import { withField } from '../fields/paths.js';
 import { cannotRewrite } from './change.js';
@@ -11,6 +12,8 @@ export interface PathUse {
   readonly object: JsonObject;
   readonly converted: JsonObject;
   readonly map: FieldMap | undefined;
+  /** The field is only read. */
+  readonly isSource: boolean;
 }
 
 const ITEM_SEGMENT = /^(\d+|\*|\[.*=.*\])$/;
@@ -69,22 +72,29 @@ export function rewritePath(text: string, uses: readonly PathUse[], mayChangeVal
   const found = [...new Set([text, ...spellings])].find(selectsWanted);
   if (found !== undefined) return found;
   throw cannotRewrite(
-    `no one path stands for ${text} in all the objects that it is used on`,
-    'give each its own target',
+    `no one path stands for ${text} in all the objects and items that it is used on`,
+    'give each its own target or path',
   );
 }
 
-function follow(field: FieldPath, { object, converted, map }: PathUse, mayChangeValue: boolean): FieldPath {
+function follow(field: FieldPath, { object, converted, map, isSource }: PathUse, mayChangeValue: boolean): FieldPath {
   const help = 'set the field with a patch instead, convert, and then put the replacement back for the new version';
   const name = formatField(field);
   if (!map) {
     if (equal(valueAt(object, field), valueAt(converted, field))) return field;
     throw cannotRewrite(`${name} changes with the object that is embedded there`, help);
   }
+  const dependents = map.dependentsOf(object, field);
+  const copy = dependents.find((each) => map.keepsValue(object, field, each));
+  if (copy && (isSource || dependents.length === 1)) return copy;
+  if (copy) {
+    const others = firstFew(dependents.filter((each) => each !== copy).map(formatField));
+    throw cannotRewrite(`${name} also decides ${others} in ${map.to.name}, which kustomize would leave as it is`, help);
+  }
   const [place, ...more] = map.destinationsOf(object, field);
   if (!place) throw cannotRewrite(`${map.to.name} cannot hold ${name}`, 'remove what reads or sets it');
   if (more.length) throw cannotRewrite(`${name} becomes several fields in ${map.to.name}`, help);
-  if (mayChangeValue || map.keepsValue(object, field, place)) return place;
+  if (mayChangeValue) return place;
   throw cannotRewrite(`${name} takes other values in ${map.to.name}, and kustomize would copy them unconverted`, help);
 }
 
@@ -97,10 +107,13 @@ function spellingsOf(field: FieldPath, object: JsonObject, old: readonly string[
     const member = members.find(([key, value]) => isKey(key, value));
     return member && `[${member[0]}=${member[1]}]`;
   };
+  const byOldWord = (item: Json | undefined): string | undefined =>
+    byKey(item, (_, value) => oldValues.includes(value));
+  const byName = (item: Json | undefined): string | undefined => byKey(item, (key) => key === 'name');
   const styles: ((item: Json | undefined, depth: number) => string | undefined)[] = [
-    (_, depth) => oldItems[depth],
-    (item) => byKey(item, (_, value) => oldValues.includes(value)),
-    (item) => byKey(item, (key) => key === 'name'),
+    (item, depth) => oldItems[depth] ?? byOldWord(item) ?? byName(item),
+    byOldWord,
+    byName,
     () => undefined,
   ];
   return styles.map((style) => {

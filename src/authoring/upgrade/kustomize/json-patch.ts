@@ -69,9 +69,14 @@ function* candidatesFor(operation: JsonObject, changes: readonly Change[]): Gene
   for (const change of changes.filter(({ before, newBefore }) => before !== newBefore).slice(0, MAX_MODELS)) {
     const moved = change.map ? restate(operation, change, change.map) : [];
     const reached = applyAll(change.newBefore, moved);
-    if (reached) yield [...moved, ...operationsBetween(reached, change.newAfter)];
+    const repairs = reached ? operationsBetween(reached, change.newAfter) : [];
+    const restated = reached ? [[...moved, ...repairs]] : [];
+    const direct = operationsBetween(change.newBefore, change.newAfter);
     // A test that was dropped would no longer guard anything.
-    if (operation.op !== 'test') yield operationsBetween(change.newBefore, change.newAfter);
+    if (operation.op === 'test') yield* restated;
+    // Many repairs mean that an item landed at another index. They would copy the base's items into the patch.
+    else if (repairs.length > direct.length) yield* [direct, ...restated];
+    else yield* [...restated, direct];
   }
 }
 
