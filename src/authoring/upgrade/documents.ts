@@ -23,6 +23,8 @@ export interface DocumentOptions {
   readonly isEmbedded?: boolean;
   /** Whether something else has dealt with this value. */
   readonly isHandled?: (path: FieldPath) => boolean;
+  /** Why an object at the top seems to be a patch, if it does. */
+  readonly signOfPatch?: ((object: JsonObject) => string | undefined) | undefined;
 }
 
 /** Where a value lies: at the top, inside another object, or inside a patch for objects that are elsewhere. */
@@ -43,7 +45,7 @@ export function convertDocuments(
     void findings.push({ path, innerLine, leftover });
 
   function visit(value: Json, path: FieldPath, position: Position): Json {
-    if (options.isHandled?.(path)) return value;
+    if (options.isHandled?.(path) || isOwnApiVersion(value, path)) return value;
     if (typeof value === 'string') return converter.namesGroup(value) ? visitText(value, path, position) : value;
     if (isList(value)) return mapItems(value, (item, index) => visit(item, [...path, index], position));
     if (!isObject(value)) return value;
@@ -65,7 +67,14 @@ export function convertDocuments(
     // Embedded YAML is often no manifest, such as the `kind` and `group` in an annotation of kustomize's.
     const note = options.isEmbedded ? undefined : converter.nearMiss(object);
     if (note) findings.push({ path, note });
-    return converter.isOld(object) ? convertObject(object, path, options.isEmbedded ?? false) : object;
+    if (!converter.isOld(object)) return object;
+    const sign = options.signOfPatch?.(object);
+    if (!sign) return convertObject(object, path, options.isEmbedded ?? false);
+    const reason = `it looks like a patch, since ${sign}, and no kustomization uses it; if it is a whole object, name its file to convert it`;
+    return leave(
+      [...path, 'apiVersion'],
+      leftoverPatch(object, undefined, reason, converter) ?? leftoverObject(object, reason, converter),
+    );
   }
 
   function visitInner(object: JsonObject, path: FieldPath, position: Position): JsonObject | undefined {
@@ -108,12 +117,19 @@ export function convertDocuments(
   return findings;
 }
 
+/** Every object names its group here, and parsing that as embedded YAML would cost as much as the object. */
+function isOwnApiVersion(value: Json, path: FieldPath): boolean {
+  return path.at(-1) === 'apiVersion' && typeof value === 'string' && /^[\w.-]+\/\w+$/.test(value);
+}
+
 /** Why an object that can be read cannot be converted by itself. */
 function findObstacle(object: JsonObject, converter: ManifestConverter): string | undefined {
   if (fieldsOf(object).some(([path]) => path.at(-1) === '$patch')) return 'it is a patch that no kustomization uses';
   const map = converter.mapOf(object);
   const templated = map ? templatedFields(object, map).map(formatField) : [];
-  return templated.length ? `the value of ${templated.join(', ')} is filled in later, and has to change` : undefined;
+  return templated.length
+    ? `the value of ${templated.join(', ')} is filled in later, and the conversion needs it`
+    : undefined;
 }
 
 export interface ConvertedText {

@@ -6,14 +6,15 @@ import { CrdshiftError, throwIfAny } from '../../errors.js';
 import { MANIFEST_NAME, STDIN } from '../../files/manifests.js';
 import { TextFile } from '../../files/text-file.js';
 import { fieldsOf, valueAt } from '../../json/field.js';
-import { equal, type Json } from '../../json/value.js';
+import { equal, type Json, type JsonObject } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { ManifestConverter, type ConverterOptions } from './converter.js';
-import { convertDocuments, whyUnreadable } from './documents.js';
+import { convertDocuments, whyUnreadable, type DocumentOptions } from './documents.js';
 import { differingLeaves } from './fields/paths.js';
 import { cannotRewrite } from './kustomize/change.js';
 import { KustomizationReader, type Kustomization } from './kustomize/kustomization.js';
 import { Rewriter } from './kustomize/rewrite.js';
+import { StrayPatches } from './kustomize/stray-patches.js';
 import { affectedBy, verify } from './kustomize/verify.js';
 import { leftoverObject } from './leftovers.js';
 import { convertMarkdown } from './markdown.js';
@@ -67,6 +68,7 @@ export async function convertPaths(
   const rewriter = new Rewriter(converter, report);
   rewriter.rewrite(kustomizations);
 
+  const strays = new StrayPatches(kustomizations, (each) => rewriter.patchableBy(each));
   const given = new Set(repository.given.map(({ source }) => source));
   const used = new Set(kustomizations.flatMap(({ files }) => [...files]));
   const reached = repository.files.filter((source) => !given.has(source)).map((source) => ({ source, isNamed: false }));
@@ -74,7 +76,7 @@ export async function convertPaths(
   for (const file of [...repository.given, ...(mode === 'print' ? [] : reached)]) {
     const { source } = file;
     const isInScope = given.has(source) || repository.contains(source.real);
-    const result = isInScope ? convertFile(file, used.has(source), run) : refuseEdits(source, run);
+    const result = isInScope ? convertFile(file, used.has(source), strays, run) : refuseEdits(source, run);
     if (result) results.set(source, result);
   }
   // Of a file that was not given, only an edit matters, and printing makes none.
@@ -119,7 +121,12 @@ function readKustomizations(repository: Repository, { converter, report }: Run):
   return reader.all;
 }
 
-function convertFile({ source, isNamed }: GivenFile, isUsed: boolean, run: Run): ConvertedFile | undefined {
+function convertFile(
+  { source, isNamed }: GivenFile,
+  isUsed: boolean,
+  strays: StrayPatches,
+  run: Run,
+): ConvertedFile | undefined {
   const { converter, report, mode } = run;
   const list = (reason: string): number => {
     const mentions = findMentions(source.text, reason, converter);
@@ -145,7 +152,8 @@ function convertFile({ source, isNamed }: GivenFile, isUsed: boolean, run: Run):
     for (const finding of findings) report.add({ file: source.path, line: finding.line }, finding);
     return { file: parsed, values: undefined, text, converted: count };
   }
-  return convertManifests(source, parsed, run);
+  const signOfPatch = isUsed || isNamed ? undefined : (object: JsonObject) => strays.signOf(object, source.real);
+  return convertManifests(source, parsed, signOfPatch, run);
 }
 
 function readPage({ path, bytes }: SourceFile): TextFile | CrdshiftError {
@@ -157,11 +165,16 @@ function readPage({ path, bytes }: SourceFile): TextFile | CrdshiftError {
   }
 }
 
-function convertManifests(source: SourceFile, draft: Draft, run: Run): ConvertedFile {
+function convertManifests(
+  source: SourceFile,
+  draft: Draft,
+  signOfPatch: DocumentOptions['signOfPatch'],
+  run: Run,
+): ConvertedFile {
   const { converter, report } = run;
   const { file } = draft;
   const edits = source.lock ? new Edits(file.values) : draft.edits;
-  const findings = convertDocuments(edits, converter, { isHandled: (path) => draft.isHandled(path) });
+  const findings = convertDocuments(edits, converter, { isHandled: (path) => draft.isHandled(path), signOfPatch });
   for (const finding of findings) {
     if (finding.leftover || !source.lock) report.add(draft.placeOf(finding.path, finding.innerLine), finding);
   }

@@ -158,3 +158,26 @@ describe.skipIf(!hasKubectl)('the real kustomize', () => {
     expect(notes).toContain('Verified 1 kustomization');
   });
 });
+
+describe('a file that no kustomization uses', () => {
+  test.each([
+    ['prod/debug.yaml', 'a'],
+    ['prod/old/debug.yaml', 'a'],
+    ['hack/size-patch.yaml', 'b'],
+    ['patches/size.yaml', 'b'],
+  ])('is listed if it looks like a patch, and converted if it is named: %s', async (path, name) => {
+    const dir = overlay('', { [path]: widget('size: 2', { name }) });
+    const { changed, listed } = await convertTree(dir);
+    expect(Object.keys(changed)).toEqual(['base/w.yaml']);
+    expect(listed).toEqual({ [`${path}:1`]: ['spec.size -> spec.replicas'] });
+    expect((await convertTree(dir, { paths: ['.', path] })).changed[path]).toContain('keep: 7');
+  });
+
+  test.each([
+    ['prod/other.yaml', 'b'],
+    ['examples/dispatcher.yaml', 'a'],
+  ])('is otherwise a whole object: %s', async (path, name) => {
+    const { changed } = await convertTree(overlay('', { [path]: widget('size: 2', { name }) }));
+    expect(changed[path]).toContain('keep: 7');
+  });
+});

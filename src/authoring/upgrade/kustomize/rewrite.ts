@@ -14,7 +14,7 @@ import { rewriteFieldSpec, rewritePath } from './field-paths.js';
 import { rewriteOperation } from './json-patch.js';
 import { closureOf, type FieldStep, type Kustomization, type PatchStep } from './kustomization.js';
 import { headOf, rewriteMergePatch } from './merge-patch.js';
-import { groupAndVersionOf, patternOf, selectorOf, versionIn } from './resource.js';
+import { groupAndVersionOf, patternOf, selectorOf, versionIn, type Resource } from './resource.js';
 
 export class Rewriter {
   readonly #converter: ManifestConverter;
@@ -45,6 +45,11 @@ export class Rewriter {
   /** Whether a build has objects that stay in an old version. */
   leavesObjects(kustomization: Kustomization): boolean {
     return this.#builder.build(kustomization).some(({ isFrozen }) => isFrozen);
+  }
+
+  /** The objects that a patch in this kustomization could meet. For a component, that is any in sight. */
+  patchableBy(kustomization: Kustomization): Resource[] {
+    return kustomization.isComponent ? [...this.#builder.loaded.values()].flat() : this.#builder.build(kustomization);
   }
 
   #rewritePatch({ patch, target }: PatchStep, owner: Kustomization): void {

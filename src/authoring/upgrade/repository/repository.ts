@@ -104,9 +104,11 @@ export class Repository {
     }
   }
 
-  #add(path: string, isNamed: boolean): void {
+  #add(path: string, isGiven: boolean): void {
     const real = realPathOf(path);
     if (this.#files.has(real)) return;
+    // A file may be named after the folder that holds it.
+    const isNamed = isGiven || this.#roots.has(real);
     const isKnown = isNamed || MANIFEST_NAME.test(path) || PAGE_NAME.test(path) || path.endsWith('Kustomization');
     if (!isKnown && statSync(path).size > MAX_SEARCHED_BYTES) return;
     let source: SourceFile;
