@@ -34,7 +34,14 @@ for (const [name, files] of Object.entries(trees)) {
   const config = fromRoot('examples/cronjob/crdshift.config.ts');
   const args = [fromRoot('dist/cli/main.js'), 'convert', dir, '--to=v3', '--write', `--config=${config}`];
   const start = performance.now();
-  execFileSync(process.execPath, args, { stdio: ['ignore', 'ignore', 'inherit'] });
-  console.log(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
+  // Node cannot tell what a child and its own children used. The last line of the shell's `times` does.
+  const script = '"$@" > /dev/null && times';
+  const times = execFileSync('sh', ['-c', script, 'sh', process.execPath, ...args], {
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const spans = [...times.matchAll(/(\d+)m([\d.]+)s/g)].slice(-2);
+  const cpu = spans.reduce((sum, [, minutes, seconds]) => sum + Number(minutes) * 60 + Number(seconds), 0);
+  console.log(`${name}: ${cpu.toFixed(1)} s of CPU, ${((performance.now() - start) / 1000).toFixed(1)} s in all`);
   rmSync(dir, { recursive: true });
 }

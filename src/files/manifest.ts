@@ -91,6 +91,7 @@ function parsesTo(text: string, value: Json): boolean {
 }
 
 function countComments(text: string): number {
+  if (!text.includes('#')) return 0;
   const tokens = [...new Lexer().lex(text)];
   // The lexer puts \x1f before a scalar, whose text may begin with # too.
   return tokens.filter((token, index) => token.startsWith('#') && tokens[index - 1] !== '\x1f').length;

@@ -220,7 +220,7 @@ export class Editor {
   /** A scalar, or an empty list or map. `quote` is how the text that it replaces began. */
   #scalar(value: Json, oneLine: boolean, quote: string | undefined): string {
     if (this.#isJson) return stringifyJson(value);
-    const plain = stringifyYaml(value).trimEnd();
+    const plain = spell(value);
     if (typeof value !== 'string') return plain;
     if (quote === "'" && /^[ -~]*$/.test(value)) return `'${value.replaceAll("'", "''")}'`;
     const isBlock = plain.includes('\n');
@@ -237,6 +237,18 @@ export class Editor {
     const to = children[0] && !isInline ? Math.min(end, children[0].start) : end;
     return /^[^\n#'"]*?([ \t]+#.*)/.exec(this.#text.slice(from, to))?.[1] ?? '';
   }
+}
+
+/** The library sets up a whole document for each scalar, and a repository repeats the same few keys and versions. */
+const spellings = new Map<string, string>();
+const MAX_SPELLINGS = 1000;
+
+function spell(value: Json): string {
+  if (typeof value === 'boolean') return String(value);
+  if (typeof value !== 'string') return stringifyYaml(value).trimEnd();
+  const spelling = spellings.get(value) ?? stringifyYaml(value).trimEnd();
+  if (spellings.size < MAX_SPELLINGS) spellings.set(value, spelling);
+  return spelling;
 }
 
 function isAmong(slot: Slot | undefined, slots: readonly Slot[]): boolean {
