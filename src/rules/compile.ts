@@ -5,7 +5,7 @@ import type { Violation } from '../schema/violation.js';
 import { covers, EACH_ITEM, EACH_VALUE, type PathPattern } from '../json/path.js';
 import type { JsonObject } from '../json/value.js';
 import { buildEdge } from './build.js';
-import { findingObsolete } from './obsolete.js';
+import { findingObsolete, followingFields } from './obsolete.js';
 import { checkPaths } from './path-checks.js';
 import type { EdgeRule } from './outline.js';
 import type { Step, Transform, Direction } from './step.js';
@@ -26,6 +26,8 @@ export interface CompiledSteps {
   isObsolete(field: FieldPath, source?: JsonObject): boolean;
   /** Where the moves put this field. It stays where it is if none takes it. */
   destinationOf(field: FieldPath): FieldPath;
+  /** The field of the target that holds this field's data. None if a rule may drop it, or take it elsewhere. */
+  successorOf(field: FieldPath, source?: JsonObject, target?: JsonObject): FieldPath | undefined;
   /** The lists whose items the rules name, in the version that the direction starts from. */
   readonly identifiedLists: readonly IdentifiedList[];
 }
@@ -94,15 +96,18 @@ function describeSteps(
   const tolerating = rules.filter((rule) => rule.effect === 'tolerate');
   const longestFirst = (a: EdgeRule, b: EdgeRule): number => b[start]!.length - a[start]!.length;
   const moves = rules.filter(({ effect }) => effect === 'move').sort(longestFirst);
+  const direction = start === 'from' ? 'forward' : 'backward';
+  function destinationOf(field: FieldPath): FieldPath {
+    const move = moves.find((rule) => covers(rule[start]!, field));
+    return move ? replaceStart(field, move[start]!, move[end]!) : field;
+  }
   return {
     run,
     text: rules.map((rule) => rule.description + (rule.effect === 'runCode' ? rule.code : '')).join('\n'),
     tolerates: (violation) => tolerating.some((rule) => excuses(rule[end]!, rule.only, violation)),
-    isObsolete: findingObsolete(run, rules, start === 'from' ? 'forward' : 'backward'),
-    destinationOf(field) {
-      const move = moves.find((rule) => covers(rule[start]!, field));
-      return move ? replaceStart(field, move[start]!, move[end]!) : field;
-    },
+    isObsolete: findingObsolete(run, rules, direction),
+    destinationOf,
+    successorOf: followingFields(rules, direction, destinationOf),
     identifiedLists: rules.flatMap((rule) => identifiedListOf(rule, start, end) ?? []),
   };
 }

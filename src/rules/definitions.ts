@@ -64,7 +64,11 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
     build: (paths, scope) => flip(dropping(paths, reversed(scope))),
   },
   removed: { parameters: ['path', '...paths'], build: (paths, scope) => dropping(paths, scope) },
-  obsolete: { parameters: ['path', '...paths'], build: (paths, scope) => dropping(paths, scope, true) },
+  obsolete: {
+    parameters: ['path', '...paths'],
+    // After a value step its paths are those of no version, so it could only excuse the whole value.
+    build: (paths, scope) => dropping(paths, scope, !scope.source.isReshaped),
+  },
   mapValues: tableRule('mapValues', (cell) => cell, replacing),
   renameKeys: tableRule('mapKeys', (cell) => readName(cell, 'key'), renaming),
   fill: {
@@ -170,8 +174,8 @@ function readFieldOfItem(text: unknown): readonly string[] {
 function dropping(paths: readonly unknown[], scope: StepScope, isObsolete = false): TwoWay {
   const change = scope.isReversed ? 'added' : 'removed';
   const summary = isObsolete ? `${change}, as obsolete` : change;
-  const dropObsolete: Transform = (_value, context) => {
-    context.onObsolete?.(currentField(context));
+  const dropObsolete: Transform = (value, context) => {
+    context.onObsolete?.(currentField(context), value);
     return undefined;
   };
   const drops = { forward: isObsolete ? dropObsolete : drop, backward: keep };

@@ -1,10 +1,23 @@
-import type { FieldPath } from '../json/field.js';
-import { covers, isSelector } from '../json/path.js';
+// Tells which fields `obsolete` drops. A field in doubt is not obsolete, since that only makes a command ask.
+import { valueAt, type FieldPath } from '../json/field.js';
+import { covers, isSelector, type PathPattern } from '../json/path.js';
 import { stringifyJson } from '../json/text.js';
-import type { JsonObject } from '../json/value.js';
+import { equal, type Json, type JsonObject } from '../json/value.js';
 import { Refusal } from '../refusal.js';
-import type { EdgeRule } from './outline.js';
+import type { EdgeRule, Mention } from './outline.js';
 import type { Direction, Metadata, Transform } from './step.js';
+
+/** A rule that acts in one direction, and its path in the version that the direction starts from. */
+interface ActingRule {
+  readonly rule: EdgeRule;
+  readonly path: PathPattern;
+}
+
+function acting(rules: readonly EdgeRule[], direction: Direction, ...effects: EdgeRule['effect'][]): ActingRule[] {
+  return rules
+    .filter((rule) => effects.includes(rule.effect) && rule.directions.includes(direction))
+    .map((rule) => ({ rule, path: direction === 'forward' ? rule.from! : rule.to! }));
+}
 
 /** Makes the test for whether one direction's steps, `run`, drop a field as obsolete. */
 export function findingObsolete(
@@ -12,17 +25,21 @@ export function findingObsolete(
   rules: readonly EdgeRule[],
   direction: Direction,
 ): (field: FieldPath, source?: JsonObject) => boolean {
-  const obsolete = rules.filter(
-    (rule) => rule.effect === 'drop' && rule.isObsolete && rule.directions[0] === direction,
+  const moves = acting(rules, direction, 'move', 'moveItem');
+  const obsolete = acting(rules, direction, 'drop').filter(
+    ({ rule }) =>
+      rule.effect === 'drop' &&
+      rule.isObsolete &&
+      !rule.conditions.some(({ mentions }) => mentions[direction].some(readsIdentity)),
   );
-  const droppedBySource = new WeakMap<JsonObject, ReadonlySet<string>>();
+  const droppedBySource = new WeakMap<JsonObject, ReadonlyMap<string, Json>>();
 
   /** Only running the steps tells where a condition holds. */
-  function droppedFrom(source: JsonObject): ReadonlySet<string> {
+  function droppedFrom(source: JsonObject): ReadonlyMap<string, Json> {
     const known = droppedBySource.get(source);
     if (known) return known;
-    const dropped = new Set<string>();
-    const onObsolete = (field: FieldPath): void => void dropped.add(stringifyJson(field));
+    const dropped = new Map<string, Json>();
+    const onObsolete = (field: FieldPath, value: Json): void => void dropped.set(stringifyJson(field), value);
     try {
       run(source, { metadata: (source.metadata ?? {}) as Metadata, ancestors: [], onObsolete });
     } catch (error) {
@@ -33,10 +50,45 @@ export function findingObsolete(
   }
 
   return (field, source) =>
-    obsolete.some(({ from, to, conditions }) => {
-      const path = (from ?? to)!;
+    obsolete.some(({ rule, path }) => {
       if (!covers(path, field, source)) return false;
-      if (!source) return !conditions.length && !path.some(isSelector);
-      return !conditions.length || droppedFrom(source).has(stringifyJson(field.slice(0, path.length)));
+      // What a move takes out first is not among the data that the rule drops.
+      const takers = moves.filter(
+        (move) => move.path.length > path.length && covers(move.path.slice(0, field.length), field, source),
+      );
+      if (takers.some((move) => !move.rule.conditions.length)) return false;
+      if (!takers.length && !rule.conditions.length) return source !== undefined || !path.some(isSelector);
+      if (!source) return false;
+      const dropped = droppedFrom(source).get(stringifyJson(field.slice(0, path.length)));
+      return dropped !== undefined && equal(valueAt(dropped, field.slice(path.length)), valueAt(source, field));
     });
+}
+
+/** The source that is tested has no name, namespace, kind or version, so a condition on those cannot be judged. */
+function readsIdentity({ from: [top, next] }: Mention): boolean {
+  if (top === 'metadata') return next !== 'labels' && next !== 'annotations';
+  return top === undefined || top === 'kind' || top === 'apiVersion';
+}
+
+/** Makes the function that tells which field of the target holds a field's data, where the rules make that certain. */
+export function followingFields(
+  rules: readonly EdgeRule[],
+  direction: Direction,
+  destinationOf: (field: FieldPath) => FieldPath,
+): (field: FieldPath, source?: JsonObject, target?: JsonObject) => FieldPath | undefined {
+  const longestFirst = (a: ActingRule, b: ActingRule): number => b.path.length - a.path.length;
+  // The rule with the longest path takes the field. On the same path, a drop counts before a move.
+  const takers = [...acting(rules, direction, 'drop', 'moveItem'), ...acting(rules, direction, 'move')];
+  takers.sort(longestFirst);
+  const converters = acting(rules, direction, 'reshape', 'runCode', 'mapKeys').sort(longestFirst);
+
+  return (field, source, target) => {
+    const taker = takers.find(({ path }) => covers(path, field, source))?.rule;
+    if (taker && (taker.effect !== 'move' || taker.conditions.length)) return undefined;
+    const follow = (each: FieldPath): FieldPath => (taker ? destinationOf(each) : each);
+    const converter = converters.findLast(({ path }) => covers(path, field, source));
+    const isUnchanged = source && equal(valueAt(source, field), valueAt(target, follow(field)));
+    // Such a step may put the data anywhere in its result.
+    return follow(converter && !isUnchanged ? field.slice(0, converter.path.length) : field);
+  };
 }

@@ -88,7 +88,7 @@ export interface RunContext extends Context {
   /** Told when a `cel` step gives nothing because it met a missing field, key or index. */
   readonly onMissing?: (step: string, cause: string, field: FieldPath) => void;
   /** Told when an `obsolete` step drops a field. */
-  readonly onObsolete?: (field: FieldPath) => void;
+  readonly onObsolete?: (field: FieldPath, value: Json) => void;
 }
 
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */

@@ -1,25 +1,20 @@
 import { CompiledConversion } from '../../convert/compiled.js';
 import type { Conversion } from '../../convert/define.js';
 import { withoutObsolete } from '../../convert/obsolete.js';
-import { planRoutes, type Routes } from '../../convert/routes.js';
 import { valueAt, type FieldPath } from '../../json/field.js';
 import type { Json, JsonObject } from '../../json/value.js';
 import { Refusal } from '../../refusal.js';
-import { compileSteps } from '../../rules/compile.js';
 import type { Crd } from '../../schema/crd.js';
 import { holdsValue } from '../../schema/differences.js';
-import { shapeAt } from '../../schema/places.js';
 import type { SavedField } from '../job/saved.js';
 
 /** The fields that an `obsolete` rule drops on the way to a surviving version. Losing them is no loss. */
 export class ObsoleteFields {
   readonly #compiled: CompiledConversion;
-  readonly #routes: Routes;
   readonly #survivors: readonly string[];
 
   constructor(conversion: Conversion, crd: Crd, survivors: readonly string[]) {
     this.#compiled = new CompiledConversion({ ...conversion, options: { remainder: false } }, crd, { live: true });
-    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.#compiled.shapes, compileSteps);
     this.#survivors = survivors;
   }
 
@@ -41,15 +36,11 @@ export class ObsoleteFields {
   }
 
   /** For a value that is in no version's view. With no object to test, a rule inside `when` does not count. */
-  includes({ path, version }: SavedField): boolean {
+  includes({ path, value = null, version }: SavedField): boolean {
+    const field = path.map((segment) => (typeof segment === 'string' ? segment : 0));
     return this.#survivors.some((survivor) => {
-      let field: FieldPath = path.map((segment) => (typeof segment === 'string' ? segment : 0));
-      for (const { toTarget, to } of this.#routes.get(version)?.get(survivor) ?? []) {
-        if (toTarget.isObsolete(field)) return true;
-        field = toTarget.destinationOf(field);
-        if (!shapeAt(to.shape, field)) return false;
-      }
-      return false;
+      const route = (this.#compiled.routeOf(version, survivor) ?? []).map((hop) => ({ hop }));
+      return !holdsValue(withoutObsolete(value, field, route));
     });
   }
 }
