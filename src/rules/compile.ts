@@ -17,8 +17,8 @@ export interface CompiledSteps {
   readonly run: Transform;
   /** The edge's rules in words, and the source of its functions. */
   readonly text: string;
-  /** Whether a `tolerate` rule accepts this violation of the target's schema. */
-  tolerates(violation: Violation): boolean;
+  /** Whether a `tolerate` rule accepts this violation of the target's schema. Without `target`, a selector takes any item. */
+  tolerates(violation: Violation, target?: JsonObject): boolean;
   /**
    * Whether an `obsolete` rule drops this field of the source version, or something that holds it.
    * A rule inside `when`, or with an item selector in its path, counts only if `source` is given.
@@ -104,7 +104,7 @@ function describeSteps(
   return {
     run,
     text: rules.map((rule) => rule.description + (rule.effect === 'runCode' ? rule.code : '')).join('\n'),
-    tolerates: (violation) => tolerating.some((rule) => excuses(rule[end]!, rule.only, violation)),
+    tolerates: (violation, target) => tolerating.some((rule) => excuses(rule[end]!, rule.only, violation, target)),
     isObsolete: findingObsolete(run, rules, direction),
     destinationOf,
     successorOf: followingFields(rules, direction, destinationOf),

@@ -13,7 +13,7 @@ import { stringifyJson } from '../json/text.js';
 import { equal, type Json } from '../json/value.js';
 import { closest } from '../text/suggest.js';
 import type { PathCheck } from './outline.js';
-import { namesOfCelRules } from './tolerance.js';
+import { celRulesAt, isSharedName, namesOf } from './tolerance.js';
 
 const TEXT = shapeOf({ type: 'string' });
 
@@ -153,11 +153,17 @@ function valuesOf({ type, keywords }: Shape): string {
 
 function checkCelRule(places: readonly Place[], wanted: string): CrdshiftError | undefined {
   if (!places.length || places.some(({ shape }) => !shape)) return undefined;
-  const names = places.flatMap(({ shape, path }) => namesOfCelRules(shape!, path));
+  const place = formatPath(places[0]!.path) || 'the object';
+  const versions = places.map(({ shape, path }) => celRulesAt(shape!, path));
+  if (versions.some((rules) => isSharedName(wanted, rules))) {
+    const help = 'name each rule that you accept by the text of its rule';
+    const message = `several CEL rules in ${place} have the message ${stringifyJson(wanted)}`;
+    return new CrdshiftError('invalid-rule', message, { help });
+  }
+  const names = versions.flat().flatMap(namesOf);
   if (names.includes(wanted)) return undefined;
   const near = closest(wanted, names) ?? names.find((name) => name.includes(wanted));
   const help = near ? `did you mean ${stringifyJson(near)}?` : 'copy its rule or its message from the CRD';
-  const place = formatPath(places[0]!.path) || 'the object';
   return new CrdshiftError('invalid-rule', `${place} has no CEL rule ${stringifyJson(wanted)}`, { help });
 }
 

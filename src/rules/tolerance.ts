@@ -1,7 +1,7 @@
 // Which violations of the target's schema a `tolerate` rule accepts.
-import { covers, selects, type PathPattern } from '../json/path.js';
-import { isList } from '../json/value.js';
-import { oneLine } from '../schema/cel/rules.js';
+import { covers, type PathPattern } from '../json/path.js';
+import { isList, type Json } from '../json/value.js';
+import { oneLine, parseFieldPath } from '../schema/cel/rules.js';
 import type { ValidationRule } from '../schema/crd.js';
 import { childShapes, shapeAt } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
@@ -46,10 +46,10 @@ export function keywordOf({ keyword }: Violation): Keyword | undefined {
   return KEYWORDS.find((each) => each === name);
 }
 
-/** Whether a `tolerate` at this path, with these options, accepts the violation. */
-export function excuses(path: PathPattern, only: Tolerance | undefined, violation: Violation): boolean {
-  if (!only) return selects(path, violation.path);
-  if (!covers(path, violation.path)) return false;
+/** Whether a `tolerate` at this path, with these options, accepts the violation. Only `object` tells which item is selected. */
+export function excuses(path: PathPattern, only: Tolerance | undefined, violation: Violation, object?: Json): boolean {
+  if (!covers(path, violation.path, object)) return false;
+  if (!only) return path.length === violation.path.length;
   if (violation.rule) return namesOf(violation.rule).some((name) => name === only.rule);
   return only.keywords?.some((keyword) => keyword === keywordOf(violation)) ?? false;
 }
@@ -59,12 +59,27 @@ export function namesOf({ rule, message }: ValidationRule): string[] {
   return (message ? [message, rule] : [rule]).map(oneLine);
 }
 
-/** The names of the rules that can be broken at or below a path. A parent's rule can, through its `fieldPath`. */
-export function namesOfCelRules(root: Shape, path: PathPattern): string[] {
+/** Whether rules with different texts have this name. */
+export function isSharedName(name: string, rules: readonly ValidationRule[]): boolean {
+  return new Set(rules.filter((rule) => namesOf(rule).includes(name)).map(({ rule }) => oneLine(rule))).size > 1;
+}
+
+/** A name that means only this rule, among the rules of each version: its message if that will do, or else its text. */
+export function ownNameOf(rule: ValidationRule, ...versions: (readonly ValidationRule[])[]): string {
+  const name = namesOf(rule)[0]!;
+  return versions.some((rules) => isSharedName(name, rules)) ? oneLine(rule.rule) : name;
+}
+
+/** The rules that can be broken at or below a path. A parent's rule can, through its `fieldPath`. */
+export function celRulesAt(root: Shape, path: PathPattern): ValidationRule[] {
   const own = (shape: Shape | undefined): readonly ValidationRule[] =>
     shape?.keywords['x-kubernetes-validations'] ?? [];
   const below = (shape: Shape | undefined): ValidationRule[] =>
     shape ? [...own(shape), ...childShapes(shape).flatMap(([, child]) => below(child))] : [];
-  const above = path.flatMap((_, depth) => own(shapeAt(root, path.slice(0, depth))));
-  return [...above.filter(({ fieldPath }) => fieldPath), ...below(shapeAt(root, path))].flatMap(namesOf);
+  const above = path.flatMap((_, depth) =>
+    own(shapeAt(root, path.slice(0, depth))).filter(({ fieldPath }) =>
+      covers(path.slice(depth), parseFieldPath(fieldPath)),
+    ),
+  );
+  return [...above, ...below(shapeAt(root, path))];
 }

@@ -3,6 +3,7 @@ import { added, at, cel, compute, createConverter, defineConversion, duration, l
 import { obsolete, removed, reverse, tolerate, union, when, wrap } from 'crdshift';
 import { checkLaws } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
+import { draftTighter } from '../../src/authoring/init/constraints.js';
 import { Retirement } from '../../src/lifecycle/retire/retirement.js';
 import { withoutRemainder } from '../support/conversions.js';
 import { crdOf, flag, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
@@ -88,6 +89,13 @@ describe.each<[string, object, object, any[], any[]]>([
     [tolerate('spec', { rule: 'a is needed' })],
     [tolerate('spec.a', { rule: 'a is needed' }), tolerate({ rule: 'has(self.b)' })],
   ],
+  [
+    'invalid-output spec.params[].value',
+    { params },
+    { params: listOf(struct({ name: text, value: short })) },
+    [tolerate('spec.params[name=a].value')],
+    [tolerate('spec.params[].value')],
+  ],
 ])('case %#: %s', (fault, v1: any, v2: any, bug, fixed) => {
   test('is found', async () => expect(await findings(struct(v1), struct(v2), bug)).toContain(fault));
   test('passes once fixed', async () => expect(await findings(struct(v1), struct(v2), fixed)).toEqual([]));
@@ -101,6 +109,20 @@ test.each([
 ])('a condition that a fragment can miss is a warning: %#', async (x, path, field, warns) => {
   const steps = [at(path, when(`self.${field} == 'x'`, move('a', 'b')))];
   expect((await findings(struct({ x }), struct({ x }), steps, 'warning')).includes(`fragment ${path}.a`)).toBe(warns);
+});
+
+test('CEL rules that share a message are each tolerated by their text', async () => {
+  const rules = ['has(self.a)', 'has(self.b)'];
+  const v1 = struct({ a: flag, b: flag });
+  const v2 = { ...v1, 'x-kubernetes-validations': rules.map((rule) => ({ rule, message: 'incomplete' })) };
+  await expect(createConverter(conversionOf({ v1, v2 }, [tolerate('spec', { rule: 'incomplete' })]))).rejects.toThrow(
+    'several CEL rules in spec have the message "incomplete"',
+  );
+  const [report] = (await checkLaws(conversionOf({ v1, v2 }, [tolerate('spec', { rule: rules[0] })]), { runs: 40 }))
+    .crds;
+  const helps = report!.findings.filter(({ code }) => code === 'invalid-output').map(({ help }) => help);
+  expect(helps).toEqual([expect.stringContaining("{ rule: 'has(self.b)' }")]);
+  expect(draftTighter(v1, v2, 'v2').map(({ tolerance }) => tolerance!.rule)).toEqual(rules);
 });
 
 describe('lenient', () => {

@@ -5,7 +5,7 @@ import { conform } from '../../schema/conform.js';
 import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { selects } from '../../json/path.js';
 import type { RunContext } from '../../rules/step.js';
-import { keywordOf, namesOf } from '../../rules/tolerance.js';
+import { celRulesAt, keywordOf, ownNameOf } from '../../rules/tolerance.js';
 import type { Violation } from '../../schema/violation.js';
 import { literal } from '../types/text.js';
 import { closest } from '../../text/suggest.js';
@@ -103,7 +103,7 @@ function lawBrokenBy(
 
 function checkValidity({ to, direct }: Route, target: JsonObject): Observation[] {
   const violations = to.validate(target);
-  const broken = violations.filter((violation) => !direct!.steps.tolerates(violation));
+  const broken = violations.filter((violation) => !direct!.steps.tolerates(violation, target));
   // The apiserver, too, runs no CEL rules on some invalid objects.
   const unchecked = violations.length ? [] : to.unchecked(target);
   return [
@@ -127,7 +127,7 @@ function invalidOutput(violation: Violation, to: VersionSchema, target: JsonObje
       ? 'give it a value, as with fill'
       : `convert the value to one that ${to.name} allows`;
   const keyword = keywordOf(violation);
-  const ruleName = rule && namesOf(rule)[0]!;
+  const ruleName = rule && ownNameOf(rule, celRulesAt(to.shape, []));
   const args = [field && literal(field), ruleName && `{ rule: ${literal(ruleName)} }`].filter(Boolean);
   const wider = keyword ? `; with { keywords: ['${keyword}'] }, a parent's path covers all below it` : '';
   const help = `${cure}, or accept this with tolerate(${args.join(', ')})${wider}`;

@@ -2,10 +2,10 @@
 import { formatPath, parsePath } from '../../json/path.js';
 import { canonicalJson, stringifyJson } from '../../json/text.js';
 import { equal, type Json } from '../../json/value.js';
-import { namesOf, type Keyword } from '../../rules/tolerance.js';
+import { celRulesAt, ownNameOf, type Keyword } from '../../rules/tolerance.js';
 import { oneLine } from '../../schema/cel/rules.js';
 import { findBreaches } from '../../schema/constraints.js';
-import type { JSONSchemaProps } from '../../schema/crd.js';
+import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
 import { enforcedFormat } from '../../schema/formats.js';
 import { shapeOf } from '../../schema/shape.js';
 import type { DraftStep, Versions } from './draft-step.js';
@@ -67,9 +67,11 @@ export function draftTighter(loose: JSONSchemaProps, strict: JSONSchemaProps, ve
   const rules = (strict['x-kubernetes-validations'] ?? []).filter(
     ({ rule, optionalOldSelf }) => !known.has(oneLine(rule)) && (optionalOldSelf || !rule.includes('oldSelf')),
   );
+  const nameOf = (rule: ValidationRule): string =>
+    ownNameOf(rule, ...[loose, strict].map((schema) => celRulesAt(shapeOf(schema), [])));
   return [
     ...(keywords.length ? [limits] : []),
-    ...rules.map((rule) => ({ note: `only ${version} has a CEL rule`, tolerance: { rule: namesOf(rule)[0]! } })),
+    ...rules.map((rule) => ({ note: `only ${version} has a CEL rule`, tolerance: { rule: nameOf(rule) } })),
   ];
 }
 

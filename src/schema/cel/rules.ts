@@ -127,7 +127,7 @@ function messageFor(
 }
 
 /** A rule's `fieldPath`, as in `.limits['a.b']`. */
-function parseFieldPath(text = ''): FieldPath {
+export function parseFieldPath(text: string = ''): FieldPath {
   const steps = text.matchAll(/\.([^.[]+)|\['((?:[^'\\]|\\.)*)'\]/g);
   return Array.from(steps, ([, name, quoted]) => name ?? quoted!.replace(/\\(.)/g, '$1'));
 }
