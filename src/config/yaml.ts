@@ -109,7 +109,7 @@ class Reader {
       return this.#note(position, 'a step is a map with one key, the name of a rule', stepHelp(value));
     }
     // An unknown rule is reported with the mistakes that a TypeScript config can have too.
-    if (!isRuleName(rule)) return [{ rule, args: [], position } as Rule];
+    if (!isRuleName(rule)) return [{ rule, args: [], position }];
     const { parameters } = definitions[rule satisfies RuleInEditorSchema];
     const args = get(value, rule);
     if (!isList(args)) {
@@ -117,7 +117,7 @@ class Reader {
     }
     const firstStep = parameters.includes('...steps') ? parameters.length - 1 : args.length;
     const steps = args.slice(firstStep).flatMap((step, index) => this.#rule(step, [...path, rule, firstStep + index]));
-    return [{ rule, args: [...args.slice(0, firstStep), ...steps], position } as Rule];
+    return [{ rule, args: [...args.slice(0, firstStep), ...steps], position }];
   }
 
   #map(value: Json, path: FieldPath, noun: string, keys: readonly string[]): Members {

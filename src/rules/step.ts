@@ -59,14 +59,18 @@ export type RuleName = keyof RuleArguments;
 declare const types: unique symbol;
 
 /** A ready-made step, as plain data. */
-export type Rule<A = any, B = any, OneWay = false> = {
-  [Name in RuleName]: { readonly rule: Name; readonly args: Readonly<RuleArguments[Name]> };
-}[RuleName] & {
+export interface Rule<A = any, B = any, OneWay = false> {
+  readonly rule: string;
+  readonly args: readonly unknown[];
   /** Where a YAML config has it, as in `line 4, column 9`. */
   readonly position?: string;
   /** Never set. It lets a rule learn its types, and whether it is inside `oneWay`, from the place where it is used. */
   readonly [types]?: [A, B, OneWay];
-};
+}
+
+export function ruleOf<Name extends RuleName>(rule: Name, args: RuleArguments[Name]): Rule<any, any, any> {
+  return { rule, args };
+}
 
 export type Step<A = any, B = any> = Rule<A, B> | Pair<A, B>;
 export type Steps<A, B> = NoInfer<Step<A, B>>[];

@@ -87,6 +87,10 @@ import type { Widget } from './types.js';
 export default defineConversion<Widget>({}).between('v1', 'v2', ${steps});`;
   const errors = compile({
     'types.ts': printTypes(widget),
+    'own.ts': `import { move, type Rule } from 'crdshift';
+interface Noted extends Rule { note: string }
+export const noted = (rule: string, ...args: unknown[]): Noted => ({ rule, args, note: '' });
+export const edited: Rule = { ...move('a', 'b'), args: move('a', 'b').args.map((each) => each) };`,
     'right.ts': config(right.join(',\n')),
     ...Object.fromEntries(wrong.map(([steps], index) => [`wrong${index + 10}.ts`, config(steps)])),
   });
