@@ -30,7 +30,7 @@ Examples:
     )
     .action(async (file: string, flags: Flags) => {
       const crds = await chooseCrds(file, flags.name);
-      const config = await findConfigIn(flags.dir);
+      const config = findConfigIn(flags.dir);
       await (config ? printMissingEdges(crds, crdFileFrom(flags.dir, file), config) : startProject(crds, file, flags));
     });
 }

@@ -1,7 +1,7 @@
 // Drafts what a config that already exists lacks.
-import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { loadConfig } from '../../config/load.js';
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { configsIn, loadConfig } from '../../config/load.js';
 import { prepareConversions } from '../../config/prepare.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
@@ -10,14 +10,11 @@ import { printYamlConversion, printYamlEdge } from './config-yaml.js';
 import type { DraftEdge } from './draft-step.js';
 import { draftEdges } from './edges.js';
 
-const CONFIG_FILE = /^crdshift\.config\.(?:m?[jt]s|yaml)$/;
-
-export async function findConfigIn(dir: string): Promise<string | undefined> {
-  // Writing the project reports a folder that cannot be used.
-  const names = await readdir(dir).catch(() => []);
-  const [name, ...others] = names.filter((each) => CONFIG_FILE.test(each));
-  if (!others.length) return name && join(dir, name);
-  throw new CrdshiftError('invalid-config', `there are several configs: ${[name, ...others].join(', ')}`, {
+export function findConfigIn(dir: string): string | undefined {
+  const found = configsIn(dir);
+  if (found.length < 2) return found[0];
+  const names = found.map((file) => basename(file));
+  throw new CrdshiftError('invalid-config', `there are several configs: ${names.join(', ')}`, {
     where: dir,
     help: 'keep one of them, or choose another folder with --dir',
   });
