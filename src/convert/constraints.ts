@@ -24,12 +24,12 @@ export function findBrokenConstraints(hopResults: readonly HopResult[]): BrokenC
   const origins = new Map<string, Origin>(inSource.map((violation) => [textAt(first.source, violation), 'source']));
   for (const { hop, target } of hopResults.slice(0, -1)) {
     for (const violation of findNewViolations(target, hop.to.shape, undefined, undefined)) {
-      if (hop.toTarget.tolerates(violation)) origins.set(textAt(target, violation), 'tolerated');
+      if (hop.toTarget.tolerates(violation, target)) origins.set(textAt(target, violation), 'tolerated');
     }
   }
   return violations.flatMap((violation) => {
     const origin = origins.get(textAt(last.target, violation)) ?? 'steps';
-    if (origin === 'tolerated' || last.hop.toTarget.tolerates(violation)) return [];
+    if (origin === 'tolerated' || last.hop.toTarget.tolerates(violation, last.target)) return [];
     return { ...violation, introduced: origin === 'steps' };
   });
 }
