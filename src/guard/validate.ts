@@ -53,8 +53,10 @@ export function validate(kind: GuardedKind, write: Write): Decision {
     return { denial: { code: 'forged-entry', field: forged[0]!.field, message: `${message}; ${help}` } };
   }
 
-  const isTolerated = (violation: VersionViolation): boolean =>
-    kind.compiled.routeOf(version, violation.version)?.at(-1)?.toTarget.tolerates(violation) === true;
+  const isTolerated = (violation: VersionViolation): boolean => {
+    const lastHop = kind.compiled.routeOf(version, violation.version)?.at(-1);
+    return lastHop?.toTarget.tolerates(violation, now.objectIn(violation.version)) === true;
+  };
   const refused =
     kind.compiled.conversion.options.onInvalid === 'refuse' ? violations.filter((each) => !isTolerated(each)) : [];
   if (refused.length > 0) {
