@@ -49,7 +49,8 @@ export function validate(kind: GuardedKind, write: Write): Decision {
   const forged = violations.length > 0 ? withoutReachable(violations, basis, now) : [];
   if (forged.length > 0) {
     const message = `through its crdshift annotations, this write breaks ${listOf(forged)}`;
-    const help = 'leave those annotations as they are, and write such a field through the version that has it';
+    const remedy = old ? 'leave those annotations as they are' : 'create the object without those annotations';
+    const help = `${remedy}, and write such a field through the version that has it`;
     return { denial: { code: 'forged-entry', field: forged[0]!.field, message: `${message}; ${help}` } };
   }
 

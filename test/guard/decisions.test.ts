@@ -136,7 +136,9 @@ test('an export can be restored whose value passes through a version that forbid
   const { convert, write } = guarded([{ n: integer }, algorithm('a'), algorithm('a', 'b')]);
   const restore = (value: string) => write(undefined, convert(widget('v3', { algorithm: value }), 'v1'));
   expect(convert(restore('b'), 'v3').spec).toEqual({ algorithm: 'b' });
-  expect(() => restore('c')).toThrow(/^forged-entry: .*spec.algorithm in v2/);
+  expect(() => restore('c')).toThrow(
+    /^forged-entry: .*spec.algorithm in v2.*; create the object without those annotations/,
+  );
 });
 
 test('a version that this replica has no route to is skipped, with a warning', () => {
