@@ -8,6 +8,7 @@ import { canonicalJson } from '../json/text.js';
 import type { JsonObject } from '../json/value.js';
 import { annotationsOwnedBy, findRemovedByApply } from './applies.js';
 import { decode, describePath, differingKeys, type StoredEntries, type StoredEntry } from './entries.js';
+import { findKeptFields } from './kept.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip } from './round-trip.js';
 import { managersOf, versionOf, type Write } from './write.js';
@@ -63,20 +64,13 @@ export function correctEntries(kind: GuardedKind, write: Write, { before, sent, 
 
   const isWritten = writtenTest(kind, write, sent);
   const accepted = inReach.filter((key) => sent.has(key) && entries.get(key) === sent.get(key));
-  const returning = kept.length > 0 ? takeEntryTrip(kind, stored, entries)?.entries : undefined;
-  const warn = (keys: readonly string[], text: string): string[] => {
-    const fields = new Set(keys.map((key) => fieldOf(before.get(key) ?? sent.get(key)!)));
-    return fields.size > 0 ? [`crdshift ${text}: ${firstFew([...fields], 3)}`] : [];
-  };
+  const writtenFields = (keys: Iterable<string>): string[] =>
+    [...keys].filter(isWritten).map((key) => fieldOf(before.get(key) ?? sent.get(key)!));
   const warnings = [
-    // An entry whose list item this write has deleted comes back only to be dropped.
-    ...warn(
-      kept.filter((key) => returning?.has(key) ?? true),
-      `kept fields that ${version} cannot show`,
-    ),
-    ...warn(write.isStatus ? [] : [...outOfReach].filter(isWritten), 'ignored annotations that would set the status'),
-    ...warn(inTheWay.filter(isWritten), 'ignored annotations that would only remove hidden fields'),
-    ...warn(write.oldObject ? accepted.filter(isWritten) : [], `annotations set fields that ${version} cannot show`),
+    ...warn(findKeptFields(kind, stored, entries, kept), `kept fields that ${version} cannot show`),
+    ...warn(write.isStatus ? [] : writtenFields(outOfReach), 'ignored annotations that would set the status'),
+    ...warn(writtenFields(inTheWay), 'ignored annotations that would only remove hidden fields'),
+    ...warn(write.oldObject ? writtenFields(accepted) : [], `annotations set fields that ${version} cannot show`),
   ];
   const rewritten = accepted.filter((key) => before.has(key) && !isWritten(key));
   return { entries, ignored: [...outOfReach, ...inTheWay, ...kept], rewritten, warnings };
@@ -133,6 +127,10 @@ function writtenTest(kind: GuardedKind, { object }: Write, sent: StoredEntries):
       stored !== undefined && (owned.has(key) || owned.has(kind.compiled.annotations.prefix(stored.group) + PACKED))
     );
   };
+}
+
+function warn(fields: readonly string[], text: string): string[] {
+  return fields.length > 0 ? [`crdshift ${text}: ${firstFew([...new Set(fields)], 3)}`] : [];
 }
 
 function fieldOf(stored: StoredEntry): string {

@@ -5,6 +5,7 @@ import type { Entry, EntryPath } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { mapOf } from '../steps/body.js';
+import type { FieldPath } from '../json/field.js';
 import type { JsonObject } from '../json/value.js';
 
 export interface StoredEntry {
@@ -47,6 +48,6 @@ export function decode(stored: StoredEntry | undefined): Entry | undefined {
 }
 
 /** A path for a message, as in `spec.ports[].weight`. */
-export function describePath(path: EntryPath): string {
+export function describePath(path: EntryPath | FieldPath): string {
   return path.map((segment, index) => (typeof segment === 'string' ? (index ? '.' : '') + segment : '[]')).join('');
 }
