@@ -15,7 +15,9 @@ export function findKeptFields(
   entries: StoredEntries,
   kept: readonly string[],
 ): string[] {
-  const holding = kept.filter((key) => hiddenFieldsOf(kind, entries.get(key)!).length > 0);
+  const holding = kept
+    .map((key) => ({ key, fields: hiddenFieldsOf(kind, entries.get(key)!) }))
+    .filter(({ fields }) => fields.length > 0);
   if (holding.length === 0) return [];
 
   // An entry whose list item this write has deleted comes back only to be dropped.
@@ -24,8 +26,10 @@ export function findKeptFields(
   for (const key of kept) asSent.delete(key);
   const defaulted = defaultedEntries(kind, withEntries(object, asSent, kind.compiled.annotations));
   return holding
-    .filter((key) => returning.has(key) && !defaulted.some((each) => each.get(key)?.text === entries.get(key)!.text))
-    .flatMap((key) => hiddenFieldsOf(kind, entries.get(key)!));
+    .filter(
+      ({ key }) => returning.has(key) && !defaulted.some((each) => each.get(key)?.text === entries.get(key)!.text),
+    )
+    .flatMap(({ fields }) => fields);
 }
 
 function hiddenFieldsOf({ compiled }: GuardedKind, stored: StoredEntry): string[] {
