@@ -83,6 +83,8 @@ describeCluster('serve --attach --url', () => {
       await ok(cluster.request('PATCH', site.paths[0]!, changes, JSON_PATCH));
       await ok(cluster.request('DELETE', site.paths[1]!));
       await until(async () => (await webhooks()) === before);
+      // The server logs a write after the apiserver has stored it.
+      await until(() => server.linesWith('the guard').length >= 4);
       expect(server.linesWith('the guard')).toHaveLength(4);
 
       await server.stop('SIGTERM');
