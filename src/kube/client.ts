@@ -134,7 +134,11 @@ export class KubeClient {
   ): Promise<T> {
     const { query, accept = 'application/json', contentType = 'application/json', timeout = 65_000, signal } = content;
     const body = content.body === undefined ? undefined : stringifyJson(content.body);
-    const headers = { Accept: accept, ...(body !== undefined && { 'Content-Type': contentType }) };
+    // Node gives the body of a DELETE no length by itself, and the apiserver would take it for the next request.
+    const headers = {
+      Accept: accept,
+      ...(body !== undefined && { 'Content-Type': contentType, 'Content-Length': String(Buffer.byteLength(body)) }),
+    };
     // A second POST could make a second object, and a second JSON patch a second list item.
     const repeatable = method !== 'POST' && contentType !== PATCH_TYPES.json;
 

@@ -55,6 +55,12 @@ describe('requests', () => {
     expect(seen).toEqual({ requests: 3, connections: 1 });
   });
 
+  it('carry the body of a DELETE', async () => {
+    const { client } = await scripted([(request, response) => request.pipe(response)]);
+    const body = { preconditions: { uid: 'é' } };
+    expect(await client.request('DELETE', '/x', { body })).toEqual(body);
+  });
+
   it('wait out any 5xx that asks for it, as client-go does', async () => {
     const { client } = await scripted([(_, response) => response.writeHead(504, { 'retry-after': '1' }).end(), ok]);
     expect(await client.get('/x')).toEqual({ ok: true });
