@@ -1,9 +1,9 @@
 // Copies files of a commit into a temporary folder. It changes neither the working tree nor the repository's index.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdtemp, realpath, rm, stat, symlink } from 'node:fs/promises';
+import { mkdtemp, readlink, realpath, rm, stat, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { CrdshiftError } from '../../errors.js';
 
 /** What a config can import or read. */
@@ -11,7 +11,13 @@ const SOURCE_FILES = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs', 'json', 'yaml', 'y
   (end) => `*.${end}`,
 );
 const OTHER_PEOPLES_FILES = [':(exclude,glob)**/vendor/**', ':(exclude,glob)**/node_modules/**'];
+const MANIFEST = /\.(ya?ml|json|pb)$/i;
 const USUAL_CONFIG = /(^|\/)crdshift\.config\.(m?[jt]s|ya?ml)$/;
+/** With these, writing an index of our own adds no file to .git, runs no hook, and leaves no file out. */
+const PLAIN_INDEX = ['splitIndex=false', 'fsmonitor=', 'hooksPath=/dev/null', 'sparseCheckout=false'].flatMap(
+  (setting) => ['-c', `core.${setting}`],
+);
+const LINK_MODE = '120000';
 
 export class Commit {
   readonly #ref: string;
@@ -31,7 +37,7 @@ export class Commit {
         throw await noSuchRef(ref, top);
       },
     );
-    return new Commit(ref, id.trim(), top, await mkdtemp(join(tmpdir(), 'crdshift-diff-')));
+    return new Commit(ref, id.trim(), top, await mkdtemp(join(await realpath(tmpdir()), 'crdshift-diff-')));
   }
 
   private constructor(ref: string, id: string, top: string, folder: string) {
@@ -44,8 +50,16 @@ export class Commit {
   /** The copy of a file or folder of the working tree, as the commit has it. `undefined` if the commit lacks it. */
   async copyOf(path: string): Promise<string | undefined> {
     const inside = await this.#inRepository(path);
-    await this.#extract([`:(literal)${inside}`]);
-    return [this.#copyAt(inside)].find(existsSync);
+    const { lostLinks } = await this.#extract([`:(literal)${inside}`]);
+    const lost = lostLinks.find((link) => link === inside || (dirname(link) === inside && MANIFEST.test(link)));
+    if (lost !== undefined) {
+      throw new CrdshiftError('unreadable-file', 'this is a symbolic link to something that the commit does not have', {
+        where: `${this.#ref}:${lost}`,
+        help: 'give --against the old file',
+      });
+    }
+    const copy = this.#copyAt(inside);
+    return existsSync(copy) ? copy : undefined;
   }
 
   /**
@@ -54,7 +68,7 @@ export class Commit {
    */
   async copiesOfConfig(path: string): Promise<string[]> {
     const inside = await this.#inRepository(path);
-    const sources = await this.#extract([...SOURCE_FILES, ...OTHER_PEOPLES_FILES]);
+    const { files: sources } = await this.#extract([...SOURCE_FILES, ...OTHER_PEOPLES_FILES]);
     const configs = sources.includes(inside.replaceAll(sep, '/'))
       ? [inside]
       : sources.filter((each) => USUAL_CONFIG.test(each) && this.#isGone(each));
@@ -67,7 +81,7 @@ export class Commit {
 
   /** Copies of the commit's manifests that mention a name. Those that the working tree no longer has come first. */
   async copiesMentioning(name: string): Promise<string[]> {
-    const args = ['grep', '-l', '-z', '-F', '-e', name, this.#id, '--', '*.yaml', '*.yml', '*.json'];
+    const args = ['grep', '--no-color', '-l', '-z', '-F', '-e', name, this.#id, '--', '*.yaml', '*.yml', '*.json'];
     const found = await git(this.#top, [...args, ...OTHER_PEOPLES_FILES]).catch(() => '');
     const paths = found
       .split('\0')
@@ -106,26 +120,60 @@ export class Commit {
     return join(this.#folder, 'files', inside);
   }
 
+  /** A link is not resolved if it is in the repository, since it may have led elsewhere in the commit. */
   async #inRepository(path: string): Promise<string> {
-    const inside = relative(this.#top, await realpath(path)) || '.';
-    if (!inside.startsWith('../') && !isAbsolute(inside)) return inside;
+    const itself = join(await realpath(dirname(resolve(path))), basename(resolve(path)));
+    const inside = pathWithin(this.#top, itself) ?? pathWithin(this.#top, await realpath(path));
+    if (inside !== undefined) return inside;
     throw new CrdshiftError('bad-usage', `the file is outside the repository ${this.#top}`, {
       where: path,
       help: 'give --against the old file',
     });
   }
 
-  /** Returns the files' paths in the repository. */
-  async #extract(pathspecs: readonly string[]): Promise<string[]> {
-    const env = { GIT_INDEX_FILE: join(this.#folder, 'index') };
-    await git(this.#top, ['read-tree', this.#id], { env });
-    const input = await git(this.#top, ['ls-files', '-z', '--', ...pathspecs], { env });
-    await git(this.#top, ['checkout-index', '--force', '-z', '--stdin', `--prefix=${this.#copyAt('')}/`], {
-      env,
-      input,
-    });
-    return input.split('\0').filter(Boolean);
+  /**
+   * Copies these files, and what the links among them lead to. A link that leads out of the commit would show today's
+   * files as the old ones, so it is left out. All paths are those in the repository.
+   */
+  async #extract(pathspecs: readonly string[]): Promise<{ files: string[]; lostLinks: string[] }> {
+    const { files, links } = await this.#checkOut(pathspecs);
+    // The loop also visits the links that it adds.
+    const allLinks = new Set(links);
+    for (const link of allLinks) {
+      const copy = this.#copyAt(link);
+      const target = await readlink(copy).catch(() => undefined);
+      const inside = target && pathWithin(this.#copyAt(''), resolve(dirname(copy), target));
+      if (inside) for (const next of (await this.#checkOut([`:(literal)${inside}`])).links) allLinks.add(next);
+    }
+
+    const lostLinks: string[] = [];
+    for (const link of allLinks) {
+      const real = await realpath(this.#copyAt(link)).catch(() => undefined);
+      if (real && pathWithin(this.#copyAt(''), real)) continue;
+      await rm(this.#copyAt(link), { force: true });
+      lostLinks.push(link);
+    }
+    return { files: files.filter((file) => !lostLinks.includes(file)), lostLinks };
   }
+
+  async #checkOut(pathspecs: readonly string[]): Promise<{ files: string[]; links: string[] }> {
+    const env = { GIT_INDEX_FILE: join(this.#folder, 'index') };
+    const run = (args: string[], input = ''): Promise<string> =>
+      git(this.#top, [...PLAIN_INDEX, ...args], { env, input });
+    if (!existsSync(env.GIT_INDEX_FILE)) await run(['read-tree', this.#id]);
+    // Each entry is `MODE HASH STAGE\tPATH`.
+    const entries = (await run(['ls-files', '--stage', '-z', '--', ...pathspecs])).split('\0').filter(Boolean);
+    const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
+    const files = entries.map(pathOf);
+    await run(['checkout-index', '--force', '-z', '--stdin', `--prefix=${this.#copyAt('')}/`], files.join('\0'));
+    return { files, links: entries.filter((entry) => entry.startsWith(LINK_MODE)).map(pathOf) };
+  }
+}
+
+/** The path relative to the folder, or `undefined` if it lies outside. */
+function pathWithin(folder: string, path: string): string | undefined {
+  const inside = relative(folder, path) || '.';
+  return inside.split(sep)[0] === '..' || isAbsolute(inside) ? undefined : inside;
 }
 
 function foldersAbove(path: string): string[] {
