@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
-import { relative } from 'node:path';
 import type { Command } from 'commander';
-import { printForGithub, printSarif, type Annotation } from '../authoring/annotations.js';
+import { printForGithub, printSarif } from '../authoring/annotations.js';
 import { readInputObjects } from '../authoring/check/inputs.js';
-import { ACCEPTANCE_FILE, readAcceptances } from '../authoring/diff/acceptance.js';
+import { ACCEPTANCE_FILE, confinedAlphaVersions, readAcceptances } from '../authoring/diff/acceptance.js';
 import { diffCrd, removedCrd, type CrdDiff } from '../authoring/diff/diff.js';
-import { CrdLocations } from '../authoring/diff/locations.js';
 import { objectSourceOf } from '../authoring/diff/objects.js';
-import { detailsOf, headlineOf, printReport, reportOf, type DiffReport } from '../authoring/diff/report.js';
+import { annotationsOf } from '../authoring/diff/pull-request.js';
+import { printReport, reportOf } from '../authoring/diff/report.js';
 import {
   readFromCluster,
   readFromGit,
@@ -64,7 +63,7 @@ async function run(crdFile: string | undefined, flags: Flags, command: Command):
   if (!isCluster && (flags.kubeconfig ?? flags.context)) {
     throw new CrdshiftError('bad-usage', '--kubeconfig and --context have no effect without --against cluster');
   }
-  const acceptanceFile = flags.accept ?? [ACCEPTANCE_FILE].find(existsSync);
+  const acceptanceFile = flags.accept ?? (existsSync(ACCEPTANCE_FILE) ? ACCEPTANCE_FILE : undefined);
   const acceptances = acceptanceFile === undefined ? new Map<string, string>() : await readAcceptances(acceptanceFile);
 
   // Beside a CRD file, a config that was not asked for only tells which versions have an edge.
@@ -75,15 +74,20 @@ async function run(crdFile: string | undefined, flags: Flags, command: Command):
   };
   const after = await readSides(files);
   const client = isCluster ? await connect(flags) : undefined;
+  let before: Sides;
   let diffs: CrdDiff[];
   try {
-    const before = await readOld(flags.against, comparesResults ? files : { crds: crdFile }, after, client);
+    before = await readOld(flags.against, comparesResults ? files : { crds: crdFile }, after, client);
     diffs = await compareAll(before, after, { ...flags, client, comparesResults, isOfConfig: crdFile === undefined });
   } finally {
     client?.close();
   }
 
-  const report = reportOf(diffs, acceptances, flags.allowAlpha ?? false);
+  const mayBreak = (name: string): string[] => {
+    const old = before.get(name);
+    return flags.allowAlpha && old ? confinedAlphaVersions(old.crd) : [];
+  };
+  const report = reportOf(diffs, acceptances, mayBreak);
   if (flags.json) console.log(indentJson(report));
   else if (flags.format === 'sarif')
     console.log(printSarif(await annotationsOf(report, files, after), command.parent?.version() ?? ''));
@@ -125,26 +129,4 @@ async function compareAll(
     }
   }
   return diffs;
-}
-
-async function annotationsOf({ crds }: DiffReport, files: Files, after: Sides): Promise<Annotation[]> {
-  const ofConfig = [...after.values()]
-    .map(({ config }) => config?.conversion.options.crd)
-    .filter((path) => typeof path === 'string');
-  const locations = await CrdLocations.read(files.crds === undefined ? ofConfig : [files.crds]);
-  const inConfig = files.config === undefined ? undefined : { file: relative('.', files.config), line: 1 };
-  const fallback = inConfig ?? { file: relative('.', files.crds!), line: 1 };
-  return crds.flatMap(({ crd, findings, rollout }): Annotation[] => {
-    const annotations = findings.map((finding) => ({
-      severity: finding.severity,
-      code: finding.code,
-      subject: crd,
-      message: [headlineOf(finding), ...detailsOf(finding)].join('\n'),
-      location:
-        (['conversion', 'config-mismatch'].includes(finding.code) ? inConfig : locations.of(crd, finding)) ?? fallback,
-    }));
-    if (!rollout || rollout.steps.length < 2) return annotations;
-    const message = rollout.steps.map((step, index) => `${index + 1}. ${step}`).join('\n');
-    return [...annotations, { severity: 'note', code: 'rollout', subject: crd, message, location: fallback }];
-  });
 }

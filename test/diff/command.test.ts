@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringifyYaml } from '../../src/yaml/text.js';
@@ -175,4 +175,38 @@ test.concurrent("findings go on a pull request at their field's line, and a fiel
     level: 'error',
     locations: [{ physicalLocation: { artifactLocation: { uri: 'new%2C%201.yaml' }, region: { startLine: line } } }],
   });
+});
+
+test.concurrent('an alpha version that stores the objects of a stable one may not break', async () => {
+  const crd = (size: object) => {
+    const parts = (field: object) => ({ spec: struct({ size: field }) });
+    return stringifyYaml(crdOf('Widget', { v1alpha1: parts(size), v1: parts(integer) }, { storage: 'v1alpha1' }));
+  };
+  const cwd = folder({ 'old.yaml': crd(integer), 'new.yaml': crd({ ...integer, default: 1 }) });
+  expect(await crdshift(['diff', 'new.yaml', '--against=old.yaml', '--allow-alpha'], { cwd })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('error[default]'),
+  });
+});
+
+test.concurrent('links are followed within the commit only, and nothing is added to .git', async () => {
+  const { cwd, git, diff } = repository({ 'old.yaml': OLD, 'new.yaml': TIGHTER });
+  mkdirSync(join(cwd, 'crds'));
+  symlinkSync('../old.yaml', join(cwd, 'crds/current.yaml'));
+  symlinkSync(join(cwd, 'new.yaml'), join(cwd, 'absolute.yaml'));
+  git('add', '.');
+  git('commit', '--message=links');
+  rmSync(join(cwd, 'crds/current.yaml'));
+  symlinkSync('../new.yaml', join(cwd, 'crds/current.yaml'));
+  git('config', 'core.splitIndex', 'true');
+  const inGit = readdirSync(join(cwd, '.git'));
+
+  const paths = ['crds', 'crds/current.yaml', 'absolute.yaml'];
+  const found = { code: 1, stdout: expect.stringContaining('error[bound]') };
+  expect(await Promise.all(paths.map((path) => diff(path, '--against=git:main')))).toMatchObject([
+    found,
+    found,
+    { code: 2, stderr: expect.stringMatching(/symbolic link.*main:absolute.yaml/s) },
+  ]);
+  expect(readdirSync(join(cwd, '.git'))).toEqual(inGit);
 });

@@ -90,3 +90,11 @@ test('a field that a rule names cannot go unnoticed', async () => {
   const diff = await diffOf(config(SIZES, moved), config({ ...SIZES, v2: { count: integer } }, moved));
   expect(summaryOf(diff)).toEqual(['error config-mismatch', 'error field-removed spec.replicas']);
 });
+
+test('accepting one change of a result does not accept another', async () => {
+  const specs = { v1: { a: text, b: text, c: text }, v2: { d: text } };
+  const from = (name: string) => config(specs, move(`spec.${name}`, 'spec.d'));
+  const idOf = async (name: string) =>
+    (await diffOf(from('a'), from(name))).findings.find(({ field }) => field === 'spec.d')!.id;
+  expect(await idOf('b')).not.toBe(await idOf('c'));
+});

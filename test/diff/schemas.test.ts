@@ -1,7 +1,12 @@
 import { readdirSync } from 'node:fs';
 import { compileSchema } from 'crdshift';
 import { describe, expect, test } from 'vitest';
+import { diffCrd } from '../../src/authoring/diff/diff.js';
+import { objectSourceOf } from '../../src/authoring/diff/objects.js';
+import { Side } from '../../src/authoring/diff/side.js';
 import { readCrds } from '../../src/files/crds.js';
+import { KubeClient } from '../../src/kube/client.js';
+import { ApiError } from '../../src/kube/status.js';
 import { crdOf, free, integer, listMap, listOf, mapOf, objectOf, setOf, struct, text } from '../support/schemas.js';
 import { fromRoot, hasShared } from '../support/shared.js';
 import { diffOf, summaryOf } from './support.js';
@@ -91,6 +96,37 @@ test.each<[string, object, object | false, string[]]>([
     struct(defaulted, { default: {} }),
     [],
   ],
+  ['a default that goes with its declaration', struct(defaulted), free, ['error default spec.a.b']],
+  [
+    'a narrower type with a new limit',
+    { type: 'number', enum: [1, 2] },
+    { ...integer, enum: [1] },
+    ['error enum spec.a', 'warning type spec.a'],
+  ],
+  [
+    'a free-form value that becomes a struct',
+    { 'x-kubernetes-preserve-unknown-fields': true },
+    struct({ b: text }),
+    ['error pruning spec.a', 'error type spec.a'],
+  ],
+  [
+    'a map whose objects are emptied',
+    mapOf(struct({ b: text })),
+    { type: 'object', additionalProperties: true },
+    [expect.stringMatching(/^error field-removed spec.a.+b$/)],
+  ],
+  [
+    'a null that is dropped beside another change',
+    struct({ b: { ...text, nullable: true } }),
+    struct({ b: text, c: text }, { required: ['c'] }),
+    ['error required spec.a.c', 'warning nullable spec.a.b'],
+  ],
+  [
+    'a null that was required',
+    struct({ b: { ...text, nullable: true } }, { required: ['b'] }),
+    struct({ b: text }, { required: ['b'] }),
+    ['error nullable spec.a.b'],
+  ],
   ['a new default', text, { ...text, default: 'x' }, ['error default spec.a']],
   ['a required field', listOf(pair), listOf({ ...pair, required: ['min'] }), ['error required spec.a[].min']],
   ['a new required field', struct({}), struct({ b: text }, { required: ['b'] }), ['error required spec.a.b']],
@@ -126,6 +162,31 @@ test('a new transition rule is shown by an update', async () => {
   const { findings } = await diffOf(withField(text), withField(ruled(text, 'self == oldSelf')));
   expect(findings).toMatchObject([{ severity: 'error', oldObject: { spec: { a: expect.any(String) } } }]);
   expect(findings[0]!.object!.spec).not.toEqual(findings[0]!.oldObject!.spec);
+});
+
+test('enums that differ only past what the message shows have different ids', async () => {
+  const idOf = async (last: string) =>
+    (await diffOf(withField(text), withField({ ...text, enum: [...'abcde', last] }))).findings[0]!.id;
+  expect(await idOf('x')).not.toBe(await idOf('y'));
+});
+
+test('a limit on generateName is a finding', async () => {
+  const limited: any = withField(text);
+  limited.spec.versions[0].schema.openAPIV3Schema.properties.metadata = struct({
+    generateName: { ...text, maxLength: 5 },
+  });
+  expect((await diffOf(withField(text), limited)).findings).toMatchObject([
+    { code: 'bound', field: 'metadata.generateName' },
+  ]);
+});
+
+test('a version that cannot be listed is an error, and the other findings stand', async () => {
+  const [before, after] = [text, false as const].map((a) => new Side(withField(a) as any));
+  const refusal = new ApiError({ code: 500, message: 'conversion webhook failed' }, 'GET widgets');
+  const client: any = { get: () => Promise.reject(refusal), pages: KubeClient.prototype.pages };
+  const objects = objectSourceOf(before!, [], client);
+  const diff = await diffCrd(before!, after!, { objects, comparesResults: false });
+  expect(summaryOf(diff)).toEqual(['error field-removed spec.a', 'error unlisted']);
 });
 
 test('real objects are counted and named', async () => {
@@ -164,6 +225,7 @@ describe('a CRD', () => {
 
   test.each<[string, any, any]>([
     ['error scope', crd(), crd((spec) => (spec.scope = 'Cluster'))],
+    ['error pruning', crd((spec) => (spec.preserveUnknownFields = true)), crd()],
     ['error names', crd(), crd((spec) => (spec.names.shortNames = ['x']))],
     ['error not-served', crd(), crd((spec) => (spec.versions[1].served = false))],
     ['error not-served', crd(), crd((spec) => spec.versions.pop())],

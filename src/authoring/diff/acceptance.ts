@@ -2,10 +2,12 @@
 import { CrdshiftError } from '../../errors.js';
 import { readText } from '../../files/text.js';
 import { isObject, type Json } from '../../json/value.js';
+import type { Crd } from '../../schema/crd.js';
 import { parseYaml } from '../../yaml/text.js';
 import type { DiffFinding } from './finding.js';
 
 export const ACCEPTANCE_FILE = 'crdshift.accepted.yaml';
+const ALPHA = /^v\d+alpha\d+$/;
 
 /** Reasons, by the id of a finding. */
 export type Acceptances = ReadonlyMap<string, string>;
@@ -29,11 +31,21 @@ export async function readAcceptances(file: string): Promise<Acceptances> {
   );
 }
 
-/** The finding as a note, if it is accepted. */
-export function withAcceptance(finding: DiffFinding, acceptances: Acceptances, allowsAlpha: boolean): DiffFinding {
+/** The alpha versions that can break alone. Every version depends on the one that objects are stored in. */
+export function confinedAlphaVersions({ spec: { versions } }: Crd): string[] {
+  const hasOthers = versions.some(({ name, served }) => served && !ALPHA.test(name));
+  return versions.filter(({ name, storage }) => ALPHA.test(name) && !(storage && hasOthers)).map(({ name }) => name);
+}
+
+/** The finding as a note, if it is accepted or is confined to one of the versions that may break. */
+export function withAcceptance(
+  finding: DiffFinding,
+  acceptances: Acceptances,
+  mayBreak: readonly string[],
+): DiffFinding {
   // These break every version, or cannot be applied at all.
   const isConfined = !['stored-version', 'no-edge', 'strategy-none'].includes(finding.code);
-  const isAlpha = allowsAlpha && isConfined && /^v\d+alpha\d+$/.test(finding.to);
+  const isAlpha = isConfined && mayBreak.includes(finding.to);
   const accepted = acceptances.get(finding.id) ?? (isAlpha ? 'alpha versions may break' : undefined);
   return accepted === undefined ? finding : { ...finding, severity: 'note', accepted };
 }

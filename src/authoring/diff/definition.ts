@@ -12,17 +12,24 @@ interface Remark {
   readonly help?: string;
   readonly version?: string;
   readonly severity?: DiffFinding['severity'];
+  /** What tells this change from another, if the message does not. */
+  readonly detail?: Json;
 }
 
 /** `isConverted` says whether a config has a conversion for it. */
 export function diffDefinition(before: Crd, after: Crd, isConverted: boolean): DiffFinding[] {
   const remarks = [
     ...scopeAndNames(before, after),
+    ...pruningOfAll(before, after),
     ...before.spec.versions.flatMap((version) => versionChanges(version, before, after)),
     ...unconvertedDifferences(before, after, isConverted),
   ];
-  return remarks.map(({ version = WHOLE_CRD, severity = 'error', ...remark }) =>
-    findingOf({ severity, field: '', ...remark, from: version, to: version }, after.metadata.name, remark.message),
+  return remarks.map(({ version = WHOLE_CRD, severity = 'error', detail, ...remark }) =>
+    findingOf(
+      { severity, field: '', ...remark, from: version, to: version },
+      after.metadata.name,
+      detail ?? remark.message,
+    ),
   );
 }
 
@@ -54,6 +61,15 @@ function scopeAndNames({ spec: before }: Crd, { spec: after }: Crd): Remark[] {
       });
   }
   return remarks;
+}
+
+/** A CRD that was created through apiextensions v1beta1 may still have pruning turned off as a whole. */
+function pruningOfAll(before: Crd, after: Crd): Remark[] {
+  const preserves = ({ spec }: Crd): boolean => 'preserveUnknownFields' in spec && spec.preserveUnknownFields === true;
+  if (!preserves(before) || preserves(after)) return [];
+  const message =
+    'spec.preserveUnknownFields is no longer true, so the apiserver drops unknown fields from every object';
+  return [{ code: 'pruning', message, help: 'declare the fields that objects use, and then accept this' }];
 }
 
 function versionChanges(old: CrdVersion, before: Crd, after: Crd): Remark[] {
@@ -93,7 +109,11 @@ function endpointChanges(old: CrdVersion, now: CrdVersion): Remark[] {
   const newScale = now.subresources?.scale as Record<string, Json> | undefined;
   const moved = Object.entries(oldScale).filter(([key, path]) => newScale && !equal(path as Json, newScale[key]));
   if (moved.length > 0)
-    remarks.push({ code: 'subresource', message: `/scale has another ${moved.map(([key]) => key).join(' and ')}` });
+    remarks.push({
+      code: 'subresource',
+      message: `/scale has another ${moved.map(([key]) => key).join(' and ')}`,
+      detail: newScale,
+    });
 
   for (const { jsonPath } of old.selectableFields ?? []) {
     if (now.selectableFields?.some((field) => field.jsonPath === jsonPath)) continue;
@@ -120,6 +140,7 @@ function unconvertedDifferences(before: Crd, after: Crd, isConverted: boolean): 
     {
       code: 'strategy-none',
       message,
+      detail: introduced.toSorted(),
       help: 'give the versions the same fields, or draft a conversion with `crdshift init`',
     },
   ];

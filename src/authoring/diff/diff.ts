@@ -19,6 +19,8 @@ export interface ObjectSource {
   inVersion(version: string): AsyncIterable<RealObject>;
   /** The manifests of all versions. */
   readonly manifests: readonly RealObject[];
+  /** Why the cluster's objects could not be listed, by version, for the lists that have been tried. */
+  readonly unlisted: ReadonlyMap<string, string>;
   /** Some of the cluster's objects, each beside what the cluster's webhook converts it to. */
   liveConversions(versions: readonly string[]): AsyncIterable<readonly [RealObject, JsonObject]>;
 }
@@ -50,7 +52,15 @@ export async function diffCrd(before: Side, after: Side, { objects, comparesResu
       comparison.tryLive(real, converted);
     findings.push(...(await comparison.findings()));
   }
+  for (const [version, reason] of objects.unlisted) findings.push(unlistedIn(after.crd.metadata.name, version, reason));
   return { crd: after.crd.metadata.name, findings, rollout: planRollout(before, after, comparison.mapsSavedValues) };
+}
+
+function unlistedIn(crdName: string, version: string, reason: string): DiffFinding {
+  const message = `its objects could not all be listed, so some are neither counted nor compared: ${reason}`;
+  const help = 'repair the webhook or grant `list`, or give --against the old files';
+  const fields = { severity: 'error', code: 'unlisted', field: '', message, help, from: version, to: version } as const;
+  return findingOf(fields, crdName, null);
 }
 
 /** `isOfConfig`: the new CRDs are those that the config names, so this one may well still exist. */

@@ -28,7 +28,8 @@ export type DiffCode =
   | 'strategy-none'
   | 'no-edge'
   | 'config-mismatch'
-  | 'conversion';
+  | 'conversion'
+  | 'unlisted';
 
 /** Shaped as a finding of `check`. Within one version, `from` and `to` are the same. For a whole CRD, both are `any`. */
 export interface DiffFinding extends Omit<Finding, 'code'> {

@@ -22,10 +22,12 @@ export function findTighterKeywords(before: Shape, after: Shape): KeywordChange[
   const changes = finders.flatMap((find) => find(before, after));
   // If the old values can be listed, that settles it.
   const oldValues = before.keywords.enum;
-  return changes.filter(
-    ({ refuses, rule, code }) =>
-      !oldValues || !refuses || rule || code === 'nullable' || oldValues.some((value) => refuses(value)),
-  );
+  if (!oldValues) return changes;
+  return changes.filter(({ refuses, code }) => {
+    // A rule may refuse an update between two listed values, and a null need not be listed.
+    const isSettled = refuses && code !== 'rule' && code !== 'nullable';
+    return !isSettled || oldValues.some((value) => refuses(value));
+  });
 }
 
 /** The default of a new field can break a limit or a rule of its parent that has not changed. */
@@ -101,7 +103,7 @@ function enumeration(before: Shape, after: Shape): KeywordChange[] {
   const message = gone
     ? `no longer allows ${firstFew(gone.map(show))}`
     : `allows only ${firstFew(allowed.map(show))} now`;
-  return [rejecting('enum', message, { enum: allowed }, after)];
+  return [{ ...rejecting('enum', message, { enum: allowed }, after), detail: gone ?? allowed }];
 }
 
 function bounds({ keywords: old }: Shape, after: Shape): KeywordChange[] {
@@ -110,10 +112,12 @@ function bounds({ keywords: old }: Shape, after: Shape): KeywordChange[] {
     const isUpper = name.startsWith('max');
     const flag = name === 'maximum' || name === 'minimum' ? EXCLUSIVE[name] : undefined;
     const limit = keywords[name];
-    const oldLimit = old[name] ?? (isUpper ? Infinity : flag ? -Infinity : 0);
+    const lowest = name === 'minimum' ? -Infinity : 0;
+    const oldLimit = old[name] ?? (isUpper ? Infinity : lowest);
     if (limit === undefined) return [];
     const isNewlyExclusive = flag !== undefined && keywords[flag] === true && old[flag] !== true;
-    const isTighter = equal(limit, oldLimit) ? isNewlyExclusive : isUpper === limit < oldLimit;
+    const hasMovedInwards = isUpper ? limit < oldLimit : limit > oldLimit;
+    const isTighter = equal(limit, oldLimit) ? isNewlyExclusive : hasMovedInwards;
     if (!isTighter) return [];
     const describe = (schema: JSONSchemaProps): string =>
       `${schema[name] ?? 'unset'}${flag && schema[flag] ? ' (exclusive)' : ''}`;
@@ -166,6 +170,7 @@ function listType(before: Shape, after: Shape): KeywordChange[] {
 }
 
 function rules(before: Shape, after: Shape): KeywordChange[] {
+  // Spaces count only within quotes.
   const textOf = ({ rule, optionalOldSelf = false }: ValidationRule): string =>
     `${optionalOldSelf} ${rule.replace(/("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\s+/g, '$1')}`;
   const known = new Set(before.keywords['x-kubernetes-validations']?.map(textOf));

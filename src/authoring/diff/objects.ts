@@ -1,4 +1,5 @@
 import type { KubeClient } from '../../kube/client.js';
+import { ApiError } from '../../kube/status.js';
 import { listObjects, namespacedName, type Item } from '../../lifecycle/job/objects.js';
 import { servedOf, storageOf } from '../../lifecycle/job/versions.js';
 import { identityOf } from '../../steps/body.js';
@@ -22,9 +23,18 @@ export function objectSourceOf(
     .filter(({ object }) => isOfKind(object, compiled))
     .map(({ object, place }) => realObjectOf(object, place));
 
+  const unlisted = new Map<string, string>();
+
   async function* live(version: string): AsyncGenerator<Item> {
     if (!client || !servedOf(crd).includes(version)) return;
-    for await (const { items } of listObjects(client, crd, { versions: [version] })) yield* items;
+    if (unlisted.has(version)) return;
+    try {
+      for await (const { items } of listObjects(client, crd, { versions: [version] })) yield* items;
+    } catch (error) {
+      // A broken webhook or a missing permission must not hide the findings that need no objects.
+      if (!(error instanceof ApiError)) throw error;
+      unlisted.set(version, error.message);
+    }
   }
 
   async function firstLive(version: string): Promise<Map<string, Item>> {
@@ -38,6 +48,7 @@ export function objectSourceOf(
 
   return {
     manifests,
+    unlisted,
 
     async *inVersion(version) {
       yield* manifests.filter(({ object }) => object.apiVersion === `${crd.spec.group}/${version}`);
@@ -45,10 +56,12 @@ export function objectSourceOf(
     },
 
     async *liveConversions(versions) {
-      const storage = storageOf(crd);
-      if (crd.spec.conversion?.strategy !== 'Webhook' || !versions.includes(storage)) return;
-      const stored = await firstLive(storage);
-      for (const version of versions.filter((name) => name !== storage)) {
+      const served = versions.filter((name) => servedOf(crd).includes(name));
+      // The storage version may not be served.
+      const source = served.find((name) => name === storageOf(crd)) ?? served[0];
+      if (crd.spec.conversion?.strategy !== 'Webhook' || source === undefined) return;
+      const stored = await firstLive(source);
+      for (const version of served.filter((name) => name !== source)) {
         for (const [id, converted] of await firstLive(version)) {
           const item = stored.get(id);
           if (item) yield [realObjectOf(item), realObjectOf(converted).object];

@@ -61,17 +61,15 @@ export class Prover {
 
   /** `real` are objects of the user's that the change hits. They are the last resort, since they hold real values. */
   async prove(change: SchemaChange, real: readonly JsonObject[]): Promise<Proof | undefined> {
-    const isProof = (object: JsonObject): boolean => this.isHitBy(change, object) && this.#isNewlyRefused(object);
+    const isProof = (object: JsonObject): boolean =>
+      this.isHitBy(change, object) &&
+      this.#isNewlyRefused(object) &&
+      (change.code !== 'nullable' || this.#isRefusedForNull(change, object));
     const { after } = change;
     const needsUpdate = /\boldSelf\b/.test(change.rule?.rule ?? '');
     for (const { base, field, candidates } of this.#attempts(change)) {
-      const refused = candidates.filter((value) => change.code !== 'rule' && change.refuses!(value));
-      for (const value of [
-        ...(refused.length > 0 ? refused : candidates).slice(0, CANDIDATES_PER_OBJECT),
-        valueAt(base, field),
-      ]) {
-        const object =
-          field.length > 0 ? withValueAt(base, field, value) : { ...(value as JsonObject), ...this.#headOf(base) };
+      for (const value of [...mostPromising(change, candidates), valueAt(base, field)]) {
+        const object = withNodeAt(base, field, value);
         // The change's own test is much cheaper than validating the whole object.
         const mayBeRefused = change.refuses!(applyDefaults(value ?? null, after));
         if (mayBeRefused && isProof(object)) return { object: await this.#shrink(object, isProof) };
@@ -86,6 +84,16 @@ export class Prover {
   /** Whether the old schema surely takes the object, and the new one refuses it. */
   #isNewlyRefused(object: JsonObject): boolean {
     return this.#after.validate(object).length > 0 && this.#isAccepted(object);
+  }
+
+  /** A null that is dropped or defaulted is at fault only if that alone makes the object invalid. */
+  #isRefusedForNull({ path }: SchemaChange, object: JsonObject): boolean {
+    const stored = this.#after.stored(object);
+    return fieldsAt(object, path).some(([field, value]) => {
+      if (value !== null) return false;
+      const kept = valueAt(stored, field);
+      return kept === null || this.#before.validate(withValueAt(object, field, kept)).length > 0;
+    });
   }
 
   /** Generated objects that have some of these fields. */
@@ -122,6 +130,7 @@ export class Prover {
     const scalars = code === 'nullable' ? [null] : scalarsFor(before, after, text, random);
     const refusedScalars = scalars.filter((value) => change.refuses!(value));
 
+    // The last object's value, which a transition rule may not let replace this one's.
     let previous: Json[] = [];
     const tries = code === 'rule' || code === 'alternatives' ? TRIES.rule : TRIES.keyword;
     for (const base of this.#objects(tries, [path, ...mentioned], hints)) {
@@ -139,10 +148,6 @@ export class Prover {
       };
       previous = [value];
     }
-  }
-
-  #headOf({ apiVersion, kind, metadata }: JsonObject): JsonObject {
-    return { apiVersion, kind, metadata };
   }
 
   /** A rule that could not be run might refuse it. Those that need `oldSelf` do not run on a create. */
@@ -174,6 +179,19 @@ export class Prover {
     const oldObject = await this.#shrink(base, (each) => holds(each, follow(each)));
     return { oldObject, object: await this.#shrink(follow(oldObject), (each) => holds(oldObject, each)) };
   }
+}
+
+/** Those that the change refuses, if there are any. A rule is too slow to be run on all. */
+function mostPromising({ code, refuses }: SchemaChange, candidates: readonly Json[]): Json[] {
+  const refused = code === 'rule' ? [] : candidates.filter((value) => refuses!(value));
+  return (refused.length > 0 ? refused : candidates).slice(0, CANDIDATES_PER_OBJECT);
+}
+
+/** A value that replaces the root keeps the object's type and name. */
+function withNodeAt(object: JsonObject, field: FieldPath, value: Json | undefined): JsonObject {
+  if (field.length > 0) return withValueAt(object, field, value);
+  const { apiVersion, kind, metadata } = object;
+  return { ...(value as JsonObject), apiVersion, kind, metadata };
 }
 
 /** The fields below a node that a rule names or, with no rule, the node's own children. */

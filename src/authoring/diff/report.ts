@@ -20,9 +20,14 @@ const COLOURS = { error: 'red', warning: 'yellow', note: 'dim' } as const;
 const MAX_SHOWN_CHARACTERS = 120;
 const MAX_SHOWN_ELEMENTS = 12;
 
-export function reportOf(diffs: readonly CrdDiff[], acceptances: Acceptances, allowsAlpha: boolean): DiffReport {
+/** `mayBreak` gives the versions of a CRD that need no acceptance. */
+export function reportOf(
+  diffs: readonly CrdDiff[],
+  acceptances: Acceptances,
+  mayBreak: (crd: string) => readonly string[],
+): DiffReport {
   const crds = diffs.map((diff) => {
-    const findings = diff.findings.map((finding) => withAcceptance(finding, acceptances, allowsAlpha));
+    const findings = diff.findings.map((finding) => withAcceptance(finding, acceptances, mayBreak(diff.crd)));
     return {
       ...diff,
       findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),

@@ -115,8 +115,9 @@ export class ResultComparison {
         object: smallest && input,
         seenIn: hits.seenIn,
       } as const;
-      // The old config's fingerprint, so that an acceptance ends once this change has been merged.
-      findings.push(findingOf(fields, this.#after.crd.metadata.name, this.#before.config?.fingerprint ?? null));
+      // An acceptance ends when either config changes. A cluster does not tell which config it runs.
+      const fingerprints = [this.#before, this.#after].map(({ config }) => config?.fingerprint ?? null);
+      findings.push(findingOf(fields, this.#after.crd.metadata.name, fingerprints));
     }
     return findings;
   }

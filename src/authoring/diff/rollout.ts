@@ -22,7 +22,8 @@ export function planRollout(before: Side, after: Side, mapsSavedValues: boolean)
   ];
 
   // The new versions have to be there before the old one can go.
-  const [retireFirst, retireLast] = added.length > 0 ? [[], removed] : [removed, []];
+  const retireFirst = added.length > 0 ? [] : removed;
+  const retireLast = added.length > 0 ? removed : [];
   const retire = (version: string): string =>
     `Run \`crdshift retire ${name} ${version}\`, with a config that still has its edge.`;
   const crdStep =
@@ -36,6 +37,7 @@ export function planRollout(before: Side, after: Side, mapsSavedValues: boolean)
   return { steps, needsMigrate: reasons.length > 0 };
 }
 
+/** The steps that apply the CRD and roll out the config, for those of the two that have changed. */
 function orderOf(before: Side, after: Side, added: readonly string[], crdStep: string): string[] {
   const definitionOf = ({ crd: { spec } }: Side): Json =>
     spec.versions.map(({ name, served, storage, schema }) => [name, served, storage, schema]) as unknown as Json;
@@ -46,15 +48,15 @@ function orderOf(before: Side, after: Side, added: readonly string[], crdStep: s
   // A cluster does not tell which config it runs.
   const rollOut = before.config ? 'Roll out the config' : 'Roll out the config, unless it runs already';
   const lacksFields = findMisspeltMoves(config.conversion, before.compiled.shapes).length > 0;
-  const why = `the webhook needs an edge to ${added.join(' and ')} before the CRD has it`;
-  if (added.length === 0)
-    return lacksFields
-      ? [...crdSteps, `${rollOut}. It is held back until the CRD has the fields that it moves.`]
-      : [`${rollOut}.`, ...crdSteps];
-  if (!lacksFields) return [`${rollOut}: ${why}.`, ...crdSteps];
-  return [
-    `Apply the CRD without ${added.join(' and ')}: the config is held back until the CRD has the fields that it moves.`,
-    `${rollOut}: ${why}.`,
-    ...crdSteps,
-  ];
+  if (added.length === 0) {
+    if (!lacksFields) return [`${rollOut}.`, ...crdSteps];
+    return [...crdSteps, `${rollOut}. It is held back until the CRD has the fields that it moves.`];
+  }
+
+  const newVersions = added.join(' and ');
+  const configStep = `${rollOut}: the webhook needs an edge to ${newVersions} before the CRD has it.`;
+  if (!lacksFields) return [configStep, ...crdSteps];
+  // The config and the CRD each wait for the other, so the CRD goes in two parts.
+  const fieldsStep = `Apply the CRD without ${newVersions}: the config is held back until the CRD has the fields that it moves.`;
+  return [fieldsStep, configStep, ...crdSteps];
 }

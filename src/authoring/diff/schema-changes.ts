@@ -2,7 +2,7 @@
 // then looks for the object that shows it.
 import { applyDefaults } from '../../schema/defaults.js';
 import { holdsType } from '../../schema/differences.js';
-import { ANY, fits, itemShape, memberShape, shapeOf, type Shape, type ShapePool } from '../../schema/shape.js';
+import { ANY, BARE, fits, itemShape, memberShape, shapeOf, type Shape, type ShapePool } from '../../schema/shape.js';
 import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
 import { EACH_ITEM, EACH_VALUE, type PathPattern } from '../../json/path.js';
 import { equal, type Json } from '../../json/value.js';
@@ -37,17 +37,18 @@ export function findSchemaChanges(oldSchema: JSONSchemaProps, newSchema: JSONSch
   return compare(shapeOf(withResourceFields(oldSchema), pool), shapeOf(withResourceFields(newSchema), pool), []);
 }
 
-/** Every object has these fields, whether or not its schema says so. Of the metadata, only the name can be limited. */
+/** Every object has these fields, whether or not its schema says so. Of the metadata, only the names can be limited. */
 function withResourceFields(schema: JSONSchemaProps): JSONSchemaProps {
   const { properties = {} } = schema;
   const text = { type: 'string' };
-  const metadata = { type: 'object', properties: { name: properties.metadata?.properties?.name ?? text } };
-  const required = schema.required?.filter((name) => !RESOURCE_FIELDS.includes(name));
+  const { name = text, generateName = text } = properties.metadata?.properties ?? {};
+  const metadata = { type: 'object', properties: { name, generateName } };
+  const required = schema.required?.filter((key) => !RESOURCE_FIELDS.includes(key));
   return { ...schema, required, properties: { ...properties, apiVersion: text, kind: text, metadata } };
 }
 
 function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
-  if (before === after || after === ANY) return [];
+  if (before === after) return [];
   const place = { path, before, after };
   const changes: SchemaChange[] = [];
   if (before !== ANY && hasOtherDefault(before, after)) {
@@ -58,17 +59,22 @@ function compare(before: Shape, after: Shape, path: PathPattern): SchemaChange[]
   if (!holdsType(after, before)) {
     const [was, is] = [before, after].map(({ type }) => TYPE_NAMES[type] ?? type);
     const refuses = (value: Json): boolean => value !== null && !fits(value, after);
-    return [
-      ...changes,
-      { ...place, code: 'type', effect: 'rejects', message: `was ${was}, and is ${is} now`, refuses },
-    ];
+    changes.push({ ...place, code: 'type', effect: 'rejects', message: `was ${was}, and is ${is} now`, refuses });
+    // Only a narrower type leaves values that the other keywords could refuse.
+    if (!holdsType(before, after)) return changes;
   }
   changes.push(...findTighterKeywords(before, after).map((change) => ({ ...place, ...change })));
   if (before.type === 'array')
     return [...changes, ...compare(itemShape(before), itemShape(after), [...path, EACH_ITEM])];
-  return before.type === 'object' || before.type === 'any'
-    ? [...changes, ...compareMembers(before, after, path)]
-    : changes;
+  if (!holdsMembers(before) || !holdsMembers(after)) return changes;
+  // What was free-form and is an object now would have a finding for each of its new fields.
+  const wasFreeForm = before.type !== after.type && before.type === 'any' && before.fields.size === 0;
+  const fields = wasFreeForm ? [] : compareFields(before, after, path);
+  return [...changes, ...fields, ...compareOtherKeys(before, after, path)];
+}
+
+function holdsMembers({ type }: Shape): boolean {
+  return type === 'object' || type === 'any';
 }
 
 /** `{}` and `{a: 1}` are the same default if `a` defaults to 1. */
@@ -77,26 +83,36 @@ function hasOtherDefault(before: Shape, after: Shape): boolean {
   return !equal(before.default, after.default) && !equal(filled(before), filled(after));
 }
 
-function compareMembers(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
-  const removed = (shape: Shape, at: PathPattern): SchemaChange => {
-    const message = 'is removed, so the apiserver drops it from every object';
-    return { code: 'field-removed', path: at, before: shape, after: ANY, effect: 'alters', message };
-  };
+function removal(before: Shape, path: PathPattern): SchemaChange {
+  const message = 'is removed, so the apiserver drops it from every object';
+  return { code: 'field-removed', path, before, after: ANY, effect: 'alters', message };
+}
+
+function compareFields(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
   const keys = new Set([...before.fields.keys(), ...after.fields.keys(), ...(before.embedded ? RESOURCE_FIELDS : [])]);
-  const changes = [...keys].flatMap((key) => {
+  return [...keys].flatMap((key) => {
     const was = memberShape(before, key);
     const is = memberShape(after, key);
     if (!was) return findRefusedDefault(key, after).map((change) => ({ path, before, after, ...change }));
-    return is ? compare(was, is, [...path, key]) : removed(was, [...path, key]);
+    return is ? compare(was, is, [...path, key]) : removal(was, [...path, key]);
   });
+}
 
+/** The members that neither schema declares by name. */
+function compareOtherKeys(before: Shape, after: Shape, path: PathPattern): SchemaChange[] {
+  const [was, is] = [before, after].map(shapeOfOtherKeys);
+  if (!was) return [];
   const otherKeys = [...path, EACH_VALUE];
-  const keepsOthers = after.open || after.keywords.additionalProperties === true;
-  if (after.values && (before.values || before.open))
-    return [...changes, ...compare(before.values ?? ANY, after.values, otherKeys)];
-  if (before.values && !keepsOthers) return [...changes, removed(before.values, otherKeys)];
-  const losesKeys = before.keywords.additionalProperties === true && !keepsOthers && !after.values;
-  if (!losesKeys && (!before.open || after.open)) return changes;
+  if (before.values) return is ? compare(was, is, otherKeys) : [removal(was, otherKeys)];
+  if (after.values) return compare(was, after.values, otherKeys);
+  if (is === ANY || is === was) return [];
   const message = 'no longer preserves unknown fields, so the apiserver drops them from every object';
-  return [...changes, { code: 'pruning', path, before, after, effect: 'alters', message }];
+  return [{ code: 'pruning', path, before, after, effect: 'alters', message }];
+}
+
+/** `undefined` if the apiserver drops them. */
+function shapeOfOtherKeys({ values, open, keywords }: Shape): Shape | undefined {
+  if (values) return values;
+  if (open) return ANY;
+  return keywords.additionalProperties === true ? BARE : undefined;
 }
