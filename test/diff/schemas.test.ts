@@ -166,8 +166,14 @@ test('a new transition rule is shown by an update', async () => {
 
 test('enums that differ only past what the message shows have different ids', async () => {
   const idOf = async (last: string) =>
-    (await diffOf(withField(text), withField({ ...text, enum: [...'abcde', last] }))).findings[0]!.id;
+    (await diffOf(withField(text), withField({ ...text, enum: ['a', 'b', 'c', 'd', 'e', last] }))).findings[0]!.id;
   expect(await idOf('x')).not.toBe(await idOf('y'));
+});
+
+test('an old rule that runs on a create, and cannot be run here, leaves no proof', async () => {
+  const rule = { rule: 'oldSelf.hasValue() || unknownFunction(self)', optionalOldSelf: true };
+  const old = { ...integer, 'x-kubernetes-validations': [rule] };
+  expect(summaryOf(await diffOf(withField(old), withField({ ...old, maximum: 5 })))).toEqual(['warning bound spec.a']);
 });
 
 test('a limit on generateName is a finding', async () => {
@@ -183,7 +189,7 @@ test('a limit on generateName is a finding', async () => {
 test('a version that cannot be listed is an error, and the other findings stand', async () => {
   const [before, after] = [text, false as const].map((a) => new Side(withField(a) as any));
   const refusal = new ApiError({ code: 500, message: 'conversion webhook failed' }, 'GET widgets');
-  const client: any = { get: () => Promise.reject(refusal), pages: KubeClient.prototype.pages };
+  const client: any = Object.assign(Object.create(KubeClient.prototype), { get: () => Promise.reject(refusal) });
   const objects = objectSourceOf(before!, [], client);
   const diff = await diffCrd(before!, after!, { objects, comparesResults: false });
   expect(summaryOf(diff)).toEqual(['error field-removed spec.a', 'error unlisted']);

@@ -155,7 +155,8 @@ export class Prover {
     const before = this.#before;
     if (!identityOf(object).name) return false;
     return (
-      before.validate(object).length === 0 && before.unchecked(object).every(({ rule }) => /\boldSelf\b/.test(rule))
+      before.validate(object).length === 0 &&
+      before.unchecked(object).every(({ reason }) => reason.includes('needs oldSelf'))
     );
   }
 
