@@ -4,7 +4,7 @@ import { equal, type JsonObject } from '../json/value.js';
 import { withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip, type EntryTrip } from './round-trip.js';
-import { withoutStale } from './stale.js';
+import { withoutStale, type CurrentEntries } from './stale.js';
 import { versionOf } from './write.js';
 
 /** A change to the fields of an object that has entries. */
@@ -49,18 +49,17 @@ export class Edit {
    * The entries, brought up to date with the edit. On its way to the storage version the object is not converted to
    * every version that it has entries of. Those would stay as they are, and return if a deleted parent did.
    */
-  currentEntries(): StoredEntries {
+  currentEntries(): CurrentEntries {
     const kind = this.#kind;
-    const entries = withoutStale(this.#entries, this, kind.compiled.annotations);
+    const { entries, replaced } = withoutStale(this.#entries, this, kind.compiled.annotations);
     const route = kind.compiled.routeOf(versionOf(this.#object), kind.storage) ?? [];
     const converted = new Set(route.map((hop) => hop.to.name));
-    if ([...entries.values()].every(({ group }) => converted.has(versionOfGroup(group)))) return entries;
+    if ([...entries.values()].every(({ group }) => converted.has(versionOfGroup(group)))) return { entries, replaced };
 
     const trip = entries === this.#entries ? this.trip : takeEntryTrip(kind, this.#object, entries);
     // If the trip has turned an entry into a field, that entry has to stay: the writer's fields are not ours to change.
-    return trip && haveSameFields(kind, kind.withDefaults(trip.object), kind.withDefaults(this.#object))
-      ? trip.entries
-      : entries;
+    const isUsable = trip && haveSameFields(kind, kind.withDefaults(trip.object), kind.withDefaults(this.#object));
+    return { entries: isUsable ? trip.entries : entries, replaced };
   }
 }
 

@@ -1,4 +1,5 @@
 import { mapOf } from '../steps/body.js';
+import { firstFew } from '../text/wording.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
 import { correctEntries } from './correct.js';
 import { findDoubt } from './doubts.js';
@@ -18,7 +19,8 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
   const sent = entriesOf(write.object, annotations);
   const stored = asStored(kind, write);
   const corrected = correctEntries(kind, write, { before, sent, stored });
-  const { ignored, rewritten, warnings } = corrected;
+  const { ignored, rewritten } = corrected;
+  const warnings = [...corrected.warnings];
 
   let { entries } = corrected;
   if (differingKeys(entries, before).length > 0) {
@@ -31,7 +33,13 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
     const original = rewritten.map((key) => [key, before.get(key)!] as const);
     const denial = findDoubt(original.length > 0 ? edit.withEntries(new Map([...entries, ...original])) : edit);
     if (denial) return { denial };
-    entries = edit.currentEntries();
+    const current = edit.currentEntries();
+    entries = current.entries;
+    if (current.replaced.length > 0) {
+      warnings.push(
+        `crdshift dropped saved values, since this write changes their field: ${firstFew(current.replaced, 3)}`,
+      );
+    }
   }
   if (differingKeys(entries, sent).length === 0) return { warnings };
 

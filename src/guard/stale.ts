@@ -1,12 +1,12 @@
 // A value that was saved before its field was backported comes back whenever that field is empty. If a write changes
 // the field, the saved value has to go, or deleting the field later would bring it out.
 import type { RemainderAnnotations } from '../remainder/annotations.js';
-import type { RestoreNode } from '../remainder/changes/node.js';
+import { fieldOf, type Change, type RestoreNode } from '../remainder/changes/node.js';
 import { encodeEntries } from '../remainder/encoding.js';
 import type { Entry, SavedItem } from '../remainder/entry.js';
 import type { Restored } from '../remainder/restore/restore.js';
 import { equal, type Json } from '../json/value.js';
-import type { StoredEntries, StoredEntry } from './entries.js';
+import { describePath, type StoredEntries, type StoredEntry } from './entries.js';
 import type { EntryTrip } from './round-trip.js';
 
 export interface Trips {
@@ -15,35 +15,45 @@ export interface Trips {
   readonly oldTrip: EntryTrip | undefined;
 }
 
-/** The very same entries, if the write changes the field of none that is stale. */
-export function withoutStale(entries: StoredEntries, trips: Trips, annotations: RemainderAnnotations): StoredEntries {
+export interface CurrentEntries {
+  /** The very same entries as before, if nothing has changed. */
+  readonly entries: StoredEntries;
+  /** The fields whose stale values have gone. */
+  readonly replaced: readonly string[];
+}
+
+export function withoutStale(entries: StoredEntries, trips: Trips, annotations: RemainderAnnotations): CurrentEntries {
   let result: Map<string, StoredEntry> | undefined;
+  const replaced = new Set<string>();
   for (const [group, { restored }] of trips.trip?.hops ?? []) {
     if (!restored || restored.outdated.length === 0) continue;
     const oldRoot = trips.oldTrip?.hops.get(group)?.restored?.root;
-    const stale = oldRoot ? findStaleParts(restored, oldRoot) : new Set<object>();
-    if (stale.size === 0) continue;
+    const stale = oldRoot ? findStaleChanges(restored, oldRoot) : [];
+    if (stale.length === 0) continue;
+    for (const { node } of stale) replaced.add(`${describePath(fieldOf(node))} of ${group}`);
 
     result ??= new Map(entries);
     const prefix = annotations.prefix(group);
+    const parts = new Set(
+      stale.flatMap((change) => (change.kind === 'create' ? [...change.entries] : [change.origin])),
+    );
     for (const name of encodeEntries(restored.entries).keys()) result.delete(prefix + name);
-    for (const [name, text] of encodeEntries(withoutParts(restored.entries, stale))) {
+    for (const [name, text] of encodeEntries(withoutParts(restored.entries, parts))) {
       result.set(prefix + name, { group, name, text });
     }
   }
-  return result ?? entries;
+  return { entries: result ?? entries, replaced: [...replaced] };
 }
 
-/** The entries, and the edits nested in entries, whose field has another value than it had in the old object. */
-function findStaleParts({ outdated }: Restored, oldRoot: RestoreNode): Set<object> {
+/** The outdated changes whose field has another value than it had in the old object. */
+function findStaleChanges({ outdated }: Restored, oldRoot: RestoreNode): Change[] {
   const twins = new TwinFinder(oldRoot);
   const valueOf = (node: RestoreNode): Json | undefined =>
     node.current === undefined ? node.defaultValue : node.current;
-  const changed = outdated.filter(({ node }) => {
+  return outdated.filter(({ node }) => {
     const twin = twins.twinOf(node);
     return twin !== undefined && (!equal(valueOf(twin), valueOf(node)) || hasLostParent(node, twin));
   });
-  return new Set(changed.flatMap(({ kind, origin, entries }) => (kind === 'create' ? [...entries] : [origin])));
 }
 
 function hasLostParent({ parent }: RestoreNode, twin: RestoreNode): boolean {

@@ -74,6 +74,18 @@ describe('a value that was saved before its field was backported', () => {
     expect(convert(edit(created, {}), 'v2').spec).toEqual({});
   });
 
+  test('does not go without a word', () => {
+    const saved = guarded([{ n: integer }, { tier: text }]).convert(widget('v2', { tier: 'old' }), 'v1');
+    const { kind } = guarded([{ tier: text }, { tier: text }]);
+    const write = {
+      oldObject: saved,
+      object: { ...saved, spec: { tier: 'new' } },
+      isStatus: false,
+      fieldManager: undefined,
+    };
+    expect(mutate(kind, write).warnings).toEqual([expect.stringMatching(/dropped saved values.*spec.tier of v2/)]);
+  });
+
   test('comes back if a write drops it', () => {
     const saved = guarded([{ n: integer }, { n: integer, tier: text }]).convert(widget('v2', { tier: 'old' }), 'v1');
     const { convert, write } = guarded([

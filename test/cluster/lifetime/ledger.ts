@@ -19,7 +19,7 @@ export interface Written {
   isOverruled?: boolean;
 }
 
-export type Ending = 'changed' | 'deleted' | 'deleted with its parent' | 'named in a refusal';
+export type Ending = 'changed' | 'deleted' | 'deleted with its parent' | 'replaced while stale' | 'named in a refusal';
 
 export interface Fault {
   kind: 'lost' | 'not shown' | 'changed' | 'respelled' | 'resurrected' | 'moved' | 'request failed' | 'command failed';
@@ -42,12 +42,16 @@ export class Ledger {
   /** `seen` is what the writer's version gave before the write. */
   write(written: Written, seen: View) {
     this.#endSeen(written.place, seen, 'changed');
+    this.endStale(written.place);
     for (const other of this.#live.values()) if (other.place === written.place) other.isOverruled = true;
     this.#live.set(written.serial, written);
   }
 
   delete(place: string, seen: View) {
-    if (shapeAt(seen.shape, place)!.kind === 'leaf') return this.#endSeen(place, seen, 'deleted');
+    if (shapeAt(seen.shape, place)!.kind === 'leaf') {
+      this.#endSeen(place, seen, 'deleted');
+      return this.endStale(place);
+    }
     for (const each of this.live) if (isWithin(each.place, place)) this.end(each, 'deleted with its parent');
 
     // The items of an unnamed list are known by their index, so those after a deleted one move up.
@@ -65,6 +69,12 @@ export class Ledger {
   #endSeen(place: string, seen: View, ending: Ending) {
     const written = this.#live.get(seen.shown.get(place)?.serial ?? NaN);
     if (written) this.end(written, ending);
+  }
+
+  /** The guard drops a value that was saved before its field was mapped, once a write changes that field. */
+  endStale(place: string) {
+    for (const each of this.live)
+      if (each.place === place && each.awaitsMigration) this.end(each, 'replaced while stale');
   }
 
   /** The config or the CRD now makes one field of these, under the first name. */

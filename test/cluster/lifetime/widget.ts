@@ -145,7 +145,9 @@ export class Widget {
     }
     for (const each of manifest?.omittedValues ?? []) {
       const isGone = !shows(after, each) && (shows(seen, each) || !after.carried.has(each.serial));
-      if (isGone && this.ledger.live.includes(each)) this.ledger.end(each, 'deleted');
+      if (!isGone || !this.ledger.live.includes(each)) continue;
+      this.ledger.end(each, 'deleted');
+      if (shows(seen, each)) this.ledger.endStale(each.place);
     }
     if (manifest) this.#applies.noteApply(manager, part, manifest);
     this.#noteUnconverted(all, seen);
