@@ -12,6 +12,7 @@ import { prepareConversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
 import { replaceFiles, STDIN } from '../files/manifests.js';
 import { isJsonText } from '../files/documents.js';
+import { readBytesSync } from '../files/text.js';
 import { indentJson } from '../json/text.js';
 import { counted } from '../text/wording.js';
 import { stringifyYaml } from '../yaml/text.js';
@@ -82,7 +83,7 @@ async function run(given: string[], flags: Flags): Promise<void> {
 
   const changed = files.filter(({ converted }) => converted);
   if (!changed.length && !leftovers.length) console.error(`Found nothing to convert to ${flags.to}.`);
-  if (flags.write) await replaceFiles(new Map(changed.map(({ file, text }) => [file.path, file.encode(text)])));
+  if (flags.write) await write(changed);
   if (flags.write || flags.check) {
     const verb = flags.write ? 'converted' : 'to convert';
     for (const { file, converted } of changed) console.log(`${file.path}: ${converted} ${verb}`);
@@ -91,6 +92,16 @@ async function run(given: string[], flags: Flags): Promise<void> {
   // In a pipe, a reference to an old version still works, and is changed where the stream comes from.
   const isUnfinished = leftovers.some(({ file, isReference }) => flags.check || file !== 'stdin' || !isReference);
   if (isUnfinished || (flags.check && changed.length)) process.exitCode = 1;
+}
+
+async function write(changed: readonly ConvertedFile[]): Promise<void> {
+  // Verifying a large tree takes long enough for someone to save a file.
+  const edited = changed.find(({ file }) => !readBytesSync(file.path).equals(file.bytes));
+  if (edited) {
+    const details = { where: edited.file.path, help: 'nothing was written, so run it again' };
+    throw new CrdshiftError('unwritable-file', 'the file was changed while convert ran', details);
+  }
+  await replaceFiles(new Map(changed.map(({ file, text }) => [file.path, file.encode(text)])));
 }
 
 function describeLeftovers(leftovers: ConvertResult['leftovers'], version: string): string {

@@ -3,6 +3,7 @@ import {
   chmodSync,
   chownSync,
   constants,
+  readFileSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -14,8 +15,10 @@ import { readdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { CrdshiftError, messageOf } from '../errors.js';
+import { firstFew } from '../text/wording.js';
 import { isList, isObject, type Json, type JsonObject } from '../json/value.js';
 import type { FieldPath } from '../json/field.js';
+import { withCleanup } from './cleanup.js';
 import { ManifestFile } from './manifest.js';
 import { readBytes, unreadable } from './text.js';
 
@@ -76,8 +79,8 @@ export function isReadOnly({ mode }: Stats): boolean {
 const CONCURRENT_WRITES = 32;
 
 /**
- * No file is replaced until all the new ones are on disk. Each keeps its owner, mode and links. It is replaced in one
- * step, unless it has hard links, which only writing in place keeps.
+ * No file is replaced until all the new ones are on disk, and if one then fails, the others are put back. Each keeps
+ * its owner, mode and links. It is replaced in one step, unless it has hard links, which only writing in place keeps.
  */
 export async function replaceFiles(contents: ReadonlyMap<string, Uint8Array>): Promise<void> {
   const drafts = new Set<string>();
@@ -97,24 +100,49 @@ export async function replaceFiles(contents: ReadonlyMap<string, Uint8Array>): P
     commits.set(path, () => (stats.nlink > 1 ? writeFileSync(real, bytes, { flush: true }) : renameSync(draft, real)));
   }
 
-  try {
+  async function replaceAll(): Promise<void> {
     const pending = contents.entries();
     const work = async (): Promise<void> => {
-      for (const [path, bytes] of pending) await writing(path, () => prepare(path, bytes));
+      for (const [path, bytes] of pending) {
+        await prepare(path, bytes).catch((cause: unknown) => {
+          throw unwritable(path, cause);
+        });
+      }
     };
     const results = await Promise.allSettled(Array.from({ length: CONCURRENT_WRITES }, work));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
-    for (const [path, commit] of commits) await writing(path, commit);
-  } finally {
-    for (const draft of drafts) rmSync(draft, { force: true });
+    commitAll([...contents.keys()].map((path) => [path, commits.get(path)!]));
+  }
+
+  await withCleanup(replaceAll, () => drafts.forEach((draft) => rmSync(draft, { force: true })));
+}
+
+/** It is synchronous, so that an interrupt cannot leave some files old and some new. */
+function commitAll(commits: readonly (readonly [path: string, commit: () => void])[]): void {
+  const originals: [path: string, bytes: Buffer][] = [];
+  for (const [path, commit] of commits) {
+    try {
+      originals.push([path, readFileSync(path)]);
+      commit();
+    } catch (cause) {
+      // Last first, since two paths may be hard links to one file.
+      const stuck = originals.toReversed().flatMap(([each, bytes]) => (putBack(each, bytes) ? [] : each));
+      throw unwritable(path, cause, stuck);
+    }
   }
 }
 
-async function writing(where: string, write: () => void | Promise<void>): Promise<void> {
+function putBack(path: string, bytes: Buffer): boolean {
   try {
-    await write();
-  } catch (cause) {
-    const help = 'check the owner and permissions of the file and its folder, and the free space, and run it again';
-    throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, { where, help, cause });
+    if (!readFileSync(path).equals(bytes)) writeFileSync(path, bytes, { flush: true });
+    return true;
+  } catch {
+    return false;
   }
+}
+
+function unwritable(where: string, cause: unknown, stuck: readonly string[] = []): CrdshiftError {
+  const restore = stuck.length ? `restore ${firstFew(stuck)}, which could not be put back; then ` : '';
+  const help = `${restore}check the owner and permissions of the file and its folder, and the free space, and run it again`;
+  return new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, { where, help, cause });
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { getSystemErrorMap } from 'node:util';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
@@ -11,6 +12,14 @@ export async function readBytes(path: string): Promise<Buffer> {
   return readFile(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
+}
+
+export function readBytesSync(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
 }
 
 /** Decodes as kubectl does: UTF-8, unless a byte order mark says UTF-16. The mark is dropped. */

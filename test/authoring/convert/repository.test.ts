@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
-import { chmodSync, linkSync, readFileSync, symlinkSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { chmodSync, linkSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { replaceFiles } from '../../../src/files/manifests.js';
@@ -95,6 +95,13 @@ test('a hard link still shares its content', async () => {
   expect(readFileSync(join(dir, 'b.yaml'), 'utf8')).toBe('new');
 });
 
+test('if a file fails to take its place, those before it are put back', async () => {
+  const dir = tree({ 'a.yaml': 'old', 'b.yaml/now-a-folder': '' });
+  const contents = new Map(['a.yaml', 'b.yaml'].map((name) => [join(dir, name), Buffer.from('new')]));
+  await expect(replaceFiles(contents)).rejects.toMatchObject({ code: 'unwritable-file', where: join(dir, 'b.yaml') });
+  expect([readdirSync(dir), readFileSync(join(dir, 'a.yaml'), 'utf8')]).toEqual([['a.yaml', 'b.yaml'], 'old']);
+});
+
 test('accepting one loss does not accept another', async () => {
   const dir = tree({ 'a.yaml': widget('legacy: x\nports: [{name: a, typo: b}]') });
   await expect(convertTree(dir, { remainder: ['spec.legacy', 'spec.port'] })).rejects.toThrow(
@@ -119,6 +126,36 @@ describe('the command', () => {
         /chart\/t.yaml:1: CronJob batch.example.com\/v2 was not converted: it is a template\n {2}spec.suspend -> /,
     });
     expect((await run('app', '--check')).code).toBe(0);
+  });
+
+  test('a Flux patch is listed if only the value of its field changes', async () => {
+    const patch = '[{"op": "replace", "path": "/spec/schedule", "value": "5 * * * *"}]';
+    const cwd = tree({ 'flux.yaml': host(`patches:\n- target: {kind: CronJob}\n  patch: '${patch}'\n`) });
+    expect(await crdshift(['convert', '.', '--to=v3', '--check', config], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('flux.yaml:4: CronJob batch.example.com/v1 was not converted'),
+    });
+  });
+
+  test('an interrupt during verification leaves no copy of the files', () => {
+    const cwd = tree({ 'kustomization.yaml': 'resources: [a.yaml]\n', 'a.yaml': job });
+    const PATH = tree({ kustomize: '#!/bin/sh\n[ "$2" = --help ] || kill -INT $PPID\n' });
+    chmodSync(join(PATH, 'kustomize'), 0o755);
+    const TMPDIR = tree({});
+    const args = [CLI, 'convert', '.', '--to=v3', '--write', config];
+    const { signal } = spawnSync(process.execPath, args, { cwd, env: { PATH, TMPDIR } });
+    const copies = readdirSync(TMPDIR).filter((name) => name.startsWith('crdshift-'));
+    expect([signal, copies, readFileSync(join(cwd, 'a.yaml'), 'utf8')]).toEqual(['SIGINT', [], job]);
+  });
+
+  test('a file that is saved during verification is not overwritten', () => {
+    const cwd = tree({ 'kustomization.yaml': 'resources: [a.yaml]\n', 'a.yaml': job });
+    const PATH = tree({ kustomize: '#!/bin/sh\necho edited > a.yaml\n' });
+    chmodSync(join(PATH, 'kustomize'), 0o755);
+    const args = [CLI, 'convert', '.', '--to=v3', '--write', config];
+    const { status, stderr } = spawnSync(process.execPath, args, { cwd, env: { PATH }, encoding: 'utf8' });
+    expect(stderr).toContain('was changed while convert ran');
+    expect([status, readFileSync(join(cwd, 'a.yaml'), 'utf8')]).toEqual([1, 'edited\n']);
   });
 
   test('as a KRM function, it returns the ResourceList with its items converted', async () => {

@@ -1,5 +1,6 @@
 // Has the real kustomize build each overlay before and after the change, and compares the results.
 import { availableParallelism } from 'node:os';
+import { withCleanup } from '../../../files/cleanup.js';
 import { counted } from '../../../text/wording.js';
 import type { ManifestConverter } from '../converter.js';
 import type { Report } from '../report.js';
@@ -66,12 +67,12 @@ export async function verify(affected: readonly Kustomization[], verification: V
       onProgress?.(outcomes.size, queue.length);
     }
   };
-  try {
+  const compareAll = async (): Promise<void> => {
     stage.fill(queue, contents);
     await Promise.all(Array.from({ length: availableParallelism() }, work));
-  } finally {
-    stage.remove();
-  }
+  };
+  // The copies may hold the secrets of a generator.
+  await withCleanup(compareAll, () => stage.remove());
   for (const each of queue) {
     const { fault, unverified } = outcomes.get(each) ?? {};
     const help = 'change what sets these fields so that a patch does it, and convert again';
