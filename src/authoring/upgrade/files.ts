@@ -1,5 +1,4 @@
 // One run of `convert`: kustomizations first, since they say which files are patches, and then every other file.
-import { realpathSync } from 'node:fs';
 import { basename, dirname, sep } from 'node:path';
 import type { CompiledConversion } from '../../convert/compiled.js';
 import { CrdshiftError, throwIfAny } from '../../errors.js';
@@ -108,8 +107,7 @@ function readKustomizations(repository: Repository, { converter, report }: Run):
   const concerned = sources.filter(({ text }) => converter.mayConcern(text));
   const own = sources.filter(({ path }) => KUSTOMIZATION_NAMES.includes(basename(path)));
   const reader = new KustomizationReader(repository);
-  for (const { path } of own) reader.read(realpathSync.native(dirname(path)));
-  for (const folder of repository.foldersAbove()) reader.read(folder);
+  for (const folder of [...repository.kustomizationFolders, ...repository.foldersAbove()]) reader.read(folder);
   for (const [source, error] of reader.unreadable) {
     const isAboveOurs =
       own.includes(source) && concerned.some(({ real }) => real.startsWith(dirname(source.real) + sep));

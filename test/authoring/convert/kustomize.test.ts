@@ -133,6 +133,59 @@ test('a patch for a remote base is listed, and the overlay is not built', async 
   expect(notes).not.toContain('PATH');
 });
 
+describe('beside a base that is not in sight', () => {
+  const ELSEWHERE = 'resources: [../base, not-checked-out]\n';
+  const LABEL = '- {op: add, path: /metadata/labels, value: {a: b}}';
+  const RESIZE = '- {op: replace, path: /spec/size, value: 2}';
+  const named = (name: string) => inline(RESIZE).replace('kind: Widget', `kind: Widget, name: '${name}'`);
+  const beside = (settings: string, files = {}) =>
+    tree({ ...BASE, 'prod/kustomization.yaml': `${ELSEWHERE}${settings}\n`, ...files });
+
+  test.each([
+    ['a target with no name', inline(RESIZE), {}],
+    ['a target whose name is a pattern', named('.*'), {}],
+    ['a target of which only the version changes', inline(LABEL), {}],
+    ['a replacement', replacement('spec.host'), {}],
+    ['a field spec', 'labels:\n- pairs: {a: b}\n  fields: [{kind: Widget, path: spec/tags, create: true}]', {}],
+    ['a component', 'components: [../big]', { 'big/kustomization.yaml': `kind: Component\n${inline(RESIZE)}\n` }],
+    [
+      'a patch file that is also used on an object in sight',
+      '',
+      {
+        'prod/kustomization.yaml': 'resources: [not-checked-out]\npatches: [{path: ../p.yaml}]\n',
+        'dev/kustomization.yaml': 'resources: [../base]\npatches: [{path: ../p.yaml}]\n',
+        'p.yaml': widget('size: 2'),
+      },
+    ],
+  ])('%s stops the run', async (_name, settings, files) => {
+    await expect(convertTree(beside(settings, files))).rejects.toThrow('objects that are not in sight');
+  });
+
+  test('a target that names an object in sight is rewritten', async () => {
+    expect((await convertTree(beside(named('a')))).changed['prod/kustomization.yaml']).toContain('/spec/replicas');
+  });
+});
+
+test('a kustomization file that two folders share by a link is followed in each', async () => {
+  const patch = '- {op: replace, path: /spec/size, value: 2}\n';
+  const dir = overlay('patches: [{path: p.yaml, target: {kind: Widget}}]', {
+    'prod/p.yaml': patch,
+    'qa/p.yaml': patch,
+  });
+  symlinkSync('../prod/kustomization.yaml', join(dir, 'qa/kustomization.yaml'));
+  const { changed } = await convertTree(dir, { mode });
+  expect(changed['qa/p.yaml']).toBe(patch.replace('size', 'replicas'));
+});
+
+test('a path that looks like inline YAML is still a path', async () => {
+  const { changed } = await convertTree(
+    overlay("patches: [{path: '[eu].yaml', target: {kind: Widget}}]", {
+      'prod/[eu].yaml': '- {op: remove, path: /spec/size}\n',
+    }),
+  );
+  expect(changed['prod/[eu].yaml']).toContain('/spec/replicas');
+});
+
 test('it says when there is nothing to verify with, and that other overlays were not seen', async () => {
   vi.stubEnv('PATH', '');
   const { notes } = await convertTree(tree(BASE), { mode: 'write' });

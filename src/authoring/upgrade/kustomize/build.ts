@@ -13,7 +13,7 @@ import type { SourceFile } from '../repository/source-file.js';
 import { cannotRewrite, type Change } from './change.js';
 import { withReplaced, type PathUse } from './field-paths.js';
 import { applyOperation } from './json-patch.js';
-import type { FieldStep, Kustomization, PatchStep, Step } from './kustomization.js';
+import { closureOf, type FieldStep, type Kustomization, type PatchStep, type Step } from './kustomization.js';
 import { applyMergePatch } from './merge-patch.js';
 import {
   groupAndVersionOf,
@@ -30,6 +30,12 @@ import {
 /** For a selector: the versions of the objects that it could pick, each with what they become. */
 export type VersionChanges = Map<string, Set<string>>;
 
+/** A selector or a patch that may meet objects which are not in sight, and why they are not. */
+export interface UnseenUse {
+  readonly selector: Entry;
+  readonly obstacle: string;
+}
+
 export class Builder {
   /** By merge patch, and by JSON patch operation. */
   readonly changes = new Map<Entry, Change[]>();
@@ -38,6 +44,10 @@ export class Builder {
   readonly versions = new Map<Entry, VersionChanges>();
   /** The patches that are applied to an object that changes. */
   readonly affected = new Set<Entry>();
+  /** By patch, selector and path. */
+  readonly unseenUses = new Map<Entry, UnseenUse>();
+  /** The parts of each build that has objects which are not in sight, with the reason. */
+  readonly obstacles = new Map<Kustomization, string>();
   /** The objects as their files have them. */
   readonly loaded = new Map<SourceFile, Resource[]>();
   readonly #converter: ManifestConverter;
@@ -67,7 +77,10 @@ export class Builder {
   #buildWhole(kustomization: Kustomization): Resource[] {
     const { bases, resources } = kustomization;
     const inputs = [...bases.flatMap((base) => this.build(base)), ...resources.flatMap((file) => this.#load(file))];
-    const output = this.#transform(kustomization, inputs);
+    const parts = closureOf(kustomization);
+    const [obstacle] = parts.flatMap(({ obstacles }) => obstacles);
+    if (obstacle) for (const part of parts) this.obstacles.set(part, obstacle);
+    const output = this.#transform(kustomization, inputs, obstacle);
     // Between two patches an object may be incomplete, so only the result has to be valid.
     const unchanged = new Set(inputs.map(({ object }) => object));
     for (const { object, isFrozen } of output) {
@@ -79,16 +92,30 @@ export class Builder {
     return output;
   }
 
-  #transform({ components, steps }: Kustomization, inputs: Resource[]): Resource[] {
+  #transform({ components, steps }: Kustomization, inputs: Resource[], obstacle: string | undefined): Resource[] {
     let resources = inputs;
     for (const component of components) {
       const added = [
         ...component.bases.map((base) => this.build(base)),
         ...component.resources.map((file) => this.#load(file)),
       ];
-      resources = this.#transform(component, resources.concat(...added));
+      resources = this.#transform(component, resources.concat(...added), obstacle);
     }
-    return steps.reduce((current, step) => this.#run(step, current), resources);
+    for (const step of steps) {
+      if (obstacle && step.type !== 'metadata') this.#noteUnseenUse(step, resources, obstacle);
+      resources = this.#run(step, resources);
+    }
+    return resources;
+  }
+
+  /** A step keeps clear of the objects that are not in sight only if it can pick just one object, and that is in sight. */
+  #noteUnseenUse(step: PatchStep | FieldStep, resources: readonly Resource[], obstacle: string): void {
+    const { target } = step;
+    const picksOne = !target || step.type === 'read' || /^[\w.:-]+$/.test(target.get('name').text ?? '');
+    if (picksOne && resources.some(step.type === 'patch' ? this.#pickerOf(step) : this.#picker(step.target))) return;
+    const selector = step.type === 'patch' ? (step.target ?? step.patch) : step.target;
+    const entries = step.type === 'patch' ? [step.patch] : [...step.rejects, ...step.paths];
+    for (const entry of [selector, ...entries]) this.unseenUses.set(entry, { selector, obstacle });
   }
 
   #load(file: SourceFile): Resource[] {

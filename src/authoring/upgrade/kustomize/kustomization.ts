@@ -189,7 +189,8 @@ export class KustomizationReader {
   /** The documents that a string holds, or those of the file that it names. */
   #documents(owner: Kustomization, entry: Entry): Entry[] {
     if (!entry.text) return [];
-    if (!/\n|: |^\s*[[{]/.test(entry.text)) {
+    const isPath = /^path$/i.test(`${entry.path.at(-1)}`) || REMOTE.test(entry.text);
+    if (isPath || !/\n|: |^\s*[[{]/.test(entry.text)) {
       const source = this.#file(owner, entry.text);
       return (source && this.#parse(source)?.documents) ?? [];
     }

@@ -1,6 +1,6 @@
 // Rewrites patches, selectors and paths, so that each does to the converted objects what it did to the old ones.
 import { CrdshiftError } from '../../../errors.js';
-import { fieldsOf } from '../../../json/field.js';
+import { fieldsOf, valueAt } from '../../../json/field.js';
 import { equal, get, isList, isObject, type Json, type JsonObject } from '../../../json/value.js';
 import { firstFew } from '../../../text/wording.js';
 import type { ManifestConverter } from '../converter.js';
@@ -12,7 +12,7 @@ import { Builder, titleOf } from './build.js';
 import { cannotRewrite, type Change } from './change.js';
 import { rewriteFieldSpec, rewritePath } from './field-paths.js';
 import { rewriteOperation } from './json-patch.js';
-import { closureOf, type FieldStep, type Kustomization, type PatchStep } from './kustomization.js';
+import type { FieldStep, Kustomization, PatchStep } from './kustomization.js';
 import { headOf, rewriteMergePatch } from './merge-patch.js';
 import { groupAndVersionOf, patternOf, selectorOf, versionIn, type Resource } from './resource.js';
 
@@ -35,10 +35,11 @@ export class Rewriter {
     for (const kustomization of kustomizations) {
       const steps = kustomization.steps.filter((step) => step.type !== 'metadata');
       for (const [index, step] of steps.entries()) {
-        if (step.type === 'patch') this.#rewritePatch(step, kustomization);
+        if (step.type === 'patch') this.#rewritePatch(step);
         else this.#rewritePaths(step, copiesWithinField(steps, index));
       }
-      for (const configuration of kustomization.configurations) this.#rewriteFieldSpecs(configuration);
+      const obstacle = this.#builder.obstacles.get(kustomization);
+      for (const configuration of kustomization.configurations) this.#rewriteFieldSpecs(configuration, obstacle);
     }
   }
 
@@ -52,7 +53,7 @@ export class Rewriter {
     return kustomization.isComponent ? [...this.#builder.loaded.values()].flat() : this.#builder.build(kustomization);
   }
 
-  #rewritePatch({ patch, target }: PatchStep, owner: Kustomization): void {
+  #rewritePatch({ patch, target }: PatchStep): void {
     if (target) this.#rewriteSelector(target);
     const entries = isList(patch.value) ? patch.items : [patch];
     const changes = entries.flatMap((each) => this.#builder.changes.get(each) ?? []);
@@ -65,12 +66,6 @@ export class Rewriter {
       if (isObject(patch.value)) this.#rewriteMergePatch(patch, patch.value);
       else patch.set(patch.items.flatMap((operation) => this.#rewriteOperation(operation)));
     });
-    const [obstacle] = target && !target.get('name').text ? closureOf(owner).flatMap(({ obstacles }) => obstacles) : [];
-    const isRewritten = !equal(patch.draft.edits.documents[patch.path[0] as number], patch.value);
-    if (target && obstacle && isRewritten) {
-      const reason = `this target may also pick objects that are not in sight and keep their version, since ${obstacle}`;
-      this.#report.add(target.place, { problem: cannotRewrite(reason, 'add the name of the object to the target') });
-    }
   }
 
   /** A patch that meets no converted object stays, apart from whole objects that are embedded in it. */
@@ -145,10 +140,12 @@ export class Rewriter {
   }
 
   /** A field spec holds for the overlays above its kustomization too, so any object in sight counts. */
-  #rewriteFieldSpecs(configuration: Entry): void {
+  #rewriteFieldSpecs(configuration: Entry, obstacle: string | undefined): void {
     for (const [path, value] of fieldsOf(configuration.value ?? null)) {
       if (!this.#converter.oldVersions.some(({ kind }) => kind === get(value, 'kind'))) continue;
       const spec = configuration.at(path);
+      if (obstacle)
+        for (const entry of [spec, spec.get('path')]) this.#builder.unseenUses.set(entry, { selector: spec, obstacle });
       const resources = [...this.#builder.loaded.values()].flat().filter(selectorOf(spec));
       for (const resource of resources) this.#builder.noteVersion(spec, resource);
       this.#rewriteSelector(spec);
@@ -176,6 +173,16 @@ export class Rewriter {
       if (!(error instanceof CrdshiftError)) throw error;
       this.#report.add(entry.place, { problem: error });
     }
+    this.#refuseIfUsedUnseen(entry);
+  }
+
+  /** Objects that are not in sight keep their version, so what is used on them may not change. */
+  #refuseIfUsedUnseen(entry: Entry): void {
+    const use = this.#builder.unseenUses.get(entry);
+    if (!use || equal(valueAt(entry.draft.edits.documents, entry.path), entry.value)) return;
+    const reason = `this has to change, and may also be used on objects that are not in sight and keep their version, since ${use.obstacle}`;
+    const help = 'use a patch that names one object, and give each overlay its own copy';
+    this.#report.add(use.selector.place, { problem: cannotRewrite(reason, help) });
   }
 }
 

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { isReadOnly, MANIFEST_NAME, STDIN } from '../../../files/manifests.js';
-import { unreadable } from '../../../files/text.js';
+import { readBytesSync, unreadable } from '../../../files/text.js';
 import { firstFew } from '../../../text/wording.js';
 import { SourceFile } from './source-file.js';
 
@@ -30,6 +30,8 @@ const MAX_SEARCHED_BYTES = 16 << 20;
 /** The files under the given paths, and any others that kustomizations lead to. Each is read once. */
 export class Repository {
   readonly given: GivenFile[] = [];
+  /** The real paths of the given folders that have a kustomization. By links, several may share one file. */
+  readonly kustomizationFolders = new Set<string>();
   /** What was passed over. */
   readonly notes: string[] = [];
   readonly #roots: ReadonlySet<string>;
@@ -106,6 +108,7 @@ export class Repository {
 
   #add(path: string, isGiven: boolean): void {
     const real = realPathOf(path);
+    if (KUSTOMIZATION_NAMES.includes(basename(path))) this.kustomizationFolders.add(realPathOf(dirname(path)));
     if (this.#files.has(real)) return;
     // A file may be named after the folder that holds it.
     const isNamed = isGiven || this.#roots.has(real);
@@ -124,7 +127,7 @@ export class Repository {
   }
 
   #load(path: string, real: string): SourceFile {
-    const bytes = reading(path, () => readFileSync(path));
+    const bytes = readBytesSync(path);
     return new SourceFile(path, bytes, { real, lock: this.#options.isWriting ? this.#lockOf(real) : undefined });
   }
 
