@@ -3,6 +3,7 @@ import { CrdshiftError } from '../../errors.js';
 import { fieldsOf, type FieldPath } from '../../json/field.js';
 import { get, isList, isObject, type Json } from '../../json/value.js';
 import { shapeAt } from '../../schema/places.js';
+import type { Shape } from '../../schema/shape.js';
 import { parseYamlDocuments } from '../../yaml/text.js';
 import type { ManifestConverter, OldVersion } from './converter.js';
 import { adviseOnDefaults, adviseOnFields } from './fields/advice.js';
@@ -15,6 +16,8 @@ export interface Leftover {
   /** It only points to an object or a kind, so it works for as long as the version is served. */
   readonly isReference?: boolean;
 }
+
+type Field = readonly [path: FieldPath, value: Json];
 
 export function leftoverOf(
   old: OldVersion,
@@ -50,27 +53,50 @@ export function leftoverPatch(
   converter: ManifestConverter,
 ): Leftover | undefined {
   const documents = typeof patch === 'string' ? tryParse(patch) : [patch ?? null];
-  const fields = documents.flatMap((each) => (isList(each) ? each.flatMap(pathsOfOperation) : pathsIn(each)));
-  const isOnlyIn = ({ map }: OldVersion): boolean =>
-    fields.some((path) => shapeAt(map.from.shape, path) && !shapeAt(map.to.shape, path));
+  const fields = documents.flatMap((each) => (isList(each) ? each.flatMap(fieldsOfOperation) : fieldsOf(each)));
   const named = [target, ...documents].filter((each) => get(each, 'kind') ?? get(each, 'group'));
   const old =
     named.flatMap((each) => oldVersionsNamedBy(each, converter))[0] ??
     converter.oldVersions.find(
-      (each) => each.kind === get(target, 'kind') && !get(target, 'version') && isOnlyIn(each),
+      (each) => picksInAnyVersion(target, each) && fields.some((field) => isOnlyIn(each, field)),
     );
-  return old && leftoverOf(old, reason, fields);
+  return (
+    old &&
+    leftoverOf(
+      old,
+      reason,
+      fields.map(([path]) => path),
+    )
+  );
+}
+
+function picksInAnyVersion(target: Json | undefined, old: OldVersion): boolean {
+  const [group, version, kind] = ['group', 'version', 'kind'].map((key) => get(target, key));
+  return !version && (kind ? kind === old.kind && (!group || group === old.group) : group === old.group);
 }
 
 function pathsIn(value: Json): FieldPath[] {
   return fieldsOf(value).map(([path]) => path);
 }
 
-function pathsOfOperation(operation: Json): FieldPath[] {
+/** Whether a field of the old version is gone from the new one, or has a value that only the old one takes. */
+function isOnlyIn({ map }: OldVersion, [path, value]: Field): boolean {
+  const [old, next] = [map.from, map.to].map(({ shape }) => shapeAt(shape, path));
+  return !!old && (!next || (value !== null && takes(old, value) && !takes(next, value)));
+}
+
+function takes({ type }: Shape, value: Json): boolean {
+  if (type === 'any') return true;
+  if (type === 'int-or-string') return typeof value !== 'object';
+  return (type === 'integer' ? 'number' : type) === (isList(value) ? 'array' : typeof value);
+}
+
+function fieldsOfOperation(operation: Json): Field[] {
   const pointer = get(operation, 'path');
   if (typeof pointer !== 'string' || !isObject(operation)) return [];
   const path = splitPointer(pointer).map((step) => (/^(\d+|-)$/.test(step) ? 0 : step));
-  return [path, ...fieldsOf(operation.value ?? null, path).map(([inner]) => inner)];
+  const value = operation.value ?? null;
+  return [[path, value], ...fieldsOf(value, path)];
 }
 
 /** The steps of a JSON pointer, such as `/metadata/labels/example.com~1team`. */

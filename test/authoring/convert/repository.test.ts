@@ -17,6 +17,16 @@ test.each<[string, string, (object: string) => string]>([
   ['a fence', 'a.md', (object) => `# Use\n\n\`\`\`yaml\n${object}\`\`\`\n\nexample.com/v1 is old.\n`],
   ['a fence in a list', 'a.md', (object) => `1. Apply:\n\n${indent(`~~~yml title="w"\n${object}~~~`, 3)}\n`],
   ['a quoted fence', 'a.md', (object) => `\`\`\`\n${object}\`\`\``.replace(/^/gm, '> ')],
+  [
+    'a fence that starts a list item',
+    'a.md',
+    (object) => `- \`\`\`sh\n  ls\n  \`\`\`\n\n1. \`\`\`yaml\n${indent(`${object}\`\`\``, 3)}\n`,
+  ],
+  [
+    'a fence with blanks on an empty line',
+    'a.md',
+    (object) => indent(`\`\`\`\n${object}\n\`\`\``, 2).replace('\n\n', '\n  \n'),
+  ],
   ['a value', 'a.yaml', (object) => host(`spec:\n  manifest:\n${indent(object, 4)}`)],
   ['a string', 'a.yaml', (object) => host(`data:\n  w.yaml: |\n${indent(object, 4)}  other: x\n`)],
 ])('an object in %s is converted', async (_name, file, around) => {
@@ -48,6 +58,12 @@ test.each<[string, string | Buffer, string[]]>([
   ['install.sh:2', `kubectl apply -f - <<EOF\n${OLD}EOF\n`, [MOVE]],
   ['shell.md:3', `\`\`\`sh\ncat <<EOF\n${OLD}EOF\n\`\`\`\n`, [MOVE]],
   ['lossy.md:2', `\`\`\`yaml\n${widget('keep: 1\nlegacy: x')}\`\`\`\n`, ['spec.legacy: v2 cannot hold it']],
+  ['shortened.md:2', `\`\`\`yaml\n${OLD.replace('spec:', '...\nspec:')}\`\`\`\n`, [MOVE]],
+  [
+    'by-group.yaml:4',
+    host('patches:\n- target: {group: example.com}\n  patch: \'[{"op": "remove", "path": "/spec/size"}]\''),
+    [MOVE],
+  ],
   ['latin1.yaml:1', Buffer.from(`${OLD}# é\n`, 'latin1'), [MOVE]],
   ['unmarked.yaml:1', Buffer.from(OLD, 'utf16le'), [MOVE]],
   ['reference.yaml:3', host('spec: {scaleTargetRef: {apiVersion: example.com/v1, kind: Widget, name: a}}'), []],
