@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { CompiledConversion } from '../../src/convert/compiled.js';
 import { Registry } from '../../src/convert/registry.js';
 import { GuardedKind } from '../../src/guard/kind.js';
+import { mutate } from '../../src/guard/mutate.js';
 import { validate } from '../../src/guard/validate.js';
 import { entriesOf, forCases, widget, withEntries } from '../remainder/support.js';
 import { crdOf, integer, listMap, listOf, mapOf, struct, text } from '../support/schemas.js';
