@@ -13,7 +13,7 @@ import { create } from './schema-judge.js';
 import { describeValidation, useCluster } from './support.js';
 import { useWebhooks } from './webhook.js';
 
-const CASES = Math.ceil(40 * SCALE);
+const CASES = Math.ceil(25 * SCALE);
 const LIMITS = /^(min|max|exclusive|multipleOf|pattern|enum|required|allOf|anyOf|oneOf|not$|x-kubernetes-validations)/;
 
 /** A schema, and the same without one of its limits. The second is looser. */

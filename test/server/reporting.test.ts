@@ -42,7 +42,7 @@ test("a bug in crdshift is answered, logged and counted as `internal`, and not a
     throw bug;
   };
   const app = fastify();
-  routeReviews(app, webhook, '/convert');
+  routeReviews(app, webhook, { path: '/convert', guard: true });
 
   const reply = await app.inject({ method: 'POST', url: '/convert', payload: reviewOf([widget('v1', {})], V2) });
   expect(reply.json()).toMatchObject({ code: 500, message: expect.stringMatching(/a bug in crdshift.*\[internal]/) });

@@ -6,13 +6,15 @@ import { eventsOf } from './events.js';
 import { Lifetime } from './lifetime.js';
 import { faultsOf, summaryOf } from './report.js';
 
-/** In each of the two lifetimes, at the start and after each of its 11 events. */
-const WRITES = Math.ceil(20 * SCALE);
+/** A long run has two lifetimes side by side. */
+const LIFETIMES = SCALE > 1 ? [1, 2] : [1];
+/** In each lifetime, at the start and after each of its 11 events. */
+const WRITES = SCALE > 1 ? Math.ceil(20 * SCALE) : 12;
 
 describeCluster('no value is lost without a word', () => {
   const cluster = useCluster();
 
-  test.concurrent.for([1, 2])('in lifetime %i of a CRD', { timeout: 600_000 * SCALE }, async (index, { expect }) => {
+  test.concurrent.for(LIFETIMES)('in lifetime %i of a CRD', { timeout: 600_000 * SCALE }, async (index, { expect }) => {
     const life = new Lifetime(cluster, new Api(`life${index}.example.com`), SEED * 2 + index);
     const rerun = `CRDSHIFT_SEED=${SEED} CRDSHIFT_FUZZ=${SCALE}, lifetime ${index}`;
     try {

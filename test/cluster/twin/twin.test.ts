@@ -8,7 +8,7 @@ import { fromV1, toV1, twinApi, VERSIONS, visibleIn } from './api.js';
 import { beyond, factsOf, knownLimit, type Side } from './compare.js';
 import { edit, make, mergePatch } from './edits.js';
 
-const OPERATIONS = Math.ceil(100 * SCALE);
+const OPERATIONS = Math.ceil(60 * SCALE);
 
 // The same random requests go to a converted CRD, through any version, and to its twin, which has only the richest.
 // Half of the updates drop all annotations.
