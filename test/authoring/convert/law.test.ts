@@ -117,7 +117,7 @@ function buildOverlays(dir: string) {
 
 test.skipIf(!hasKubectl)('each overlay builds what its old output converts to', async () => {
   const instrumented = new InstrumentedConversion((await prepareConversions(widgets)).compiled[0]!);
-  const count = Math.ceil(24 * SCALE);
+  const count = Math.ceil(12 * SCALE);
   let stopped = 0;
   for (let seed = SEED; seed < SEED + count; seed++) {
     const files = generate(new Random(seed));

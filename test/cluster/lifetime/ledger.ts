@@ -50,7 +50,9 @@ export class Ledger {
   delete(place: string, seen: View) {
     if (shapeAt(seen.shape, place)!.kind === 'leaf') {
       this.#endSeen(place, seen, 'deleted');
-      return this.endStale(place);
+      // Deleting a default changes nothing.
+      if (seen.shown.has(place)) this.endStale(place);
+      return;
     }
     for (const each of this.live) if (isWithin(each.place, place)) this.end(each, 'deleted with its parent');
 
