@@ -71,7 +71,8 @@ function listOf(given: Conversions): Conversion[] {
 }
 
 /** `files` keeps what has been read, by path. */
-export async function readCrdOf({ options, file }: Conversion, files: Map<string, Crd[]>): Promise<Crd> {
+export async function readCrdOf(conversion: Conversion, files: Map<string, Crd[]>): Promise<Crd> {
+  const { options, file } = conversion;
   const { name, crd } = options ?? {};
   if (!crd) {
     throw new CrdshiftError('invalid-config', 'the conversion has no CRD to take its schemas from', {
