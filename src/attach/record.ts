@@ -8,7 +8,7 @@ import { namesTarget, type Target } from './target.js';
 export const RECORD_ANNOTATION = 'crdshift.io/configs';
 
 /** Stands for the config of a replica that keeps no record, as those of the first release do not. */
-export const UNKNOWN_CONFIG = 'unknown';
+const UNKNOWN_CONFIG = 'unknown';
 
 export interface CachedConfig {
   /** The fingerprint of this CRD's conversion, and the release of crdshift, since another may convert differently. */

@@ -6,7 +6,7 @@ import { ACCEPTANCE_FILE, confinedAlphaVersions, readAcceptances } from '../auth
 import { diffCrd, removedCrd, type CrdDiff } from '../authoring/diff/diff.js';
 import { objectSourceOf } from '../authoring/diff/objects.js';
 import { annotationsOf } from '../authoring/diff/pull-request.js';
-import { printReport, reportOf } from '../authoring/diff/report.js';
+import { printDiffReport, diffReportOf } from '../authoring/diff/report.js';
 import {
   readFromCluster,
   readFromGit,
@@ -87,12 +87,12 @@ async function run(crdFile: string | undefined, flags: Flags, command: Command):
     const old = before.get(name);
     return flags.allowAlpha && old ? confinedAlphaVersions(old.crd) : [];
   };
-  const report = reportOf(diffs, acceptances, mayBreak);
+  const report = diffReportOf(diffs, acceptances, mayBreak);
   if (flags.json) console.log(indentJson(report));
   else if (flags.format === 'sarif')
     console.log(printSarif(await annotationsOf(report, files, after), command.parent?.version() ?? ''));
   else if (flags.format === 'github') console.log(printForGithub(await annotationsOf(report, files, after)));
-  else console.log(printReport(report, paint));
+  else console.log(printDiffReport(report, paint));
   process.exitCode = report.ok ? 0 : 1;
 }
 

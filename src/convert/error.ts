@@ -59,6 +59,11 @@ export function splitApiVersion(apiVersion: string): [group: string, version: st
   return [apiVersion.slice(0, Math.max(slash, 0)), apiVersion.slice(slash + 1)];
 }
 
+/** The version of an object, or of a record in its managedFields. Empty if it names none. */
+export function versionNameOf({ apiVersion }: { readonly apiVersion?: Json | undefined }): string {
+  return splitApiVersion(typeof apiVersion === 'string' ? apiVersion : '')[1];
+}
+
 function oneLine(text: string, maxLength: number): string {
   const shortened = text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
   return shortened.replace(/[\s\p{Cc}]+/gu, ' ').trim();

@@ -1,10 +1,11 @@
 // Every verb reaches admission as an update. Only the manager's records in managedFields show whether it was an apply.
+import { versionNameOf } from '../convert/error.js';
 import { nodesOf, pathsOf, type ManagedFields } from '../ownership/managed-fields.js';
 import { bodyOf } from '../steps/body.js';
 import { formatField, valueAt } from '../json/field.js';
 import { equal, isObject, type JsonObject } from '../json/value.js';
 import type { GuardedKind } from './kind.js';
-import { managersOf, versionOf, type Denial, type Write } from './write.js';
+import { managersOf, type Denial, type Write } from './write.js';
 
 /** Of the annotations that a write lacks, those that the apiserver may have removed on behalf of an apply. */
 export function findRemovedByApply({ object, oldObject, fieldManager }: Write, missing: readonly string[]): string[] {
@@ -36,10 +37,10 @@ export function annotationsOwnedBy(managers: readonly ManagedFields[]): Set<stri
 export function findLostItem(kind: GuardedKind, write: Write): Denial | undefined {
   const { object, oldObject, fieldManager, isStatus } = write;
   const record = applyRecordOf(object, fieldManager, isStatus);
-  const version = versionOf(object);
+  const version = versionNameOf(object);
   if (!oldObject || record?.apiVersion !== object.apiVersion || !kind.compiled.shapes.has(version)) return undefined;
   const isChanged = !equal(record?.fieldsV1, applyRecordOf(oldObject, fieldManager, isStatus)?.fieldsV1);
-  if (!isChanged || managersOf(oldObject).every((manager) => versionOf(manager) === version)) return undefined;
+  if (!isChanged || managersOf(oldObject).every((manager) => versionNameOf(manager) === version)) return undefined;
 
   const shape = kind.compiled.shapeOf(version);
   const before = nodesOf(bodyOf(oldObject), shape);

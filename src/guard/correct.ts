@@ -1,4 +1,5 @@
 // A writer may drop, garble or forge entries. This decides which of its changes to them stand.
+import { versionNameOf } from '../convert/error.js';
 import { overruledGroup, versionOfGroup } from '../remainder/annotations.js';
 import { encodeEntries } from '../remainder/encoding.js';
 import type { EntryPath } from '../remainder/entry.js';
@@ -11,7 +12,7 @@ import { decode, describePath, differingKeys, type StoredEntries, type StoredEnt
 import { findKeptFields } from './kept.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip } from './round-trip.js';
-import { managersOf, versionOf, type Write } from './write.js';
+import { managersOf, type Write } from './write.js';
 
 /** Conversion writes no longer path, and the work for each path is quadratic. */
 const MAX_COMPARED_DEPTH = 33;
@@ -34,7 +35,7 @@ export interface Corrected {
 
 export function correctEntries(kind: GuardedKind, write: Write, { before, sent, stored }: EntryChange): Corrected {
   const differing = differingKeys(before, sent);
-  const version = versionOf(write.object);
+  const version = versionNameOf(write.object);
   const entries = new Map(sent);
   const putBack = (key: string): unknown =>
     before.has(key) ? entries.set(key, before.get(key)!) : entries.delete(key);

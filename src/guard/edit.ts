@@ -1,3 +1,4 @@
+import { versionNameOf } from '../convert/error.js';
 import { versionOfGroup } from '../remainder/annotations.js';
 import { bodyOf } from '../steps/body.js';
 import { equal, type JsonObject } from '../json/value.js';
@@ -5,7 +6,6 @@ import { withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip, type EntryTrip } from './round-trip.js';
 import { withoutStale, type CurrentEntries } from './stale.js';
-import { versionOf } from './write.js';
 
 /** A change to the fields of an object that has entries. */
 export class Edit {
@@ -52,7 +52,7 @@ export class Edit {
   currentEntries(): CurrentEntries {
     const kind = this.#kind;
     const { entries, replaced } = withoutStale(this.#entries, this, kind.compiled.annotations);
-    const route = kind.compiled.routeOf(versionOf(this.#object), kind.storage) ?? [];
+    const route = kind.compiled.routeOf(versionNameOf(this.#object), kind.storage) ?? [];
     const converted = new Set(route.map((hop) => hop.to.name));
     if ([...entries.values()].every(({ group }) => converted.has(versionOfGroup(group)))) return { entries, replaced };
 

@@ -1,4 +1,4 @@
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, versionNameOf } from '../convert/error.js';
 import { versionOfGroup } from '../remainder/annotations.js';
 import type { JsonObject } from '../json/value.js';
 import { decode, describePath, entriesOf, withEntries, type StoredEntries, type StoredEntry } from './entries.js';
@@ -6,7 +6,6 @@ import type { GuardedKind } from './kind.js';
 import { takeEntryTrip } from './round-trip.js';
 import { valuesIn } from './saved-values.js';
 import { Views } from './views.js';
-import { versionOf } from './write.js';
 
 /** The fields that an object would have lost, had the guard not put back its entries at the keys in `kept`. */
 export function findKeptFields(
@@ -45,7 +44,7 @@ function defaultedEntries(kind: GuardedKind, object: JsonObject): StoredEntries[
   const views = new Views(kind, object);
   return kind.served.flatMap((version) => {
     const view = views.objectIn(version);
-    const back = view && kind.convert(view, versionOf(object));
+    const back = view && kind.convert(view, versionNameOf(object));
     return !back || back instanceof ConversionError ? [] : [entriesOf(back.object, kind.compiled.annotations)];
   });
 }

@@ -1,8 +1,7 @@
 import type { CompiledConversion, Outcome } from '../convert/compiled.js';
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, versionNameOf } from '../convert/error.js';
 import { applyDefaults } from '../schema/defaults.js';
 import type { JsonObject } from '../json/value.js';
-import { versionOf } from './write.js';
 
 /** Throws a ConversionError. */
 export type Convert = (object: JsonObject, version: string) => Outcome;
@@ -37,7 +36,7 @@ export class GuardedKind {
   }
 
   withDefaults(object: JsonObject): JsonObject {
-    const shape = this.compiled.shapes.get(versionOf(object));
+    const shape = this.compiled.shapes.get(versionNameOf(object));
     return shape ? (applyDefaults(object, shape) as JsonObject) : object;
   }
 }

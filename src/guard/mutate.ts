@@ -1,3 +1,4 @@
+import { versionNameOf } from '../convert/error.js';
 import { mapOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
@@ -8,7 +9,7 @@ import { differingKeys, entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { repairOwners } from './owners.js';
 import { findForgedStatus } from './status.js';
-import { managersOf, versionOf, type Decision, type Write } from './write.js';
+import { managersOf, type Decision, type Write } from './write.js';
 
 /** The guard's mutating half: gives a write the entries that it should have, and gives their fields their owners. */
 export function mutate(kind: GuardedKind, write: Write): Decision {
@@ -56,5 +57,5 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
 /** After mutation, the apiserver puts back the part of the object that this request may not change. */
 function asStored(kind: GuardedKind, { object, oldObject, isStatus }: Write): JsonObject {
   if (isStatus && oldObject) return withMember(oldObject, 'status', object.status);
-  return kind.hasStatus(versionOf(object)) ? withMember(object, 'status', oldObject?.status) : object;
+  return kind.hasStatus(versionNameOf(object)) ? withMember(object, 'status', oldObject?.status) : object;
 }

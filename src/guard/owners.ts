@@ -1,11 +1,11 @@
 // Field management runs before admission, on the object as it was sent. So it takes a hidden field whose entry was
 // dropped from its owner, and gives a forged entry to its writer. This undoes both.
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, versionNameOf } from '../convert/error.js';
 import { nodesOf, pathsOf, toFieldsV1, type ManagedFields, type OwnableNode } from '../ownership/managed-fields.js';
 import { bodyOf } from '../steps/body.js';
 import { equal, mapMembers, type JsonObject } from '../json/value.js';
 import type { GuardedKind } from './kind.js';
-import { managersOf, versionOf, type Write } from './write.js';
+import { managersOf, type Write } from './write.js';
 
 export interface Correction {
   /** What will be stored, in the writer's version. */
@@ -27,7 +27,7 @@ export function repairOwners(kind: GuardedKind, write: Write, { stored, ignored 
     const was = before.get(identity);
     const is = after.get(identity);
     const record = (is ?? was)!;
-    const version = versionOf(record);
+    const version = versionNameOf(record);
     const had = idsOf(was?.apiVersion === record.apiVersion ? was : undefined);
     const has = idsOf(is);
 

@@ -1,10 +1,9 @@
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, versionNameOf } from '../convert/error.js';
 import type { HopResult } from '../convert/hop.js';
 import { carriedGroup, versionOfGroup } from '../remainder/annotations.js';
 import type { JsonObject } from '../json/value.js';
 import { entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
-import { versionOf } from './write.js';
 
 /** An object's trip to each version that it has entries of, and back. */
 export interface EntryTrip {
@@ -19,7 +18,7 @@ export interface EntryTrip {
 /** `undefined` if the object does not convert. */
 export function takeEntryTrip(kind: GuardedKind, given: JsonObject, entries: StoredEntries): EntryTrip | undefined {
   const { compiled } = kind;
-  const version = versionOf(given);
+  const version = versionNameOf(given);
   const distanceTo = (other: string): number => compiled.routeOf(version, other)?.length ?? 0;
   const named = new Set([...entries.values()].map(({ group }) => versionOfGroup(group)));
   const others = [...compiled.shapes.keys()].filter((other) => distanceTo(other) > 0);

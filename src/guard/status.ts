@@ -1,10 +1,11 @@
 // An entry for a field outside the status still sets the status, if a later step moves that field there.
+import { versionNameOf } from '../convert/error.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
 import { entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { withCarriedPutBack } from './round-trip.js';
 import { Views } from './views.js';
-import { versionOf, type Denial } from './write.js';
+import { type Denial } from './write.js';
 
 /** Refuses a write to the main resource whose entries change a status as no served version's plain fields could. */
 export function findForgedStatus(
@@ -20,7 +21,7 @@ export function findForgedStatus(
 
   /** What the same fields would give if they were written through this version, with the old entries. */
   const writtenThrough = (version: string): Views | undefined => {
-    const isOwn = version === versionOf(stored);
+    const isOwn = version === versionNameOf(stored);
     const view = isOwn ? stored : now.objectIn(version);
     if (!view) return undefined;
     const oldView = isOwn ? oldObject : old?.objectIn(version);

@@ -1,4 +1,4 @@
-import { ConversionError } from '../convert/error.js';
+import { ConversionError, versionNameOf } from '../convert/error.js';
 import type { Violation } from '../schema/validate.js';
 import { firstFew } from '../text/wording.js';
 import type { JsonObject } from '../json/value.js';
@@ -8,7 +8,7 @@ import type { GuardedKind } from './kind.js';
 import { takeEntryTrip, withCarriedPutBack } from './round-trip.js';
 import { Views } from './views.js';
 import { findFreshViolations, maxCostOfRun } from './violations.js';
-import { versionOf, type Decision, type Denial, type Write } from './write.js';
+import { type Decision, type Denial, type Write } from './write.js';
 
 const MAX_NAMED_VIOLATIONS = 3;
 
@@ -41,7 +41,7 @@ export function validate(kind: GuardedKind, write: Write): Decision {
   const lostItem = findLostItem(kind, write);
   if (lostItem) return { denial: lostItem };
 
-  const version = versionOf(write.object);
+  const version = versionNameOf(write.object);
   const { annotations } = kind.compiled;
   const changed = differingKeys(entriesOf(write.object, annotations), entriesOf(write.oldObject, annotations));
   const basis = { kind, old, maxCost: maxCostOfRun(changed.length > 0 ? 'strict' : 'lenient', kind.served.length) };
@@ -77,7 +77,7 @@ function unconvertible({ storage }: GuardedKind, version: string, error: Convers
 /** What the served versions would refuse of a write, now or once its carried values are put back. */
 function findAllViolations(basis: Basis, now: Views): VersionViolation[] {
   const { kind, old } = basis;
-  const violations = violationsIn(basis, now, versionOf(now.object));
+  const violations = violationsIn(basis, now, versionNameOf(now.object));
   const later = withCarriedPutBack(kind, now.object);
   if (!later) return violations;
 
@@ -107,7 +107,7 @@ function violationsIn({ kind, old, maxCost }: Basis, now: Views, acceptedBy?: st
 function withoutReachable(violations: readonly VersionViolation[], basis: Basis, now: Views): VersionViolation[] {
   const { kind, old } = basis;
   const { annotations } = kind.compiled;
-  const writtenIn = versionOf(now.object);
+  const writtenIn = versionNameOf(now.object);
   const ownEntries = entriesInEffect(kind, old?.object);
   if (differingKeys(entriesOf(now.object, annotations), ownEntries).length === 0) return [];
 

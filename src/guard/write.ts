@@ -1,4 +1,3 @@
-import { splitApiVersion } from '../convert/error.js';
 import type { ManagedFields } from '../ownership/managed-fields.js';
 import { get, isList, type JsonObject } from '../json/value.js';
 
@@ -27,11 +26,6 @@ export interface Denial {
   readonly field: string;
   /** For the writer. It may quote a value, so it is never logged. */
   readonly message: string;
-}
-
-/** The version of an object, or of a record in its managedFields. */
-export function versionOf(versioned: JsonObject | ManagedFields): string {
-  return splitApiVersion(typeof versioned.apiVersion === 'string' ? versioned.apiVersion : '')[1];
 }
 
 export function managersOf(object: JsonObject | undefined): readonly ManagedFields[] {

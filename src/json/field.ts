@@ -9,6 +9,10 @@ export function formatField(path: FieldPath): string {
   return text.replace(/^\./, '');
 }
 
+export function startsWith(path: FieldPath, start: FieldPath): boolean {
+  return start.every((step, index) => step === path[index]);
+}
+
 export function valueAt(root: Json | undefined, path: FieldPath): Json | undefined {
   return path.reduce((value, step) => (isList(value) ? value[step as number] : get(value, step as string)), root);
 }

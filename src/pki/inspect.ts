@@ -37,7 +37,7 @@ export function expiryOf(certificate: X509Certificate): number {
 }
 
 /** Why a peer would refuse the certificate for its dates now, as the rest of a sentence. */
-export function whyOutOfDate(certificate: X509Certificate): string | undefined {
+function whyOutOfDate(certificate: X509Certificate): string | undefined {
   if (Date.now() < Date.parse(certificate.validFrom)) return `is not valid until ${certificate.validFrom}`;
   return Date.now() < expiryOf(certificate) ? undefined : `expired on ${certificate.validTo}`;
 }

@@ -1,11 +1,9 @@
-import { identityOf } from '../../steps/body.js';
 import type { Edge } from '../../convert/define.js';
 import type { CompiledConversion } from '../../convert/compiled.js';
 import type { Direction } from '../../rules/step.js';
 import type { EdgeRule } from '../../rules/compile.js';
 import type { Shape } from '../../schema/shape.js';
 import { formatPath, type PathPattern } from '../../json/path.js';
-import { get } from '../../json/value.js';
 import { childShapes, shapeAt } from '../../schema/places.js';
 import { findUnsteadyBranches } from './branches.js';
 import { FindingCollector, type TrialRunner } from './collector.js';
@@ -17,7 +15,7 @@ import { findLimits } from './limits.js';
 import { InstrumentedConversion, type Route } from '../instrumented.js';
 import { comparingWith, type ReferenceWebhook } from './reference-webhook.js';
 import { readSamples } from './samples.js';
-import type { InputObject } from './inputs.js';
+import { labelled, type InputObject } from './inputs.js';
 import { focusOf, trialsOf } from './trials.js';
 
 export const DEFAULT_RUNS = 200;
@@ -78,17 +76,13 @@ export async function checkConversion(
   }
 
   const unknownVersions: Finding[] = [];
-  for await (const { object: found, place } of inputs) {
-    const { namespace, name = '(unnamed)' } = identityOf(found);
-    const label = `${namespace ? `${namespace}/` : ''}${name}${place ? ` (${place})` : ''}`;
-    const [labels, annotations] = ['labels', 'annotations'].map((key) => get(found.metadata, key));
-    const metadata = Object.entries({ name: get(found.metadata, 'name') ?? 'example', namespace, labels, annotations });
-    const object = { ...found, metadata: Object.fromEntries(metadata.filter(([, value]) => value != null)) };
-    const own = collectors.filter(({ route }) => route.from.apiVersion === found.apiVersion);
+  for await (const input of inputs) {
+    const { object, label } = labelled(input);
+    const own = collectors.filter(({ route }) => route.from.apiVersion === object.apiVersion);
     const form = own[0]?.route.from.validate(object).length ? 'invalid' : 'valid';
     if (form === 'invalid') await own[0]!.runTrial({ object, form }, invalidIn(own[0]!.route), label);
     for (const collector of own) await runTrial(collector, { object, form }, label);
-    const version = (found.apiVersion as string).split('/')[1]!;
+    const version = (object.apiVersion as string).split('/')[1]!;
     if (!compiled.knows(version) && !unknownVersions.some(({ from }) => from === version)) {
       const message = `${label} is of a version that neither the CRD nor an edge has`;
       unknownVersions.push({ severity: 'error', code: 'refused', field: '', message, from: version, to: 'any' });

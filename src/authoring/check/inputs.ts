@@ -1,7 +1,8 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
 import { CrdshiftError } from '../../errors.js';
 import { objectsIn, readManifests } from '../../files/manifests.js';
-import type { JsonObject } from '../../json/value.js';
+import { get, type JsonObject } from '../../json/value.js';
+import { identityOf } from '../../steps/body.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 
 /** A manifest or a live object. */
@@ -31,4 +32,20 @@ export async function readInputObjects(
     where: paths.join(', '),
     help: 'give --objects a manifest of that kind',
   });
+}
+
+/** An input as it is tried, and its name for a report. */
+export interface LabelledObject {
+  /** With only the metadata that a schema or a step can see. */
+  readonly object: JsonObject;
+  readonly label: string;
+}
+
+export function labelled({ object, place }: InputObject): LabelledObject {
+  const { namespace, name = '(unnamed)' } = identityOf(object);
+  const label = `${namespace ? `${namespace}/` : ''}${name}${place ? ` (${place})` : ''}`;
+  const [labels, annotations] = ['labels', 'annotations'].map((key) => get(object.metadata, key));
+  const members = Object.entries({ name: get(object.metadata, 'name') ?? 'example', namespace, labels, annotations });
+  const metadata = Object.fromEntries(members.filter(([, value]) => value != null));
+  return { object: { ...object, metadata }, label };
 }

@@ -1,7 +1,8 @@
+import type { LabelledObject } from '../check/inputs.js';
 import { findMismatches, findUnroutable } from '../../convert/wiring.js';
 import type { JsonObject } from '../../json/value.js';
 import { diffDefinition } from './definition.js';
-import { findingOf, WHOLE_CRD, type DiffFinding, type RealObject } from './finding.js';
+import { findingOf, WHOLE_CRD, type DiffFinding } from './finding.js';
 import { ResultComparison } from './results.js';
 import { planRollout, type RolloutPlan } from './rollout.js';
 import type { Side } from './side.js';
@@ -16,13 +17,13 @@ export interface CrdDiff {
 /** The user's objects of one CRD. */
 export interface ObjectSource {
   /** The manifests of this version, and the cluster's objects as that version shows them. */
-  inVersion(version: string): AsyncIterable<RealObject>;
+  inVersion(version: string): AsyncIterable<LabelledObject>;
   /** The manifests of all versions. */
-  readonly manifests: readonly RealObject[];
+  readonly manifests: readonly LabelledObject[];
   /** Why the cluster's objects could not be listed, by version, for the lists that have been tried. */
   readonly unlisted: ReadonlyMap<string, string>;
   /** Some of the cluster's objects, each beside what the cluster's webhook converts it to. */
-  liveConversions(versions: readonly string[]): AsyncIterable<readonly [RealObject, JsonObject]>;
+  liveConversions(versions: readonly string[]): AsyncIterable<readonly [LabelledObject, JsonObject]>;
 }
 
 export interface DiffOptions {

@@ -1,3 +1,4 @@
+import type { LabelledObject } from '../check/inputs.js';
 import { hashValue } from '../../remainder/entry.js';
 import type { Json, JsonObject } from '../../json/value.js';
 import type { Finding } from '../check/finding.js';
@@ -51,20 +52,14 @@ export function findingOf(fields: Omit<DiffFinding, 'id'>, crdName: string, deta
   return { ...fields, id: [code, to, field, hash].filter((part) => part && part !== WHOLE_CRD).join(' ') };
 }
 
-/** A manifest or a live object, with its name for a report. */
-export interface RealObject {
-  readonly object: JsonObject;
-  readonly label: string;
-}
-
 const MAX_NAMES = 10;
 
 /** Counts the real objects that a change hits, and keeps the first few. */
 export class Hits {
-  readonly first: RealObject[] = [];
+  readonly first: LabelledObject[] = [];
   #count = 0;
 
-  add(hit: RealObject): void {
+  add(hit: LabelledObject): void {
     if (this.#count++ < MAX_NAMES) this.first.push(hit);
   }
 

@@ -1,13 +1,10 @@
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError } from '../../kube/status.js';
 import { listObjects, namespacedName, type Item } from '../../lifecycle/job/objects.js';
-import { servedOf, storageOf } from '../../lifecycle/job/versions.js';
-import { identityOf } from '../../steps/body.js';
-import { get, type JsonObject } from '../../json/value.js';
-import type { InputObject } from '../check/inputs.js';
+import { hasWebhook, servedOf } from '../../lifecycle/job/versions.js';
+import { labelled, type InputObject } from '../check/inputs.js';
 import { isOfKind } from '../recognition.js';
 import type { ObjectSource } from './diff.js';
-import type { RealObject } from './finding.js';
 import type { Side } from './side.js';
 
 /** So many live objects are kept in memory, to be compared with their conversions. */
@@ -19,9 +16,7 @@ export function objectSourceOf(
   inputs: readonly InputObject[],
   client: KubeClient | undefined,
 ): ObjectSource {
-  const manifests = inputs
-    .filter(({ object }) => isOfKind(object, compiled))
-    .map(({ object, place }) => realObjectOf(object, place));
+  const manifests = inputs.filter(({ object }) => isOfKind(object, compiled)).map(labelled);
 
   const unlisted = new Map<string, string>();
 
@@ -52,31 +47,20 @@ export function objectSourceOf(
 
     async *inVersion(version) {
       yield* manifests.filter(({ object }) => object.apiVersion === `${crd.spec.group}/${version}`);
-      for await (const item of live(version)) yield realObjectOf(item);
+      for await (const item of live(version)) yield labelled({ object: item });
     },
 
     async *liveConversions(versions) {
-      const served = versions.filter((name) => servedOf(crd).includes(name));
-      // The storage version may not be served.
-      const source = served.find((name) => name === storageOf(crd)) ?? served[0];
-      if (crd.spec.conversion?.strategy !== 'Webhook' || source === undefined) return;
+      // The storage version comes first, if it is served.
+      const [source, ...others] = servedOf(crd).filter((name) => versions.includes(name));
+      if (!hasWebhook(crd) || source === undefined) return;
       const stored = await firstLive(source);
-      for (const version of served.filter((name) => name !== source)) {
+      for (const version of others) {
         for (const [id, converted] of await firstLive(version)) {
           const item = stored.get(id);
-          if (item) yield [realObjectOf(item), realObjectOf(converted).object];
+          if (item) yield [labelled({ object: item }), labelled({ object: converted }).object];
         }
       }
     },
   };
-}
-
-/** Keeps only the metadata that a schema or a step can see. */
-function realObjectOf(found: JsonObject, place?: string): RealObject {
-  const { namespace, name } = identityOf(found);
-  const [labels, annotations] = ['labels', 'annotations'].map((key) => get(found.metadata, key));
-  const members = Object.entries({ name: name ?? 'example', namespace, labels, annotations });
-  const metadata = Object.fromEntries(members.filter(([, value]) => value != null));
-  const label = `${namespace ? `${namespace}/` : ''}${name ?? '(unnamed)'}${place ? ` (${place})` : ''}`;
-  return { object: { ...found, metadata }, label };
 }

@@ -21,7 +21,7 @@ const MAX_SHOWN_CHARACTERS = 120;
 const MAX_SHOWN_ELEMENTS = 12;
 
 /** `mayBreak` gives the versions of a CRD that need no acceptance. */
-export function reportOf(
+export function diffReportOf(
   diffs: readonly CrdDiff[],
   acceptances: Acceptances,
   mayBreak: (crd: string) => readonly string[],
@@ -40,7 +40,7 @@ export function reportOf(
 }
 
 /** The report as text. Errors come last, so that they are still on the screen at the end. */
-export function printReport({ ok, crds, unusedAcceptances }: DiffReport, paint: Paint): string {
+export function printDiffReport({ ok, crds, unusedAcceptances }: DiffReport, paint: Paint): string {
   const blocks = crds.flatMap(({ crd, findings, rollout }) => {
     // Applying the CRD, with nothing before or after, goes without saying.
     const steps = rollout?.steps.join() === 'Apply the CRD.' ? [] : (rollout?.steps ?? []);

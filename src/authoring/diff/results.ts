@@ -1,5 +1,6 @@
 // Runs the old and the new conversion on the same objects, and finds the fields whose result changes.
-import { splitApiVersion } from '../../convert/error.js';
+import type { LabelledObject } from '../check/inputs.js';
+import { versionNameOf } from '../../convert/error.js';
 import type { Outcome } from '../../convert/compiled.js';
 import { Refusal } from '../../refusal.js';
 import { differences } from '../../schema/differences.js';
@@ -10,7 +11,7 @@ import { readSamples } from '../check/samples.js';
 import { shrink } from '../check/shrink.js';
 import { trialsOf } from '../check/trials.js';
 import { fieldNameOf, show } from '../values.js';
-import { findingOf, Hits, type DiffFinding, type RealObject } from './finding.js';
+import { findingOf, Hits, type DiffFinding } from './finding.js';
 import type { Side } from './side.js';
 import { SEED } from './version.js';
 
@@ -34,7 +35,6 @@ interface Case {
 }
 
 const keyOf = ({ to, field }: ResultChange): string => `${to} ${field}`;
-const versionOf = (object: JsonObject): string => splitApiVersion(object.apiVersion as string)[1];
 
 export class ResultComparison {
   /** Whether the new config turns a value that the old one saved into a real field. */
@@ -78,17 +78,17 @@ export class ResultComparison {
     }
   }
 
-  tryReal(real: RealObject): void {
+  tryReal(real: LabelledObject): void {
     const { object } = real;
     const hit = new Set<Case>();
-    for (const to of this.versions.includes(versionOf(object)) ? this.versions : []) {
+    for (const to of this.versions.includes(versionNameOf(object)) ? this.versions : []) {
       for (const each of this.#note(this.#changesOf(object, to), { object, to })) hit.add(each);
     }
     for (const { hits } of hit) hits.add(real);
   }
 
   /** Compares with what a cluster's webhook has made of the object. */
-  tryLive(real: RealObject, converted: JsonObject): void {
+  tryLive(real: LabelledObject, converted: JsonObject): void {
     const changes = [...this.#compare(real.object, converted), ...this.#compare(converted, real.object)];
     for (const { hits } of new Set(this.#note(changes, undefined))) hits.add(real);
   }
@@ -101,7 +101,8 @@ export class ResultComparison {
       const holds = (object: JsonObject): boolean =>
         again(object) !== undefined && (this.#isValid(object) || !this.#isValid(trial!.object));
       const smallest =
-        trial && (await shrink(trial.object, holds, this.#before.version(versionOf(trial.object)).shape, () => false));
+        trial &&
+        (await shrink(trial.object, holds, this.#before.version(versionNameOf(trial.object)).shape, () => false));
       const { from, to, field, message, input } = (smallest && again(smallest)) ?? first;
       const help = 'objects that exist already will read differently; if that corrects a mistake, accept it';
       const fields = {
@@ -131,7 +132,7 @@ export class ResultComparison {
 
   /** Compares the results for the object, and then for what the old config made of it, remainder included. */
   #changesOf(given: JsonObject, to: string): ResultChange[] {
-    const from = versionOf(given);
+    const from = versionNameOf(given);
     const object = this.#inBoth(given);
     const there = from === to ? undefined : attempt(this.#before, object, to);
     if (there === undefined || there instanceof Refusal) return [];
@@ -142,7 +143,7 @@ export class ResultComparison {
   }
 
   #compare(input: JsonObject, oldResult: JsonObject): ResultChange[] {
-    const route = { from: versionOf(input), to: versionOf(oldResult), input };
+    const route = { from: versionNameOf(input), to: versionNameOf(oldResult), input };
     const outcome = attempt(this.#after, this.#inBoth(input), route.to);
     if (outcome instanceof Refusal) {
       // A version with no edge is a finding of its own.
@@ -165,18 +166,20 @@ export class ResultComparison {
 
   /** Only what both schemas hold, so that a new or removed field, or a default, is not taken for a changed result. */
   #inBoth(object: JsonObject): JsonObject {
-    const [before, after] = [this.#before, this.#after].map((side) => side.version(versionOf(object)));
+    const [before, after] = [this.#before, this.#after].map((side) => side.version(versionNameOf(object)));
     return before!.stored(after!.stored(before!.stored(object)));
   }
 
   #isValid(object: JsonObject): boolean {
-    return [this.#before, this.#after].every((side) => side.version(versionOf(object)).validate(object).length === 0);
+    return [this.#before, this.#after].every(
+      (side) => side.version(versionNameOf(object)).validate(object).length === 0,
+    );
   }
 }
 
 function attempt({ compiled }: Side, object: JsonObject, to: string): Outcome | Refusal {
   try {
-    return compiled.convert(object, versionOf(object), to);
+    return compiled.convert(object, versionNameOf(object), to);
   } catch (error) {
     if (error instanceof Refusal) return error;
     throw error;

@@ -1,4 +1,5 @@
 // What a change breaks within one version.
+import type { LabelledObject } from '../check/inputs.js';
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { shapeAt } from '../../schema/places.js';
 import { pruneValue } from '../../schema/prune.js';
@@ -6,7 +7,7 @@ import { formatPath } from '../../json/path.js';
 import { equal, get, isObject, type JsonObject } from '../../json/value.js';
 import { SeededRandom } from '../check/random.js';
 import { fieldsAt } from './fields.js';
-import { findingOf, Hits, type DiffFinding, type RealObject } from './finding.js';
+import { findingOf, Hits, type DiffFinding } from './finding.js';
 import { NAME, Prover } from './proof.js';
 import { findSchemaChanges, type SchemaChange } from './schema-changes.js';
 import type { Side } from './side.js';
@@ -26,7 +27,7 @@ export async function diffVersion(
   before: Side,
   after: Side,
   name: string,
-  real: () => AsyncIterable<RealObject>,
+  real: () => AsyncIterable<LabelledObject>,
 ): Promise<DiffFinding[]> {
   const schemaOf = ({ crd }: Side): JSONSchemaProps =>
     crd.spec.versions.find((each) => each.name === name)?.schema?.openAPIV3Schema ?? {};

@@ -40,15 +40,15 @@ export function typeOfSchema(schema: JSONSchemaProps): string {
   return schema['x-kubernetes-int-or-string'] ? 'int-or-string' : (schema.type ?? 'any');
 }
 
-export function childrenOf({ path, schema }: Field): Field[] {
+export function subfieldsOf({ path, schema }: Field): Field[] {
   return Object.entries(schema.properties ?? {}).map(([key, child]) => ({ path: [...path, key], schema: child }));
 }
 
 export function withDescendants(field: Field): Field[] {
-  return [field, ...childrenOf(field).flatMap(withDescendants)];
+  return [field, ...subfieldsOf(field).flatMap(withDescendants)];
 }
 
-export function keyOf(path: readonly string[]): string {
+export function pathKeyOf(path: readonly string[]): string {
   return JSON.stringify(path);
 }
 
@@ -57,35 +57,31 @@ export function prefixesOf(path: readonly string[]): (readonly string[])[] {
   return [[], ...path.map((_, index) => path.slice(0, index + 1))];
 }
 
-export function startsWith(path: readonly string[], prefix: readonly string[]): boolean {
-  return prefix.every((name, index) => name === path[index]);
-}
-
 /** The fields that rules have taken, each with its contents. */
 export class TakenFields {
   readonly #fields = new Set<string>();
   readonly #parents = new Set<string>();
 
   add({ path }: Field): void {
-    this.#fields.add(keyOf(path));
-    for (const prefix of prefixesOf(path)) this.#parents.add(keyOf(prefix));
+    this.#fields.add(pathKeyOf(path));
+    for (const prefix of prefixesOf(path)) this.#parents.add(pathKeyOf(prefix));
   }
 
   /** Whether the field is taken, itself or with a parent. */
   has({ path }: Field): boolean {
-    return prefixesOf(path).some((prefix) => this.#fields.has(keyOf(prefix)));
+    return prefixesOf(path).some((prefix) => this.#fields.has(pathKeyOf(prefix)));
   }
 
   /** Whether the field, or any part of it, is taken. */
   overlaps(field: Field): boolean {
-    return this.#parents.has(keyOf(field.path)) || this.has(field);
+    return this.#parents.has(pathKeyOf(field.path)) || this.has(field);
   }
 
   /** The outermost parts of these fields that are left. */
   restOf(fields: readonly Field[]): Field[] {
     return fields.flatMap((field) => {
       if (this.has(field)) return [];
-      return this.overlaps(field) ? this.restOf(childrenOf(field)) : field;
+      return this.overlaps(field) ? this.restOf(subfieldsOf(field)) : field;
     });
   }
 }

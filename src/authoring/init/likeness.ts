@@ -1,7 +1,7 @@
 // How likely it is that a field which one version lost is a field that the next one gained.
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { singular } from '../types/text.js';
-import { isStruct, keyOf, typeOfSchema, type Field } from './fields.js';
+import { isStruct, pathKeyOf, typeOfSchema, type Field } from './fields.js';
 
 export interface Likeness {
   /** From 0 to about 1. */
@@ -44,8 +44,9 @@ function profileOf(field: Field): Profile {
     path: wordsOf(path.join(' ')),
     prose: proseOf(schema),
     contents: contentsOf(schema),
-    parent: keyOf(path.slice(0, -1)),
-    referent: referred.length && schema.type === 'string' ? keyOf([...reference.slice(0, -1), referred.join(' ')]) : '',
+    parent: pathKeyOf(path.slice(0, -1)),
+    referent:
+      referred.length && schema.type === 'string' ? pathKeyOf([...reference.slice(0, -1), referred.join(' ')]) : '',
   };
   profiles.set(field, profile);
   return profile;
@@ -54,7 +55,7 @@ function profileOf(field: Field): Profile {
 /** Two fields that share none of these are not alike. */
 export function termsOf(field: Field): Set<string> {
   const { near, prose, contents } = profileOf(field);
-  return new Set([...near, ...prose, ...contents, keyOf(field.path.slice(-1)), keyOf(field.path.slice(-2))]);
+  return new Set([...near, ...prose, ...contents, pathKeyOf(field.path.slice(-1)), pathKeyOf(field.path.slice(-2))]);
 }
 
 export function likeness(a: Field, b: Field): Likeness {

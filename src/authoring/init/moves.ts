@@ -2,7 +2,7 @@
 import { formatPath } from '../../json/path.js';
 import {
   isStruct,
-  keyOf,
+  pathKeyOf,
   TakenFields,
   typeOfSchema,
   withDescendants,
@@ -49,7 +49,7 @@ export function matchFields(
     candidatesFor(from)
       .filter((to) => (from.path[0] === 'status') === (to.path[0] === 'status'))
       // A namesake that both versions have is likelier than a look-alike under another parent.
-      .filter((to) => !namesakes.has(from) || keyOf(to.path.slice(0, -1)) === keyOf(from.path.slice(0, -1)))
+      .filter((to) => !namesakes.has(from) || pathKeyOf(to.path.slice(0, -1)) === pathKeyOf(from.path.slice(0, -1)))
       .map((to) => ({ from, to, position, ...likeness(from, to) }))
       .filter(({ score }) => score >= LIKELY)
       .map((pair) => ({ ...pair, rank: pair.score + (isStruct(from.schema) ? 1 - from.path.length / 10 : 0) })),
@@ -89,14 +89,14 @@ function indexByTerms(fields: readonly Field[]): (field: Field) => Field[] {
 function findNamesakes(gone: readonly Field[], kept: readonly Kept[]): Map<Field, Kept> {
   const byOuterPath = new Map<string, Kept[]>();
   for (const field of kept.filter(({ path }) => path.length > 1)) {
-    const key = keyOf(field.path.toSpliced(-2, 1));
+    const key = pathKeyOf(field.path.toSpliced(-2, 1));
     if (!byOuterPath.has(key)) byOuterPath.set(key, []);
     byOuterPath.get(key)!.push(field);
   }
   return new Map(
     gone.flatMap((from) => {
       const alike = byOuterPath
-        .get(keyOf(from.path))
+        .get(pathKeyOf(from.path))
         ?.filter(({ schema }) => typeOfSchema(schema) === typeOfSchema(from.schema));
       return alike?.length === 1 ? [[from, alike[0]!] as const] : [];
     }),
@@ -109,13 +109,13 @@ function findNamesakes(gone: readonly Field[], kept: readonly Kept[]): Map<Field
  */
 function findTrades(gone: readonly Field[], fresh: readonly Field[], kept: readonly Kept[]): Move[] {
   const byPlainPath = (fields: readonly Field[]): Map<string, Field> =>
-    new Map(fields.map((field) => [keyOf(field.path.filter((name) => !GENERATION.test(name))), field]));
+    new Map(fields.map((field) => [pathKeyOf(field.path.filter((name) => !GENERATION.test(name))), field]));
   const incoming = byPlainPath(gone);
   const outgoing = byPlainPath(fresh);
   const why = 'two generations of this field trade places';
   return kept.flatMap((middle) => {
-    const from = incoming.get(keyOf(middle.path));
-    const to = outgoing.get(keyOf(middle.path));
+    const from = incoming.get(pathKeyOf(middle.path));
+    const to = outgoing.get(pathKeyOf(middle.path));
     if (!from || !to) return [];
     return [
       { from: { path: middle.path, schema: middle.before }, to, why },

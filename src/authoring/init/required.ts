@@ -1,9 +1,10 @@
 // Finds what an object of one version can break in the parents that the moves give it in the other.
+import { startsWith } from '../../json/field.js';
 import { formatPath } from '../../json/path.js';
 import type { JSONSchemaProps } from '../../schema/crd.js';
 import { draftTighter } from './constraints.js';
 import type { DraftStep } from './draft-step.js';
-import { keyOf, prefixesOf, startsWith } from './fields.js';
+import { pathKeyOf, prefixesOf } from './fields.js';
 
 type Path = readonly string[];
 
@@ -30,24 +31,24 @@ export function draftParentGaps(
   const emptied = new Set<string>();
   for (const link of links) {
     for (const path of prefixesOf(link.to)) {
-      if (!linksUnder.has(keyOf(path))) linksUnder.set(keyOf(path), []);
-      linksUnder.get(keyOf(path))!.push(link);
-      if (link.isParent || path.length < link.to.length) parents.set(keyOf(path), path);
+      if (!linksUnder.has(pathKeyOf(path))) linksUnder.set(pathKeyOf(path), []);
+      linksUnder.get(pathKeyOf(path))!.push(link);
+      if (link.isParent || path.length < link.to.length) parents.set(pathKeyOf(path), path);
     }
-    for (const path of prefixesOf(link.from)) if (!startsWith(link.to, path)) emptied.add(keyOf(path));
+    for (const path of prefixesOf(link.from)) if (!startsWith(link.to, path)) emptied.add(pathKeyOf(path));
   }
   const anchorOf = anchorsIn(source);
 
   return [...parents].flatMap(([key, path]) => {
     const strict = schemaAt(target, path)!;
-    const causes = [...new Map(linksUnder.get(key)!.map(({ from }) => [keyOf(anchorOf(from)), from])).values()];
+    const causes = [...new Map(linksUnder.get(key)!.map(({ from }) => [pathKeyOf(anchorOf(from)), from])).values()];
     const isAlwaysGiven = (name: string): boolean => {
-      const givers = linksUnder.get(keyOf([...path, name])) ?? [];
+      const givers = linksUnder.get(pathKeyOf([...path, name])) ?? [];
       const sure = givers.filter(
-        ({ from, isParent, canVanish }) => !canVanish && !(isParent && emptied.has(keyOf(from))),
+        ({ from, isParent, canVanish }) => !canVanish && !(isParent && emptied.has(pathKeyOf(from))),
       );
-      const anchors = new Set(sure.map(({ from }) => keyOf(anchorOf(from))));
-      return causes.every((cause) => prefixesOf(cause).some((prefix) => anchors.has(keyOf(prefix))));
+      const anchors = new Set(sure.map(({ from }) => pathKeyOf(anchorOf(from))));
+      return causes.every((cause) => prefixesOf(cause).some((prefix) => anchors.has(pathKeyOf(prefix))));
     };
     const lacking = (strict.required ?? []).filter(
       (name) => strict.properties?.[name]?.default === undefined && !isAlwaysGiven(name),

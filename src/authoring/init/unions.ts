@@ -1,7 +1,7 @@
 // Finds a new field whose values name the fields beside it.
 import { formatPath } from '../../json/path.js';
 import type { DraftStep } from './draft-step.js';
-import { keyOf, prefixesOf, type Field } from './fields.js';
+import { pathKeyOf, prefixesOf, type Field } from './fields.js';
 import type { Link } from './required.js';
 
 export interface Union {
@@ -16,7 +16,7 @@ export function findUnions(added: readonly Field[], links: readonly Link[]): Uni
   const membersByParent = new Map<string, Map<string, Link[]>>();
   for (const link of links) {
     for (const path of prefixesOf(link.to).slice(1)) {
-      const parent = keyOf(path.slice(0, -1));
+      const parent = pathKeyOf(path.slice(0, -1));
       const members = membersByParent.get(parent) ?? new Map<string, Link[]>();
       if (!members.has(path.at(-1)!)) members.set(path.at(-1)!, []);
       members.get(path.at(-1)!)!.push(link);
@@ -24,7 +24,7 @@ export function findUnions(added: readonly Field[], links: readonly Link[]): Uni
     }
   }
   return added.flatMap((field) => {
-    const siblings = membersByParent.get(keyOf(field.path.slice(0, -1)));
+    const siblings = membersByParent.get(pathKeyOf(field.path.slice(0, -1)));
     const names = field.schema.enum?.filter((value) => typeof value === 'string');
     if (!siblings || !names) return [];
     const rows = names.flatMap((name) =>

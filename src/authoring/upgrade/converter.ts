@@ -1,5 +1,5 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
-import { ConversionError, describe, splitApiVersion } from '../../convert/error.js';
+import { ConversionError, describe, splitApiVersion, versionNameOf } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
 import { get, type Json, type JsonObject } from '../../json/value.js';
 import { quote } from '../../text/shell.js';
@@ -68,7 +68,7 @@ export class ManifestConverter {
 
   /** Whether the object is of one of the kinds, and not in the target version. */
   isOld(object: JsonObject): boolean {
-    return !!this.#targetOf(object) && splitApiVersion(object.apiVersion as string)[1] !== this.version;
+    return !!this.#targetOf(object) && versionNameOf(object) !== this.version;
   }
 
   mapOf(object: Json | undefined): FieldMap | undefined {

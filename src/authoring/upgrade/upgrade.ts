@@ -1,6 +1,6 @@
 // Converting a manifest. Unlike a stored object it has no defaults filled in, and should carry no remainder.
 import { bodyOf, mapOf } from '../../steps/body.js';
-import { describe, splitApiVersion } from '../../convert/error.js';
+import { describe, versionNameOf } from '../../convert/error.js';
 import { Registry } from '../../convert/registry.js';
 import type { HopResult } from '../../convert/hop.js';
 import type { Origins } from '../../yaml/matching.js';
@@ -125,7 +125,7 @@ function keepDefaults({ from, to, source, result }: ConvertedManifest, map: Fiel
 
 /** The apiserver drops such a `null`, and so does conversion. But in an apply or a patch, it deletes the field. */
 function findDeletingNulls(manifest: JsonObject, { versions }: InstrumentedConversion): FieldPath[] {
-  const root = versions.get(splitApiVersion(manifest.apiVersion as string)[1])?.shape;
+  const root = versions.get(versionNameOf(manifest))?.shape;
   if (!root) return [];
   const nulls = fieldsOf(manifest).filter(([path, value]) => value === null && typeof path.at(-1) === 'string');
   return nulls.map(([path]) => path).filter((path) => !(shapeAt(root, path)?.nullable ?? path[0] === 'metadata'));

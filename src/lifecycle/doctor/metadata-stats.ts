@@ -1,3 +1,4 @@
+import { versionNameOf } from '../../convert/error.js';
 import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import { isPacked } from '../../remainder/packing.js';
@@ -6,7 +7,7 @@ import { annotationBytes, MAX_ANNOTATION_BYTES } from '../../schema/metadata.js'
 import { quote } from '../../text/shell.js';
 import { counted, firstFew } from '../../text/wording.js';
 import { isOlder, storageOf } from '../job/versions.js';
-import { namespacedName, versionOfEntry, type Item } from '../job/objects.js';
+import { namespacedName, type Item } from '../job/objects.js';
 import { AffectedObjects } from '../job/affected.js';
 import { finding, type DoctorFinding } from './finding.js';
 
@@ -41,7 +42,7 @@ export class MetadataStats {
     const seen = new Set<Activity>();
     for (const entry of managedFields) {
       const { manager = '', time = '' } = entry;
-      const version = versionOfEntry(entry);
+      const version = versionNameOf(entry);
       const managers = this.#writers.get(version) ?? new Map<string, Activity>();
       const activity = managers.get(manager) ?? { objects: 0, last: '' };
       this.#writers.set(version, managers.set(manager, activity));

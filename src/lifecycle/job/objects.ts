@@ -1,4 +1,3 @@
-import { splitApiVersion } from '../../convert/error.js';
 import type { KubeClient, Page } from '../../kube/client.js';
 import { hasStatus } from '../../kube/status.js';
 import type { ManagedFields } from '../../ownership/managed-fields.js';
@@ -39,10 +38,6 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 
 export function namespacedName({ metadata: { namespace, name } }: Item): string {
   return namespace ? `${namespace}/${name}` : name;
-}
-
-export function versionOfEntry({ apiVersion = '' }: ManagedFields): string {
-  return splitApiVersion(apiVersion)[1];
 }
 
 /**

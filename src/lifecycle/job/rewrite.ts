@@ -1,10 +1,11 @@
+import { versionNameOf } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { pathOf } from './crd.js';
 import { pathsOf, type ManagedFields } from '../../ownership/managed-fields.js';
 import { dryRunQuery, type Job } from './job.js';
-import { unlessDeleted, versionOfEntry, type Item } from './objects.js';
+import { unlessDeleted, type Item } from './objects.js';
 import { waitUntil } from './outage.js';
 
 export interface MetadataPatch {
@@ -83,7 +84,7 @@ export async function rewrite(job: Job, crd: Crd, item: Item, task: Rewrite): Pr
 }
 
 function versionsOf(entries: readonly ManagedFields[] = []): string[] {
-  return [...new Set(entries.filter((entry) => entry.apiVersion).map(versionOfEntry))];
+  return [...new Set(entries.filter((entry) => entry.apiVersion).map(versionNameOf))];
 }
 
 /** Whether the entry should outlast the change. It does not if it owns only annotations, and the change clears some. */

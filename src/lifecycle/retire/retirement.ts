@@ -1,6 +1,6 @@
 import { bodyOf, objectOf } from '../../steps/body.js';
 import type { Conversion } from '../../convert/define.js';
-import { ConversionError } from '../../convert/error.js';
+import { ConversionError, versionNameOf } from '../../convert/error.js';
 import { reachableFrom } from '../../convert/routes.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
@@ -19,7 +19,7 @@ import {
 import { toFieldsV1, type ManagedFields, type SetPath } from '../../ownership/managed-fields.js';
 import { LossJudge } from './loss-judge.js';
 import { ObsoleteFields } from './obsolete-fields.js';
-import { versionOfEntry, type Item } from '../job/objects.js';
+import { type Item } from '../job/objects.js';
 import { mergeEntries, translateOwnership } from './ownership.js';
 import { Preview } from './preview.js';
 import type { MetadataPatch } from '../job/rewrite.js';
@@ -137,7 +137,7 @@ export class Retirement {
    */
   cleanupOf(item: Item, original: Item = item): Cleanup {
     const entries = item.metadata.managedFields ?? [];
-    const moving = entries.filter((entry) => this.#leaving.includes(versionOfEntry(entry)));
+    const moving = entries.filter((entry) => this.#leaving.includes(versionNameOf(entry)));
     const stale = this.#sharesRoute ? this.#findStale(item) : this.#savedIn(item);
     const cleaned = withoutAnnotations(item, stale);
     const lost = this.saved.keysIn(original).length > 0 ? this.judge.lossBetween(original, cleaned) : [];
@@ -196,8 +196,8 @@ export class Retirement {
 
   /** Translates an entry to the survivor that shows most of its fields. Returns none if it owns nothing there. */
   #move(entry: ManagedFields, item: Item, cleaned: JsonObject): ManagedFields[] {
-    const old = this.preview.before(item, versionOfEntry(entry));
-    const from = { body: bodyOf(old), shape: this.preview.shapeOf(versionOfEntry(entry)) };
+    const old = this.preview.before(item, versionNameOf(entry));
+    const from = { body: bodyOf(old), shape: this.preview.shapeOf(versionNameOf(entry)) };
     const isRemainder = ([, map, key]: SetPath): boolean =>
       map === 'f:annotations' && this.saved.isKey(key?.slice(2) ?? '');
 

@@ -1,10 +1,10 @@
-import { describe, splitApiVersion } from '../../convert/error.js';
+import { describe, splitApiVersion, versionNameOf } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
 import { GuardedKind } from '../../guard/kind.js';
 import { mutate } from '../../guard/mutate.js';
 import { validate } from '../../guard/validate.js';
 import type { Phase } from '../../guard/webhooks.js';
-import { versionOf, type Decision, type Write } from '../../guard/write.js';
+import { type Decision, type Write } from '../../guard/write.js';
 import { readAdmissionReview, writeAdmissionReview } from '../../wire/admission.js';
 import type { Call, Webhook } from './webhook.js';
 
@@ -31,7 +31,7 @@ export async function answerAdmission(webhook: Webhook, phase: Phase, { body, sh
     decision = await converter.run(() => DECIDE[phase](kind, write));
   } catch (error) {
     // A bug in crdshift. The route logs it with the code `internal`.
-    throw new Error(`cannot ${phase} ${describe(object, versionOf(object))}`, { cause: error });
+    throw new Error(`cannot ${phase} ${describe(object, versionNameOf(object))}`, { cause: error });
   }
   reporter.admitted({ crd: compiled.crd, phase, object, decision, milliseconds: performance.now() - started });
   const reply = writeAdmissionReview(uid, decision);

@@ -1,12 +1,12 @@
 // Tells a person which fields to change in something that `convert` could not rewrite.
-import { valueAt, type FieldPath } from '../../../json/field.js';
+import { valueAt, type FieldPath, startsWith } from '../../../json/field.js';
 import { covers, formatPath, isSelector, selects, type PathPattern } from '../../../json/path.js';
 import { equal, type JsonObject } from '../../../json/value.js';
 import { isScalar, shapeAt } from '../../../schema/places.js';
 import type { OrientedRule } from '../../instrumented.js';
 import { fieldNameOf, show } from '../../values.js';
 import type { FieldMap } from './field-map.js';
-import { distinctPaths, startsWith, withField } from './paths.js';
+import { distinctPaths, withField } from './paths.js';
 
 /** One line for each change to these fields. Of a field whose members are not among them, all members count. */
 export function adviseOnFields(map: FieldMap, fields: readonly FieldPath[]): string[] {

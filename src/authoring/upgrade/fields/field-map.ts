@@ -1,4 +1,4 @@
-import { valueAt, type FieldPath } from '../../../json/field.js';
+import { valueAt, type FieldPath, startsWith } from '../../../json/field.js';
 import { isSelector } from '../../../json/path.js';
 import { equal, type Json, type JsonObject } from '../../../json/value.js';
 import { applyDefaults } from '../../../schema/defaults.js';
@@ -7,7 +7,7 @@ import { shapeAt } from '../../../schema/places.js';
 import type { Shape } from '../../../schema/shape.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type VersionSchema } from '../../instrumented.js';
 import { isEmpty } from '../../values.js';
-import { differingLeaves, distinctPaths, startsWith, withField } from './paths.js';
+import { differingLeaves, distinctPaths, withField } from './paths.js';
 import { scalarPaths, scalarSamples } from './samples.js';
 
 /** A default that an object relies on, and that the target version would not give it. */

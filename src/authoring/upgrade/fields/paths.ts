@@ -13,10 +13,6 @@ function setField(parent: Json | undefined, [step, ...rest]: FieldPath, value: J
   return (isList(parent) ? parent : []).toSpliced(step, 1, ...(child === undefined ? [] : [child]));
 }
 
-export function startsWith(path: FieldPath, start: FieldPath): boolean {
-  return start.every((step, index) => step === path[index]);
-}
-
 /** How many lists the path goes through. */
 export function countIndexes(path: FieldPath): number {
   return path.filter((step) => typeof step === 'number').length;

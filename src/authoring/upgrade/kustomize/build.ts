@@ -19,10 +19,10 @@ import {
   groupAndVersionOf,
   idOf,
   isNamedBy,
-  patternOf,
+  matcherOf,
   selectorOf,
   versionIn,
-  withMetadata,
+  withSettings,
   withObject,
   type Resource,
 } from './resource.js';
@@ -132,7 +132,7 @@ export class Builder {
   }
 
   #run(step: Step, resources: Resource[]): Resource[] {
-    if (step.type === 'metadata') return resources.map((each) => withMetadata(each, step.settings));
+    if (step.type === 'metadata') return resources.map((each) => withSettings(each, step.settings));
     if (step.type === 'patch') {
       const isPicked = this.#pickerOf(step);
       return resources.flatMap((each) => (isPicked(each) ? (this.#patch(step, each) ?? []) : each));
@@ -156,7 +156,7 @@ export class Builder {
 
   #picker(selector: Entry): (resource: Resource) => boolean {
     const isSelected = selectorOf(selector);
-    const isVersion = patternOf(versionIn(selector));
+    const isVersion = matcherOf(versionIn(selector));
     return (resource) => {
       if (!isSelected(resource)) return false;
       this.noteVersion(selector, resource);

@@ -51,10 +51,10 @@ export function versionIn(selector: Entry): string | undefined {
 /** A test for the resources that a selector picks. The version is not compared. */
 export function selectorOf(selector: Entry): (resource: Resource) => boolean {
   const text = (key: string): string | undefined => selector.get(key).text;
-  const isGroup = patternOf(text('group') ?? groupAndVersionOf(selector.value)[0]);
-  const isKind = patternOf(text('kind'));
-  const isName = patternOf(text('name'));
-  const isNamespace = patternOf(text('namespace'));
+  const isGroup = matcherOf(text('group') ?? groupAndVersionOf(selector.value)[0]);
+  const isKind = matcherOf(text('kind'));
+  const isName = matcherOf(text('name'));
+  const isNamespace = matcherOf(text('namespace'));
   const labels = text('labelSelector');
   const annotations = text('annotationSelector');
   return ({ object, ids }) =>
@@ -67,7 +67,7 @@ export function selectorOf(selector: Entry): (resource: Resource) => boolean {
 }
 
 /** The fields of a selector are regular expressions for the whole text. An empty one matches any. */
-export function patternOf(pattern: string | undefined): (text: string) => boolean {
+export function matcherOf(pattern: string | undefined): (text: string) => boolean {
   if (!pattern) return () => true;
   try {
     const expression = new RegExp(`^(?:${pattern})$`);
@@ -89,7 +89,7 @@ function hasLabels(labels: Json | undefined, selector: string = ''): boolean {
 }
 
 /** Applies what later selectors can see of a kustomization's own settings. */
-export function withMetadata(resource: Resource, settings: Entry): Resource {
+export function withSettings(resource: Resource, settings: Entry): Resource {
   let result = resource;
   const set = (path: readonly string[], value: Json): void => {
     result = withObject(result, withField(result.object, ['metadata', ...path], value));

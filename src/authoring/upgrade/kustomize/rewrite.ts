@@ -14,7 +14,7 @@ import { rewriteFieldSpec, rewritePath } from './field-paths.js';
 import { rewriteOperation } from './json-patch.js';
 import type { FieldStep, Kustomization, PatchStep } from './kustomization.js';
 import { headOf, rewriteMergePatch } from './merge-patch.js';
-import { groupAndVersionOf, patternOf, selectorOf, versionIn, type Resource } from './resource.js';
+import { groupAndVersionOf, matcherOf, selectorOf, versionIn, type Resource } from './resource.js';
 
 export class Rewriter {
   readonly #converter: ManifestConverter;
@@ -125,7 +125,7 @@ export class Rewriter {
     const versions = [...(this.#builder.versions.get(selector) ?? [])];
     if (versions.length) selector.markHandled();
     const picksTheSame = (version: string | undefined): boolean =>
-      versions.every(([old, next]) => [...next].every((each) => patternOf(own)(old) === patternOf(version)(each)));
+      versions.every(([old, next]) => [...next].every((each) => matcherOf(own)(old) === matcherOf(version)(each)));
     if (picksTheSame(own)) return;
     this.#attempt(selector, () => {
       const version = picksTheSame(this.#converter.version) ? this.#converter.version : undefined;
@@ -150,7 +150,7 @@ export class Rewriter {
       for (const resource of resources) this.#builder.noteVersion(spec, resource);
       this.#rewriteSelector(spec);
       const { text } = spec.get('path');
-      const isVersion = patternOf(versionIn(spec));
+      const isVersion = matcherOf(versionIn(spec));
       const picked = resources.filter(({ object }) => isVersion(groupAndVersionOf(object)[1]));
       const maps = new Set(
         picked.map(({ object, isFrozen }) => (isFrozen ? undefined : this.#converter.mapOf(object))),
