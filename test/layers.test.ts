@@ -9,7 +9,7 @@ const ROWS = [
   ['refusal', 'text'],
   ['json'],
   ['yaml', 'schema'],
-  ['rules', 'ownership'],
+  ['rules', 'ownership', 'crossplane'],
   ['steps'],
   ['remainder'],
   ['convert'],

@@ -1,14 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CrdshiftError } from '../errors.js';
+import { CrdshiftError } from '../errors.js';
+import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { CRDS_PATH, DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
-import { equal, type Json } from '../json/value.js';
-import { bundleTrusting, caBundleOf, trustedBy } from './ca-bundle.js';
+import { equal, get, type Json } from '../json/value.js';
+import { bundleOf, bundleTrusting, caBundleOf, trustedBy } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
+import { followCrd, realCrdsOf, type HeldCrd } from './follow.js';
 import type { GuardContext, GuardKeeper, Trust } from './guard/configuration.js';
 import { InstalledGuard } from './guard/installed.js';
 import { RegisteredGuard } from './guard/registered.js';
@@ -27,6 +29,7 @@ import {
   type CrdChange,
   type Target,
 } from './target.js';
+import { keepStanza } from './xrd-writes.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -47,14 +50,18 @@ export interface AttachSettings extends AttachOptions {
 export interface Attachment {
   /** Stops following the cluster and leaves the Lease. Call it only when no more reviews are answered. */
   stop(): Promise<void>;
+  /** Answers the admission of a write to a Crossplane XRD. */
+  admitXrd(write: Write): Decision;
 }
 
-/** How often the loop checks whether a pass is due. All three times are in milliseconds. */
+/** How often the loop checks whether a pass is due. All these times are in milliseconds. */
 const TICK = 250;
 /** How often to make a pass when no watch reports a change: to retry, renew and reread the certificate folder. */
 const IDLE_PASS = 1000;
 /** How long a ready pod may take to be reachable through its Service. */
 const HANDOVER = 10_000;
+/** How long Crossplane may take to copy a stanza before that is reported. */
+const CROSSPLANE_PATIENCE = 10_000;
 
 /** Keeps the CRDs pointing at this server. Only an unusable kubeconfig throws: other faults are logged and retried. */
 export async function attach(options: AttachSettings, host: AttachHost): Promise<Attachment> {
@@ -74,11 +81,17 @@ class Attacher implements Attachment {
   readonly #stopping = new AbortController();
   readonly #tasks: Promise<void>[] = [];
   /** By name. A key is missing until its watch has answered, and its value is undefined if the CRD does not exist. */
-  readonly #crds = new Map<string, Crd | undefined>();
+  readonly #crds = new Map<string, HeldCrd | undefined>();
+  /** The last state of each real CRD, those of claims included. */
+  readonly #lastSeen = new Map<string, Crd>();
+  /** The CRDs that have been seen to name this webhook. */
+  readonly #wereOurs = new Set<string>();
   /** The CRDs in whose record this replica has written its config, or has tried to and failed. */
   readonly #registered = new Set<string>();
   /** By CRD, why the config is held back. Reasons are kept when a CRD is deleted, since it may be recreated. */
   readonly #holdBackReasons = new Map<string, readonly CrdshiftError[]>();
+  /** By XRD, since when its stanza has waited for Crossplane to copy it. */
+  readonly #awaitedSince = new Map<string, number>();
   /** True once the config has a CRD to serve and was not held back. It is never held back after that. */
   #isAdmitted = false;
   #readySince = Infinity;
@@ -109,7 +122,14 @@ class Attacher implements Attachment {
       report: this.#report.bind(this),
       follow: this.#follow.bind(this),
     });
-    for (const name of crds) this.#follow<Crd>(CRDS_PATH, name, (crd) => this.#seeCrd(name, crd));
+    for (const name of crds) {
+      followCrd(name, {
+        follow: this.#follow.bind(this),
+        onCrd: (crd) => this.#seeRealCrd(name, crd),
+        onChange: (held) => this.#seeCrd(name, held),
+        onError: this.#report.bind(this),
+      });
+    }
     this.#tasks.push(this.#run());
   }
 
@@ -118,10 +138,18 @@ class Attacher implements Attachment {
     const planLastChange = await this.#rollout.leave();
     if (planLastChange) {
       const planIfOurs = (crd: Crd): CrdChange | undefined => (this.#isOurs(crd) ? planLastChange(crd) : undefined);
-      await Promise.all([...this.#registered].map((name) => this.#writer.writeBeforeExit(name, planIfOurs)));
+      const registered = [...this.#registered].flatMap((name) => this.#crds.get(name) ?? []);
+      await Promise.all(registered.map((crd) => this.#writer.writeBeforeExit(crd, planIfOurs)));
     }
     this.#client.close();
     await Promise.all(this.#tasks);
+  }
+
+  admitXrd(write: Write): Decision {
+    const { crds, target } = this.#options;
+    if (write.isStatus || !crds.includes(get(write.object.metadata, 'name') as string)) return {};
+    const { authorities } = this.#rotation.authoritiesFor([]);
+    return keepStanza(write, target, authorities.length > 0 ? bundleOf(authorities) : undefined);
   }
 
   get #isReady(): boolean {
@@ -141,15 +169,22 @@ class Attacher implements Attachment {
     this.#tasks.push(watchObject(this.#client, collection, name, { onChange, onError, signal: this.#stopping.signal }));
   }
 
-  #seeCrd(name: string, crd: Crd | undefined): void {
+  #seeRealCrd(name: string, crd: Crd): void {
+    const before = this.#lastSeen.get(crd.metadata.name);
+    this.#lastSeen.set(crd.metadata.name, crd);
+    if (!before || !equal(schemasOf(before), schemasOf(crd))) this.#host.useCrd(name, crd);
+  }
+
+  #seeCrd(name: string, crd: HeldCrd | undefined): void {
     const before = this.#crds.get(name);
     const wasKnownMissing = this.#crds.has(name) && !before;
     if (!crd && !wasKnownMissing) this.#host.log.warn({ crd: name }, 'waiting for the CRD to be created');
     this.#crds.set(name, crd);
     if (!crd) return;
     this.#rollout.see(crd);
-    this.#host.setGuarded(name, isGuardedBy(crd, this.#options.target));
-    if (!before || !equal(schemasOf(before), schemasOf(crd))) this.#host.useCrd(crd);
+    const { target } = this.#options;
+    if (namesTarget(crd, target)) this.#wereOurs.add(name);
+    for (const { metadata } of realCrdsOf(crd)) this.#host.setGuarded(metadata.name, isGuardedBy(crd, target));
     this.#rotation.noteBundles(before ? [caBundleOf(before)] : [], [caBundleOf(crd)]);
     if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
       this.#host.log.warn({ crd: name }, `leaving the CRD alone while it has the annotation ${DETACHED_ANNOTATION}`);
@@ -210,14 +245,18 @@ class Attacher implements Attachment {
   }
 
   #isOurs(crd: Crd): boolean {
-    return !isMarkedDetached(crd) && ownershipConflict(crd, this.#options.target) === undefined;
+    return !isMarkedDetached(crd) && this.#conflictOver(crd) === undefined;
+  }
+
+  #conflictOver(crd: Crd): CrdshiftError | undefined {
+    return ownershipConflict(crd, this.#options.target, this.#wereOurs.has(crd.metadata.name));
   }
 
   async #reconcile(crd: Crd): Promise<void> {
     const { target, takeOver } = this.#options;
     const { name } = crd.metadata;
     if (isMarkedDetached(crd)) return;
-    const conflict = ownershipConflict(crd, target);
+    const conflict = this.#conflictOver(crd);
     if (conflict && !takeOver.includes(name)) throw conflict;
     // The other webhook goes on converting until this one can be reached.
     if (conflict && performance.now() - this.#readySince < (target.service ? HANDOVER : 0)) return;
@@ -243,7 +282,7 @@ class Attacher implements Attachment {
 
   /** Lets the server answer, and declares it ready, each as soon as that is safe. */
   #present(newest: TlsIdentity, guard: readonly Trust[]): void {
-    const { crds, target } = this.#options;
+    const { crds } = this.#options;
     const ours = [...this.#crds.values()].filter((crd) => crd !== undefined).filter((crd) => this.#isOurs(crd));
     // Serve only once the config is on record, or other replicas would not know to refill the cache when it has gone.
     if (!this.#isReady && !ours.every((crd) => this.#registered.has(crd.metadata.name))) return;
@@ -251,13 +290,28 @@ class Attacher implements Attachment {
 
     const isTrusted =
       crds.every((name) => this.#crds.has(name)) &&
-      ours.every((crd) => isAttached(crd, target, newest.authorities)) &&
+      ours.every((crd) => this.#isReachedBy(newest, crd)) &&
       guard.every((trust) => trust === 'trusted' || (trust === 'unwritable' && !this.#isReady));
     this.#rotation.present({ isTrusted, isReady: this.#isReady });
     if (!this.#isReady && this.#rotation.isSettled) {
       this.#readySince = performance.now();
       this.#host.markReady();
     }
+  }
+
+  /** Whether the apiserver would accept this certificate. It reads the CRDs, and never their XRD. */
+  #isReachedBy({ authorities }: TlsIdentity, held: HeldCrd): boolean {
+    const trusts = (crd: Crd | undefined): boolean => crd !== undefined && isAttached(crd, this.#options.target, authorities);
+    const { name } = held.metadata;
+    if (!trusts(held)) return false;
+    if (held.generated?.every(trusts) ?? true) {
+      this.#awaitedSince.delete(name);
+      return true;
+    }
+    const since = this.#awaitedSince.get(name) ?? performance.now();
+    this.#awaitedSince.set(name, since);
+    if (performance.now() - since > CROSSPLANE_PATIENCE) this.#report(notCopied(name));
+    return false;
   }
 
   #report(error: unknown): void {
@@ -270,6 +324,13 @@ class Attacher implements Attachment {
 function guardKeeperFor({ target, crds, guard }: AttachSettings, context: GuardContext): GuardKeeper | undefined {
   if (!target.service) return new RegisteredGuard(target.url, crds, guard, context);
   return guard ? new InstalledGuard(target.service, context) : undefined;
+}
+
+function notCopied(name: string): CrdshiftError {
+  return new CrdshiftError('attach-refused', "Crossplane has not copied the XRD's stanza to the CRDs that it generates", {
+    where: name,
+    help: `check that Crossplane runs, and read the events in \`kubectl describe xrd ${name}\``,
+  });
 }
 
 /** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */

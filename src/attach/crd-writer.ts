@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
-import { crdPath } from '../kube/names.js';
+import { definitionPath } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
 import type { AttachHost } from './host.js';
@@ -28,7 +28,7 @@ export class CrdWriter {
     if (!change?.caBundle && !change?.annotations) return 'done';
     const patch = patchFor(crd, this.#target, change);
     try {
-      await this.#client.patch(crdPath(crd.metadata.name), 'merge', patch, { timeout: TIMEOUT, signal });
+      await this.#client.patch(definitionPath(crd), 'merge', patch, { timeout: TIMEOUT, signal });
     } catch (error) {
       if (hasStatus(error, 404, 409)) return 'outdated';
       throw error;
@@ -38,12 +38,14 @@ export class CrdWriter {
   }
 
   /** Reads the CRD afresh, since its watch has ended. Never throws. */
-  async writeBeforeExit(name: string, plan: (crd: Crd) => CrdChange | undefined): Promise<void> {
+  async writeBeforeExit(lastSeen: Crd, plan: (crd: Crd) => CrdChange | undefined): Promise<void> {
+    const { name, ownerReferences = [] } = lastSeen.metadata;
     const signal = AbortSignal.timeout(TIMEOUT_AT_EXIT);
     try {
       let outcome = 'outdated';
       while (outcome === 'outdated') {
-        const crd = await this.#client.get<Crd>(crdPath(name), { signal });
+        const holder = await this.#client.get<Crd>(definitionPath(lastSeen), { signal });
+        const crd = { ...holder, metadata: { ...holder.metadata, ownerReferences } };
         outcome = await this.write(crd, plan(crd), signal);
       }
     } catch (error) {
@@ -51,18 +53,21 @@ export class CrdWriter {
     }
   }
 
-  #logNewBundle(before: Crd, { replaces }: PlannedChange): void {
+  #logNewBundle(before: Crd, { replaces, undone }: PlannedChange): void {
     const { log } = this.#host;
     const { name } = before.metadata;
-    if (replaces) {
+    if (undone) {
+      this.#host.countUndoing(before);
+      const help = 'have that writer keep spec.conversion: until each repair, writes in other versions fail or lose fields';
+      log.warn({ crd: name, by: undone.by, count: undone.count, help }, 'put back a stanza that had been undone');
+    } else if (replaces) {
       this.#host.countRefill(before);
       log.info(
         { crd: name, replaces },
         "refilled the apiserver's watch cache, since another config has served and gone",
       );
     } else if (before.spec.conversion?.strategy !== 'Webhook' && before.spec.versions.length > 1) {
-      const help =
-        "declare strategy Webhook in the CRD's manifest: under None, a write in another version loses fields";
+      const help = 'declare strategy Webhook in the manifest: under None, a write in another version loses fields';
       log.warn({ crd: name, help }, 'attached a CRD whose conversion strategy was None');
     } else if (ownershipConflict(before, this.#target)) {
       log.info({ crd: name }, 'took the CRD over');

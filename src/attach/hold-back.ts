@@ -1,5 +1,6 @@
 import type { Conversion } from '../convert/define.js';
 import { findMisspeltMoves } from '../convert/wiring.js';
+import { authoredPartOf } from '../crossplane/fields.js';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import { shapesOf } from '../schema/shape.js';
@@ -23,7 +24,7 @@ export function isNewConfig(
 
 /** Why a new config must not serve this CRD: one reason for each misspelt move. */
 export function findReasonsToHoldBack(conversion: Conversion, crd: Crd): CrdshiftError[] {
-  return findMisspeltMoves(conversion, shapesOf(crd)).map(({ message, where, help }) => {
+  return findMisspeltMoves(conversion, shapesOf(authoredPartOf(crd))).map(({ message, where, help }) => {
     const remedy = 'correct the move, or apply the CRD that has this field';
     return new CrdshiftError('held-back', `this new config of ${crd.metadata.name} is held back: ${message}`, {
       where,

@@ -9,7 +9,8 @@ export type AttachLog = Readonly<Record<'info' | 'warn' | 'error', (fields: obje
 export interface AttachHost {
   readonly log: AttachLog;
   useKeyPair(pair: KeyPair, authorities: readonly X509Certificate[]): void;
-  useCrd(crd: Crd): void;
+  /** `name` is that of the conversion. It differs from the CRD's own for Crossplane's claims. */
+  useCrd(name: string, crd: Crd): void;
   /** A CRD is guarded until this says otherwise. The guard allows every write to one that is not. */
   setGuarded(crdName: string, isGuarded: boolean): void;
   countError(): void;
@@ -21,4 +22,5 @@ export interface AttachHost {
   holdBack(reason: CrdshiftError | undefined): void;
   isDraining(): boolean;
   countRefill(crd: Crd): void;
+  countUndoing(crd: Crd): void;
 }

@@ -1,6 +1,8 @@
 import type { Conversion } from '../convert/define.js';
 import type { CrdshiftError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
+import { isBundleWrittenByCrdshift } from '../kube/names.js';
+import { countUndoing, UNDONE_ANNOTATION, undoneOf, type Undone } from '../kube/undone.js';
 import type { Crd } from '../schema/crd.js';
 import { caBundleOf, withNewRefillLine } from './ca-bundle.js';
 import { findReasonsToHoldBack, isNewConfig } from './hold-back.js';
@@ -13,7 +15,7 @@ import {
   RECORD_ANNOTATION,
   storedRecordOf,
   withUnknownConfig,
-  type ConfigRecord,
+  type StoredRecord,
 } from './record.js';
 import { canRelyOnLease, decideRefill, type ReplicaView } from './refill.js';
 import type { CrdChange, Target } from './target.js';
@@ -29,14 +31,17 @@ export interface RunningConfig {
 export interface PlannedChange extends CrdChange {
   /** If the change refills the cache: the configs that have gone. */
   readonly replaces?: readonly string[];
+  /** If the change puts back a stanza that someone else has undone. */
+  readonly undone?: Undone;
 }
 
 /** What this replica has seen of one CRD's record. */
 interface Sighting {
   readonly text: string | undefined;
   readonly since: number;
-  /** Kept even if the annotation is removed. */
-  readonly lastRecord: ConfigRecord | undefined;
+  /** These two are kept even if their annotations are removed. */
+  readonly lastRecord: StoredRecord | undefined;
+  readonly lastUndone: Undone | undefined;
 }
 
 /** Plans this replica's writes to each CRD's record of configs, and the cache refills. CrdWriter makes the writes. */
@@ -68,7 +73,8 @@ export class Rollout {
     const text = crd.metadata.annotations?.[RECORD_ANNOTATION];
     if (before && before.text === text) return;
     const lastRecord = storedRecordOf(crd) ?? before?.lastRecord;
-    this.#sightings.set(crd.metadata.name, { text, since: performance.now(), lastRecord });
+    const lastUndone = undoneOf(crd) ?? before?.lastUndone;
+    this.#sightings.set(crd.metadata.name, { text, since: performance.now(), lastRecord, lastUndone });
   }
 
   reasonsToHoldBack(crd: Crd): CrdshiftError[] {
@@ -99,7 +105,17 @@ export class Rollout {
       return { caBundle, annotations: annotationsFor(record, caBundle), replaces };
     }
     if (action === 'wait' && newBundle === undefined && storedRecordOf(crd)) return undefined;
-    return { caBundle: newBundle, annotations: annotationsFor(record, newBundle ?? caBundleOf(crd)) };
+    const annotations = annotationsFor(record, newBundle ?? caBundleOf(crd));
+    const undone = newBundle === undefined ? undefined : this.#countIfUndone(crd);
+    if (!undone) return { caBundle: newBundle, annotations };
+    return { caBundle: newBundle, annotations: { ...annotations, [UNDONE_ANNOTATION]: JSON.stringify(undone) }, undone };
+  }
+
+  /** The new tally, if someone else has removed or replaced the caBundle that is on record. */
+  #countIfUndone(crd: Crd): Undone | undefined {
+    const { lastRecord, lastUndone } = this.#sightings.get(crd.metadata.name) ?? {};
+    const isChanged = lastRecord !== undefined && lastRecord.caBundle !== hashOf(caBundleOf(crd));
+    return isChanged && !isBundleWrittenByCrdshift(crd) ? countUndoing(lastUndone, crd) : undefined;
   }
 
   /**

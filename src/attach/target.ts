@@ -1,4 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
+import { controllerOf, isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import { isMarkedDetached } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
@@ -36,6 +37,11 @@ export function namesTarget(crd: Crd, target: Target): boolean {
   );
 }
 
+export function namesOtherWebhook(crd: Crd, target: Target): boolean {
+  const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
+  return (url ?? service) !== undefined && !namesTarget(crd, target);
+}
+
 /** Whether the CRD sends its reviews to exactly this target, and trusts all of these CAs. */
 export function isAttached(crd: Crd, target: Target, authorities: readonly X509Certificate[]): boolean {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
@@ -46,8 +52,11 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
   );
 }
 
-/** The error to report if another webhook converts the CRD, or a CA injector writes its caBundle. */
-export function ownershipConflict(crd: Crd, target: Target): CrdshiftError | undefined {
+/**
+ * The error to report if another webhook converts the CRD, a CA injector writes its caBundle, or a controller owns it.
+ * `wasOurs` says that it has named this webhook before. If its controller removes the stanza, giving up would lose data.
+ */
+export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = false): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
   const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
   const refusal = (message: string, remedy: string): CrdshiftError =>
@@ -56,12 +65,15 @@ export function ownershipConflict(crd: Crd, target: Target): CrdshiftError | und
       help: `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
     });
 
-  if ((url ?? service) && !namesTarget(crd, target)) {
+  if (namesOtherWebhook(crd, target)) {
     const other = url ?? `Service ${service?.namespace}/${service?.name}`;
     return refusal(`the CRD is converted by another webhook, ${other}`, "name this webhook in the CRD's manifest");
   }
-  if (!injection) return undefined;
-  return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
+  if (injection) return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
+  const controller = controllerOf(crd);
+  if (!controller || isXrd(controller) || wasOurs || namesTarget(crd, target)) return undefined;
+  const owner = `${controller.kind} ${controller.name}`;
+  return refusal(`the CRD is controlled by ${owner}, which may undo the stanza`, `have ${owner} name this webhook`);
 }
 
 /** Whether this webhook judges writes to the CRD's objects: it converts them, or is about to. */

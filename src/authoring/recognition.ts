@@ -1,12 +1,14 @@
 // Which manifests are of a config's kinds, and which only look as if they were meant to be.
 import { splitApiVersion } from '../convert/error.js';
 import type { CompiledConversion } from '../convert/compiled.js';
+import { kindsOf, type CrdNames } from '../schema/crd.js';
 import { closest } from '../text/suggest.js';
 import type { JsonObject } from '../json/value.js';
 import { show } from './values.js';
 
-export function isOfKind({ apiVersion, kind }: JsonObject, { crd: { spec } }: CompiledConversion): boolean {
-  return kind === spec.names.kind && typeof apiVersion === 'string' && apiVersion.startsWith(`${spec.group}/`);
+export function isOfKind({ apiVersion, kind }: JsonObject, { crd }: CompiledConversion): boolean {
+  const isInGroup = typeof apiVersion === 'string' && apiVersion.startsWith(`${crd.spec.group}/`);
+  return isInGroup && kindsOf(crd).includes(kind as string);
 }
 
 /** Objects of other kinds are skipped. If this one may be ours with a typo in `apiVersion` or `kind`, a note says so. */
@@ -17,11 +19,12 @@ export function nearMiss(manifest: JsonObject, conversions: readonly CompiledCon
   const [group, version] = splitApiVersion(apiVersion);
   const meant = conversions.flatMap(({ crd: { spec } }) => {
     const isNearGroup = closest(group || version, [spec.group]);
-    const isNear =
-      kind === spec.names.kind
+    const isNear = (names: CrdNames): unknown =>
+      kind === names.kind
         ? isNearGroup || (!group && version !== 'v1')
-        : isNearGroup && (!kind || kind === spec.names.plural || isMisspelling(kind, spec.names.kind));
-    return isNear ? `${spec.names.kind} of ${spec.group}` : [];
+        : isNearGroup && (!kind || kind === names.plural || isMisspelling(kind, names.kind));
+    const near = [spec.names, spec.claimNames].filter((names) => names !== undefined).filter(isNear);
+    return near.map((names) => `${names.kind} of ${spec.group}`);
   });
   if (!meant.length) return undefined;
   const found = ['apiVersion', 'kind'].map((key) =>

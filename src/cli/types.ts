@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { printTypes } from '../authoring/types/print.js';
+import { authoredPartOf } from '../crossplane/fields.js';
 import { CrdshiftError } from '../errors.js';
 import { readCrds } from '../files/crds.js';
 import type { Crd } from '../schema/crd.js';
@@ -14,11 +15,11 @@ export default function (command: Command): void {
     });
 }
 
-/** The CRDs of a file or, with --name, that one. */
+/** The CRDs of a file or, with --name, that one. They have only the fields that steps can see. */
 export async function chooseCrds(file: string, name: string | undefined): Promise<Crd[]> {
   const crds = await readCrds(file);
   const chosen = crds.filter(({ metadata }) => name === undefined || metadata.name === name);
-  if (chosen.length) return chosen;
+  if (chosen.length) return chosen.map(authoredPartOf);
   const help = `choose one of ${crds.map(({ metadata }) => metadata.name).join(', ')}`;
   throw new CrdshiftError('bad-usage', `found no CRD named ${name}`, { where: file, help });
 }

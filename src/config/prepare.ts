@@ -3,8 +3,9 @@ import { dirname, relative, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CompiledConversion } from '../convert/compiled.js';
 import { findMismatches, findWiringMistakes } from '../convert/wiring.js';
+import { authoredPartOf } from '../crossplane/fields.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
-import { checkCrd } from '../files/check-crd.js';
+import { checkDefinition } from '../files/check-xrd.js';
 import type { Crd } from '../schema/crd.js';
 import { shapesOf } from '../schema/shape.js';
 import type { Json } from '../json/value.js';
@@ -40,7 +41,7 @@ export async function prepareConversions(given: Conversions, { live = false } = 
       name = crd?.metadata.name ?? name;
       if (crd && !live) {
         const compiled = isSound ? new CompiledConversion(conversion, crd) : undefined;
-        const mismatches = findMismatches(conversion, compiled?.shapes ?? shapesOf(crd));
+        const mismatches = findMismatches(conversion, compiled?.authoredShapes ?? shapesOf(authoredPartOf(crd)));
         found.push(...mismatches.mistakes);
         warnings.push(...mismatches.warnings.map((warning) => warning.within(placeOf(conversion, name))));
         if (compiled) compiledConversions.push(compiled);
@@ -79,7 +80,7 @@ export async function readCrdOf(conversion: Conversion, files: Map<string, Crd[]
       help: "add crd: './crd.yaml'; only with a cluster at hand, as under `serve --attach`, is `name` enough",
     });
   }
-  if (typeof crd !== 'string') return pick([checkCrd(crd as Json, 'the crd option')], name, 'the crd option');
+  if (typeof crd !== 'string') return pick([checkDefinition(crd as Json, 'the crd option')], name, 'the crd option');
 
   // A config that a program imports may have been compiled into another folder, so the current one is tried too.
   const besideConfig = resolve(dirname(file ?? '.'), crd);

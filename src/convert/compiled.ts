@@ -1,3 +1,4 @@
+import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, type CrossplaneField } from '../crossplane/fields.js';
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
 import { packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
@@ -37,7 +38,10 @@ export class CompiledConversion {
   readonly crd: Crd;
   /** The root shape of each version that the CRD has. */
   readonly shapes: ReadonlyMap<string, Shape>;
+  /** The same without Crossplane's own fields, as the steps see them. */
+  readonly authoredShapes: ReadonlyMap<string, Shape>;
   readonly annotations: RemainderAnnotations;
+  readonly #crossplaneFields: readonly CrossplaneField[];
   readonly #routes: Routes;
   readonly #live: boolean;
 
@@ -45,8 +49,10 @@ export class CompiledConversion {
     this.conversion = conversion;
     this.crd = crd;
     this.shapes = shapesOf(crd);
-    this.annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
-    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.shapes, compile);
+    this.#crossplaneFields = crossplaneFieldsOf(crd);
+    this.authoredShapes = this.#crossplaneFields.length > 0 ? shapesOf(authoredPartOf(crd)) : this.shapes;
+    this.annotations = RemainderAnnotations.of(crd);
+    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.authoredShapes, compile);
     this.#live = live;
   }
 
@@ -73,8 +79,8 @@ export class CompiledConversion {
     if (route.length === 0) return { compiled: this, object, hopResults: [], broken: [], remainderBytes: 0 };
     const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
 
-    // Steps never see the remainder.
-    let body = bodyOf(object);
+    // Steps never see the remainder, nor Crossplane's own fields.
+    let body = withFieldsOf({}, bodyOf(object), this.#crossplaneFields);
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
@@ -90,6 +96,7 @@ export class CompiledConversion {
     const fatal = enforce === 'constraints' && broken.find((violation) => violation.introduced);
     if (fatal) throw new Refusal('broken-constraint', fatal.message, fatal.path);
 
+    body = withFieldsOf(object, body, this.#crossplaneFields);
     const { annotations, remainderBytes } = this.#withRemainder(mapOf(body, 'annotations'), remainder, to);
     const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
     return { compiled: this, object: converted, hopResults, broken, remainderBytes };

@@ -1,4 +1,5 @@
 import { Refusal } from '../refusal.js';
+import { kindsOf } from '../schema/crd.js';
 import { isObject, type Json } from '../json/value.js';
 import { ConversionError, splitApiVersion } from './error.js';
 import type { CompiledConversion, Outcome } from './compiled.js';
@@ -27,7 +28,7 @@ export class Registry {
   }
 
   find(group: string, kind: Json | undefined): CompiledConversion | undefined {
-    return this.#conversions.find(({ crd: { spec } }) => spec.names.kind === kind && spec.group === group);
+    return this.#conversions.find(({ crd }) => crd.spec.group === group && kindsOf(crd).includes(kind as string));
   }
 
   /** `version` is `v2` or `group/v2`. The result shares subtrees with the object, which may be frozen afterwards. */
@@ -57,7 +58,8 @@ export class Registry {
   }
 
   #unknownKind(group: string): Refusal {
-    const known = this.#conversions.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(', ') || 'none';
+    const kinds = this.#conversions.flatMap(({ crd }) => kindsOf(crd).map((kind) => `${kind}.${crd.spec.group}`));
+    const known = kinds.join(', ') || 'none';
     return new Refusal(
       'unknown-kind',
       `no conversion is defined for this kind in the group ${group} (known: ${known})`,

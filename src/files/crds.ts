@@ -1,25 +1,30 @@
+import { isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import { stringifyJson } from '../json/text.js';
 import { equal, get, isList, type Json, type JsonObject } from '../json/value.js';
 import { decodeCrds } from '../wire/crd.js';
 import { isProtobuf } from '../wire/envelope.js';
-import { checkCrd, HELM_HELP, helmTemplate, KUSTOMIZE_HELP, TEMPLATE_ACTION } from './check-crd.js';
+import { HELM_HELP, helmTemplate, KUSTOMIZE_HELP, TEMPLATE_ACTION } from './check-crd.js';
+import { checkDefinition } from './check-xrd.js';
 import { parseDocuments } from './documents.js';
 import { findFiles, objectsIn } from './manifests.js';
 import { decodeText, readBytes } from './text.js';
 
-/** Every CRD in a YAML, JSON or protobuf file, or in the files directly in a folder. There is at least one. */
+/**
+ * Every CRD in a YAML, JSON or protobuf file, or in the files directly in a folder. There is at least one.
+ * A Crossplane XRD counts as one CRD.
+ */
 export async function readCrds(path: string): Promise<Crd[]> {
   const found = new Map<string, { crd: Crd; file: string }>();
   const otherKinds = new Set<string>();
   for (const file of await findFiles(path, /\.(ya?ml|json|pb)$/i)) {
     for (const object of await readObjects(file)) {
-      if (!looksLikeCrd(object)) {
+      if (!looksLikeCrd(object) && !isXrd(object)) {
         otherKinds.add(describeKind(object));
         continue;
       }
-      const crd = checkCrd(object, file);
+      const crd = checkDefinition(object, file);
       const { name } = crd.metadata;
       const earlier = found.get(name);
       if (earlier && !equal(earlier.crd.spec as unknown as Json, crd.spec as unknown as Json)) {

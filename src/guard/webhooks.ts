@@ -1,4 +1,5 @@
 // When the apiserver calls the guard. charts/crdshift/templates/guard.yaml renders the same, and a test compares the two.
+import { CROSSPLANE_GROUP, XRD_PLURAL } from '../crossplane/xrd.js';
 import { RemainderAnnotations } from '../remainder/annotations.js';
 import type { JsonObject } from '../json/value.js';
 
@@ -20,12 +21,12 @@ const LENIENT_TIMEOUT_SECONDS = 3;
 
 /**
  * The webhooks of one phase for one CRD. The strict one is called only if a write changes entries, and that write fails
- * while the pods are down. The lenient one is then skipped.
+ * while the pods are down. The lenient one is then skipped. `xrdName` is given if Crossplane generates the CRD.
  */
-export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObject): JsonObject[] {
+export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObject, xrdName?: string): JsonObject[] {
   const [plural = '', ...rest] = crdName.split('.');
   const group = rest.join('.');
-  const { strict, lenient } = conditionsFor(crdName, group, plural)[phase];
+  const { strict, lenient } = conditionsFor(crdName, group, plural, xrdName)[phase];
   const webhook = (name: 'strict' | 'lenient', expression: string): JsonObject => ({
     name: name === 'strict' ? strictWebhookNameOf(crdName) : `lenient.${crdName}`,
     admissionReviewVersions: ['v1'],
@@ -52,12 +53,38 @@ export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObj
   return [webhook('strict', strict), webhook('lenient', lenient)];
 }
 
+/** The mutating webhook that keeps the stanza of one XRD. Crossplane must be able to write it while the pods are down. */
+export function xrdWebhookFor(xrdName: string, clientConfig: JsonObject): JsonObject {
+  return {
+    name: `xrd.${xrdName}`,
+    admissionReviewVersions: ['v1'],
+    clientConfig,
+    failurePolicy: 'Ignore',
+    timeoutSeconds: STRICT_TIMEOUT_SECONDS,
+    sideEffects: 'None',
+    matchPolicy: 'Exact',
+    rules: [
+      {
+        apiGroups: [CROSSPLANE_GROUP],
+        apiVersions: ['*'],
+        resources: [XRD_PLURAL],
+        operations: ['CREATE', 'UPDATE'],
+        scope: '*',
+      },
+    ],
+    matchConditions: [{ name: 'ours', expression: `object.metadata.name == '${xrdName}'` }],
+  };
+}
+
 function conditionsFor(
   crdName: string,
   group: string,
   plural: string,
+  xrdName: string | undefined,
 ): Record<Phase, { strict: string; lenient: string }> {
-  const isEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && k.startsWith(request.kind.kind.lowerAscii() + '.')`;
+  const isOwnKind = "k.startsWith(request.kind.kind.lowerAscii() + '.')";
+  const isOurs = xrdName ? `(k.startsWith('${xrdName.split('.', 1)[0]}.') || ${isOwnKind})` : isOwnKind;
+  const isEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && ${isOurs}`;
   const annotated = (object: string): string => `${object} != null && has(${object}.metadata.annotations)`;
   const hasEntry = (object: string, condition: string = ''): string =>
     `(${annotated(object)} && ${object}.metadata.annotations.exists(k, ${condition}${isEntry}))`;
@@ -74,7 +101,10 @@ function conditionsFor(
   // Nothing may keep an object from going. A client can put a deletionTimestamp into the new object.
   const isGoing = '(oldObject != null && has(oldObject.metadata.deletionTimestamp))';
   // `retire` clears entries under crdshift's field manager, as someone who may change the CRD.
-  const mayPatchCrd = `authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('${crdName}').check('patch').allowed()`;
+  const definition = xrdName
+    ? `group('${CROSSPLANE_GROUP}').resource('${XRD_PLURAL}').name('${xrdName}')`
+    : `group('apiextensions.k8s.io').resource('customresourcedefinitions').name('${crdName}')`;
+  const mayPatchCrd = `authorizer.${definition}.check('patch').allowed()`;
   const isRetire = `(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && ${mayPatchCrd})`;
   // Someone who could set the status anyway may create an object with its entries, as a restore does.
   const mayUpdateStatus = `authorizer.group('${group}').resource('${plural}').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()`;

@@ -17,6 +17,8 @@ export interface Decision {
   readonly denial?: Denial;
   /** The members of `metadata` to replace. */
   readonly metadata?: { readonly annotations: JsonObject; readonly managedFields?: readonly ManagedFields[] };
+  /** For a Crossplane XRD: its new `spec.conversion`. */
+  readonly conversion?: JsonObject;
   readonly warnings?: readonly string[];
 }
 

@@ -1,3 +1,4 @@
+import { CROSSPLANE_GROUP, XRD_PLURAL, xrdOf } from '../crossplane/xrd.js';
 import { get, type Json } from '../json/value.js';
 import type { Crd } from '../schema/crd.js';
 
@@ -29,6 +30,17 @@ export const CRDS_PATH = '/apis/apiextensions.k8s.io/v1/customresourcedefinition
 
 export function crdPath(name: string): string {
   return `${CRDS_PATH}/${encodeURIComponent(name)}`;
+}
+
+/** The XRDs, in the version of Crossplane's API that a reference to one names. */
+export function xrdsPathOf({ apiVersion }: { readonly apiVersion: string }): string {
+  return resourcePath({ group: CROSSPLANE_GROUP, version: apiVersion.split('/')[1] ?? '', plural: XRD_PLURAL });
+}
+
+/** The path of the object that says what a CRD's spec is: the CRD itself, or the XRD that it is generated from. */
+export function definitionPath(crd: Crd): string {
+  const xrd = xrdOf(crd);
+  return xrd ? `${xrdsPathOf(xrd)}/${encodeURIComponent(xrd.name)}` : crdPath(crd.metadata.name);
 }
 
 export interface Resource {

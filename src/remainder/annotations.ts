@@ -1,3 +1,5 @@
+import { xrdOf } from '../crossplane/xrd.js';
+import { kindsOf, type Crd } from '../schema/crd.js';
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { mapMembers, type JsonObject, type Members } from '../json/value.js';
 import { hashText, type Texts } from './entry.js';
@@ -23,7 +25,8 @@ export function versionOfGroup(group: string): string {
 
 /** Keeps one kind's entries under keys of the form `<kind>.<version>.<hash of the group>.crdshift1/<name>`. */
 export class RemainderAnnotations {
-  readonly #head: string;
+  /** Entries are written under the first, and read under all. */
+  readonly #heads: readonly string[];
   readonly #tail: string;
 
   /** What the keys of all the group's kinds have between the version and the name. */
@@ -31,13 +34,29 @@ export class RemainderAnnotations {
     return `.${hashText(group, 6)}.crdshift1/`;
   }
 
-  constructor(group: string, kind: string) {
-    this.#head = `${kind.toLowerCase()}.`;
+  /**
+   * Crossplane copies a claim's annotations to its composite. The two kinds share their keys, under the XRD's plural,
+   * so the copy holds for the composite too. Format 1 also allows keys under their own kinds.
+   */
+  static of(crd: Crd): RemainderAnnotations {
+    const sharedName = xrdOf(crd)?.name.split('.', 1) ?? [];
+    return new RemainderAnnotations(crd.spec.group, ...sharedName, ...kindsOf(crd));
+  }
+
+  constructor(group: string, ...kinds: string[]) {
+    this.#heads = kinds.map((kind) => `${kind.toLowerCase()}.`);
     this.#tail = RemainderAnnotations.suffixFor(group);
   }
 
   prefix(group: string): string {
-    return this.#head + group + this.#tail;
+    return this.#heads[0] + group + this.#tail;
+  }
+
+  /** The group and the name of the entry that a key holds, if it holds one of this kind. */
+  parseKey(key: string): { group: string; name: string } | undefined {
+    const head = this.#heads.find((each) => key.startsWith(each));
+    const end = head ? key.indexOf(this.#tail, head.length) : -1;
+    return end < 0 ? undefined : { group: key.slice(head!.length, end), name: key.slice(end + this.#tail.length) };
   }
 
   /** Separates this kind's entries from the user's own annotations. Those of other kinds or formats count as the user's. */
@@ -45,14 +64,14 @@ export class RemainderAnnotations {
     const remainder = new Map<string, Map<string, string>>();
     let room = MAX_ANNOTATION_BYTES;
     const own = mapMembers(annotations, (text, key) => {
-      const end = key.startsWith(this.#head) ? key.indexOf(this.#tail, this.#head.length) : -1;
-      if (end < 0 || typeof text !== 'string') return text;
+      const place = this.parseKey(key);
+      if (!place || typeof text !== 'string') return text;
       // Entries past the limit cannot have been stored. They get here because a write is converted before it is refused.
       if (key.length + text.length > room) return undefined;
       room -= key.length + text.length;
-      const version = key.slice(this.#head.length, end);
-      const texts = remainder.get(version) ?? new Map<string, string>();
-      remainder.set(version, texts.set(key.slice(end + this.#tail.length), text));
+      const texts = remainder.get(place.group) ?? new Map<string, string>();
+      const isOutranked = texts.has(place.name) && !key.startsWith(this.#heads[0]!);
+      if (!isOutranked) remainder.set(place.group, texts.set(place.name, text));
       return undefined;
     });
     return { own, remainder };

@@ -59,6 +59,32 @@ export interface CrdVersion {
   readonly schema?: { readonly openAPIV3Schema?: JSONSchemaProps };
   readonly subresources?: { readonly status?: object; readonly scale?: object };
   readonly selectableFields?: readonly { readonly jsonPath: string }[];
+  readonly additionalPrinterColumns?: readonly PrinterColumn[];
+}
+
+export interface PrinterColumn {
+  readonly name: string;
+  readonly type: string;
+  readonly jsonPath: string;
+  readonly priority?: number;
+}
+
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly controller?: boolean;
+  readonly blockOwnerDeletion?: boolean;
+}
+
+export interface CrdNames {
+  readonly kind: string;
+  readonly plural: string;
+  readonly listKind?: string;
+  readonly singular?: string;
+  readonly shortNames?: readonly string[];
+  readonly categories?: readonly string[];
 }
 
 export interface CrdConversion {
@@ -90,18 +116,14 @@ export interface Crd {
     readonly deletionTimestamp?: string;
     readonly labels?: Readonly<Record<string, string>>;
     readonly annotations?: Readonly<Record<string, string>>;
+    readonly ownerReferences?: readonly OwnerReference[];
   };
   readonly spec: {
     readonly group: string;
     readonly scope?: string;
-    readonly names: {
-      readonly kind: string;
-      readonly plural: string;
-      readonly listKind?: string;
-      readonly singular?: string;
-      readonly shortNames?: readonly string[];
-      readonly categories?: readonly string[];
-    };
+    readonly names: CrdNames;
+    /** No field of a real CRD. One that stands for a Crossplane XRD in a file covers the claims too. */
+    readonly claimNames?: CrdNames;
     readonly versions: readonly CrdVersion[];
     readonly conversion?: CrdConversion;
   };
@@ -114,6 +136,11 @@ export interface Crd {
       readonly message?: string;
     }[];
   };
+}
+
+/** The kind and, for an XRD that offers them, that of its claims. */
+export function kindsOf({ spec: { names, claimNames } }: Crd): string[] {
+  return claimNames ? [names.kind, claimNames.kind] : [names.kind];
 }
 
 /** Ranks by major version, then alpha, beta and stable, so v1 comes before v2beta1. Other names are NaN. */

@@ -22,7 +22,7 @@ export function useLiveCrd(conversion: Conversion, crd: Crd, registry: Registry,
     registry.set(compiled);
 
     log.info({ crd: name, versions }, 'using the schemas of the live CRD');
-    const { mistakes, warnings } = findMismatches(conversion, compiled.shapes);
+    const { mistakes, warnings } = findMismatches(conversion, compiled.authoredShapes);
     // A version with no edge has a metric and an alert of its own.
     metrics.mismatches.set(labelsOf(crd), mistakes.length - unroutable.length);
     for (const { code, where, help, message } of mistakes) log.error({ crd: name, code, where, help }, message);

@@ -72,8 +72,8 @@ export async function startServer(
       const attached = await attach(attachment, {
         log,
         useKeyPair: (pair, authorities) => certificate.use(pair, authorities),
-        useCrd(crd) {
-          const conversion = conversions.get(crd.metadata.name);
+        useCrd(name, crd) {
+          const conversion = conversions.get(name);
           if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);
         },
         setGuarded(name, isGuarded) {
@@ -85,11 +85,13 @@ export async function startServer(
         markReady: () => void (isAttached = true),
         isDraining: () => https.isDraining,
         countRefill: (crd) => metrics.refills.inc(labelsOf(crd)),
+        countUndoing: (crd) => metrics.undone.inc(labelsOf(crd)),
         holdBack(reason) {
           https.refusal = reason;
           metrics.heldBack.set(reason ? 1 : 0);
         },
       });
+      webhook.admitXrd = (write) => attached.admitXrd(write);
       // This runs after the last connection has closed. Until then the schemas and the certificate stay current,
       // and other replicas do not refill the apiserver's cache, which could otherwise be filled through this one.
       cleanUps.unshift(() => attached.stop());

@@ -74,15 +74,18 @@ function invalid(cause: string): CrdshiftError {
   return new CrdshiftError('invalid-review', `not a usable AdmissionReview: ${cause}`);
 }
 
-export function writeAdmissionReview(uid: string, { denial, metadata, warnings = [] }: Decision): Buffer {
-  const operations = Object.entries(metadata ?? {})
-    .filter(([, value]) => value !== undefined)
-    .map(([member, value]) => ({ op: 'add', path: `/metadata/${member}`, value }));
+export function writeAdmissionReview(uid: string, { denial, metadata, conversion, warnings = [] }: Decision): Buffer {
+  const operations = [
+    { op: 'add', path: '/metadata/annotations', value: metadata?.annotations },
+    { op: 'add', path: '/metadata/managedFields', value: metadata?.managedFields },
+    { op: 'add', path: '/spec/conversion', value: conversion },
+  ].filter(({ value }) => value !== undefined);
+  const patch = operations.length > 0 && Buffer.from(stringifyJson(operations)).toString('base64');
   const response = {
     uid,
     allowed: !denial,
     status: denial && { code: 422, reason: 'Invalid', message: `${denial.message} [${denial.code}]` },
-    ...(metadata && { patchType: 'JSONPatch', patch: Buffer.from(stringifyJson(operations)).toString('base64') }),
+    ...(patch && { patchType: 'JSONPatch', patch }),
     // The apiserver drops a warning that has a control character.
     warnings: warnings.length > 0 ? warnings.map((text) => printable(text).slice(0, MAX_WARNING_LENGTH)) : undefined,
   };

@@ -9,8 +9,8 @@ import {
   type WebhookConfiguration,
 } from '../../kube/guard.js';
 import { ApiError, hasStatus } from '../../kube/status.js';
-import type { Crd } from '../../schema/crd.js';
 import { bundleOf, certificatesIn, trustsAll } from '../ca-bundle.js';
+import type { Follow, HeldCrd } from '../follow.js';
 import type { AttachLog } from '../host.js';
 import type { Rotation } from '../rotation.js';
 
@@ -25,7 +25,7 @@ export type Trust = 'trusted' | 'pending' | 'unwritable';
 /** Keeps the guard's configurations right. */
 export interface GuardKeeper {
   /** `crds` is as the attach loop has them: a key is missing until its watch has answered. Never throws. */
-  reconcile(crds: ReadonlyMap<string, Crd | undefined>): Promise<Trust[]>;
+  reconcile(crds: ReadonlyMap<string, HeldCrd | undefined>): Promise<Trust[]>;
 }
 
 export interface GuardContext {
@@ -34,12 +34,7 @@ export interface GuardContext {
   readonly log: AttachLog;
   readonly signal: AbortSignal;
   readonly report: (error: unknown) => void;
-  readonly follow: <T>(
-    collection: string,
-    name: string,
-    onChange: (object: T | undefined) => void,
-    onError: (error: unknown) => void,
-  ) => void;
+  readonly follow: Follow;
 }
 
 export interface Content {

@@ -1,9 +1,9 @@
-import { guardPathOf, PHASES, webhooksFor, type Phase } from '../../guard/webhooks.js';
+import { guardPathOf, PHASES, webhooksFor, xrdWebhookFor, type Phase } from '../../guard/webhooks.js';
 import { equal, type JsonObject } from '../../json/value.js';
 import { canRunGuard, FIRST_RELEASE, registeredNameOf, UNPROTECTED } from '../../kube/guard.js';
 import { FIELD_MANAGER, MANAGED_BY_LABEL } from '../../kube/names.js';
 import type { ApiError } from '../../kube/status.js';
-import type { Crd } from '../../schema/crd.js';
+import { realCrdsOf, type HeldCrd } from '../follow.js';
 import { isGuardedBy } from '../target.js';
 import { FollowedConfiguration, type GuardContext, type GuardKeeper, type Trust } from './configuration.js';
 
@@ -35,7 +35,7 @@ export class RegisteredGuard implements GuardKeeper {
     );
   }
 
-  async reconcile(crds: ReadonlyMap<string, Crd | undefined>): Promise<Trust[]> {
+  async reconcile(crds: ReadonlyMap<string, HeldCrd | undefined>): Promise<Trust[]> {
     if (this.#isOn) await this.#checkRelease().catch(this.#context.report);
     if (this.#isOn && !this.#release) return ['unwritable'];
     const known = this.#configurations.filter(({ crdName }) => crds.has(crdName));
@@ -52,7 +52,7 @@ export class RegisteredGuard implements GuardKeeper {
       log.warn({}, `the guard needs Kubernetes ${FIRST_RELEASE}. Without it, ${UNPROTECTED}`);
   }
 
-  async #keep(configuration: FollowedConfiguration, crd: Crd | undefined): Promise<Trust> {
+  async #keep(configuration: FollowedConfiguration, crd: HeldCrd | undefined): Promise<Trust> {
     const { phase, state, current } = configuration;
     if (state !== 'known') return state === 'unknown' ? 'pending' : 'trusted';
     const url = guardPathOf(this.#url, phase);
@@ -67,9 +67,14 @@ export class RegisteredGuard implements GuardKeeper {
     // The garbage collector would delete it again.
     if (!current && crd.metadata.deletionTimestamp) return 'trusted';
 
-    const { name, uid } = crd.metadata;
-    const caBundle = configuration.bundleFor(own);
-    const webhooks = webhooksFor(name, phase, { url, caBundle }).map((webhook) => asStored(webhook, phase));
+    const realCrds = realCrdsOf(crd);
+    const { name, uid } = realCrds[0]!.metadata;
+    const clientConfig = { url, caBundle: configuration.bundleFor(own) };
+    const xrdName = crd.generated && name;
+    const webhooks = [
+      ...realCrds.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName)),
+      ...(xrdName && phase === 'mutate' ? [xrdWebhookFor(xrdName, clientConfig)] : []),
+    ].map((webhook) => asStored(webhook, phase));
     const isOwned = current?.metadata.ownerReferences?.some((owner) => owner.uid === uid);
     if (isOwned && equal(current?.webhooks, webhooks)) return 'trusted';
 

@@ -1,6 +1,7 @@
 // Finds the line of a finding, for a pull request.
 import { relative } from 'node:path';
 import { isMap, isSeq, LineCounter, type Document, type Node, type Scalar } from 'yaml';
+import { XRD_KIND } from '../../crossplane/xrd.js';
 import { findFiles } from '../../files/manifests.js';
 import { readText } from '../../files/text.js';
 import { addDocumentMarkers } from '../../files/documents.js';
@@ -28,7 +29,7 @@ export class CrdLocations {
       for (const file of (await findFiles(path, /\.(ya?ml|json)$/i)).filter((each) => !each.endsWith('.pb'))) {
         const lines = new LineCounter();
         for (const { document, value } of readYaml(addDocumentMarkers(await readText(file)), { lineCounter: lines })) {
-          if (get(value, 'kind') !== 'CustomResourceDefinition') continue;
+          if (!['CustomResourceDefinition', XRD_KIND].includes(get(value, 'kind') as string)) continue;
           locations.#documents.set(valueAt(value, ['metadata', 'name']), {
             file: relative('.', file),
             document,

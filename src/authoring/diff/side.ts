@@ -1,5 +1,6 @@
 import { CompiledConversion } from '../../convert/compiled.js';
 import { defineConversion, type Conversion } from '../../convert/define.js';
+import { authoredPartOf } from '../../crossplane/fields.js';
 import type { Crd } from '../../schema/crd.js';
 import { InstrumentedConversion, type VersionSchema } from '../instrumented.js';
 
@@ -11,6 +12,7 @@ export interface ConfiguredConversion {
 
 /** One CRD, before or after the change. */
 export class Side {
+  /** Without Crossplane's own fields, which are not the author's to change. */
   readonly crd: Crd;
   readonly config: ConfiguredConversion | undefined;
   /** Without a config, it has no edges. */
@@ -18,7 +20,7 @@ export class Side {
   #instrumented: InstrumentedConversion | undefined;
 
   constructor(crd: Crd, config?: ConfiguredConversion) {
-    this.crd = crd;
+    this.crd = authoredPartOf(crd);
     this.config = config;
     this.compiled = new CompiledConversion(config?.conversion ?? defineConversion({ crd }), crd, { live: true });
   }

@@ -2,6 +2,7 @@ import type { CompiledConversion } from '../../convert/compiled.js';
 import { ConversionError, describe, splitApiVersion, versionNameOf } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
 import { get, type Json, type JsonObject } from '../../json/value.js';
+import { kindsOf } from '../../schema/crd.js';
 import { quote } from '../../text/shell.js';
 import type { Origins } from '../../yaml/matching.js';
 import { InstrumentedConversion } from '../instrumented.js';
@@ -61,8 +62,8 @@ export class ManifestConverter {
   /** Whether a text names one of the groups or kinds, and so is worth parsing. */
   mayConcern(text: string): boolean {
     const lower = text.toLowerCase();
-    return this.#conversions.some(({ crd: { spec } }) =>
-      [spec.group, spec.names.kind.toLowerCase()].some((word) => lower.includes(word)),
+    return this.#conversions.some(({ crd }) =>
+      [crd.spec.group, ...kindsOf(crd)].some((word) => lower.includes(word.toLowerCase())),
     );
   }
 
@@ -141,10 +142,13 @@ export class ManifestConverter {
 }
 
 function oldVersionsOf(target: InstrumentedConversion, version: string): OldVersion[] {
-  const { group, names } = target.compiled.crd.spec;
+  const { crd } = target.compiled;
   return target.routes
     .filter(({ to }) => to.name === version)
-    .map(({ from, to }) => ({ group, kind: names.kind, version: from.name, map: new FieldMap(target, from, to) }));
+    .flatMap(({ from, to }) => {
+      const map = new FieldMap(target, from, to);
+      return kindsOf(crd).map((kind) => ({ group: crd.spec.group, kind, version: from.name, map }));
+    });
 }
 
 function unknownVersion(to: string, conversions: readonly CompiledConversion[]): CrdshiftError {

@@ -89,7 +89,7 @@ export class GuardCheck {
 
   /** Adds an entry in a dry run, for which the apiserver must call the strict webhooks. Returns why it could not. */
   async #callGuard(crd: Crd, { metadata }: Item, version: string): Promise<string | undefined> {
-    const key = `${new RemainderAnnotations(crd.spec.group, crd.spec.names.kind).prefix(version)}doctor`;
+    const key = `${RemainderAnnotations.of(crd).prefix(version)}doctor`;
     const patch = { metadata: { annotations: { [key]: '{}' } } };
     // The guard is not called for crdshift's own field manager.
     const query = { dryRun: 'All', fieldManager: 'doctor' };

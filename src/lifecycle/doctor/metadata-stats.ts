@@ -33,7 +33,7 @@ export class MetadataStats {
   constructor(crd: Crd, version: string) {
     this.#crd = crd;
     this.#version = version;
-    this.#annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+    this.#annotations = RemainderAnnotations.of(crd);
   }
 
   add(item: Item): void {

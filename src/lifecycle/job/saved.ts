@@ -35,19 +35,19 @@ export class SavedFields {
 
   constructor(crd: Crd) {
     this.shapes = shapesOf(crd);
-    this.#annotations = new RemainderAnnotations(crd.spec.group, crd.spec.names.kind);
+    this.#annotations = RemainderAnnotations.of(crd);
   }
 
   isKey(key: string): boolean {
-    return this.#annotations.take({ [key]: '' }).remainder.size > 0;
+    return this.#annotations.parseKey(key) !== undefined;
   }
 
   /** The keys of an object's remainder annotations, for the versions that `isWanted` accepts. */
   keysIn(object: JsonObject, isWanted: (version: string) => boolean = () => true): string[] {
-    const { remainder } = this.#annotations.take(mapOf(object, 'annotations'));
-    return [...remainder]
-      .filter(([group]) => isWanted(versionOfGroup(group)))
-      .flatMap(([group, texts]) => [...texts.keys()].map((name) => this.#annotations.prefix(group) + name));
+    return Object.keys(mapOf(object, 'annotations')).filter((key) => {
+      const place = this.#annotations.parseKey(key);
+      return place !== undefined && isWanted(versionOfGroup(place.group));
+    });
   }
 
   /** The fields of all the object's readable entries. */

@@ -1,4 +1,5 @@
 import { describe, splitApiVersion, versionNameOf } from '../../convert/error.js';
+import { isXrd } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import { GuardedKind } from '../../guard/kind.js';
 import { mutate } from '../../guard/mutate.js';
@@ -19,6 +20,7 @@ export async function answerAdmission(webhook: Webhook, phase: Phase, { body, sh
   if (!write) return writeAdmissionReview(uid, {});
 
   const { object } = write;
+  if (isXrd(object)) return writeAdmissionReview(uid, webhook.admitXrd?.(write) ?? {});
   const compiled = registry.find(splitApiVersion(object.apiVersion as string)[0], object.kind);
   // An HTTP error, so that a strict webhook fails and a lenient one is skipped.
   if (!compiled) throw new CrdshiftError('unknown-kind', 'this replica has no conversion for the kind of this object');

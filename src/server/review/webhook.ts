@@ -1,6 +1,7 @@
 import type { Prepared } from '../../config/prepare.js';
 import { ConversionError, describe } from '../../convert/error.js';
 import { Registry } from '../../convert/registry.js';
+import type { Decision, Write } from '../../guard/write.js';
 import { decodeObject, encodeObject, type RawObject } from '../../wire/object.js';
 import { withMetadata } from '../../wire/review.js';
 import { failure, SUCCESS } from '../../wire/status.js';
@@ -30,6 +31,8 @@ export class Webhook {
   readonly converter: WatchedConverter;
   /** The CRDs that this webhook does not convert at present, as after `detach`. The guard allows all their writes. */
   readonly unguarded = new Set<string>();
+  /** Under `--attach`: answers the admission of a write to a Crossplane XRD. */
+  admitXrd: ((write: Write) => Decision) | undefined;
 
   /** Logs the config's warnings, and throws if a limit is out of range. */
   constructor({ conversions, compiled, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {

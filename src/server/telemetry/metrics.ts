@@ -74,6 +74,9 @@ export class Metrics {
   readonly refills = new Counter(
     this.#named('cache_refills_total', "Refills of the apiserver's watch cache that this replica caused.", ...KIND),
   );
+  readonly undone = new Counter(
+    this.#named('stanza_undone_total', 'Times that this replica put back a stanza that someone had undone.', ...KIND),
+  );
 
   #named<Label extends string>(name: string, help: string, ...labelNames: Label[]): Naming<Label> {
     return { name: `crdshift_${name}`, help, labelNames, registers: [this.registry] };
