@@ -301,7 +301,8 @@ class Attacher implements Attachment {
 
   /** Whether the apiserver would accept this certificate. It reads the CRDs, and never their XRD. */
   #isReachedBy({ authorities }: TlsIdentity, held: HeldCrd): boolean {
-    const trusts = (crd: Crd | undefined): boolean => crd !== undefined && isAttached(crd, this.#options.target, authorities);
+    const trusts = (crd: Crd | undefined): boolean =>
+      crd !== undefined && isAttached(crd, this.#options.target, authorities);
     const { name } = held.metadata;
     if (!trusts(held)) return false;
     if (held.generated?.every(trusts) ?? true) {
@@ -327,10 +328,14 @@ function guardKeeperFor({ target, crds, guard }: AttachSettings, context: GuardC
 }
 
 function notCopied(name: string): CrdshiftError {
-  return new CrdshiftError('attach-refused', "Crossplane has not copied the XRD's stanza to the CRDs that it generates", {
-    where: name,
-    help: `check that Crossplane runs, and read the events in \`kubectl describe xrd ${name}\``,
-  });
+  return new CrdshiftError(
+    'attach-refused',
+    "Crossplane has not copied the XRD's stanza to the CRDs that it generates",
+    {
+      where: name,
+      help: `check that Crossplane runs, and read the events in \`kubectl describe xrd ${name}\``,
+    },
+  );
 }
 
 /** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */

@@ -58,7 +58,8 @@ export class CrdWriter {
     const { name } = before.metadata;
     if (undone) {
       this.#host.countUndoing(before);
-      const help = 'have that writer keep spec.conversion: until each repair, writes in other versions fail or lose fields';
+      const help =
+        'have that writer keep spec.conversion: until each repair, writes in other versions fail or lose fields';
       log.warn({ crd: name, by: undone.by, count: undone.count, help }, 'put back a stanza that had been undone');
     } else if (replaces) {
       this.#host.countRefill(before);

@@ -108,7 +108,11 @@ export class Rollout {
     const annotations = annotationsFor(record, newBundle ?? caBundleOf(crd));
     const undone = newBundle === undefined ? undefined : this.#countIfUndone(crd);
     if (!undone) return { caBundle: newBundle, annotations };
-    return { caBundle: newBundle, annotations: { ...annotations, [UNDONE_ANNOTATION]: JSON.stringify(undone) }, undone };
+    return {
+      caBundle: newBundle,
+      annotations: { ...annotations, [UNDONE_ANNOTATION]: JSON.stringify(undone) },
+      undone,
+    };
   }
 
   /** The new tally, if someone else has removed or replaced the caBundle that is on record. */

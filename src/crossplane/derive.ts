@@ -24,7 +24,9 @@ export function generatedCrdsOf(xrd: Xrd): Crd[] {
   const claim = crdOf(xrd, claimCrdNameOf(xrd)!, {
     names: inCategory(claimNames, 'claim'),
     scope: 'Namespaced',
-    versions: xrd.spec.versions.map((each) => versionOf(each, claimFields(defaultCompositeDeletePolicy), [secretColumn])),
+    versions: xrd.spec.versions.map((each) =>
+      versionOf(each, claimFields(defaultCompositeDeletePolicy), [secretColumn]),
+    ),
   });
   return [composite, claim];
 }

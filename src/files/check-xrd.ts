@@ -48,7 +48,8 @@ function checkXrd(value: JsonObject, where: string): Crd {
 }
 
 function findVersionFault(version: Json): string | undefined {
-  if (typeof (get(version, 'referenceable') ?? false) !== 'boolean') return 'needs referenceable true or false, unquoted';
+  if (typeof (get(version, 'referenceable') ?? false) !== 'boolean')
+    return 'needs referenceable true or false, unquoted';
   if (!isListOrAbsent(get(version, 'additionalPrinterColumns'))) return 'needs a list in additionalPrinterColumns';
   const root = valueAt(version, ['schema', 'openAPIV3Schema']);
   if (!isObject(root)) return 'has no schema.openAPIV3Schema';

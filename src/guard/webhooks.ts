@@ -85,7 +85,9 @@ function conditionsFor(
   const isOwnKind = "k.startsWith(request.kind.kind.lowerAscii() + '.')";
   const isOurs = xrdName ? `(k.startsWith('${xrdName.split('.', 1)[0]}.') || ${isOwnKind})` : isOwnKind;
   const isEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && ${isOurs}`;
-  const annotated = (object: string): string => `${object} != null && has(${object}.metadata.annotations)`;
+  // An apply of `annotations: {}` that removes the last annotation leaves null.
+  const annotated = (object: string): string =>
+    `${object} != null && has(${object}.metadata.annotations) && ${object}.metadata.annotations != null`;
   const hasEntry = (object: string, condition: string = ''): string =>
     `(${annotated(object)} && ${object}.metadata.annotations.exists(k, ${condition}${isEntry}))`;
   const hasOtherEntry = (object: string, other: string): string => {

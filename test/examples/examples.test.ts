@@ -6,6 +6,7 @@ import certificate from '../../examples/certificate/crdshift.config.js';
 import { printTypes } from '../../src/authoring/types/print.js';
 import { loadConfig } from '../../src/config/load.js';
 import { prepareConversions } from '../../src/config/prepare.js';
+import { kindsOf } from '../../src/schema/crd.js';
 import { parseYaml } from '../../src/yaml/text.js';
 import { runOn, versionOf, withoutRemainder } from '../support/conversions.js';
 import { exampleNames, fromRoot } from '../support/shared.js';
@@ -29,7 +30,7 @@ describe.each(exampleNames)('examples/%s', async (name) => {
   });
 
   test.each(objects)('$file is valid in every version, and loses nothing', async ({ object }) => {
-    const { crd, conversion } = compiled.find((each) => each.crd.spec.names.kind === object.kind)!;
+    const { crd, conversion } = compiled.find((each) => kindsOf(each.crd).includes(object.kind))!;
     const { convert, validate, expectLossless } = await runOn(crd, conversion);
     for (const version of crd.spec.versions) expect(validate(convert(object, version.name))).toEqual([]);
     expectLossless(object);
@@ -44,7 +45,7 @@ describe.each(exampleNames)('examples/%s', async (name) => {
         .flatMap((version) =>
           objects
             .map(({ object }) => object)
-            .filter((object) => object.kind === crd.spec.names.kind && versionOf(object) === version.name),
+            .filter((object) => kindsOf(crd).includes(object.kind) && versionOf(object) === version.name),
         );
       for (const object of newestFirst) {
         const newest = newestFirst.find(({ metadata }) => metadata.name === object.metadata.name);

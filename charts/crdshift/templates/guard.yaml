@@ -1,6 +1,6 @@
 {{- /* When the apiserver calls the guard. src/guard/webhooks.ts gives the same and says why, and a test compares the two. */}}
 {{- define "crdshift.annotated" -}}
-{{ . }} != null && has({{ . }}.metadata.annotations)
+{{ . }} != null && has({{ . }}.metadata.annotations) && {{ . }}.metadata.annotations != null
 {{- end }}
 
 {{- /* Takes the object, the condition for an entry's key, and optionally another object that must lack that entry. */}}

@@ -1,0 +1,146 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { renew } from '../../../src/attach/identity.js';
+import { configurationPath } from '../../../src/kube/guard.js';
+import { crdPath } from '../../../src/kube/names.js';
+import { parseYaml } from '../../../src/yaml/text.js';
+import { crdshift, folder, spawnWebhook } from '../../support/server.js';
+import { fromRoot } from '../../support/shared.js';
+import { ok, runHere } from '../lifecycle.js';
+import { APPLY, describeCluster, freePort, RELEASE, until, useCluster } from '../support.js';
+import { COMPOSITIONS, startCrossplane, XRDS } from './stand-in.js';
+
+const GROUP = 'platform.example.com';
+const NAME = `xdatabases.${GROUP}`;
+const CLAIMS = `databases.${GROUP}`;
+const XRD_TEXT = readFileSync(fromRoot('examples/crossplane/xrd.yaml'), 'utf8');
+const XRD: any = parseYaml(XRD_TEXT);
+
+describeCluster('examples/crossplane', () => {
+  const cluster = useCluster();
+  const cwd = folder({ 'xrd.yaml': XRD_TEXT });
+  let crossplane: Awaited<ReturnType<typeof startCrossplane>>;
+  let server: Awaited<ReturnType<typeof spawnWebhook>>;
+  let port: number;
+
+  const read = async (path: string) => (await ok(cluster.request('GET', path))).body;
+  const claimPath = (version: string, name: string) => `/apis/${GROUP}/${version}/namespaces/default/databases/${name}`;
+  const applyClaim = (version: string, name: string, spec: object) => {
+    const claim = { apiVersion: `${GROUP}/${version}`, kind: 'Database', metadata: { name }, spec };
+    return cluster.request('PATCH', `${claimPath(version, name)}?fieldManager=team&force=true`, claim, APPLY);
+  };
+  const compositeOf = async (version: string, claim: string) => {
+    const { items } = await read(`/apis/${GROUP}/${version}/xdatabases`);
+    return items.find(({ spec }) => spec.claimRef?.name === claim);
+  };
+  const bundles = () =>
+    Promise.all(
+      [`${XRDS}/${NAME}`, crdPath(NAME), crdPath(CLAIMS)].map(
+        async (path) => (await read(path)).spec.conversion?.webhook?.clientConfig.caBundle,
+      ),
+    );
+  /** As a package does: the whole object, with nothing of what is there but its resourceVersion. */
+  const replaceXrd = (xrd = XRD) =>
+    until(async () => {
+      const { resourceVersion } = (await read(`${XRDS}/${NAME}`)).metadata;
+      const reply = await cluster.request('PUT', `${XRDS}/${NAME}`, {
+        ...xrd,
+        metadata: { name: NAME, resourceVersion },
+      });
+      return reply.code === 200 && reply.body;
+    });
+  const run = (command: string, ...args: string[]) => {
+    const quick = ['migrate', 'retire'].includes(command) ? ['--settle=200ms'] : [];
+    return runHere(command, [...args, `--kubeconfig=${cluster.kubeconfig}`, ...quick]);
+  };
+  const serve = async (...flags: string[]) => {
+    const address = [`--url=https://127.0.0.1:${port}`, `--port=${port}`, `--kubeconfig=${cluster.kubeconfig}`];
+    server = await spawnWebhook(['--attach', '--drain-seconds=0', ...address, ...flags], { cwd });
+  };
+  const isReady = async () => (await server.probe('/readyz')).ok;
+  const spec = (index: number) => ({
+    engine: 'mysql',
+    storage: { sizeGB: index + 1 },
+    backupSchedule: `${index} 3 * * *`,
+  });
+
+  beforeAll(async () => {
+    port = await freePort();
+    crossplane = await startCrossplane(cluster);
+    await ok(cluster.request('POST', XRDS, XRD));
+    await until(async () => (await cluster.request('GET', `/apis/${GROUP}/v1alpha1/databases`)).code === 200);
+  });
+  afterAll(() => Promise.all([crossplane?.stop(), server?.stop()]));
+
+  describe.skipIf(RELEASE < 30)('from 1.30', () => {
+    it("drafts the example's config from the XRD", async () => {
+      await ok(crdshift(['init', 'xrd.yaml', '--yaml'], { cwd }));
+      const config = (dir: string) => parseYaml(readFileSync(join(dir, 'crdshift.config.yaml'), 'utf8'));
+      expect(config(cwd)).toEqual(config(fromRoot('examples/crossplane')));
+    });
+
+    it('patches the XRD, and is ready only once Crossplane has copied the stanza to both CRDs', async () => {
+      await crossplane.pause(true);
+      await serve();
+      await until(async () => (await bundles())[0]);
+      await until(
+        async () => (await cluster.request('GET', configurationPath('validate', `crdshift.${NAME}`))).code === 200,
+      );
+      await new Promise((resolve) => setTimeout(resolve, 2500));
+      expect(await isReady()).toBe(false);
+      expect((await bundles()).slice(1)).toEqual([undefined, undefined]);
+
+      await crossplane.pause(false);
+      await until(isReady);
+      expect(new Set(await bundles()).size).toBe(1);
+      for (const name of [NAME, CLAIMS]) {
+        expect((await read(crdPath(name))).metadata.managedFields.map(({ manager }) => manager)).not.toContain(
+          'crdshift',
+        );
+      }
+    });
+
+    it('fails no write and loses no field while a package keeps replacing the XRD', async () => {
+      const { generation } = (await read(crdPath(CLAIMS))).metadata;
+      for (let index = 0; index < 21; index++) {
+        const [replaced] = await Promise.all([replaceXrd(), ok(applyClaim('v1beta1', `c${index}`, spec(index)))]);
+        expect(replaced.spec.conversion.strategy).toBe('Webhook');
+      }
+      for (let index = 0; index < 21; index++) {
+        expect((await read(claimPath('v1beta1', `c${index}`))).spec).toMatchObject(spec(index));
+        expect((await read(claimPath('v1alpha1', `c${index}`))).spec.storageGB).toBe(index + 1);
+        expect((await until(() => compositeOf('v1beta1', `c${index}`))).spec).toMatchObject(spec(index));
+      }
+      expect((await read(crdPath(CLAIMS))).metadata.generation).toBe(generation);
+      expect(server.logs().filter(({ level }) => level === 'error')).toEqual([]);
+    });
+
+    it('takes an edit and a deletion of a hidden field from the claim to its composite', async () => {
+      await ok(applyClaim('v1beta1', 'c0', { ...spec(0), backupSchedule: '@daily' }));
+      await until(async () => (await compositeOf('v1beta1', 'c0')).spec.backupSchedule === '@daily');
+      await ok(applyClaim('v1beta1', 'c0', { engine: 'mysql' }));
+      await until(async () => (await compositeOf('v1beta1', 'c0')).spec.backupSchedule === undefined);
+    });
+
+    it('guards both kinds', async () => {
+      const composite = `/apis/${GROUP}/v1alpha1/xdatabases/${(await compositeOf('v1alpha1', 'c1')).metadata.name}`;
+      for (const path of [claimPath('v1alpha1', 'c1'), composite]) {
+        const { body } = await ok(cluster.request('PATCH', path, { metadata: { annotations: null } }));
+        expect(Object.values(body.metadata.annotations)).toContain('{"value":"1 3 * * *"}');
+      }
+    });
+
+    it('takes a new CA and a cache refill to both CRDs', async () => {
+      await server.stop('SIGTERM');
+      const config = join(cwd, 'crdshift.config.yaml');
+      const files = await renew({}, '127.0.0.1', { certificate: 3_600_000, authority: 36_000_000 });
+      const changed = folder({ 'crdshift.config.yaml': `${readFileSync(config, 'utf8')}enforce: constraints\n` });
+      await serve(`--cert-dir=${folder(files as Record<string, string>)}`, `--config=${changed}/crdshift.config.yaml`);
+      await until(isReady);
+      await until(async () => (await bundles()).every((bundle) => atob(bundle).includes('refilled the watch cache')));
+      for (const bundle of await bundles()) expect(atob(bundle)).toContain(files['ca.crt']!.trim());
+      await ok(applyClaim('v1beta1', 'after', spec(30)));
+    });
+  });
+});
