@@ -4,7 +4,7 @@ import { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
+import { DETACHED_ANNOTATION } from '../kube/names.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
 import { equal, get, type Json } from '../json/value.js';
@@ -26,6 +26,7 @@ import {
   isGuardedBy,
   namesTarget,
   ownershipConflict,
+  staysDetached,
   type CrdChange,
   type Target,
 } from './target.js';
@@ -116,6 +117,7 @@ class Attacher implements Attachment {
     });
     this.#guard = guardKeeperFor(options, {
       client,
+      stashKeys: new Map(crds.map((name) => [name, config.conversions.get(name)?.options.adopt?.annotation])),
       rotation: this.#rotation,
       log: host.log,
       signal: this.#stopping.signal,
@@ -186,7 +188,7 @@ class Attacher implements Attachment {
     if (namesTarget(crd, target)) this.#wereOurs.add(name);
     for (const { metadata } of realCrdsOf(crd)) this.#host.setGuarded(metadata.name, isGuardedBy(crd, target));
     this.#rotation.noteBundles(before ? [caBundleOf(before)] : [], [caBundleOf(crd)]);
-    if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
+    if (this.#staysDetached(crd) && !(before && this.#staysDetached(before))) {
       this.#host.log.warn({ crd: name }, `leaving the CRD alone while it has the annotation ${DETACHED_ANNOTATION}`);
     }
   }
@@ -226,7 +228,7 @@ class Attacher implements Attachment {
 
     // Only CRDs that we attach can hold a config back. The others get no record, so every restart would look new.
     const toAttach = existing.filter(
-      (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)),
+      (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !this.#staysDetached(crd)),
     );
     for (const crd of existing) {
       this.#holdBackReasons.set(crd.metadata.name, toAttach.includes(crd) ? this.#rollout.reasonsToHoldBack(crd) : []);
@@ -244,8 +246,12 @@ class Attacher implements Attachment {
     return false;
   }
 
+  #staysDetached(crd: Crd): boolean {
+    return staysDetached(crd, this.#options.target);
+  }
+
   #isOurs(crd: Crd): boolean {
-    return !isMarkedDetached(crd) && this.#conflictOver(crd) === undefined;
+    return !this.#staysDetached(crd) && this.#conflictOver(crd) === undefined;
   }
 
   #conflictOver(crd: Crd): CrdshiftError | undefined {
@@ -255,7 +261,7 @@ class Attacher implements Attachment {
   async #reconcile(crd: Crd): Promise<void> {
     const { target, takeOver } = this.#options;
     const { name } = crd.metadata;
-    if (isMarkedDetached(crd)) return;
+    if (this.#staysDetached(crd)) return;
     const conflict = this.#conflictOver(crd);
     if (conflict && !takeOver.includes(name)) throw conflict;
     // The other webhook goes on converting until this one can be reached.

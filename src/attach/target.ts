@@ -1,8 +1,9 @@
 import type { X509Certificate } from 'node:crypto';
 import { controllerOf, isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
-import { isMarkedDetached } from '../kube/names.js';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
+import { findSchemaDifference } from '../schema/version-difference.js';
 import { caBundleOf, trustsAll } from './ca-bundle.js';
 
 export interface ServiceTarget {
@@ -76,9 +77,24 @@ export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = f
   return refusal(`the CRD is controlled by ${owner}, which may undo the stanza`, `have ${owner} name this webhook`);
 }
 
+/** Comparing the schemas of a large CRD takes too long for every pass. */
+const needsWebhook = new WeakMap<Crd, boolean>();
+
+/**
+ * Whether the mark that `detach` set still holds. It does not once the CRD has versions with different fields again,
+ * and nothing converts it or is about to: its strategy is None, or a manifest has named this webhook with no caBundle.
+ */
+export function staysDetached(crd: Crd, target: Target): boolean {
+  if (!isMarkedDetached(crd)) return false;
+  const isConverted = crd.spec.conversion?.strategy === 'Webhook' && (!namesTarget(crd, target) || caBundleOf(crd));
+  if (isConverted || ownershipConflict(crd, target)) return true;
+  if (!needsWebhook.has(crd)) needsWebhook.set(crd, findSchemaDifference(crd) !== undefined);
+  return !needsWebhook.get(crd);
+}
+
 /** Whether this webhook judges writes to the CRD's objects: it converts them, or is about to. */
 export function isGuardedBy(crd: Crd, target: Target): boolean {
-  return !isMarkedDetached(crd) && (namesTarget(crd, target) || ownershipConflict(crd, target) === undefined);
+  return !staysDetached(crd, target) && (namesTarget(crd, target) || ownershipConflict(crd, target) === undefined);
 }
 
 /** What to write to a CRD. */
@@ -92,9 +108,9 @@ export interface CrdChange {
 export function patchFor(crd: Crd, { url, service }: Target, { caBundle, annotations }: CrdChange): object {
   const { resourceVersion } = crd.metadata;
   if (caBundle === undefined) return { metadata: { resourceVersion, annotations } };
-  const noInjection = Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null]));
+  const cleared = Object.fromEntries([...INJECTION_ANNOTATIONS, DETACHED_ANNOTATION].map((key) => [key, null]));
   return {
-    metadata: { resourceVersion, annotations: { ...noInjection, ...annotations } },
+    metadata: { resourceVersion, annotations: { ...cleared, ...annotations } },
     spec: {
       conversion: {
         strategy: 'Webhook',

@@ -4,7 +4,7 @@ import { checkDetachment, detach, isDetached } from '../lifecycle/detach/detach.
 import { removeGuard } from '../lifecycle/detach/guard.js';
 import type { Job } from '../lifecycle/job/job.js';
 import type { Crd } from '../schema/crd.js';
-import { addJobFlags, confirm, runJob, type JobFlags, type JobOutput } from './job.js';
+import { addJobFlags, crdArgument, confirm, runJob, type JobFlags, type JobOutput } from './job.js';
 
 const EXAMPLES = `
 Examples:
@@ -13,6 +13,7 @@ Examples:
 
 export default function (command: Command): void {
   addJobFlags(command)
+    .addArgument(crdArgument())
     .addHelpText('after', EXAMPLES)
     .action((name: string, flags: JobFlags) =>
       runJob(name, flags, (job, crd) => (isDetached(crd) ? finishDetaching : detachCrd)(job, crd, flags)),
@@ -31,7 +32,7 @@ async function detachCrd(job: Job, crd: Crd, flags: JobFlags): Promise<JobOutput
   const followUp = [
     ...guard.followUp,
     "In the CRD's manifest, delete spec.conversion.",
-    `To attach it again: kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-`,
+    `It is attached again once its versions' fields differ, or after: kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-`,
   ];
   const text = flags.dryRun ? [`${name} can be detached: that loses nothing.`] : [`Detached ${name}.`, ...followUp];
   return { json: { changed: true, followUp }, text };

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
-import { InvalidArgumentError, Option, type Command } from 'commander';
-import { CrdshiftError } from '../errors.js';
-import { connect } from '../kube/client.js';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { CrdshiftError, explain } from '../errors.js';
+import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { readCrd } from '../lifecycle/job/crd.js';
 import { paceOf, type Job } from '../lifecycle/job/job.js';
@@ -9,7 +9,7 @@ import { ObjectsError } from '../lifecycle/job/affected.js';
 import { parseDuration } from '../text/duration.js';
 import type { Crd } from '../schema/crd.js';
 import { addClusterFlags } from './cluster-flags.js';
-import type { JobOutcome, JobReport, JobResult } from './reports.js';
+import type { JobReport, JobResult, JobsReport } from './reports.js';
 import { positiveInteger, StatusLine } from './terminal.js';
 
 export interface JobFlags extends ClusterOptions {
@@ -28,10 +28,13 @@ export interface JobOutput {
   readonly text: readonly string[];
 }
 
-/** The argument and the flags of every command that writes to a cluster. */
+export function crdArgument(): Argument {
+  return new Argument('<crd>', "the CRD's name, such as widgets.example.com");
+}
+
+/** The flags of every command that writes to a cluster. */
 export function addJobFlags(command: Command): Command {
   command
-    .argument('<crd>', "the CRD's name, such as widgets.example.com")
     .option('--dry-run', 'check everything and change nothing')
     .option('-y, --yes', 'do not ask')
     .option('--json', 'print the report as JSON')
@@ -50,30 +53,59 @@ export function settleOption(): Option {
   return new Option('--settle <duration>', description).argParser(milliseconds).default(10_000, '10s');
 }
 
-export async function runJob(
+type Work = (job: Job, crd: Crd) => Promise<JobOutput>;
+
+export async function runJob(name: string, flags: JobFlags, work: Work): Promise<void> {
+  const client = await connect(flags);
+  try {
+    const { report, error } = await attempt(client, name, flags, work);
+    if (flags.json && error?.exitCode !== 2) console.log(JSON.stringify(report, null, 2));
+    if (error) throw error;
+  } finally {
+    client.close();
+  }
+}
+
+/** Runs a job for each of the CRDs that `findNames` gives. One that fails does not stop the others. */
+export async function runJobs(
+  findNames: (client: KubeClient) => Promise<readonly string[]>,
+  flags: JobFlags,
+  work: Work,
+): Promise<JobsReport> {
+  const client = await connect(flags);
+  const crds: JobReport[] = [];
+  try {
+    for (const name of await findNames(client)) {
+      console.error(`${name}:`);
+      const { report, error } = await attempt(client, name, flags, work);
+      if (error) console.error(explain(error));
+      crds.push(report);
+    }
+  } finally {
+    client.close();
+  }
+  return { ok: crds.every(({ ok }) => ok), crds };
+}
+
+/** Without --json, it prints the result of a job that succeeds. */
+async function attempt(
+  client: KubeClient,
   name: string,
   flags: JobFlags,
-  work: (job: Job, crd: Crd) => Promise<JobOutput>,
-): Promise<void> {
+  work: Work,
+): Promise<{ report: JobReport; error?: CrdshiftError }> {
   const { rate, concurrency, settle = 0, patience, dryRun = false } = flags;
-  const client = await connect(flags);
   const progress = new StatusLine();
-  const print = (outcome: JobOutcome): void =>
-    console.log(JSON.stringify({ crd: name, dryRun, ...outcome } satisfies JobReport, null, 2));
   try {
     const job = { client, pace: paceOf(rate), concurrency, settle, patience, progress };
     const { json, text } = await work(job, await readCrd(client, name)).finally(() => progress.end());
-    if (flags.json) print({ ok: true, ...json });
-    else console.log(text.join('\n'));
+    if (!flags.json) console.log(text.join('\n'));
+    return { report: { crd: name, dryRun, ok: true, ...json } };
   } catch (error) {
-    if (flags.json && error instanceof CrdshiftError && error.exitCode === 1) {
-      const { code, message, where, help } = error;
-      const affected = error instanceof ObjectsError ? error.affected : undefined;
-      print({ ok: false, error: { code, message, where, help, affected } });
-    }
-    throw error;
-  } finally {
-    client.close();
+    if (!(error instanceof CrdshiftError)) throw error;
+    const { code, message, where, help } = error;
+    const affected = error instanceof ObjectsError ? error.affected : undefined;
+    return { report: { crd: name, dryRun, ok: false, error: { code, message, where, help, affected } }, error };
   }
 }
 

@@ -10,8 +10,10 @@ import { shapesOf, type Shape } from '../schema/shape.js';
 import type { JsonObject } from '../json/value.js';
 import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
 import type { Hop } from '../steps/hop.js';
+import { adoptStash } from './adopt.js';
 import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
 import type { Conversion } from './define.js';
+import { versionNameOf } from './error.js';
 import { takeHop, type HopResult } from './hop.js';
 import { planRoutes, type Routes } from './routes.js';
 
@@ -41,9 +43,9 @@ export class CompiledConversion {
   /** The same without Crossplane's own fields, as the steps see them. */
   readonly authoredShapes: ReadonlyMap<string, Shape>;
   readonly annotations: RemainderAnnotations;
+  readonly isLive: boolean;
   readonly #crossplaneFields: readonly CrossplaneField[];
   readonly #routes: Routes;
-  readonly #live: boolean;
 
   constructor(conversion: Conversion, crd: Crd, { live = false, compile = compileSteps }: CompileOptions = {}) {
     this.conversion = conversion;
@@ -53,7 +55,7 @@ export class CompiledConversion {
     this.authoredShapes = this.#crossplaneFields.length > 0 ? shapesOf(authoredPartOf(crd)) : this.shapes;
     this.annotations = RemainderAnnotations.of(crd);
     this.#routes = planRoutes(conversion.edges, crd.spec.group, this.authoredShapes, compile);
-    this.#live = live;
+    this.isLive = live;
   }
 
   /** Whether the CRD or an edge names this version. */
@@ -77,15 +79,15 @@ export class CompiledConversion {
     const route = this.routeOf(from, to);
     if (!route) throw this.#noRoute(from, to);
     if (route.length === 0) return { compiled: this, object, hopResults: [], broken: [], remainderBytes: 0 };
-    const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
+    const { adopt, enforce, remainder: keepsRemainder = true } = this.conversion.options;
 
     // Steps never see the remainder, nor Crossplane's own fields.
-    let body = withFieldsOf({}, bodyOf(object), this.#crossplaneFields);
+    let body = withFieldsOf({}, bodyOf(adopt ? this.adoptStash(object) : object), this.#crossplaneFields);
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
     const hopResults: HopResult[] = [];
-    const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.#live };
+    const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.isLive };
     for (const hop of route) {
       const result = takeHop(hop, body, context);
       hopResults.push(result);
@@ -100,6 +102,18 @@ export class CompiledConversion {
     const { annotations, remainderBytes } = this.#withRemainder(mapOf(body, 'annotations'), remainder, to);
     const converted = objectOf(withAnnotations(body, annotations), route.at(-1)!.to.apiVersion, object);
     return { compiled: this, object: converted, hopResults, broken, remainderBytes };
+  }
+
+  /** The object with entries in place of the annotation that `adopt` names. */
+  adoptStash(object: JsonObject): JsonObject {
+    return adoptStash(this, object, (source, version) => {
+      try {
+        return this.convert(source, versionNameOf(source), version).object;
+      } catch (error) {
+        if (error instanceof Refusal) return undefined;
+        throw error;
+      }
+    });
   }
 
   #withRemainder(

@@ -15,6 +15,8 @@ export interface ConversionOptions<Versions = Record<string, any>> {
   readonly onInvalid?: 'warn' | 'refuse';
   /** Whether what a version cannot hold is saved in annotations. On by default. */
   readonly remainder?: boolean;
+  /** Reads what another webhook has left: this annotation holds, as JSON, a whole object of this version. */
+  readonly adopt?: { readonly annotation: string; readonly version: keyof Versions & string };
   /** For `crdshift check`: by version and path, a list of values or a fast-check arbitrary. */
   readonly samples?: { readonly [Version in keyof Versions]?: Readonly<Record<string, readonly unknown[] | object>> };
 }

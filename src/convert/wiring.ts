@@ -8,14 +8,23 @@ import { reachableFrom } from './routes.js';
 
 const VERSION_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
+const ANNOTATION_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+
 const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknown) => boolean]>([
   ['name', ['the name of a CRD', (value) => typeof value === 'string' && value !== '']],
   ['crd', ['a file name or a CRD object', (value) => typeof value === 'string' || Object(value) === value]],
   ['onInvalid', ["'warn' or 'refuse'", (value) => value === 'warn' || value === 'refuse']],
   ['enforce', ["'types' or 'constraints'", (value) => value === 'types' || value === 'constraints']],
   ['remainder', ['true or false', (value) => typeof value === 'boolean']],
+  ['adopt', ["{ annotation, version }: an annotation's key, and a version without its group", isAdoption]],
   ['samples', ['an object with a member for each version', (value) => Object(value) === value]],
 ]);
+
+function isAdoption(value: unknown): boolean {
+  const { annotation, version, ...others } = Object(value) as Record<string, unknown>;
+  const isKey = typeof annotation === 'string' && ANNOTATION_KEY.test(annotation);
+  return isKey && typeof version === 'string' && VERSION_NAME.test(version) && Object.keys(others).length === 0;
+}
 
 /** Mistakes that show without the CRD. */
 export function findWiringMistakes({ options, edges }: Conversion): CrdshiftError[] {
@@ -26,7 +35,18 @@ export function findWiringMistakes({ options, edges }: Conversion): CrdshiftErro
     mistakes.push(...findStepMistakes(edge.steps).map((mistake) => mistake.within(nameOf(edge))));
   }
   const versions = edges.flatMap(({ from, to }) => [from, to]);
-  return [...mistakes, ...findUnreachable(versions, edges).map(unreachable)];
+  return [...mistakes, ...checkAdoption(options, versions), ...findUnreachable(versions, edges).map(unreachable)];
+}
+
+function checkAdoption({ adopt, remainder }: Conversion['options'] = {}, versions: readonly string[]): CrdshiftError[] {
+  if (!adopt || !isAdoption(adopt)) return [];
+  if (remainder === false) {
+    const help = 'remove remainder: false, or what is adopted would be lost in the next write';
+    return [new CrdshiftError('invalid-config', 'adopt needs the remainder', { help })];
+  }
+  if (versions.length === 0 || versions.includes(adopt.version)) return [];
+  const help = `name the version that the annotation holds: one of ${[...new Set(versions)].join(', ')}`;
+  return [new CrdshiftError('invalid-config', `adopt names ${adopt.version}, which no edge has`, { help })];
 }
 
 function checkOption(name: string, value: unknown): CrdshiftError | undefined {

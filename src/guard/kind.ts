@@ -1,7 +1,9 @@
+import { adoptStash, type TryConvert } from '../convert/adopt.js';
 import type { CompiledConversion, Outcome } from '../convert/compiled.js';
 import { ConversionError, versionNameOf } from '../convert/error.js';
 import { applyDefaults } from '../schema/defaults.js';
 import type { JsonObject } from '../json/value.js';
+import type { Write } from './write.js';
 
 /** Throws a ConversionError. */
 export type Convert = (object: JsonObject, version: string) => Outcome;
@@ -33,6 +35,18 @@ export class GuardedKind {
       if (error instanceof ConversionError) return error;
       throw error;
     }
+  }
+
+  readonly tryConvert: TryConvert = (object, version) => {
+    const outcome = this.convert(object, version);
+    return outcome instanceof ConversionError ? undefined : outcome.object;
+  };
+
+  /** The write with entries in place of each stash, so that a stash is kept and judged as entries are. */
+  withStashesAdopted(write: Write): Write {
+    if (!this.compiled.conversion.options.adopt) return write;
+    const adopt = (object: JsonObject): JsonObject => adoptStash(this.compiled, object, this.tryConvert);
+    return { ...write, object: adopt(write.object), oldObject: write.oldObject && adopt(write.oldObject) };
   }
 
   withDefaults(object: JsonObject): JsonObject {

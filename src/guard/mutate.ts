@@ -2,6 +2,7 @@ import { versionNameOf } from '../convert/error.js';
 import { mapOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
+import { findUnfinishedDeletions, withoutFields } from './client-apply.js';
 import { correctEntries } from './correct.js';
 import { findDoubt } from './doubts.js';
 import { Edit } from './edit.js';
@@ -11,8 +12,16 @@ import { repairOwners } from './owners.js';
 import { findForgedStatus } from './status.js';
 import { managersOf, type Decision, type Write } from './write.js';
 
-/** The guard's mutating half: gives a write the entries that it should have, and gives their fields their owners. */
+/** The guard's mutating half. */
 export function mutate(kind: GuardedKind, write: Write): Decision {
+  const deleted = findUnfinishedDeletions(kind, write);
+  const finished = { ...write, object: withoutFields(write.object, deleted) };
+  const decision = mutateEntries(kind, kind.withStashesAdopted(finished));
+  return deleted.length > 0 && !decision.denial ? { ...decision, deleted } : decision;
+}
+
+/** Gives a write the entries that it should have, and gives their fields their owners. */
+function mutateEntries(kind: GuardedKind, write: Write): Decision {
   const { annotations, conversion } = kind.compiled;
   // Conversion then takes entries for the user's own annotations, so they hold nothing.
   if (conversion.options.remainder === false) return {};

@@ -25,7 +25,8 @@ interface Basis {
 }
 
 /** The guard's validating half: judges a write as the readers of every version will get it. */
-export function validate(kind: GuardedKind, write: Write): Decision {
+export function validate(kind: GuardedKind, given: Write): Decision {
+  const write = kind.withStashesAdopted(given);
   const now = new Views(kind, write.object);
   const old = write.oldObject && new Views(kind, write.oldObject);
   const warnings: string[] = [];

@@ -1,4 +1,5 @@
 // When the apiserver calls the guard. charts/crdshift/templates/guard.yaml renders the same, and a test compares the two.
+import { LAST_APPLIED } from '../convert/last-applied.js';
 import { CROSSPLANE_GROUP, XRD_PLURAL } from '../crossplane/xrd.js';
 import { RemainderAnnotations } from '../remainder/annotations.js';
 import type { JsonObject } from '../json/value.js';
@@ -22,11 +23,18 @@ const LENIENT_TIMEOUT_SECONDS = 3;
 /**
  * The webhooks of one phase for one CRD. The strict one is called only if a write changes entries, and that write fails
  * while the pods are down. The lenient one is then skipped. `xrdName` is given if Crossplane generates the CRD.
+ * The annotations in `stashKeys` count as entries.
  */
-export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObject, xrdName?: string): JsonObject[] {
+export function webhooksFor(
+  crdName: string,
+  phase: Phase,
+  clientConfig: JsonObject,
+  xrdName?: string,
+  stashKeys: readonly string[] = [],
+): JsonObject[] {
   const [plural = '', ...rest] = crdName.split('.');
   const group = rest.join('.');
-  const { strict, lenient } = conditionsFor(crdName, group, plural, xrdName)[phase];
+  const { strict, lenient } = conditionsFor(crdName, group, plural, xrdName, stashKeys)[phase];
   const webhook = (name: 'strict' | 'lenient', expression: string): JsonObject => ({
     name: name === 'strict' ? strictWebhookNameOf(crdName) : `lenient.${crdName}`,
     admissionReviewVersions: ['v1'],
@@ -51,6 +59,12 @@ export function webhooksFor(crdName: string, phase: Phase, clientConfig: JsonObj
     matchConditions: [{ name, expression }],
   });
   return [webhook('strict', strict), webhook('lenient', lenient)];
+}
+
+/** Whether a webhook that `webhooksFor` or the chart has made counts this annotation as an entry. */
+export function countsAsEntry({ matchConditions }: JsonObject, stashKey: string): boolean {
+  const conditions = (matchConditions ?? []) as readonly { readonly expression: string }[];
+  return conditions.some(({ expression }) => expression.includes(JSON.stringify(stashKey)));
 }
 
 /** The mutating webhook that keeps the stanza of one XRD. Crossplane must be able to write it while the pods are down. */
@@ -81,10 +95,12 @@ function conditionsFor(
   group: string,
   plural: string,
   xrdName: string | undefined,
+  stashKeys: readonly string[],
 ): Record<Phase, { strict: string; lenient: string }> {
   const isOwnKind = "k.startsWith(request.kind.kind.lowerAscii() + '.')";
   const isOurs = xrdName ? `(k.startsWith('${xrdName.split('.', 1)[0]}.') || ${isOwnKind})` : isOwnKind;
-  const isEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && ${isOurs}`;
+  const isOwnEntry = `k.contains('${RemainderAnnotations.suffixFor(group)}') && ${isOurs}`;
+  const isEntry = stashKeys.length > 0 ? `(k in ${JSON.stringify(stashKeys)} || ${isOwnEntry})` : isOwnEntry;
   // An apply of `annotations: {}` that removes the last annotation leaves null.
   const annotated = (object: string): string =>
     `${object} != null && has(${object}.metadata.annotations) && ${object}.metadata.annotations != null`;
@@ -114,10 +130,14 @@ function conditionsFor(
 
   const strict = `${changesEntries} && !${isStatus} && !${isGoing} && !${isRetire}`;
   const hasEntries = `(${hasEntry('oldObject')} || ${hasEntry('object')})`;
+  // kubectl sorts the manifest's keys. With another order, the guard is only called more often.
+  const applied = (object: string): string => `${object}.metadata.?annotations[?'${LAST_APPLIED}'].orValue('')`;
+  const wasSameVersion = `${applied('oldObject')}.startsWith('{"apiVersion":"' + object.apiVersion + '"')`;
+  const appliesNewVersion = `(${annotated('oldObject')} && ${annotated('object')} && ${applied('oldObject')} != '' && ${applied('oldObject')} != ${applied('object')} && !${wasSameVersion})`;
   return {
     mutate: {
       strict: `${strict} && !${isRestore}`,
-      lenient: `oldObject != null && (${isStatus} ? ${changesEntries} : ${hasEntries}) && !${isRetire}`,
+      lenient: `oldObject != null && (${isStatus} ? ${changesEntries} : ${hasEntries} || ${appliesNewVersion}) && !${isRetire}`,
     },
     validate: { strict, lenient: `!${changesEntries} || ${isStatus} || ${isGoing}` },
   };

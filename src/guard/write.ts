@@ -1,4 +1,5 @@
 import type { ManagedFields } from '../ownership/managed-fields.js';
+import type { FieldPath } from '../json/field.js';
 import { get, isList, type JsonObject } from '../json/value.js';
 
 /** A create or an update, as admission sees it. Both objects are in the version that the writer used. */
@@ -15,6 +16,8 @@ export interface Write {
 /** What the guard says to a write. */
 export interface Decision {
   readonly denial?: Denial;
+  /** The fields to delete. None is inside a list. */
+  readonly deleted?: readonly FieldPath[];
   /** The members of `metadata` to replace. */
   readonly metadata?: { readonly annotations: JsonObject; readonly managedFields?: readonly ManagedFields[] };
   /** For a Crossplane XRD: its new `spec.conversion`. */

@@ -8,7 +8,7 @@ export const FIELD_MANAGER = 'crdshift';
 /** On the objects that crdshift creates, with the value `FIELD_MANAGER`. */
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 
-/** On a CRD, with the value `true`: no running webhook may attach it. */
+/** On a CRD, with the value `true`: no running webhook may attach it while it needs none, or has another. */
 export const DETACHED_ANNOTATION = 'crdshift.io/detached';
 
 export function isMarkedDetached({ metadata }: Crd): boolean {

@@ -65,7 +65,7 @@ function reach({ path, edits = [], items = [] }: Entry): number {
   return path.length + nested.reduce((deepest, edit) => Math.max(deepest, 1 + reach(edit)), 0);
 }
 
-function isDeeperThan(value: Json | undefined, depth: number): boolean {
+export function isDeeperThan(value: Json | undefined, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
 }

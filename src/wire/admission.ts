@@ -2,6 +2,7 @@
 import { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { printable } from '../text/wording.js';
+import type { FieldPath } from '../json/field.js';
 import { parseJson, stringifyJson } from '../json/text.js';
 import { get, isObject, type Json } from '../json/value.js';
 import { checkObject, scanObject } from './object.js';
@@ -74,12 +75,14 @@ function invalid(cause: string): CrdshiftError {
   return new CrdshiftError('invalid-review', `not a usable AdmissionReview: ${cause}`);
 }
 
-export function writeAdmissionReview(uid: string, { denial, metadata, conversion, warnings = [] }: Decision): Buffer {
-  const operations = [
+export function writeAdmissionReview(uid: string, decision: Decision): Buffer {
+  const { denial, deleted = [], metadata, conversion, warnings = [] } = decision;
+  const replacements = [
     { op: 'add', path: '/metadata/annotations', value: metadata?.annotations },
     { op: 'add', path: '/metadata/managedFields', value: metadata?.managedFields },
     { op: 'add', path: '/spec/conversion', value: conversion },
   ].filter(({ value }) => value !== undefined);
+  const operations = [...deleted.map((field) => ({ op: 'remove', path: pointerTo(field) })), ...replacements];
   const patch = operations.length > 0 && Buffer.from(stringifyJson(operations)).toString('base64');
   const response = {
     uid,
@@ -90,4 +93,8 @@ export function writeAdmissionReview(uid: string, { denial, metadata, conversion
     warnings: warnings.length > 0 ? warnings.map((text) => printable(text).slice(0, MAX_WARNING_LENGTH)) : undefined,
   };
   return Buffer.from(`${JSON.stringify({ apiVersion: API_VERSION, kind: 'AdmissionReview', response })}\n`);
+}
+
+function pointerTo(field: FieldPath): string {
+  return field.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }

@@ -64,6 +64,16 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect(find('NetworkPolicy').spec.ingress[0].ports).toEqual([{ port: 'webhook' }, { port: 'guard' }]);
   });
 
+  it('counts adopted annotations as entries, as the server does', () => {
+    const adoptedAnnotations = ['a.io/stash', 'b'];
+    const { find } = render({ guard: { adoptedAnnotations } });
+    for (const phase of PHASES) {
+      const { webhooks } = find(CONFIGURATION_KINDS[phase]);
+      const { clientConfig } = webhooks[0];
+      expect(webhooks).toEqual(webhooksFor('widgets.example.com', phase, clientConfig, undefined, adoptedAnnotations));
+    }
+  });
+
   it("has the guard under --reuse-values, which brings the first release's defaults and none of ours", () => {
     const reused = {
       guard: null,

@@ -5,6 +5,7 @@ import { renew } from '../../src/attach/identity.js';
 import { Registry } from '../../src/convert/registry.js';
 import { webhooksFor } from '../../src/guard/webhooks.js';
 import { configurationPath } from '../../src/kube/guard.js';
+import { defineConversion } from '../../src/convert/define.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
 import { BACKDATING, readCertificates } from '../../src/pki/inspect.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
@@ -159,8 +160,9 @@ describeCluster('attaching', () => {
     });
 
     it('leave a detached CRD alone until the mark is removed', async (context) => {
-      const { crd, createCrd, replica, conversion, bundle } = site('detached', context);
-      await createCrd(undefined, { [DETACHED_ANNOTATION]: 'true' });
+      const { crd, replica, conversion, bundle } = site('detached', context);
+      const single = widgetCrd('detached.example.com', ['v1']);
+      await cluster.installCrd({ ...single, metadata: { name: crd, annotations: { [DETACHED_ANNOTATION]: 'true' } } });
       const one = await replica({ takeOver: [crd] });
       await until(() => one.ready);
       context.expect(await conversion()).toEqual({ strategy: 'None' });
@@ -168,6 +170,44 @@ describeCluster('attaching', () => {
       await cluster.request('PATCH', crdPath(crd), { metadata: { annotations: null } });
       await until(bundle);
       context.expect(one.isGuarded).toBe(true);
+    });
+
+    it.for(['none', 'declared'])('attach a detached CRD whose versions differ again: %s', async (name, context) => {
+      const { crd, service, createCrd, replica, bundle } = site(`again-${name}`, context);
+      await createCrd(name === 'none' ? undefined : pointingAt({ service }), { [DETACHED_ANNOTATION]: 'true' });
+      const one = await replica();
+      await until(bundle);
+      const { annotations } = (await cluster.request('GET', crdPath(crd))).body.metadata;
+      context.expect([annotations[DETACHED_ANNOTATION], one.isGuarded]).toEqual([undefined, true]);
+    });
+
+    it.for(['webhook', 'injector'])('never take a detached CRD from another %s', async (name, context) => {
+      const { crd, createCrd, replica, conversion } = site(`other-${name}`, context);
+      const stanza = name === 'webhook' ? pointingAt({ url: 'https://127.0.0.1:1/convert' }) : { strategy: 'None' };
+      const injection = name === 'injector' && { 'cert-manager.io/inject-ca-from': 'a/b' };
+      await createCrd(stanza, { [DETACHED_ANNOTATION]: 'true', ...injection });
+      const one = await replica({ takeOver: [crd] });
+      await until(() => one.ready);
+      await one.said('leaving the CRD alone');
+      context.expect([await conversion(), one.isGuarded]).toEqual([stanza, false]);
+    });
+
+    it("are not ready while the chart's guard misses a stash that the config adopts", async (context) => {
+      const { crd, service, createCrd, replica } = site('adopting', context);
+      const name = 'crdshift.default.adopting';
+      const webhooks = (keys: string[]) => webhooksFor(crd, 'mutate', { service }, undefined, keys);
+      await createCrd();
+      await cluster.request('POST', configurationPath('mutate'), { metadata: { name }, webhooks: webhooks([]) });
+      const conversion = defineConversion({ name: crd, adopt: { annotation: 'a.io/stash', version: 'v2' } });
+      const conversions = new Map([[crd, conversion.between('v1', 'v2')]]);
+      const one = await replica({
+        guard: true,
+        config: { conversions, fingerprints: new Map([[crd, 'a']]), release: '1' },
+      });
+      await one.said('guard.adoptedAnnotations');
+      context.expect(one.ready).toBe(false);
+      await cluster.request('PATCH', configurationPath('mutate', name), { webhooks: webhooks(['a.io/stash']) });
+      await until(() => one.ready);
     });
 
     it("fill in the guard's caBundle, and keep their certificate until it trusts the next", async (context) => {

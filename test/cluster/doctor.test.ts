@@ -15,7 +15,7 @@ const days = (from: number, to: number) => ({ now: Date.now() + from * DAY, life
 describeCluster('doctor and detach', () => {
   const cluster = useCluster();
   const install = useGadgets(cluster);
-  const doctor = (...args: string[]) => runHere('doctor', [`--kubeconfig=${cluster.kubeconfig}`, ...args]);
+  const doctor = (...args: string[]) => runHere('doctor', [`--kubeconfig=${cluster.kubeconfig}`, '--dependents=none', ...args]);
   /** The apiserver takes a moment to follow a change to a CRD, and 30 s to give up a cache that cannot be filled. */
   const expectFinding = (name: string, pattern: RegExp) =>
     expect
@@ -38,9 +38,16 @@ describeCluster('doctor and detach', () => {
       '  v1  served, storage, can be listed',
       '  v2  served, can be listed',
       '  v3  served, can be listed',
-      '\nNo faults in 1 CRD.\n',
+      ...['v1', 'v2', 'v3'].map((version) => `  ${version}: N, 0 open watches`),
+      '\nRequests and watches are those of one apiserver since it started. Other apiservers have their own.',
+      'No faults in 1 CRD.\n',
     ].join('\n');
-    expect(await doctor()).toEqual({ code: 0, stdout, stderr: '' });
+    const result = await doctor();
+    expect({ ...result, stdout: result.stdout.replace(/\d+ requests?/g, 'N') }).toEqual({
+      code: 0,
+      stdout,
+      stderr: '',
+    });
     const reader = await kubeconfigWith(cluster, 'reader', [
       { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] },
     ]);

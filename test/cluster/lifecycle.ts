@@ -22,6 +22,8 @@ export function useGadgets(cluster: Cluster) {
     versions = ['v1', 'v2', 'v3'],
     edit = (s: string) => s,
     guard = false,
+    // A search of the whole cluster takes some hundred requests.
+    searches = false,
   } = {}) => {
     const group = `g${++groups}.example.com`;
     const name = `gadgets.${group}`;
@@ -83,7 +85,8 @@ export function useGadgets(cluster: Cluster) {
       /** With `input`, as a process. */
       run: (command: string, args: string[] = [], input?: string) => {
         const quick = ['migrate', 'retire'].includes(command) ? ['--settle=200ms', '--rate=100000'] : [];
-        const words = [name, `--kubeconfig=${cluster.kubeconfig}`, ...quick];
+        const narrow = !searches && ['doctor', 'retire'].includes(command) ? ['--dependents=none'] : [];
+        const words = [name, `--kubeconfig=${cluster.kubeconfig}`, ...quick, ...narrow];
         if (input !== undefined) return crdshift([command, ...words, ...args], { cwd, input });
         const config = command === 'retire' ? [`--config=${join(cwd, 'crdshift.config.mjs')}`] : [];
         return runHere(command, [...words, ...config, ...args]);
@@ -102,7 +105,7 @@ export async function ok<T extends { code: number }>(reply: Promise<T>) {
 }
 
 /** The flag for a kubeconfig of a ServiceAccount that has only these rules. */
-export async function kubeconfigWith(cluster: Cluster, account: string, rules: object[]) {
+export async function kubeconfigWith(cluster: Cluster, account: string, rules: any[]) {
   const create = async (path: string, body: object) =>
     (await ok(cluster.request('POST', path, { metadata: { name: account }, ...body }))).body;
   const [rbac, accounts] = ['/apis/rbac.authorization.k8s.io/v1', '/api/v1/namespaces/default/serviceaccounts'];
@@ -111,7 +114,9 @@ export async function kubeconfigWith(cluster: Cluster, account: string, rules: o
   const subjects = [{ kind: 'ServiceAccount', namespace: 'default', name: account }];
   await create(`${rbac}/clusterrolebindings`, { subjects, roleRef: { kind: 'ClusterRole', name: account } });
   const { token } = (await create(`${accounts}/${account}/token`, { spec: {} })).status;
-  await until(async () => (await request({ ...cluster.plane, token }, 'GET', crdPath('none'))).code === 404);
+  const { resourceNames = ['none'] } = rules.find(({ apiGroups }) => apiGroups?.includes('apiextensions.k8s.io')) ?? {};
+  const probe = () => request({ ...cluster.plane, token }, 'GET', crdPath(resourceNames[0]));
+  await until(async () => [200, 404].includes((await probe()).code));
   const config = JSON.parse(readFileSync(cluster.kubeconfig, 'utf8'));
   const file = join(folder(), 'kubeconfig');
   writeFileSync(file, JSON.stringify({ ...config, users: [{ name: 'admin', user: { token } }] }));

@@ -18,10 +18,21 @@ export function useWebhooks(cluster: Cluster) {
 }
 
 /** Has the apiserver call the guard at this URL for one CRD, in place of any earlier one, and waits until it does. */
-export async function registerGuard(cluster: Cluster, crd: any, webhook: Pick<Webhook, 'url' | 'ca' | 'metrics'>) {
+export async function registerGuard(
+  cluster: Cluster,
+  crd: any,
+  webhook: Pick<Webhook, 'url' | 'ca' | 'metrics'>,
+  stashKeys: string[] = [],
+) {
   const { name } = crd.metadata;
   for (const phase of PHASES) {
-    const webhooks = webhooksFor(name, phase, { url: guardPathOf(webhook.url, phase), caBundle: btoa(webhook.ca) });
+    const webhooks = webhooksFor(
+      name,
+      phase,
+      { url: guardPathOf(webhook.url, phase), caBundle: btoa(webhook.ca) },
+      undefined,
+      stashKeys,
+    );
     await cluster.request('DELETE', configurationPath(phase, name));
     const { code, text } = await cluster.request('POST', configurationPath(phase), { metadata: { name }, webhooks });
     if (code !== 201) throw new Error(text);

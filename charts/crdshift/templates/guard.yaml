@@ -13,11 +13,12 @@
 ({{ include "crdshift.annotated" .object }} && {{ .object }}.metadata.annotations.exists(k, {{ $differs }}{{ .isEntry }}))
 {{- end }}
 
-{{- /* The conditions for one CRD, by phase and webhook, as JSON. */}}
+{{- /* Takes a CRD's name and the keys of stashes. Gives the conditions by phase and webhook, as JSON. */}}
 {{- define "crdshift.conditions" -}}
-{{- $plural := (splitn "." 2 .)._0 }}
-{{- $group := (splitn "." 2 .)._1 }}
+{{- $plural := (splitn "." 2 .crd)._0 }}
+{{- $group := (splitn "." 2 .crd)._1 }}
 {{- $isEntry := printf "k.contains('.%s.crdshift1/') && k.startsWith(request.kind.kind.lowerAscii() + '.')" (sha256sum $group | trunc 6) }}
+{{- with .stashKeys }}{{ $isEntry = printf "(k in %s || %s)" (toJson .) $isEntry }}{{ end }}
 {{- $gains := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "object" "other" "oldObject") }}
 {{- $loses := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "oldObject" "other" "object") }}
 {{- $changesEntries := printf "(%s || %s)" $gains $loses }}
@@ -27,18 +28,24 @@
 
 {{- $isStatus := "(has(request.subResource) && request.subResource != '')" }}
 {{- $isGoing := "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" }}
-{{- $mayPatchCrd := printf "authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s').check('patch').allowed()" . }}
+{{- $mayPatchCrd := printf "authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s').check('patch').allowed()" .crd }}
 {{- $isRetire := printf "(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && %s)" $mayPatchCrd }}
 {{- $mayUpdateStatus := printf "authorizer.group('%s').resource('%s').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()" $group $plural }}
 {{- $isRestore := printf "(oldObject == null && %s)" $mayUpdateStatus }}
 
+{{- $applied := "%s.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')" }}
+{{- $oldApplied := printf $applied "oldObject" }}
+{{- $wasSameVersion := printf `%s.startsWith('{"apiVersion":"' + object.apiVersion + '"')` $oldApplied }}
+{{- $appliesNewVersion := printf "(%s && %s && %s != '' && %s != %s && !%s)" (include "crdshift.annotated" "oldObject") (include "crdshift.annotated" "object") $oldApplied $oldApplied (printf $applied "object") $wasSameVersion }}
+
 {{- $strict := printf "%s && !%s && !%s && !%s" $changesEntries $isStatus $isGoing $isRetire }}
 {{- $mutate := dict "strict" (printf "%s && !%s" $strict $isRestore) }}
-{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s) && !%s" $isStatus $changesEntries $hasEntries $isRetire) }}
+{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s || %s) && !%s" $isStatus $changesEntries $hasEntries $appliesNewVersion $isRetire) }}
 {{- $validate := dict "strict" $strict "lenient" (printf "!%s || %s || %s" $changesEntries $isStatus $isGoing) }}
 {{- dict "mutate" $mutate "validate" $validate | toJson }}
 {{- end }}
 
+{{- $stashKeys := dig "adoptedAnnotations" list (.Values.guard | default dict) }}
 {{- with $port := include "crdshift.guardPort" . }}
 {{- range $phase, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
 ---
@@ -50,7 +57,7 @@ metadata:
 webhooks:
   {{- range $crd := $.Values.crds }}
   {{- $name := splitn "." 2 $crd }}
-  {{- $conditions := get (include "crdshift.conditions" $crd | fromJson) $phase }}
+  {{- $conditions := get (include "crdshift.conditions" (dict "crd" $crd "stashKeys" $stashKeys) | fromJson) $phase }}
   {{- range $webhook := list "strict" "lenient" }}
   - name: {{ $webhook }}.{{ $crd }}
     admissionReviewVersions: [v1]

@@ -29,6 +29,8 @@ export interface GuardKeeper {
 }
 
 export interface GuardContext {
+  /** By CRD, the annotation that its conversion adopts. */
+  readonly stashKeys: ReadonlyMap<string, string | undefined>;
   readonly client: KubeClient;
   readonly rotation: Rotation;
   readonly log: AttachLog;

@@ -1,4 +1,5 @@
-import { PHASES } from '../../guard/webhooks.js';
+import { CrdshiftError } from '../../errors.js';
+import { countsAsEntry, PHASES, strictWebhookNameOf } from '../../guard/webhooks.js';
 import { FIRST_RELEASE, installedNameOf, UNPROTECTED, type AdmissionWebhook } from '../../kube/guard.js';
 import type { ServiceTarget } from '../target.js';
 import { FollowedConfiguration, type GuardContext, type GuardKeeper, type Trust } from './configuration.js';
@@ -38,12 +39,28 @@ export class InstalledGuard implements GuardKeeper {
 
     const { webhooks = [] } = current;
     const own = webhooks.filter((webhook) => this.#isOwn(webhook));
+    const uncovered = this.#findUncoveredStash(own);
+    if (uncovered) {
+      this.#context.report(uncovered.within(configuration.where));
+      return 'pending';
+    }
     const caBundle = configuration.bundleFor(own);
     if (own.every(({ clientConfig }) => clientConfig.caBundle === caBundle)) return 'trusted';
     const filled = webhooks.map((webhook) =>
       own.includes(webhook) ? { ...webhook, clientConfig: { ...webhook.clientConfig, caBundle } } : webhook,
     );
     return configuration.write({ webhooks: filled }, own);
+  }
+
+  /** The chart cannot read the config. If the guard is not called for a stash, writers could drop or forge it. */
+  #findUncoveredStash(webhooks: readonly AdmissionWebhook[]): CrdshiftError | undefined {
+    for (const [crdName, key] of this.#context.stashKeys) {
+      const strict = webhooks.find(({ name }) => name === strictWebhookNameOf(crdName));
+      if (!key || !strict || countsAsEntry(strict, key)) continue;
+      const help = `add it to the chart's guard.adoptedAnnotations; until then this replica is not ready`;
+      return new CrdshiftError('attach-refused', `the config adopts ${key}, which the guard does not cover`, { help });
+    }
+    return undefined;
   }
 
   #isOwn({ clientConfig: { service } }: AdmissionWebhook): boolean {

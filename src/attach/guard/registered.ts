@@ -71,8 +71,10 @@ export class RegisteredGuard implements GuardKeeper {
     const { name, uid } = realCrds[0]!.metadata;
     const clientConfig = { url, caBundle: configuration.bundleFor(own) };
     const xrdName = crd.generated && name;
+    const stashKey = this.#context.stashKeys.get(crd.metadata.name);
+    const stashKeys = stashKey ? [stashKey] : [];
     const webhooks = [
-      ...realCrds.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName)),
+      ...realCrds.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName, stashKeys)),
       ...(xrdName && phase === 'mutate' ? [xrdWebhookFor(xrdName, clientConfig)] : []),
     ].map((webhook) => asStored(webhook, phase));
     const isOwned = current?.metadata.ownerReferences?.some((owner) => owner.uid === uid);

@@ -1,12 +1,15 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
 import { ConversionError, describe, splitApiVersion, versionNameOf } from '../../convert/error.js';
+import { isKnownStashKey } from '../../convert/stashes.js';
 import { CrdshiftError } from '../../errors.js';
+import type { FieldPath } from '../../json/field.js';
 import { get, type Json, type JsonObject } from '../../json/value.js';
 import { kindsOf } from '../../schema/crd.js';
 import { quote } from '../../text/shell.js';
 import type { Origins } from '../../yaml/matching.js';
 import { InstrumentedConversion } from '../instrumented.js';
 import { isOfKind, nearMiss } from '../recognition.js';
+import { findUnreadStashes } from '../stashes.js';
 import { FieldMap } from './fields/field-map.js';
 import { upgrade, type Upgrade } from './upgrade.js';
 
@@ -82,12 +85,31 @@ export class ManifestConverter {
     return nearMiss(object, this.#conversions);
   }
 
+  /** What to say about other webhooks' stashes in an object, of whatever version, that the config does not adopt. */
+  notesOnStashes(object: JsonObject): string[] {
+    const compiled = this.#conversionOf(object);
+    const stashes = compiled ? findUnreadStashes(compiled, object) : [];
+    return stashes.map(({ message, help }) => `${describe(object, this.version)}: ${message}; ${help}`);
+  }
+
+  /** Whether this is the place of a stash, which is no manifest of its own. */
+  isStash(path: FieldPath): boolean {
+    const key = String(path.at(-1));
+    const isAdopted = this.#conversions.some(({ conversion }) => conversion.options.adopt?.annotation === key);
+    return path.at(-2) === 'annotations' && (isAdopted || isKnownStashKey(key));
+  }
+
   /** Converts an object that `isOld`. */
   convert(manifest: JsonObject): Verdict {
     const target = this.#targetOf(manifest)!;
     let result: Upgrade;
     try {
-      result = upgrade(target, manifest, this.version, this.#remainder === 'keep');
+      result = upgrade(
+        target,
+        this.#conversionOf(manifest)!.adoptStash(manifest),
+        this.version,
+        this.#remainder === 'keep',
+      );
     } catch (error) {
       if (error instanceof ConversionError) return { notes: [], problems: [error] };
       throw error;
@@ -103,6 +125,10 @@ export class ManifestConverter {
       notes: [...lossNotes, ...result.notes].map((note) => `${title}: ${note}`),
       problems: [...this.#dataLoss(result, refused, manifest), ...this.#refusal(result, manifest)],
     };
+  }
+
+  #conversionOf(object: JsonObject): CompiledConversion | undefined {
+    return this.#conversions.find((compiled) => isOfKind(object, compiled));
   }
 
   #targetOf(object: JsonObject): InstrumentedConversion | undefined {

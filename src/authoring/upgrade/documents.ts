@@ -45,7 +45,7 @@ export function convertDocuments(
     void findings.push({ path, innerLine, leftover });
 
   function visit(value: Json, path: FieldPath, position: Position): Json {
-    if (options.isHandled?.(path) || isOwnApiVersion(value, path)) return value;
+    if (options.isHandled?.(path) || isOwnApiVersion(value, path) || converter.isStash(path)) return value;
     if (typeof value === 'string') return converter.namesGroup(value) ? visitText(value, path, position) : value;
     if (isList(value)) return mapItems(value, (item, index) => visit(item, [...path, index], position));
     if (!isObject(value)) return value;
@@ -67,6 +67,7 @@ export function convertDocuments(
     // Embedded YAML is often no manifest, such as the `kind` and `group` in an annotation of kustomize's.
     const note = options.isEmbedded ? undefined : converter.nearMiss(object);
     if (note) findings.push({ path, note });
+    findings.push(...converter.notesOnStashes(object).map((text) => ({ path, note: text })));
     if (!converter.isOld(object)) return object;
     const sign = options.signOfPatch?.(object);
     if (!sign) return convertObject(object, path, options.isEmbedded ?? false);

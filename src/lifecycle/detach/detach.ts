@@ -2,16 +2,19 @@ import { CrdshiftError } from '../../errors.js';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { ApiError } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { fieldsNotIn } from '../../schema/differences.js';
+import { applyDefaults } from '../../schema/defaults.js';
 import { ANY, shapesOf } from '../../schema/shape.js';
+import { findSchemaDifference } from '../../schema/version-difference.js';
 import { stringifyJson } from '../../json/text.js';
-import { equal } from '../../json/value.js';
+import { equal, type Json } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { dryRunCrdPatch, requireServedStorage, updateCrd } from '../job/crd.js';
 import { hasWebhook, oldStoredOf, servedOf, storageOf } from '../job/versions.js';
 import type { Job } from '../job/job.js';
-import { namespacedName, readObject } from '../job/objects.js';
+import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
+import { WebhookProbe } from '../job/probe.js';
+import { migrate, MIGRATION_NEEDS } from '../migrate/migrate.js';
 import { describeFields, SavedFields } from '../job/saved.js';
 import { sweep } from '../job/sweep.js';
 import { AffectedObjects } from '../job/affected.js';
@@ -30,7 +33,8 @@ export function isDetached(crd: Crd): boolean {
 export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
   const { name } = crd.metadata;
   const [through, ...others] = hasWebhook(crd) ? servedOf(crd) : [];
-  await requirePermissions(job.client, crd, { crd: ['patch'], objects: through ? ['get', 'list'] : [] });
+  const objects = needsRewrite(crd) ? MIGRATION_NEEDS.objects : ['get', 'list'];
+  await requirePermissions(job.client, crd, { crd: ['patch'], objects: through ? objects : [] });
   const refusal = (message: string, help: string): CrdshiftError =>
     new CrdshiftError('unsafe-operation', message, { where: name, help: `${help}; nothing was changed` });
   const retire = `keep one version, and end the others with \`crdshift retire ${name} VERSION\``;
@@ -48,10 +52,19 @@ export async function checkDetachment(job: Job, crd: Crd): Promise<void> {
   await requireNoSavedValues(job, crd, through);
 }
 
+/** No object can be compared in a version that is not served. It may be stored so, whatever `storedVersions` says. */
+function needsRewrite(crd: Crd): boolean {
+  return hasWebhook(crd) && crd.spec.versions.length > 1 && crd.spec.versions.some(({ served }) => !served);
+}
+
 /** Compares each object across versions, since a webhook may change values even between equal schemas. */
 async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void> {
   const through = storageOf(crd);
   const others = servedOf(crd).filter((version) => version !== through);
+  const probe = new WebhookProbe(job.client, crd);
+  const shapes = shapesOf(crd);
+  const fieldsOf = (item: Item, version: string): Json =>
+    applyDefaults({ ...item, metadata: null }, shapes.get(version) ?? ANY);
   job.progress.say('Checking that every object reads the same in every version');
   const { failed } = await sweep(job, crd, {
     through,
@@ -60,10 +73,12 @@ async function requireSameInAll(job: Job, crd: Crd, help: string): Promise<void>
       for (const version of others) {
         const other = await readObject(job.client, crd, version, item);
         if (!other) continue;
-        if (other.metadata.resourceVersion !== item.metadata.resourceVersion) {
+        const returned = (await probe.roundTrip(item, version)) ?? other;
+        if ([other, returned].some(({ metadata }) => metadata.resourceVersion !== item.metadata.resourceVersion)) {
           throw new ApiError({ code: 409, message: 'it keeps changing while it is compared' }, item.metadata.name);
         }
-        if (!equal({ ...other, apiVersion: item.apiVersion }, item)) {
+        const isKept = equal(fieldsOf(returned, version), fieldsOf(other, version));
+        if (!isKept || !equal({ ...other, apiVersion: item.apiVersion }, item)) {
           throw new CrdshiftError('unsafe-operation', `it reads differently as ${through} and as ${version}`);
         }
       }
@@ -95,6 +110,7 @@ async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promis
 
 /** Returns the CRD to strategy None, provided that its versions are still those that were checked. */
 export async function detach(job: Job, checked: Crd): Promise<void> {
+  if (needsRewrite(checked)) await migrate(job, checked, false);
   const fingerprint = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
   await updateCrd(job, checked.metadata.name, (crd) => {
     if (fingerprint(crd) === fingerprint(checked)) return isDetached(crd) ? undefined : DETACH_PATCH;
@@ -103,18 +119,4 @@ export async function detach(job: Job, checked: Crd): Promise<void> {
       help: 'run this again; nothing was changed',
     });
   });
-}
-
-/** The first way in which a version's fields are not those of the storage version, in words. */
-export function findSchemaDifference(crd: Crd): string | undefined {
-  const shapes = shapesOf(crd);
-  const storage = storageOf(crd);
-  const storageShape = shapes.get(storage) ?? ANY;
-  for (const [version, shape] of shapes) {
-    const extra = fieldsNotIn(shape, storageShape);
-    if (extra.length > 0) return `${storage} cannot hold ${firstFew(extra)} of ${version}`;
-    const missing = fieldsNotIn(storageShape, shape);
-    if (missing.length > 0) return `${version} cannot hold ${firstFew(missing)} of ${storage}`;
-  }
-  return undefined;
 }

@@ -3,7 +3,7 @@ import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
 import { hasWebhook, oldStoredOf, storageOf } from '../job/versions.js';
-import { findSchemaDifference } from '../detach/detach.js';
+import { findSchemaDifference } from '../../schema/version-difference.js';
 import { finding, type DoctorFinding } from './finding.js';
 
 const EXPIRY_NOTICE = 30 * 24 * 3_600_000;
@@ -27,13 +27,23 @@ export function* diagnoseDefinition(crd: Crd): Generator<DoctorFinding> {
   }
 
   if (isMarkedDetached(crd) && crd.spec.versions.length > 1 && (hasWebhook(crd) || difference)) {
-    const message = `the CRD needs a webhook, but ${DETACHED_ANNOTATION} keeps \`serve --attach\` away from it`;
-    yield finding('warning', 'detached', message, `run \`kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-\``);
+    const message = hasWebhook(crd)
+      ? `the CRD names a webhook, but ${DETACHED_ANNOTATION} keeps \`serve --attach\` away from it`
+      : `the CRD needs a webhook again, and no \`serve --attach\` has attached it and removed ${DETACHED_ANNOTATION}`;
+    const help = `run \`kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-\`, and check that the webhook runs`;
+    yield finding('warning', 'detached', message, help);
   }
 
   if (oldStoredOf(crd).length > 0) {
     const message = `objects may still be stored as ${oldStoredOf(crd).join(' or ')}, which cannot be removed until they are ${storageOf(crd)}`;
     yield finding('warning', 'old-stored-version', message, `run \`crdshift migrate ${name}\``);
+  }
+
+  for (const { name: version, served, storage } of crd.spec.versions) {
+    if (served || storage || oldStoredOf(crd).includes(version)) continue;
+    const message = `status.storedVersions lacks ${version}, but a failed StorageVersionMigration or a person may have trimmed it`;
+    const help = `remove the version with \`crdshift retire ${name} ${version}\`, which rewrites every object first`;
+    yield finding('note', 'unproven-migration', message, help);
   }
 
   if (!hasWebhook(crd)) return;

@@ -1,16 +1,21 @@
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
-import { servedOf } from '../job/versions.js';
+import { WebhookProbe } from '../job/probe.js';
+import { servedOf, storageOf } from '../job/versions.js';
 import { MetadataStats } from './metadata-stats.js';
 import { diagnoseDefinition } from './definition.js';
 import { SavedValueCheck } from './entries.js';
 import { finding, type DoctorFinding } from './finding.js';
 import type { GuardCheck, ObjectsSeen } from './guard.js';
 import { diagnoseListing } from './listing.js';
+import type { Readers, VersionUse } from '../readers/readers.js';
+import type { ReferenceCheck } from './references.js';
+import { StashCheck } from './stashes.js';
+import { diagnoseValidity } from './validity.js';
 import { diagnoseService } from './service.js';
 
-export interface VersionReport {
+export interface VersionReport extends VersionUse {
   readonly name: string;
   readonly served: boolean;
   readonly storage: boolean;
@@ -30,9 +35,17 @@ export interface Diagnosis {
   readonly findings: readonly DoctorFinding[];
 }
 
+/** What is read of the whole cluster, once for all CRDs. */
+export interface ClusterChecks {
+  readonly guard: GuardCheck;
+  readonly readers: Readers;
+  readonly references: ReferenceCheck;
+}
+
 /** Checks any CRD, whichever webhook it uses. It sends only GET requests and dry runs. */
-export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck): Promise<Diagnosis> {
-  const findings = [...diagnoseDefinition(crd)];
+export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChecks): Promise<Diagnosis> {
+  const { guard, readers, references } = checks;
+  const findings = [...diagnoseDefinition(crd), ...references.diagnose(crd)];
   const ifPermitted = async (what: string, check: () => Promise<void>): Promise<void> => {
     try {
       await check();
@@ -48,12 +61,16 @@ export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck):
 
   const listable = new Map<string, boolean>();
   const allStats: MetadataStats[] = [];
+  const stashes = new StashCheck(crd);
   let sample: ObjectsSeen['sample'];
   await ifPermitted('the objects', async () => {
     for (const version of servedOf(crd)) {
       const stats = new MetadataStats(crd, version);
-      const fault = await diagnoseListing(client, crd, version, (item) => {
+      // A probe passes through the storage version, whose faults would be blamed on this one.
+      const probe = listable.get(storageOf(crd)) ? new WebhookProbe(client, crd) : undefined;
+      const fault = await diagnoseListing(client, crd, version, probe, (item) => {
         stats.add(item);
+        stashes.add(item, version);
         if (!item.metadata.deletionTimestamp) sample ??= { item, version };
       });
       if (fault) findings.push(fault);
@@ -63,6 +80,9 @@ export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck):
     }
   });
   const readable = servedOf(crd).filter((version) => listable.get(version));
+  findings.push(...stashes.findings(readable));
+  const invalid = readable.includes(storageOf(crd)) && (await diagnoseValidity(client, crd));
+  if (invalid) findings.push(invalid);
   // The storage version comes first, and its entries are the ones that etcd holds.
   if (readable.length > 0 && allStats[0]?.hasEntries) {
     const entries = new SavedValueCheck(client, crd, readable);
@@ -79,7 +99,7 @@ export async function diagnose(client: KubeClient, crd: Crd, guard: GuardCheck):
 
   const versions = crd.spec.versions.map(({ name, served = false, storage = false, deprecated = false }) => {
     const stored = crd.status?.storedVersions?.includes(name) ?? false;
-    return { name, served, storage, stored, deprecated, listable: listable.get(name) };
+    return { name, served, storage, stored, deprecated, listable: listable.get(name), ...readers.of(crd, name) };
   });
   const strategy = crd.spec.conversion?.strategy ?? 'None';
   return { crd: crd.metadata.name, strategy, versions, objects: fullest?.objects, findings };

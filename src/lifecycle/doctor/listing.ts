@@ -6,6 +6,7 @@ import { counted, printable } from '../../text/wording.js';
 import { hasWebhook, servedOf } from '../job/versions.js';
 import { listObjects, namespacedName, readObject, type Item } from '../job/objects.js';
 import { isWebhookDown, OVERLOAD_TEXT } from '../job/outage.js';
+import type { WebhookProbe } from '../job/probe.js';
 import { forEachConcurrently } from '../job/sweep.js';
 import { AffectedObjects } from '../job/affected.js';
 import { finding, type DoctorFinding } from './finding.js';
@@ -42,13 +43,16 @@ export async function diagnoseListing(
   client: KubeClient,
   crd: Crd,
   version: string,
+  probe: WebhookProbe | undefined,
   see: (item: Item) => void,
 ): Promise<DoctorFinding | undefined> {
   const versions = [...new Set([version, ...servedOf(crd)])];
   const failed = new AffectedObjects();
-  const probe = async (item: Item): Promise<void> => {
+  const read = async (item: Item): Promise<void> => {
     try {
-      see((await readObject(client, crd, version, item)) ?? item);
+      const view = await readObject(client, crd, version, item);
+      await probe?.roundTrip(item, version);
+      see(view ?? item);
     } catch (error) {
       if (!hasStatus(error, 500) || isWebhookDown(error)) throw error;
       failed.add(namespacedName(item), error.message);
@@ -59,9 +63,9 @@ export async function diagnoseListing(
   let more = false;
   try {
     for await (const page of listObjects(client, crd, { versions, brief: true })) {
-      // A list may come from the apiserver's cache. Only a get tests the webhook as it is now.
+      // A list may come from the apiserver's cache, and so says nothing of the webhook as it is now.
       if (page.version === version && !hasWebhook(crd)) page.items.forEach(see);
-      else await forEachConcurrently(page.items, 8, probe);
+      else await forEachConcurrently(page.items, 8, read);
       more = failed.count >= ENOUGH && Boolean(page.metadata.continue);
       if (more) break;
     }
@@ -75,7 +79,8 @@ export async function diagnoseListing(
   const message = `${version} cannot be listed or watched, because ${objects} cannot be converted to it`;
   const help =
     'edit or delete them through a version that reads them, or fix the converter and try it with `crdshift check --cluster`';
-  return finding('error', 'unconvertible', message, help, failed);
+  const reasons = failed.objects.map(({ reason }) => reason);
+  return finding('error', 'unconvertible', message, help + noteOnCorruption(reasons), failed);
 }
 
 function explainFailure(error: CrdshiftError, version: string): DoctorFinding {
@@ -84,9 +89,15 @@ function explainFailure(error: CrdshiftError, version: string): DoctorFinding {
     // Skip the URL, since its query has the word `timeout`.
     const cause = error.message.replace(/^.*? failed: (Post "[^"]*")?/s, '');
     const remedy = REMEDIES.find(([text]) => text.test(cause))?.[1] ?? DEFAULT_REMEDY;
-    return finding('error', 'webhook-unreachable', message, remedy);
+    return finding('error', 'webhook-unreachable', message, remedy + noteOnCorruption([message]));
   }
   const help =
     'if objects are stored in a version that the CRD has lost, add it back with served: false and run `crdshift retire`';
   return finding('error', 'unlistable', message, `${help}; otherwise see the logs of the webhook and the apiserver`);
+}
+
+/** From Kubernetes 1.37, the apiserver has this name for any object that it failed to convert. */
+function noteOnCorruption(messages: readonly string[]): string {
+  const isNamed = messages.some((message) => message.includes('corrupt object'));
+  return isNamed ? '. A "corrupt object" is intact in etcd: do not force its deletion' : '';
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
 import { pathOf } from '../job/crd.js';
-import { oldStoredOf, servedOf } from '../job/versions.js';
+import { servedOf } from '../job/versions.js';
 import { readObject, unlessDeleted, type Item } from '../job/objects.js';
 import { agreesWith, type SavedField, type SavedFields } from '../job/saved.js';
 import { fieldsNotSavedIn, overridesIn, withoutDefaulted } from './overrides.js';
@@ -29,8 +29,7 @@ export class OutdatedFinder {
   async find(stored: Item, version: string, view: Item): Promise<SavedField[]> {
     const dropped = await this.#droppedOverrides(version, view);
     if (dropped.length === 0) return [];
-    const outdated = withoutDefaulted(this.#saved, dropped, stored, version);
-    return oldStoredOf(this.#crd).length > 0 ? this.#withoutEdited(stored, outdated) : outdated;
+    return this.#withoutEdited(stored, withoutDefaulted(this.#saved, dropped, stored, version));
   }
 
   async #droppedOverrides(version: string, view: Item): Promise<SavedField[]> {

@@ -22,6 +22,11 @@ export class AffectedObjects implements Affected {
     if (this.count <= KEPT) this.objects.push({ object, reason: printable(reason) });
   }
 
+  addAll({ count, objects }: Affected): void {
+    for (const { object, reason } of objects) this.add(object, reason);
+    this.count += count - objects.length;
+  }
+
   /** `claim` makes the message from a count such as `3 objects`. */
   throwIfAny(code: ErrorCode, claim: (objects: string) => string, help: string): void {
     if (this.count > 0) throw new ObjectsError(code, claim(counted(this.count, 'object')), this, help);

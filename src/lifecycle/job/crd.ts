@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { crdPath, resourcePath } from '../../kube/names.js';
@@ -67,6 +68,11 @@ export function apiVersionOf(crd: Crd, version: string): string {
 export function pathOf({ spec }: Crd, version: string, object?: { name: string; namespace?: string }): string {
   const { name, namespace } = object ?? {};
   return resourcePath({ group: spec.group, version, plural: spec.names.plural, namespace, name });
+}
+
+/** How discovery names a kind's storage version. */
+export function storageVersionHashOf(group: string, version: string, kind: string): string {
+  return hash('sha256', `${group}/${version}/${kind}`, 'buffer').subarray(0, 8).toString('base64');
 }
 
 /** What discovery says of the resource in this version. `undefined` if the apiserver does not serve it. */

@@ -35,7 +35,10 @@ export async function findDataLoss(
   lost: AffectedObjects,
   dropData: boolean,
 ): Promise<void> {
-  for (const version of oldStoredOf(crd)) {
+  // `storedVersions` may have been trimmed by hand, or after a migration that failed. So all served versions count.
+  const versions = new Set([...oldStoredOf(crd), ...servedOf(crd)]);
+  versions.delete(storageOf(crd));
+  for (const version of versions) {
     const lostOf = loss(version);
     if (!lostOf) continue;
     if (!servedOf(crd).includes(version)) {

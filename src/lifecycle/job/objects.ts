@@ -1,7 +1,7 @@
 import type { KubeClient, Page } from '../../kube/client.js';
 import { hasStatus } from '../../kube/status.js';
 import type { ManagedFields } from '../../ownership/managed-fields.js';
-import type { Crd } from '../../schema/crd.js';
+import type { Crd, OwnerReference } from '../../schema/crd.js';
 import type { JsonObject } from '../../json/value.js';
 import { pathOf } from './crd.js';
 import { isWebhookDown } from './outage.js';
@@ -15,6 +15,7 @@ export type Item = JsonObject & {
     readonly resourceVersion: string;
     readonly deletionTimestamp?: string;
     readonly annotations?: Readonly<Record<string, string>>;
+    readonly ownerReferences?: readonly (OwnerReference & JsonObject)[];
     readonly managedFields?: readonly ManagedFields[];
   };
 };
@@ -34,7 +35,8 @@ export interface ObjectPage extends Page<Item> {
   readonly version: string;
 }
 
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+/** An aggregated API may have only whole objects. */
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 export function namespacedName({ metadata: { namespace, name } }: Item): string {
   return namespace ? `${namespace}/${name}` : name;
@@ -80,4 +82,12 @@ export async function unlessDeleted<T>(crd: Crd, request: Promise<T>): Promise<T
 
 export function readObject(client: KubeClient, crd: Crd, version: string, item: Item): Promise<Item | undefined> {
   return unlessDeleted(crd, client.get<Item>(pathOf(crd, version, item.metadata)));
+}
+
+/** An object's metadata, for credentials that may list it and not get it. */
+export async function findByName(client: KubeClient, crd: Crd, version: string, item: Item): Promise<Item | undefined> {
+  const { name, namespace = '' } = item.metadata;
+  const query = { fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` };
+  const path = pathOf(crd, version, { name: '', namespace });
+  return (await client.get<Page<Item>>(path, { query, accept: METADATA_ONLY })).items?.[0];
 }

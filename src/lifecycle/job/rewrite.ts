@@ -1,7 +1,8 @@
 import { versionNameOf } from '../../convert/error.js';
 import { CrdshiftError } from '../../errors.js';
+import { FIELD_MANAGER } from '../../kube/names.js';
 import { ApiError } from '../../kube/status.js';
-import type { Crd } from '../../schema/crd.js';
+import type { Crd, OwnerReference } from '../../schema/crd.js';
 import { pathOf } from './crd.js';
 import { pathsOf, type ManagedFields } from '../../ownership/managed-fields.js';
 import { dryRunQuery, type Job } from './job.js';
@@ -9,7 +10,8 @@ import { unlessDeleted, type Item } from './objects.js';
 import { waitUntil } from './outage.js';
 
 export interface MetadataPatch {
-  readonly annotations?: Readonly<Record<string, null>>;
+  readonly annotations?: Readonly<Record<string, string | null>>;
+  readonly ownerReferences?: readonly OwnerReference[];
   readonly managedFields?: readonly ManagedFields[];
 }
 
@@ -19,12 +21,13 @@ export interface Rewrite {
   readonly change?: MetadataPatch | undefined;
   readonly dryRun?: boolean;
   readonly verify?: Verifier;
+  readonly fieldManager?: string;
 }
 
 /** Checks the whole object that the apiserver returns, first for the dry run and then for the write. It may throw. */
 export type Verifier = (result: Item, isWritten: boolean) => void;
 
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
 /**
  * Patches one object's metadata. Returns the apiserver's answer, or `undefined` if the object has been deleted.
@@ -32,10 +35,10 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v
  * 1.37 it keeps the old ones). So the patch is sent as a dry run first, and both answers are checked.
  */
 export async function rewrite(job: Job, crd: Crd, item: Item, task: Rewrite): Promise<Item | undefined> {
-  const { through, change, dryRun, verify } = task;
+  const { through, change, dryRun, verify, fieldManager = FIELD_MANAGER } = task;
   const path = pathOf(crd, through, item.metadata);
   const patch = (metadata: object, isDryRun: boolean = false): Promise<Item | undefined> => {
-    const options = { ...(!verify && { accept: METADATA_ONLY }), query: dryRunQuery(isDryRun) };
+    const options = { ...(!verify && { accept: METADATA_ONLY }), query: { ...dryRunQuery(isDryRun), fieldManager } };
     return unlessDeleted(crd, job.client.patch<Item>(path, 'merge', { metadata }, options));
   };
 

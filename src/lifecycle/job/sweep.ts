@@ -15,6 +15,10 @@ export interface Sweep {
   readonly brief?: boolean;
   /** Runs again on a fresh copy after a conflict or an outage. Any other CrdshiftError fails only this object. */
   visit(item: Item): Promise<void> | void;
+  /** Gets that copy. By default it is a get of the whole object. */
+  readonly reread?: (item: Item) => Promise<Item | undefined>;
+  /** Names an object that failed. */
+  readonly nameOf?: (item: Item) => string;
   /** Runs after each page. A throw ends the sweep. */
   checkpoint?(): Promise<void>;
 }
@@ -25,7 +29,12 @@ const RETRIES: Readonly<Record<number, number>> = { 409: 20, 500: 2 };
 /** Visits every object, within the job's limits. It holds one page at a time. */
 export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<{ objects: number; failed: AffectedObjects }> {
   const { client, concurrency, pageSize, progress } = job;
-  const { through, brief = false } = task;
+  const {
+    through,
+    brief = false,
+    nameOf = namespacedName,
+    reread = (item) => readObject(client, crd, through, item),
+  } = task;
   const failed = new AffectedObjects();
   let objects = 0;
 
@@ -34,7 +43,7 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<{ objects:
     let attempts = 0;
     const attempt = async (): Promise<void> => {
       attempts++;
-      const item = canUseListed && attempts === 1 ? listed : await readObject(client, crd, through, listed);
+      const item = canUseListed && attempts === 1 ? listed : await reread(listed);
       if (item) await task.visit(item);
     };
     for (let retries = 0; ; retries++) {
@@ -43,7 +52,7 @@ export async function sweep(job: Job, crd: Crd, task: Sweep): Promise<{ objects:
       } catch (error) {
         if (!(error instanceof CrdshiftError) || isOutage(error)) throw error;
         const allowed = error instanceof ApiError ? (RETRIES[error.status.code] ?? 0) : 0;
-        if (retries >= allowed) return failed.add(namespacedName(listed), error.message);
+        if (retries >= allowed) return failed.add(nameOf(listed), error.message);
         await sleep(Math.random() * 50 * (retries + 1));
       }
     }

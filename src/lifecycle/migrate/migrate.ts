@@ -1,3 +1,5 @@
+import type { KubeClient } from '../../kube/client.js';
+import { crdPath, CRDS_PATH } from '../../kube/names.js';
 import type { Crd } from '../../schema/crd.js';
 import { dryRunCrdPatch, readCrd, requireServedStorage, updateCrd } from '../job/crd.js';
 import { hasWebhook, oldStoredOf, storageOf } from '../job/versions.js';
@@ -7,7 +9,7 @@ import { Fixer } from '../fix/fixer.js';
 import type { Item } from '../job/objects.js';
 import { retryOnOutage } from '../job/outage.js';
 import { requirePermissions } from '../job/permissions.js';
-import { rewrite } from '../job/rewrite.js';
+import { StorageWriter } from './store.js';
 import { awaitStorageVersion, guardStorageVersion } from './storage.js';
 import { sweep } from '../job/sweep.js';
 import { AffectedObjects, type Affected } from '../job/affected.js';
@@ -17,6 +19,8 @@ export interface Migration {
   /** The versions that leave `status.storedVersions`. */
   readonly trimmed: readonly string[];
   readonly objects: number;
+  /** How many objects gained defaults of the storage version. */
+  readonly defaulted: number;
   /** How many objects had saved values that became real fields. */
   readonly fixed: number;
   /** The objects whose saved values could not be checked. */
@@ -24,6 +28,20 @@ export interface Migration {
 }
 
 export const MIGRATION_NEEDS = { objects: ['get', 'list', 'patch'], status: ['patch'] };
+
+/** The names of the CRDs that have an old stored version: of all, or of those among `names` that exist. */
+export async function findUnmigrated(client: KubeClient, names: readonly string[]): Promise<string[]> {
+  // Small pages, since one CRD can be a megabyte.
+  const crds =
+    names.length > 0
+      ? await Promise.all(names.map((name) => client.find<Crd>(crdPath(name))))
+      : client.list<Crd>(CRDS_PATH, { query: { limit: 20 } });
+  const unmigrated = new Set<string>();
+  for await (const crd of crds) {
+    if (crd && oldStoredOf(crd).length > 0) unmigrated.add(crd.metadata.name);
+  }
+  return [...unmigrated];
+}
 
 /** Refuses a migration that could not finish, or would lose data. Writes nothing. */
 export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Promise<void> {
@@ -43,16 +61,20 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
 /** Rewrites every object in the storage version, fixes it if need be, and trims `status.storedVersions`. */
 export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migration> {
   const fixer = new Fixer(job, crd, dryRun);
+  const writer = new StorageWriter(job, crd);
+  let defaulted = 0;
   const objects = await migrateStorage(job, crd, {
     dryRun,
-    brief: true,
+    brief: !writer.hasDefaults,
     async rewriteObject(item) {
-      const stored = await rewrite(job, crd, item, { through: storageOf(crd), dryRun });
-      if (stored) await fixer.fix(stored);
+      const stored = await writer.write(item, { dryRun });
+      if (!stored) return;
+      await fixer.fix(stored);
+      if (writer.gainsDefaults(item)) defaulted++;
     },
   });
   const { fixed, notChecked } = fixer;
-  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, fixed, notChecked };
+  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, defaulted, fixed, notChecked };
 }
 
 interface StorageMigration {

@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError } from '../../errors.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
-import { apiVersionOf, discover } from '../job/crd.js';
+import { apiVersionOf, discover, storageVersionHashOf } from '../job/crd.js';
 import { storageOf } from '../job/versions.js';
 import type { Job } from '../job/job.js';
 import { retryOnOutage, waitUntil } from '../job/outage.js';
@@ -34,7 +33,7 @@ export async function awaitStorageVersion(job: Job, crd: Crd): Promise<void> {
   job.progress.say(
     `Waiting until discovery shows ${storage} as stored, then ${job.settle / 1000} s for other apiservers`,
   );
-  const expected = hash('sha256', `${storage}/${crd.spec.names.kind}`, 'buffer').subarray(0, 8).toString('base64');
+  const expected = storageVersionHashOf(crd.spec.group, storageOf(crd), crd.spec.names.kind);
   const shown = async (): Promise<boolean> =>
     (await discover(job.client, crd, storageOf(crd)))?.storageVersionHash === expected;
   await waitUntil(job, shown, timedOut('discovery'));

@@ -3,13 +3,12 @@ import { prepareConversions } from '../../config/prepare.js';
 import { defineConversion, type Conversion } from '../../convert/define.js';
 import { findUnroutable } from '../../convert/wiring.js';
 import { CrdshiftError } from '../../errors.js';
-import { DETACHED_ANNOTATION } from '../../kube/names.js';
 import type { Crd } from '../../schema/crd.js';
 import { formatField } from '../../json/field.js';
 import type { JsonObject } from '../../json/value.js';
-import { counted, firstFew } from '../../text/wording.js';
+import { firstFew } from '../../text/wording.js';
 import { requireServedStorage } from '../job/crd.js';
-import { hasVersion, hasWebhook, oldStoredOf, servedOf, storageOf, versionNamesOf } from '../job/versions.js';
+import { hasVersion, hasWebhook, servedOf, storageOf, versionNamesOf } from '../job/versions.js';
 import { findDataLoss, pruningOf, type LossFinder } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
 import { RetirementFixer } from './fixer.js';
@@ -18,14 +17,22 @@ import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
 import { dryRunCrdChanges } from './retire.js';
 import { Retirement } from './retirement.js';
-import { rewrite } from '../job/rewrite.js';
+import type { KindChoice } from '../dependents/kinds.js';
+import { WebhookProbe } from '../job/probe.js';
+import { StorageWriter } from '../migrate/store.js';
+import { countedWatches, describeUse, Readers, type VersionUse } from '../readers/readers.js';
+import { planDependents } from './dependents.js';
+import { convertManifest, oldManifestOf } from './last-applied.js';
 import { sweep } from '../job/sweep.js';
-import { AffectedObjects, linesOf } from '../job/affected.js';
+import { AffectedObjects } from '../job/affected.js';
 
 export interface RetireOptions {
   /** The file of the config that the webhook runs. */
   readonly config?: string;
   readonly dropData?: boolean;
+  readonly dependents?: KindChoice;
+  readonly auditLog?: readonly string[];
+  readonly ignoreWatches?: boolean;
 }
 
 /** What a retirement will do. */
@@ -41,55 +48,37 @@ export interface RetirePlan {
   /** How many objects have annotations to clear. */
   readonly annotated: number;
   readonly lost: AffectedObjects;
+  /** How many objects gain defaults of the storage version. */
+  readonly defaulted: number;
+  /** How many objects have a last-applied annotation to convert. */
+  readonly applied: number;
+  /** The objects whose last-applied annotation does not convert, and stays. */
+  readonly unconvertedApplies: AffectedObjects;
+  /** The kinds whose ownerReferences move, each with its number of objects. */
+  readonly dependents: ReadonlyMap<string, number>;
+  /** Who uses each version of the CRD. */
+  readonly use: readonly (VersionUse & { readonly name: string })[];
+  /** What `use` cannot show. */
+  readonly caveat: string;
 }
 
 /** How many objects are read through every version, to check that the webhook runs this config. */
 const COMPARED = 25;
 
 /** Makes every check, with a dry run for each object, and throws if the version cannot be retired. Writes nothing. */
-export async function planRetirement(
-  job: Job,
-  crd: Crd,
-  version: string,
-  { config, dropData = false }: RetireOptions,
-): Promise<RetirePlan> {
+export async function planRetirement(job: Job, crd: Crd, version: string, options: RetireOptions): Promise<RetirePlan> {
+  const { config, dropData = false, auditLog = [] } = options;
   requireRetirable(crd, version);
   const conversion = hasWebhook(crd) ? await loadConversionOf(crd, config) : withoutWebhook(crd, version);
   requireRoutes(crd, version, conversion);
   await requirePermissions(job.client, crd, { ...MIGRATION_NEEDS, crd: ['patch'] });
+  const readers = await Readers.read(job.client, auditLog, (text) => job.progress.say(text));
+  if (!options.ignoreWatches) requireUnwatched(crd, version, readers);
 
   const retirement = new Retirement(conversion, crd, version);
-  const { through } = retirement;
   await dryRunCrdChanges(job, retirement);
-  const fixer = new RetirementFixer(job, retirement, dropData);
-  const managers = new Map<string, number>();
-  const lost = new AffectedObjects();
-  let fixed = 0;
-  let servesAgain = false;
-  let annotated = 0;
-  let compared = 0;
-
-  job.progress.say('Dry run: changing every object');
-  const { objects, failed } = await sweep(job, crd, {
-    through,
-    async visit(item) {
-      if (hasWebhook(crd) && compared++ < COMPARED) await requireAgreement(job, retirement, item);
-      const fix = await fixer.dryRun(item);
-      const cleanup = retirement.cleanupOf(fix.result, item);
-      await rewrite(job, crd, item, { through, change: cleanup.change, dryRun: true });
-      for (const manager of cleanup.managers) managers.set(manager, (managers.get(manager) ?? 0) + 1);
-      if (fix.versions.length > 0) fixed++;
-      if (fix.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
-      if (cleanup.change?.annotations) annotated++;
-      if (cleanup.lost.length > 0) lost.add(namespacedName(item), cleanup.lost.join(', '));
-    },
-  });
-  const help = 'fix that and run this again; nothing was changed';
-  failed.throwIfAny('unsafe-operation', (count) => `${version} cannot be retired because of ${count}:`, help);
-  // Without a config, a mistyped version looks like one that is retired already. Refuse it if others could be meant.
-  const isKnown = hasWebhook(crd) || hasVersion(crd, version) || managers.size > 0;
-  if (!isKnown && crd.spec.versions.length > 1) throw noSuchVersion(crd, version);
-
+  const changes = await dryRunObjects(job, retirement, dropData);
+  const { lost } = changes;
   if (conversion.options.remainder === false && hasVersion(crd, version)) {
     await findDataLoss(job, crd, hasWebhook(crd) ? roundTripLoss(retirement) : pruningOf(crd), lost, dropData);
   }
@@ -101,44 +90,67 @@ export async function planRetirement(
       `${first}move the values to fields that survive, or pass --drop-data; nothing was changed`,
     );
   }
-  return { retirement, objects, managers, fixed, servesAgain, annotated, lost };
+  const dependents = await planDependents(job, retirement, options.dependents);
+
+  // A mistyped version looks like one that is retired already. Refuse it if others could be meant.
+  const isInConfig = hasWebhook(crd) && conversion.edges.some(({ from, to }) => from === version || to === version);
+  const hasTraces = changes.managers.size > 0 || dependents.size > 0 || changes.applied > 0;
+  const isKnown = isInConfig || hasVersion(crd, version) || hasTraces;
+  if (!isKnown && (hasWebhook(crd) || crd.spec.versions.length > 1)) throw noSuchVersion(crd, version);
+  const use = versionNamesOf(crd).map((name) => ({ name, ...readers.of(crd, name) }));
+  return { retirement, ...changes, dependents, use, caveat: readers.caveat };
 }
 
-/** The steps that `retire` will take, in words. */
-export function describePlan(plan: RetirePlan): string[] {
-  const { retirement, objects, managers, fixed, servesAgain, annotated, lost } = plan;
-  const { crd, version, endsWebhook } = retirement;
-  const moves = [...managers].map(([name, count]) => `${JSON.stringify(name)} (${counted(count, 'object')})`);
-  const exists = hasVersion(crd, version);
-  const cleared = endsWebhook ? 'all remainder annotations' : `the remainder annotations of ${version}`;
-  return [
-    exists && `rewrite ${counted(objects, 'object')} as ${storageOf(crd)}, and trim status.storedVersions`,
-    servesAgain && `serve ${version} again, since the next step writes through it`,
-    fixed > 0 && `fix ${counted(fixed, 'object')}, turning values that were saved in annotations into fields`,
-    (servesAgain || servedOf(crd).includes(version)) && `stop serving ${version}`,
-    moves.length > 0 && `move the managedFields of ${firstFew(moves.sort(), 10)} to a surviving version`,
-    annotated > 0 && `clear ${cleared} from ${counted(annotated, 'object')}`,
-    lost.count > 0 && ['drop these values:', ...linesOf(lost)].join('\n       '),
-    exists && `remove ${version} from the CRD`,
-    endsWebhook && 'return to conversion strategy None, since one version is left',
-  ].filter((step) => step !== false);
+type ObjectChanges = Omit<RetirePlan, 'retirement' | 'dependents' | 'use' | 'caveat'>;
+
+async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<ObjectChanges> {
+  const { crd, version, through } = retirement;
+  const writer = new StorageWriter(job, crd);
+  const probe = new WebhookProbe(job.client, crd);
+  const fixer = new RetirementFixer(job, retirement, dropData);
+  const managers = new Map<string, number>();
+  const lost = new AffectedObjects();
+  const unconvertedApplies = new AffectedObjects();
+  let defaulted = 0;
+  let applied = 0;
+  let fixed = 0;
+  let servesAgain = false;
+  let annotated = 0;
+  let compared = 0;
+
+  job.progress.say('Dry run: changing every object');
+  const { objects, failed } = await sweep(job, crd, {
+    through,
+    async visit(item) {
+      if (hasWebhook(crd) && compared++ < COMPARED) await requireAgreement(job, retirement, probe, item);
+      const fix = await fixer.dryRun(item);
+      const cleanup = retirement.cleanupOf(fix.result, item);
+      await writer.write(item, { change: cleanup.change, dryRun: true });
+      for (const manager of cleanup.managers) managers.set(manager, (managers.get(manager) ?? 0) + 1);
+      if (fix.versions.length > 0) fixed++;
+      if (fix.versions.some((name) => !servedOf(crd).includes(name))) servesAgain = true;
+      if (cleanup.change?.annotations) annotated++;
+      if (cleanup.lost.length > 0) lost.add(namespacedName(item), cleanup.lost.join(', '));
+      if (writer.gainsDefaults(item)) defaulted++;
+      const manifest = oldManifestOf(retirement, item);
+      if (manifest && convertManifest(retirement, manifest)) applied++;
+      else if (manifest) unconvertedApplies.add(namespacedName(item), 'the steps refuse its manifest');
+    },
+  });
+  const help = 'fix that and run this again; nothing was changed';
+  failed.throwIfAny('unsafe-operation', (count) => `${version} cannot be retired because of ${count}:`, help);
+  return { objects, managers, fixed, servesAgain, annotated, lost, defaulted, applied, unconvertedApplies };
 }
 
-/** What the user's own files must say afterwards, or the next deploy brings the version back. */
-export function followUpOf(retirement: Retirement): string[] {
-  const { crd, version, isWaypoint } = retirement;
-  const manifest = `In the CRD's manifest, delete the item "name: ${version}" from spec.versions.`;
-  if (retirement.endsWebhook) {
-    return [
-      manifest,
-      `Delete spec.conversion there too. Before the CRD gains another version, remove its annotation ${DETACHED_ANNOTATION}.`,
-    ];
-  }
-  if (!hasWebhook(crd)) return [manifest];
-  const edges = isWaypoint
-    ? `Keep the edges of ${version} in the config: the other versions convert through it.`
-    : `The config no longer needs its edge to ${version}.`;
-  return [manifest, edges];
+function requireUnwatched(crd: Crd, version: string, readers: Readers): void {
+  const use = readers.of(crd, version);
+  if (!use.watches || !servedOf(crd).includes(version)) return;
+  const claim = `${version} has ${countedWatches(use.watches)}, and those clients would stop getting events:`;
+  const find = use.clients ? '' : ' (--audit-log FILE names them)';
+  throw new CrdshiftError('unsafe-operation', [claim, ...describeUse([{ name: version, ...use }])].join('\n    '), {
+    where: crd.metadata.name,
+    help: `move the clients to another version${find}, or pass --ignore-watches; nothing was changed`,
+  });
 }
 
 /** The config's conversion for a CRD of the cluster. */
@@ -163,8 +175,6 @@ function requireRetirable(crd: Crd, version: string): void {
 }
 
 function requireRoutes(crd: Crd, version: string, { edges, file }: Conversion): void {
-  const isNamed = edges.some(({ from, to }) => from === version || to === version);
-  if (!isNamed && !hasVersion(crd, version)) throw noSuchVersion(crd, version);
   const stranded = findUnroutable(edges, versionNamesOf(crd));
   if (stranded.length === 0) return;
   throw new CrdshiftError('unsafe-operation', `no edge of the config leads to ${stranded.join(' or ')}`, {
@@ -189,10 +199,11 @@ function withoutWebhook(crd: Crd, version: string): Conversion {
 }
 
 /** Throws if the webhook converts this object differently from the config. */
-async function requireAgreement(job: Job, retirement: Retirement, item: Item): Promise<void> {
+async function requireAgreement(job: Job, retirement: Retirement, probe: WebhookProbe, item: Item): Promise<void> {
   const { crd, through, preview, conversion } = retirement;
   const keepsRemainder = conversion.options.remainder !== false;
   for (const version of servedOf(crd).filter((name) => name !== through)) {
+    await probe.roundTrip(item, version);
     const real = await readObject(job.client, crd, version, item);
     if (real?.metadata.resourceVersion !== item.metadata.resourceVersion) continue;
     const local = preview.before(item, version);
@@ -202,7 +213,7 @@ async function requireAgreement(job: Job, retirement: Retirement, item: Item): P
       return [...new Set([...unseen, ...preview.missing(local, view, version)])];
     };
     let fields = differencesFrom(real);
-    if (fields.length > 0 && keepsRemainder && oldStoredOf(crd).length > 0) {
+    if (fields.length > 0 && keepsRemainder) {
       // An object stored in an old version may not have been converted via `through`, where entries become fields.
       const lasting = new Set(differencesFrom(preview.before(preview.before(real, through), version)));
       fields = fields.filter((field) => lasting.has(field));

@@ -1,4 +1,7 @@
 import { bodyOf, mapOf } from '../../steps/body.js';
+import type { TryConvert } from '../../convert/adopt.js';
+import { ConversionError } from '../../convert/error.js';
+import type { RemainderAnnotations } from '../../remainder/annotations.js';
 import type { Conversion } from '../../convert/define.js';
 import { CompiledConversion } from '../../convert/compiled.js';
 import { Registry } from '../../convert/registry.js';
@@ -29,6 +32,25 @@ export class Preview {
     return this.#before.convert(object, version).object;
   }
 
+  /** As `before`. */
+  readonly tryConvert: TryConvert = (object, version) => {
+    try {
+      return this.before(object, version);
+    } catch (error) {
+      if (error instanceof ConversionError) return undefined;
+      throw error;
+    }
+  };
+
+  get annotations(): RemainderAnnotations {
+    return this.#compiled.annotations;
+  }
+
+  /** The object with entries in place of a stash that the config adopts. */
+  adopted<T extends JsonObject>(object: T): T {
+    return this.#compiled.adoptStash(object) as T;
+  }
+
   /** What a version will show of the object after the retirement. */
   after(object: JsonObject, version: string): JsonObject {
     return this.#after.convert(object, version).object;
@@ -49,7 +71,7 @@ export class Preview {
 
   /** The object's body, with its defaults and without the remainder annotations. */
   contentOf(object: JsonObject, version: string): Json {
-    const annotations = this.#compiled.annotations.take(mapOf(object, 'annotations')).own;
+    const annotations = this.#compiled.annotations.take(mapOf(this.adopted(object), 'annotations')).own;
     return this.defaulted({ ...bodyOf(object), metadata: { labels: mapOf(object, 'labels'), annotations } }, version);
   }
 

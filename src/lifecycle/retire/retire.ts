@@ -12,6 +12,11 @@ import { DETACH_PATCH } from '../detach/detach.js';
 import type { Job } from '../job/job.js';
 import { refuseLateLoss, RetirementFixer } from './fixer.js';
 import { migrateStorage, trimPatch } from '../migrate/migrate.js';
+import { StorageWriter } from '../migrate/store.js';
+import type { KindChoice } from '../dependents/kinds.js';
+import { moveDependents } from './dependents.js';
+import { handBackFields } from './keep-owners.js';
+import { convertLastApplied } from './last-applied.js';
 import type { Item } from '../job/objects.js';
 import { retryOnOutage, waitUntil } from '../job/outage.js';
 import type { Retirement } from './retirement.js';
@@ -21,16 +26,28 @@ import { sweep } from '../job/sweep.js';
 const MAX_PASSES = 5;
 
 /** Carries out a retirement that `planRetirement` has checked. Each step leaves a working CRD, and can be repeated. */
-export async function retire(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
+export async function retire(
+  job: Job,
+  retirement: Retirement,
+  dropData: boolean,
+  dependents?: KindChoice,
+): Promise<void> {
   const { crd, version } = retirement;
-  // The version was removed by hand, and left its managers behind.
-  if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
+  // The version is gone already, and has left managers or references behind.
+  if (!hasVersion(crd, version)) {
+    await cleanObjects(job, retirement, dropData);
+    return moveDependents(job, retirement, dependents);
+  }
 
   const current = await retryOnOutage(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
-  await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(job, retirement, item) });
+  const writer = new StorageWriter(job, crd);
+  await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(writer, retirement, item) });
   await fixObjects(job, retirement, dropData);
+  await moveDependents(job, retirement, dependents);
   await setServed(job, retirement, false);
+  // Until a moment ago, a controller could still create dependents through the version.
+  await moveDependents(job, retirement, dependents);
   await cleanObjects(job, retirement, dropData);
 
   job.progress.say(`Removing ${version} from the CRD`);
@@ -77,14 +94,13 @@ async function setServed(job: Job, retirement: Retirement, served: boolean): Pro
 }
 
 /** Stores an object in the storage version. The result can be compared only if nobody else wrote it meanwhile. */
-async function rewriteAndVerify(job: Job, retirement: Retirement, item: Item): Promise<void> {
-  const { crd, through } = retirement;
+async function rewriteAndVerify(writer: StorageWriter, retirement: Retirement, item: Item): Promise<void> {
   const planned = (): readonly string[] => retirement.cleanupOf(retirement.fixOf(item).result, item).lost;
   try {
-    await rewrite(job, crd, item, { through, change: {}, verify: verifierOf(retirement, item, planned) });
+    await writer.write(item, { change: {}, verify: verifierOf(retirement, item, planned) });
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
-    await rewrite(job, crd, item, { through });
+    await writer.write(item, {});
   }
 }
 
@@ -133,8 +149,10 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
         if (!dropData) refuseLateLoss(retirement, lost);
         // Annotations do not call for another pass, since any write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;
-        if (!change) return;
-        await rewrite(job, crd, item, { through, change, verify: verifierOf(retirement, item, () => lost) });
+        const verify = verifierOf(retirement, item, () => lost);
+        const cleaned = change ? await rewrite(job, crd, item, { through, change, verify }) : item;
+        const finished = cleaned && (await handBackFields(job, crd, cleaned, through));
+        if (finished) await convertLastApplied(job, retirement, { ...item, metadata: finished.metadata });
       },
     });
     failed.throwIfAny(

@@ -1,10 +1,10 @@
-import { bodyOf, objectOf } from '../../steps/body.js';
+import { bodyOf, mapOf, objectOf } from '../../steps/body.js';
 import type { Conversion } from '../../convert/define.js';
 import { ConversionError, versionNameOf } from '../../convert/error.js';
 import { reachableFrom } from '../../convert/routes.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
-import { equal, type Json, type JsonObject } from '../../json/value.js';
+import { equal, keysOf, type Json, type JsonObject } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { apiVersionOf } from '../job/crd.js';
 import {
@@ -61,9 +61,9 @@ export class Retirement {
   readonly obsolete: ObsoleteFields;
   readonly judge: LossJudge;
   /** The versions that managers can move to, newest first, since their manifests are most likely to use that next. */
-  readonly #managerTargets: readonly string[];
-  /** The versions whose managers move. */
-  readonly #leaving: readonly string[];
+  readonly managerTargets: readonly string[];
+  /** The versions whose managers, references and last-applied manifests move. */
+  readonly leaving: readonly string[];
   /** The version, and the versions that were retired earlier and lie on the route to it. */
   readonly #gone: readonly string[];
   /** Whether a route between two survivors passes through one of those, so that some of their entries must stay. */
@@ -81,10 +81,10 @@ export class Retirement {
     this.saved = new SavedFields(crd);
     this.obsolete = new ObsoleteFields(conversion, crd, this.survivors);
 
-    this.#managerTargets = servedOf(rest).sort((a, b) => Number(isOlder(a, b)) - Number(isOlder(b, a)));
+    this.managerTargets = servedOf(rest).sort((a, b) => Number(isOlder(a, b)) - Number(isOlder(b, a)));
     // While any manager names a missing version, a patch erases all owners. So all such managers move in one patch.
     const missing = conversion.edges.flatMap(({ from, to }) => [from, to]).filter((name) => !hasVersion(crd, name));
-    this.#leaving = missing.includes(version) ? missing : [version];
+    this.leaving = missing.includes(version) ? missing : [version];
 
     const routes = reachableFrom(this.through, conversion.edges);
     const stopsTo = (end: string): string[] => routes.get(end)?.map((link) => link.to) ?? [];
@@ -132,22 +132,25 @@ export class Retirement {
   }
 
   /**
-   * The cleanup of a stored object. Loss is judged against `original`, the object before its fix.
+   * The cleanup of a stored object. Loss is judged against `unfixed`, the object before its fix.
    * Throws if the removal would change what a surviving version shows, or if a manager cannot be moved.
    */
-  cleanupOf(item: Item, original: Item = item): Cleanup {
+  cleanupOf(stored: Item, unfixed: Item = stored): Cleanup {
+    const item = this.preview.adopted(stored);
+    const original = this.preview.adopted(unfixed);
     const entries = item.metadata.managedFields ?? [];
-    const moving = entries.filter((entry) => this.#leaving.includes(versionNameOf(entry)));
+    const moving = entries.filter((entry) => this.leaving.includes(versionNameOf(entry)));
     const stale = this.#sharesRoute ? this.#findStale(item) : this.#savedIn(item);
     const cleaned = withoutAnnotations(item, stale);
     const lost = this.saved.keysIn(original).length > 0 ? this.judge.lossBetween(original, cleaned) : [];
-    if (moving.length === 0 && stale.length === 0) return { change: undefined, managers: [], lost };
+    const annotations = patchBetween(mapOf(stored, 'annotations'), mapOf(cleaned, 'annotations'));
+    if (moving.length === 0 && !annotations) return { change: undefined, managers: [], lost };
 
     const moved = mergeEntries(
       entries.flatMap((entry) => (moving.includes(entry) ? this.#move(entry, item, cleaned) : entry)),
     );
     const change = {
-      ...(stale.length > 0 && { annotations: Object.fromEntries(stale.map((key) => [key, null])) }),
+      ...(annotations && { annotations }),
       // A patch clears managedFields with one empty entry. An empty list would be ignored.
       ...(moving.length > 0 && { managedFields: moved.length > 0 ? moved : [{}] }),
     };
@@ -202,7 +205,7 @@ export class Retirement {
       map === 'f:annotations' && this.saved.isKey(key?.slice(2) ?? '');
 
     let best: { survivor: string; paths: SetPath[]; hidden: number } | undefined;
-    for (const survivor of this.#managerTargets) {
+    for (const survivor of this.managerTargets) {
       const to = { body: bodyOf(this.preview.after(cleaned, survivor)), shape: this.preview.shapeOf(survivor) };
       const convert = (body: JsonObject): JsonObject | undefined =>
         this.#tryConvert(objectOf(body, old.apiVersion as string, old), survivor);
@@ -227,4 +230,12 @@ export class Retirement {
       throw error;
     }
   }
+}
+
+/** The merge patch from one set of annotations to another, or `undefined` if they are the same. */
+function patchBetween(before: JsonObject, after: JsonObject): MetadataPatch['annotations'] {
+  const changed = keysOf([before, after]).filter((key) => before[key] !== after[key]);
+  return changed.length > 0
+    ? Object.fromEntries(changed.map((key) => [key, (after[key] as string) ?? null]))
+    : undefined;
 }

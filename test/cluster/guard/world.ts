@@ -63,6 +63,7 @@ export const exported = ({ metadata: { name, annotations }, ...rest }: any) => (
 export interface WorldOptions {
   scope?: string;
   onInvalid?: 'refuse';
+  adopt?: { annotation: string; version: string };
   versions?: Record<string, Record<string, object>>;
   steps?: any[];
 }
@@ -71,16 +72,16 @@ export type World = Awaited<ReturnType<typeof startWorld>>;
 let serial = 0;
 
 export async function startWorld(cluster: Cluster, storage: string, options: WorldOptions = {}) {
-  const { scope = 'Namespaced', onInvalid, versions = { v1: partsOf(false), v2: partsOf(true) } } = options;
+  const { scope = 'Namespaced', onInvalid, adopt, versions = { v1: partsOf(false), v2: partsOf(true) } } = options;
   const { steps = [move('spec.timeout', 'spec.seconds', duration('s'))] } = options;
   const group = `g${serial++}.example.com`;
   const crd = crdOf('Widget', versions, { group, storage });
   crd.spec.scope = scope;
-  const webhook = await startWebhook(defineConversion({ crd, onInvalid }).between('v2', 'v1', ...steps));
+  const webhook = await startWebhook(defineConversion({ crd, onInvalid, adopt }).between('v2', 'v1', ...steps));
   const relay = await startRelay(webhook.port);
   const reachable = { ...webhook, url: `https://127.0.0.1:${relay.port}/convert` };
   await cluster.installCrd(crd, reachable);
-  await registerGuard(cluster, crd, reachable);
+  await registerGuard(cluster, crd, reachable, adopt && [adopt.annotation]);
 
   const { request } = cluster;
   const url = (version: string, name = '', namespace = 'default') =>

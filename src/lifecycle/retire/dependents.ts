@@ -1,0 +1,83 @@
+// The garbage collector finds an owner by the apiVersion in the reference. If that version is not served, the dependent
+// is never collected; and until the collector notices that, it takes the owner for deleted.
+import { CrdshiftError, type ErrorCode } from '../../errors.js';
+import { ApiError } from '../../kube/status.js';
+import type { OwnerReference } from '../../schema/crd.js';
+import { counted } from '../../text/wording.js';
+import type { KindChoice } from '../dependents/kinds.js';
+import { searchDependents, type Found, type SearchResult } from '../dependents/search.js';
+import { ObjectsError } from '../job/affected.js';
+import { apiVersionOf } from '../job/crd.js';
+import type { Job } from '../job/job.js';
+import type { Item } from '../job/objects.js';
+import { handBackFields, rewriteKeepingOwners } from './keep-owners.js';
+import type { Retirement } from './retirement.js';
+
+const REFERENCES = ['f:metadata', 'f:ownerReferences'];
+
+/** Counts the dependents by kind, and tries each one's change as a dry run. Throws if some could be missed. */
+export async function planDependents(
+  job: Job,
+  retirement: Retirement,
+  choice: KindChoice,
+): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  if (choice?.length === 0) return counts;
+  job.progress.say('Looking for dependents, kind by kind');
+  // A job waits out a missing permission, as after an apiserver's restart. Here that is the expected answer.
+  const impatient = { ...job, patience: 0 };
+  const result = await searchDependents(impatient, choice, async (found) => {
+    if (!movedReferencesOf(found.item, retirement)) return;
+    const { name } = found.kind.metadata;
+    // The CRD's own objects have had their dry run. They may refuse this one until they are migrated.
+    if (name !== retirement.crd.metadata.name)
+      await moveReferences(impatient, retirement, found, true).catch(blameObject);
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+  });
+  requireComplete(result, 'unsafe-operation', 'nothing was changed');
+  return counts;
+}
+
+/** Points every reference to the version at the storage version. */
+export async function moveDependents(job: Job, retirement: Retirement, choice: KindChoice): Promise<void> {
+  if (choice?.length === 0) return;
+  job.progress.say(`Moving the ownerReferences that name ${retirement.version}, kind by kind`);
+  const result = await searchDependents(job, choice, (found) => moveReferences(job, retirement, found, false));
+  requireComplete(result, 'migration-incomplete', `${retirement.version} was not removed`);
+}
+
+async function moveReferences(job: Job, retirement: Retirement, found: Found, dryRun: boolean): Promise<void> {
+  const { kind, through } = found;
+  const item = dryRun ? found.item : await handBackFields(job, kind, found.item, through);
+  const ownerReferences = item && movedReferencesOf(item, retirement);
+  if (!item || !ownerReferences) return;
+  await rewriteKeepingOwners(job, kind, item, { through, change: { ownerReferences }, field: REFERENCES, dryRun });
+}
+
+/** `undefined` if none names the version. */
+function movedReferencesOf(item: Item, { crd, leaving, through }: Retirement): OwnerReference[] | undefined {
+  const { ownerReferences = [] } = item.metadata;
+  const isOld = ({ apiVersion, kind }: OwnerReference): boolean =>
+    kind === crd.spec.names.kind && leaving.some((version) => apiVersion === apiVersionOf(crd, version));
+  if (!ownerReferences.some(isOld)) return undefined;
+  return ownerReferences.map((each) => (isOld(each) ? { ...each, apiVersion: apiVersionOf(crd, through) } : each));
+}
+
+/** A denied patch would otherwise end the search of its kind. */
+function blameObject(error: unknown): never {
+  const isDenied = error instanceof ApiError && error.code === 'missing-permission';
+  throw isDenied ? new CrdshiftError('missing-permission', 'these credentials may not patch it') : error;
+}
+
+function requireComplete({ unlisted, failed }: SearchResult, code: ErrorCode, outcome: string): void {
+  if (unlisted.count > 0) {
+    const claim = `${counted(unlisted.count, 'kind')} cannot be searched for dependents:`;
+    const help = `fix that; or name the kinds that can be dependents with --dependents KINDS, or pass --dependents none; ${outcome}`;
+    throw new ObjectsError(code, claim, unlisted, help);
+  }
+  failed.throwIfAny(
+    code,
+    (objects) => `the ownerReferences of ${objects} cannot be changed:`,
+    `grant patch on them, or lift what denies it, and run this again; ${outcome}`,
+  );
+}

@@ -1,0 +1,151 @@
+import { createConverter, defineConversion, duration, move } from 'crdshift';
+import { expect, test } from 'vitest';
+import { convertPaths } from '../../src/authoring/upgrade/files.js';
+import { prepareConversions } from '../../src/config/prepare.js';
+import { findStashes } from '../../src/convert/stashes.js';
+import { findWiringMistakes } from '../../src/convert/wiring.js';
+import { stringifyJson } from '../../src/json/text.js';
+import { crdOf, flag, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
+
+const KEY = 'cluster.x-k8s.io/conversion-data';
+const adopt = { annotation: KEY, version: 'v3' };
+const crd = crdOf('Widget', {
+  v1: { spec: struct({ size: integer, seconds: integer, ports: listMap('name', {}) }) },
+  v2: { spec: struct({ size: integer, seconds: integer, zone: text, ports: listMap('name', {}) }) },
+  v3: { spec: struct({ count: integer, timeout: text, zone: text, ports: listMap('name', { weight: integer }) }) },
+});
+const conversionWith = (options: object) =>
+  defineConversion({ crd, ...options })
+    .between('v1', 'v2')
+    .between('v3', 'v2', move('spec.count', 'spec.size'), move('spec.timeout', 'spec.seconds', duration('s')));
+const { convert }: any = await createConverter(conversionWith({ adopt }));
+const stashed = (version: string, spec: object, stash: unknown) => {
+  const annotations = { [KEY]: typeof stash === 'string' ? stash : stringifyJson(stash), mine: 'x' };
+  return objectOf('Widget', version, { metadata: { name: 'a', annotations }, spec });
+};
+const [web, dns] = [
+  { name: 'web', weight: 2n ** 63n - 1n },
+  { name: 'dns', weight: 2 },
+];
+const SPEC = { count: 3, timeout: '5m', zone: 'eu', ports: [web, dns] };
+const SHOWN = { size: 3, seconds: 300, ports: [{ name: 'web' }, { name: 'dns' }] };
+
+test.for<[string, object, object]>([
+  ['all is restored, spellings too', SHOWN, SPEC],
+  ['an edit wins', { ...SHOWN, size: 4, seconds: 60 }, { ...SPEC, count: 4, timeout: '1m0s' }],
+  ['a deletion wins', { ports: [{ name: 'web' }] }, { zone: 'eu', ports: [web] }],
+])('%s, also by way of a middle version', ([, shown, expected]) => {
+  const object = stashed('v1', shown, { apiVersion: 'example.com/v3', kind: 'Widget', spec: SPEC });
+  const middle = convert(object, 'v2');
+  expect([middle.spec.zone, middle.metadata.annotations[KEY]]).toEqual(['eu', undefined]);
+  for (const result of [convert(object, 'v3'), convert(middle, 'v3')]) {
+    expect([result.spec, result.metadata.annotations.mine, result.metadata.annotations[KEY]]).toEqual([
+      expected,
+      'x',
+      undefined,
+    ]);
+  }
+});
+
+test('a zero value that Go left out is no deletion, and gives way to an edit', () => {
+  const stash = { spec: { count: 0, zone: '', ports: [] } };
+  const object = stashed('v1', {}, stash);
+  for (const source of [object, convert(object, 'v2')]) expect(convert(source, 'v3').spec).toEqual(stash.spec);
+  const edited = convert(stashed('v1', { size: 2 }, stash), 'v3');
+  expect([edited.spec, JSON.stringify(edited.metadata)]).toEqual([
+    { ...stash.spec, count: 2 },
+    expect.not.stringContaining('overruled'),
+  ]);
+});
+
+test('a zero value comes back in an item of an atomic list, beside its hidden fields', async () => {
+  const versionWith = (more) => ({ spec: struct({ rules: listOf(struct({ name: text, on: flag, ...more })) }) });
+  const rules = [
+    { name: 'a', on: false, note: 'x' },
+    { name: 'b', on: true },
+  ];
+  const own = crdOf('Widget', { v1: versionWith({}), v3: versionWith({ note: text }) });
+  const converter: any = await createConverter(defineConversion({ crd: own, adopt }).between('v1', 'v3'));
+  const object = stashed('v1', { rules: [{ name: 'a' }, rules[1]] }, { spec: { rules } });
+  expect(converter.convert(object, 'v3').spec).toEqual({ rules });
+});
+
+test('a stash may name no version or another one, and its metadata is ignored', () => {
+  const bare = convert(stashed('v1', {}, { metadata: { labels: { a: 'b' } }, spec: { zone: 'eu', gone: 1 } }), 'v3');
+  expect([bare.spec.zone, bare.metadata.labels]).toEqual(['eu', undefined]);
+  const older = stashed('v1', { size: 1 }, { apiVersion: 'example.com/v2', spec: { size: 1, zone: 'eu' } });
+  expect(convert(older, 'v3').spec).toEqual({ count: 1, zone: 'eu' });
+});
+
+test("a stash gives way to the object's own version, and to its entries", () => {
+  const own = convert(stashed('v3', { count: 1 }, { spec: SPEC }), 'v1');
+  expect([own.metadata.annotations, convert(own, 'v3').spec]).toEqual([{ mine: 'x' }, { count: 1 }]);
+  const edited = convert(objectOf('Widget', 'v3', { spec: { zone: 'us' } }), 'v1');
+  const annotations = { ...edited.metadata.annotations, [KEY]: '{"spec":{"zone":"eu"}}' };
+  expect(convert({ ...edited, metadata: { annotations } }, 'v3').spec).toEqual({ zone: 'us' });
+});
+
+test.for([
+  '{"spec":',
+  '[]',
+  '{"kind":"Gadget","spec":{"zone":"eu"}}',
+  '{"apiVersion":"example.com/v9","spec":{"zone":"eu"}}',
+  '{"spec":{"zone":"eu","timeout":"soon"}}',
+  `{"spec":{"zone":"eu"},"a":${'['.repeat(20_000)}${']'.repeat(20_000)}}`,
+])('a stash that cannot be adopted stays, and fails nothing: %#', (stash) => {
+  const result = convert(stashed('v1', { size: 1 }, stash), 'v3');
+  expect([result.spec, convert(result, 'v1').metadata.annotations[KEY]]).toEqual([{ count: 1 }, stash]);
+});
+
+test.for<[object, string]>([
+  [{ adopt: KEY }, 'adopt must be { annotation, version }'],
+  [{ adopt: { ...adopt, annotation: "a' || true" } }, 'adopt must be'],
+  [{ adopt: { ...adopt, version: 'v9' } }, 'adopt names v9, which no edge has'],
+  [{ adopt, remainder: false }, 'adopt needs the remainder'],
+])('%j is a mistake', ([options, message]) => {
+  expect(findWiringMistakes(conversionWith(options)).map((mistake) => mistake.message)).toEqual([
+    expect.stringContaining(message),
+  ]);
+});
+
+test('stashes are told from other annotations', () => {
+  const whole = JSON.stringify(objectOf('Widget', 'v3', { spec: {} }));
+  const stashes = {
+    [KEY]: '{"spec":{}}',
+    'internal.upjet.crossplane.io/field-conversions': '{"spec.a":1}',
+    own: whole,
+  };
+  const others = {
+    'kubectl.kubernetes.io/last-applied-configuration': whole,
+    reference: '{"kind":"Widget","name":"a"}',
+    foreign: whole.replace('example.com', 'other.io'),
+  };
+  expect(findStashes({ metadata: { annotations: { ...stashes, ...others } } }, crd)).toEqual(Object.keys(stashes));
+});
+
+test('convert restores an adopted stash, and notes any other without touching it', async () => {
+  const object = stashed(
+    'v2',
+    { size: 3, seconds: 300 },
+    objectOf('Widget', 'v3', { spec: { count: 3, timeout: '5m' } }),
+  );
+  const run = async (options: object, to: string) => {
+    const { compiled } = await prepareConversions([conversionWith(options)]);
+    const { files, notes } = await convertPaths(['-'], compiled, {
+      to,
+      mode: 'print',
+      stdin: Buffer.from(JSON.stringify(object)),
+    });
+    return { ...JSON.parse(files[0]!.text), notes };
+  };
+  expect(await run({ adopt }, 'v3')).toEqual({
+    ...objectOf('Widget', 'v3'),
+    metadata: { name: 'a', annotations: { mine: 'x' } },
+    spec: { count: 3, timeout: '5m' },
+    notes: [],
+  });
+  expect(await run({}, 'v1')).toMatchObject({
+    metadata: object.metadata,
+    notes: [expect.stringMatching(/stay hidden.*adopt/)],
+  });
+});

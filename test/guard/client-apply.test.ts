@@ -1,0 +1,47 @@
+import { defineConversion, fill, move } from 'crdshift';
+import { expect, test } from 'vitest';
+import { LAST_APPLIED } from '../../src/convert/last-applied.js';
+import { mutate } from '../../src/guard/mutate.js';
+import { crdOf, objectOf, struct, text } from '../support/schemas.js';
+import { guardOf } from './support.js';
+
+const crd = crdOf('Widget', {
+  v1: { spec: struct({ from: text, also: text, legacy: text }) },
+  v2: { spec: struct({ allow: struct({ from: text, also: text, level: { ...text, default: 'low' } }), mode: text }) },
+});
+const steps = [move('spec.from', 'spec.allow.from'), move('spec.also', 'spec.allow.also'), fill('spec.mode', 'auto')];
+const { kind } = guardOf(defineConversion({ crd }).between('v1', 'v2', ...steps), crd);
+
+/** What the guard deletes when the manifest goes from `was` in v1 to `is` in v2, and kubectl leaves `live` as it is. */
+function deletions(was: object, is: object, live: object, { write = {}, metadata = {}, sent = live } = {}) {
+  const withManifest = (version: string, manifest: object, spec: object) => {
+    const annotations = { [LAST_APPLIED]: JSON.stringify(objectOf('Widget', version, { spec: manifest })) };
+    return objectOf('Widget', 'v2', { metadata: { name: 'a', annotations, ...metadata }, spec });
+  };
+  const objects = { oldObject: withManifest('v1', was, live), object: withManifest('v2', is, sent) };
+  const { deleted = [] } = mutate(kind, { ...objects, isStatus: false, fieldManager: 'kubectl', ...write });
+  return deleted.map((field) => field.join('.'));
+}
+const allow = { from: 'a', also: 'b', level: 'low' };
+
+test('a dropped field goes, and its struct too unless another writer has a value in it', () => {
+  expect(deletions({ from: 'a', also: 'b' }, { allow: { from: 'a' } }, { allow })).toEqual(['spec.allow.also']);
+  expect(deletions({ from: 'a', also: 'b' }, {}, { allow })).toEqual(['spec.allow']);
+  expect(deletions({ from: 'a' }, {}, { allow })).toEqual(['spec.allow.from']);
+});
+
+test('what the manifest never had stays, as does what this write sets', () => {
+  expect(deletions({ legacy: 'x' }, {}, { mode: 'manual' })).toEqual([]);
+  expect(deletions({ from: 'a' }, {}, { allow }, { sent: { allow: { ...allow, from: 'c' } } })).toEqual([]);
+});
+
+test('only a client-side apply is finished', () => {
+  const managedFields = [{ manager: 'kubectl', operation: 'Apply', apiVersion: 'example.com/v2' }];
+  for (const options of [
+    { write: { fieldManager: undefined } },
+    { write: { isStatus: true } },
+    { metadata: { managedFields } },
+  ]) {
+    expect(deletions({ from: 'a' }, {}, { allow }, options)).toEqual([]);
+  }
+});
