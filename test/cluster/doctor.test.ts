@@ -15,7 +15,8 @@ const days = (from: number, to: number) => ({ now: Date.now() + from * DAY, life
 describeCluster('doctor and detach', () => {
   const cluster = useCluster();
   const install = useGadgets(cluster);
-  const doctor = (...args: string[]) => runHere('doctor', [`--kubeconfig=${cluster.kubeconfig}`, '--dependents=none', ...args]);
+  const doctor = (...args: string[]) =>
+    runHere('doctor', [`--kubeconfig=${cluster.kubeconfig}`, '--dependents=none', ...args]);
   /** The apiserver takes a moment to follow a change to a CRD, and 30 s to give up a cache that cannot be filled. */
   const expectFinding = (name: string, pattern: RegExp) =>
     expect
