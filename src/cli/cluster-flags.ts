@@ -18,7 +18,7 @@ export function addSearchFlags(command: Command): Command {
     .option(
       '--audit-log <file>',
       "name each version's clients from this audit log; may be repeated",
-      (file: string, earlier: readonly string[] = []) => [...earlier, file],
+      (file: string, earlier: readonly string[] | undefined) => [...(earlier ?? []), file],
     );
 }
 

@@ -146,7 +146,7 @@ describeCluster('dependents and readers', () => {
     expect(JSON.stringify(expected)).not.toMatch(/GROUP\/v1|crdshift/);
 
     const random = new Random(22);
-    const { request } = KubeClient.prototype;
+    const request = Reflect.get(KubeClient.prototype, 'request');
     const versions = new Map<string, string>();
     let writesLeft = Infinity;
     let kills = 0;

@@ -151,6 +151,7 @@ describeCluster('migrate', () => {
 
     await unlock();
     expect(JSON.parse((await ok(gadgets.run('migrate', ['--json']))).stdout)).toEqual({
+      defaulted: 0,
       fixed: 0,
       notChecked: { count: 0, objects: [] },
       ok: true,

@@ -226,7 +226,7 @@ describeCluster('taking over and migrating', () => {
     expect(execFileSync('sh', ['-c', script], { env, encoding: 'utf8' })).toBe('default/a\n');
 
     // As from Kubernetes 1.38.
-    const { get } = KubeClient.prototype;
+    const get = Reflect.get(KubeClient.prototype, 'get');
     const spy = vi.spyOn(KubeClient.prototype, 'get').mockImplementation(function (this: KubeClient, path, options) {
       const query = path.includes(`/apis/${gadgets.group}/`) && { resourceVersion: 0 };
       return get.call(this, path, { ...options, query: { ...options?.query, ...query } });

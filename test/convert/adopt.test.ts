@@ -5,6 +5,7 @@ import { prepareConversions } from '../../src/config/prepare.js';
 import { findStashes } from '../../src/convert/stashes.js';
 import { findWiringMistakes } from '../../src/convert/wiring.js';
 import { stringifyJson } from '../../src/json/text.js';
+import { guardOf } from '../guard/support.js';
 import { crdOf, flag, integer, listMap, listOf, objectOf, struct, text } from '../support/schemas.js';
 
 const KEY = 'cluster.x-k8s.io/conversion-data';
@@ -68,6 +69,14 @@ test('a zero value comes back in an item of an atomic list, beside its hidden fi
   const converter: any = await createConverter(defineConversion({ crd: own, adopt }).between('v1', 'v3'));
   const object = stashed('v1', { rules: [{ name: 'a' }, rules[1]] }, { spec: { rules } });
   expect(converter.convert(object, 'v3').spec).toEqual({ rules });
+});
+
+test("the guard keeps a stash's zero values for a writer who drops it, until their field is written", () => {
+  const guard = guardOf(conversionWith({ adopt }), crd);
+  const old = stashed('v1', { seconds: 1 }, { spec: { count: 0, zone: 'eu' } });
+  const dropped = guard.write(old, { ...old, metadata: { name: 'a' }, spec: { seconds: 2 } });
+  expect(guard.convert(dropped, 'v3').spec).toEqual({ count: 0, timeout: '2s', zone: 'eu' });
+  expect(guard.convert(guard.edit(old, { size: 1 }, {}), 'v3').spec).toEqual({ zone: 'eu' });
 });
 
 test('a stash may name no version or another one, and its metadata is ignored', () => {
