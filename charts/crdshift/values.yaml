@@ -2,15 +2,23 @@
 crds: []
 
 # Take those CRDs from another webhook, or from a CA injector, once these pods are ready.
+# A hook gives them back if the apiserver then cannot reach the pods.
 takeOver: false
 
+# The NAME of the Service, the Deployment and the rest. The default is RELEASE or, as a dependency, RELEASE-ALIAS.
+# An upgrade cannot change it.
+fullnameOverride: ''
+
 # The config's text, in one of the two forms: --set-file config.typescript=crdshift.config.ts
-# It may import only crdshift, and types. With neither, the image brings its own.
+# It may import only crdshift, and types. With none of these three, the image brings its own.
 config:
   typescript: ''
   yaml: ''
+  # A ConfigMap with crdshift.config.yaml or crdshift.config.ts, and the files that it imports. The name is a template.
+  # Pods read it when they start, so give it a new name for each change.
+  existingConfigMap: ''
 
-# No image is published: build the Dockerfile and push it.
+# No image is published: build the Dockerfile and push it. global.imageRegistry replaces its registry.
 image:
   repository: crdshift
   # The default is the chart's appVersion.
@@ -25,7 +33,7 @@ tls:
   # cert-manager: the chart creates a Certificate.
   # secret: you keep tls.crt, tls.key and ca.crt in the Secret.
   source: self
-  # The default is RELEASE-tls.
+  # The default is NAME-tls.
   secretName: ''
   # For self and cert-manager. Each is renewed after two thirds of its life.
   # The default is 8760h, or 720h with issuerRef. Keep it within a third of the life of that issuer's CA.
@@ -42,14 +50,12 @@ clientAuth:
   ca: ''
   # The name that the certificate must have, if any.
   name: ''
-  # A TLS Secret with such a certificate, for `helm test`. Without one there is no test.
-  testSecretName: ''
 
 # The pods also serve admission for the CRDs, so that no writer can lose hidden fields, get past validation or
 # take a version down. It is left out below Kubernetes 1.30.
 guard:
   enabled: true
-  # Of the pods and of the Service. The apiserver must be able to reach it.
+  # Of the pods and of the Service. The apiserver must be able to reach it. It may be the same as ports.webhook.
   port: 9444
 
 replicas: 2
@@ -86,12 +92,20 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap with dashboard.json, labelled for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {}
 
 logLevel: info
 # How long a terminating pod goes on serving while it is removed from the Service's endpoints.
 drainSeconds: 5
 # The pods' ports for conversion and metrics, and the Service's port for conversion, which an upgrade cannot change.
 ports: { webhook: 9443, metrics: 8080, service: 443 }
+service:
+  annotations: {}
+# For a cluster whose apiserver cannot reach pod addresses. It takes a node for each replica, with those ports free.
+hostNetwork: false
 # More variables, such as the CRDSHIFT_* form of a flag of `crdshift serve` that the chart does not set.
 env: []
 
@@ -104,11 +118,9 @@ affinity: {}
 # The default spreads the pods over nodes and zones, as far as there are any.
 topologySpreadConstraints: []
 
-# These meet the restricted Pod Security profile. On OpenShift, set runAsUser and runAsGroup to null.
+# These meet the restricted Pod Security profile. The user id is the image's, or the one that OpenShift assigns.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile: { type: RuntimeDefault }
 securityContext:
   allowPrivilegeEscalation: false

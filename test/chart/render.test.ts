@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { collectDefaultMetrics } from 'prom-client';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
 import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
@@ -28,10 +29,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
   it('runs two replicas with a budget, and needs no other operator', () => {
     const { objects, find, container } = render({ guard: { enabled: false } });
     expect(
-      objects
-        .map(({ kind }): string => kind)
-        .toSorted()
-        .join(' '),
+[...new Set(objects.map(({ kind }): string => kind))].toSorted().join(' '),
     ).toBe('ClusterRole ClusterRoleBinding Deployment Pod PodDisruptionBudget Role RoleBinding Service ServiceAccount');
     expect(find('Deployment').spec).toMatchObject({
       replicas: 2,
@@ -67,6 +65,12 @@ describe.skipIf(!hasHelm)('the chart', () => {
   it("has the guard under --reuse-values, which brings the first release's defaults and none of ours", () => {
     const reused = {
       guard: null,
+      service: null,
+      dashboard: null,
+      hostNetwork: null,
+      fullnameOverride: null,
+      config: { existingConfigMap: null },
+      clientAuth: { testSecretName: '' },
       admissionPolicy: { enabled: false, actions: ['Deny'] },
       tls: { certLifetime: '8760h' },
     };
@@ -108,7 +112,6 @@ describe.skipIf(!hasHelm)('the chart', () => {
       clientCa: '/etc/crdshift/client-ca.crt',
       clientName: 'proxy',
     });
-    expect(flagsOf(find('Pod').spec.containers[0])).toMatchObject({ selfTest: true, certDir: '/etc/crdshift' });
     expect(find('Role').rules).toMatchObject([
       { resources: ['secrets'], resourceNames: ['mine'], verbs: ['get', 'list', 'watch'] },
       { resources: ['leases'], resourceNames: ['widgets-replicas'], verbs: ['get', 'create', 'patch'] },
@@ -146,13 +149,93 @@ describe.skipIf(!hasHelm)('the chart', () => {
     [{ config: { typescript: 'a', yaml: 'b' } }, 'not both'],
     [{ env: [{ name: 'CRDSHIFT_PATH', value: '/other' }] }, 'always serves /convert'],
     [{ admissionPolicy: { enabled: true } }, 'replaced by the guard'],
-    [{ guard: { port: 9443 } }, 'guard.port cannot be 9443'],
+    [{ guard: { port: 443 } }, 'guard.port cannot be 443'],
+    [{ config: { yaml: 'a', existingConfigMap: 'b' } }, 'not both'],
+    [{ fullnameOverride: 'a\nb' }, 'fullnameOverride'],
+    [{ hostNetwork: true, replicas: 1 }, 'two or more replicas'],
     [{ env: [{ name: 'CRDSHIFT_NO_GUARD', value: '1' }] }, 'set guard.enabled=false'],
     [{ tls: { caLifetime: '8759h59m' } }, 'cannot outlive its CA'],
     [{ tls: { source: 'cert-manager', certLifetime: '1h30m', caLifetime: '269m59s' } }, 'at least three times'],
     [{ clientAuth: { name: 'a' } }, 'needs clientAuth.ca'],
   ])('refuses %j', (values, words) => {
     expect(() => render(values)).toThrow(words);
+  });
+
+  it.each([
+    ['crdshift', 'mirror.example.com/crdshift'],
+    ['team/crdshift', 'mirror.example.com/team/crdshift'],
+    ['registry.example.org:5000/team/crdshift', 'mirror.example.com/team/crdshift'],
+    ['localhost/crdshift', 'mirror.example.com/crdshift'],
+  ])('pulls %s from global.imageRegistry, in every pod', (repository, name) => {
+    const { container, find } = render({ image: { repository, tag: 'a' }, global: { imageRegistry: 'mirror.example.com/' } });
+    expect([container.image, find('Pod').spec.containers[0].image]).toEqual([`${name}:a`, `${name}:a`]);
+  });
+
+  it("has the release's name nowhere under fullnameOverride", () => {
+    const on = { enabled: true };
+    const parts = { tls: { source: 'cert-manager' }, alerts: on, serviceMonitor: on };
+    const { objects } = render({ ...BUILT_IN_OPTIONS, ...parts, crds: ['gadgets.example.com'], fullnameOverride: 'other' });
+    expect(objects.filter((object) => JSON.stringify(object).includes('widgets'))).toEqual([]);
+  });
+
+  it('fixes no user id, and leaves that to the image', () => {
+    expect(JSON.stringify(render(BUILT_IN_OPTIONS).objects)).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+    expect(read(fromRoot('Dockerfile'))).toMatch(/^USER \d+:\d+$/m);
+  });
+
+  it('rolls out on the host network with no spare node', () => {
+    const { find, pod } = render({ hostNetwork: true });
+    expect(pod.spec).toMatchObject({ hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+    expect(find('Deployment').spec.strategy.rollingUpdate).toEqual({ maxUnavailable: 1, maxSurge: 0 });
+    expect(find('Pod').spec).not.toHaveProperty('hostNetwork');
+  });
+
+  it('can serve conversion and the guard on the one port that a firewall leaves', () => {
+    const { find, container } = render({ ports: { webhook: 10250 }, guard: { port: 10250 } });
+    expect(flagsOf(container)).toMatchObject({ port: 10250, guard: true });
+    expect(flagsOf(container)).not.toHaveProperty('guardPort');
+    expect(container.ports.map(({ containerPort }) => containerPort)).toEqual([10250, 8080]);
+    expect(find('Service').spec.ports.at(-1)).toMatchObject({ port: 10250, targetPort: 'webhook' });
+  });
+
+  it("takes the Service's annotations, and 8080 as its port", () => {
+    const { metadata, spec } = render({ service: { annotations: { a: 'b' } }, ports: { service: 8080 } }).find('Service');
+    expect(metadata.annotations.a).toBe('b');
+    expect(spec.ports.map(({ port }) => port)).toEqual([8080, 8081, 9444]);
+  });
+
+  it("gives the hooks an account of their own, and the pods' labels and annotations", () => {
+    const { objects } = render({ takeOver: true, podLabels: { a: 'b' }, podAnnotations: { c: 'd' } });
+    const metadata = { labels: { a: 'b', 'sidecar.istio.io/inject': 'false' }, annotations: { c: 'd' } };
+    const hook = { metadata, spec: { serviceAccountName: 'widgets-hooks' } };
+    expect(objects.filter(({ kind }) => kind === 'Pod')).toMatchObject([hook, hook]);
+  });
+
+  it('has a dashboard that asks only for metrics and labels that the server has', () => {
+    const { metadata, data } = render({ dashboard: { enabled: true } }).find('ConfigMap');
+    expect(metadata.labels.grafana_dashboard).toBe('1');
+    const { panels, templating } = JSON.parse(data['crdshift.hooks.widgets.json']);
+    expect(templating.list.map(({ current }) => current?.value)).toEqual([undefined, 'hooks', 'widgets']);
+
+    const { registry } = new Metrics();
+    collectDefaultMetrics({ register: registry });
+    const labelsBySeries = new Map<string, string[]>([['up', []]]);
+    for (const { name, type, labelNames } of registry.getMetricsAsArray() as any[]) {
+      if (type === 'histogram') labelsBySeries.set(`${name}_bucket`, [...labelNames, 'le']);
+      else labelsBySeries.set(name, labelNames);
+    }
+    const targets = panels.flatMap((panel) => panel.targets);
+    expect(targets.length).toBeGreaterThan(15);
+    for (const { expr, legendFormat = '' } of targets) {
+      const [, name, selector] = /(\w+)\{(.*?)\}/.exec(expr)!;
+      expect([...labelsBySeries.keys()], expr).toContain(name);
+      expect(selector, expr).toMatch(/^namespace="\$namespace", job="\$job"/);
+      const kept = /by \((.*?)\)/.exec(expr)?.[1]!.split(', ') ?? [];
+      const used = [...kept, ...selector!.match(/\w+(?==)/g)!];
+      expect(['namespace', 'job', 'pod', ...labelsBySeries.get(name!)!], expr).toEqual(expect.arrayContaining(used));
+      expect(kept, expr).toEqual(expect.arrayContaining(legendFormat.match(/(?<=\{\{)\w+/g) ?? []));
+    }
+    for (const { query } of templating.list.slice(1)) expect(labelsBySeries.has(/\((\w+)/.exec(query)![1]!)).toBe(true);
   });
 
   it('alerts only on metrics and labels that the server has, and only for its own release', () => {
@@ -175,6 +258,11 @@ describe.skipIf(!hasHelm)('the chart', () => {
       expect(kept, expr).toEqual(expect.arrayContaining(all(annotations.summary, /\$labels\.(\w+)/g)));
     }
   });
+});
+
+it("the chart's versions are the package's", () => {
+  const { version } = JSON.parse(read(fromRoot('package.json')));
+  expect(parseYaml(read(`${CHART}/Chart.yaml`))).toMatchObject({ version, appVersion: version });
 });
 
 it('docs/deploying.md names every value and every metric', () => {

@@ -11,7 +11,10 @@ export const hasHelm = Boolean(findBinary('helm'));
 /** Every optional part that needs no other operator. */
 export const BUILT_IN_OPTIONS = {
   config: { yaml: 'conversions: []' },
-  clientAuth: { ca: 'PEM', name: 'proxy', testSecretName: 'client' },
+  clientAuth: { ca: 'PEM', name: 'proxy' },
+  takeOver: true,
+  dashboard: { enabled: true },
+  service: { annotations: { a: 'b' } },
   autoscaling: { enabled: true },
   networkPolicy: { enabled: true, webhookFrom: [{ ipBlock: { cidr: '10.0.0.0/24' } }] },
   env: [{ name: 'CRDSHIFT_MAX_DEPTH', value: '50' }],

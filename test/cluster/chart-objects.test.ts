@@ -35,7 +35,7 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
   beforeAll(async () => {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await cluster.request('POST', '/api/v1/namespaces', { metadata: { name: 'hooks', labels } });
-    await create([render().find('ServiceAccount')]);
+    await create(render().objects.filter(({ kind }) => kind === 'ServiceAccount'));
   });
 
   it.each([{}, BUILT_IN_OPTIONS])('are valid, and meet the restricted Pod Security profile (%#)', async (values) => {

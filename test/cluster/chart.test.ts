@@ -7,7 +7,7 @@ import { readCertificates } from '../../src/pki/inspect.js';
 import { CHART, hasHelm } from '../chart/support.js';
 import { parseYaml } from '../../src/yaml/text.js';
 import { crdshift, folder } from '../support/server.js';
-import { runPod, runService, type Pod } from './stand-in.js';
+import { runHook, runPod, runService, type Pod } from './stand-in.js';
 import { freePort, hasCluster, RELEASE, until, useCluster } from './support.js';
 import { startTraffic } from './traffic.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
@@ -22,7 +22,6 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   const pods: Pod[] = [];
   let proxies: Server[] = [];
   let guardPort: number;
-  let address: string;
 
   beforeAll(async () => {
     service.port = await freePort();
@@ -68,7 +67,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   async function install() {
     const notes = await release('install', widgetConfig(group));
     for (const proxy of proxies) proxy.close();
-    address = (await get('/api/v1/namespaces/hooks/services/widgets')).spec.clusterIP;
+    const address = (await get('/api/v1/namespaces/hooks/services/widgets')).spec.clusterIP;
     proxies = [
       await runService(address, service.port, pods),
       await runService(address, guardPort, pods, (pod) => pod.guardPort),
@@ -82,11 +81,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   }
   const addPod = async () => (await startPod()).untilReady();
   const replacePod = (old: Pod) => addPod().then(async () => expect(await old.stop()).toBe(0));
-  async function helmTest() {
-    const { spec } = parseYaml(await helm('get', 'hooks', 'widgets')) as any;
-    const pod = await runPod(cluster, 'hooks', spec, { WIDGETS_SERVICE_HOST: address });
-    return { code: await pod.exit, log: pod.log };
-  }
+  const helmTest = () => runHook(cluster, 'hooks', 'widgets-test', () => helm('test', 'widgets'));
   async function underTraffic(action: () => Promise<unknown>, versions = ['v1', 'v2']) {
     const { tally, stop } = startTraffic(cluster.request, group, versions, 50);
     const requests = (count: number) => until(() => tally.requests > count);
@@ -111,7 +106,10 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   it('converts as soon as a pod is ready, and passes helm test', async () => {
     await Promise.all([addPod(), addPod()]);
     expect(await converts()).toBe(true);
-    expect(await helmTest()).toEqual({ code: 0, log: `${crd}: converted v1 -> v2\n${crd}: converted v2 -> v1\n` });
+    const before = await read('v1');
+    const lines = ['converted v1 -> v2 and v2 -> v1', ...(RELEASE < 30 ? [] : ['the guard answered'])];
+    expect(await helmTest()).toMatchObject({ code: 0, log: lines.map((line) => `${crd}: ${line}\n`).join('') });
+    expect((await get(widgetsPath(group, 'v1').replace('/namespaces/default', ''))).items).toEqual([before]);
     for (const pod of pods) expect(await pod.metrics()).toContain('crdshift_attach_errors_total 0');
   });
 

@@ -177,7 +177,7 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza()));
     await until(async () => (await seed()).code === 201);
     await until(converts);
-    expect(await helm('test', 'crdshift', '--logs')).toContain(`${crd}: converted v2 -> v1`);
+    expect(await helm('test', 'crdshift', '--logs')).toContain(`${crd}: converted v1 -> v2 and v2 -> v1`);
   });
 
   it('runs on Node 24, not as root, with a read-only root and no development packages', async () => {
@@ -186,6 +186,8 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
         fs.readFileSync('/proc/1/status', 'utf8').match(/Vm(HWM|RSS):.*/g).join(' '))`;
     const report = await kubectl('exec', 'deployment/crdshift', '--', 'node', '-e', script);
     expect(report).toMatch(/^v24 65532 EROFS false/);
+    // The kustomize component starts it by this name.
+    expect(await kubectl('exec', 'deployment/crdshift', '--', 'crdshift', '--version')).toMatch(/^\d+\.\d+/);
     console.log(`memory: ${report.slice(report.indexOf('Vm')).replace(/\s+/g, ' ')}`);
   });
 
@@ -306,6 +308,16 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     await kubectl('delete', 'crd', crd);
     await applyCrd(widgetCrd(group, ['v1', 'v2'], stanza({ caBundle: 'Cg==' })));
     await expectToHeal('placeholder caBundle', async () => (await seed()) && converts());
+  });
+
+  it('gives the CRD back if the apiserver cannot reach the release that took it', async () => {
+    // The pods are ready, and refuse every caller that has no client certificate.
+    const ca = `${folder({ 'ca.crt': atob((await secret())['ca.crt']) })}/ca.crt`;
+    const [, ...rest] = release(widgetConfig(group), '--set=takeOver=true,replicas=1', `--set-file=clientAuth.ca=${ca}`);
+    const { code, stdout, stderr } = await cluster.helm('-n', 'hooks', 'install', 'unreachable', ...rest);
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('the take-over was undone')]);
+    await until(converts, { timeout: 10_000 });
+    await helm('uninstall', 'unreachable', '--wait');
   });
 
   it('hands the CRD to a release that is told to take it over, with no failed request', async () => {

@@ -1,10 +1,23 @@
+{{/* Where this chart stands below its parents, by name or alias, such as `a` or `database-a`. Empty if it has none. */}}
+{{- define "crdshift.alias" -}}
+{{- $path := rest (splitList "/charts/" (trimSuffix "/templates" .Template.BasePath)) | join "-" }}
+{{- regexReplaceAll "[^a-z0-9]+" (lower $path) "-" }}
+{{- end }}
+
+{{/* The name of the Service and of most other objects. At 53 characters, the longest of a release, suffixes still fit. */}}
+{{- define "crdshift.fullname" -}}
+{{- $name := .Values.fullnameOverride | default (list .Release.Name (include "crdshift.alias" .) | compact | join "-") }}
+{{- if gt (len $name) 53 }}{{ $name = printf "%s-%s" (trunc 44 $name) (sha256sum $name | trunc 8) }}{{ end }}
+{{- $name }}
+{{- end }}
+
 {{/* For objects that have no namespace, where two releases of one name would meet. */}}
 {{- define "crdshift.clusterName" -}}
-crdshift.{{ .Release.Namespace }}.{{ .Release.Name }}
+crdshift.{{ .Release.Namespace }}.{{ include "crdshift.fullname" . }}
 {{- end }}
 
 {{- define "crdshift.secretName" -}}
-{{ .Values.tls.secretName | default (printf "%s-tls" .Release.Name) }}
+{{ .Values.tls.secretName | default (printf "%s-tls" (include "crdshift.fullname" .)) }}
 {{- end }}
 
 {{/* The CA of someone else's issuer may live for only 90 days, which is cert-manager's default. */}}
@@ -34,9 +47,19 @@ takes all defaults from the installed chart, which may have none for the guard.
 {{- end }}
 {{- end }}
 
+{{/* Empty unless the pods listen on a second port for the guard. */}}
+{{- define "crdshift.hasGuardListener" -}}
+{{- with include "crdshift.guardPort" . }}{{ if ne (int .) (int $.Values.ports.webhook) }}true{{ end }}{{ end }}
+{{- end }}
+
+{{/* The Service's port for metrics, which gives way to the port for conversion. */}}
+{{- define "crdshift.metricsServicePort" -}}
+{{ ternary 8081 8080 (eq (int .Values.ports.service) 8080) }}
+{{- end }}
+
 {{- define "crdshift.selector" -}}
 app.kubernetes.io/name: crdshift
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "crdshift.fullname" . | quote }}
 {{- end }}
 
 {{- define "crdshift.labels" -}}
@@ -47,7 +70,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
 
 {{- define "crdshift.metadata" -}}
-name: {{ .Release.Name | quote }}
+name: {{ include "crdshift.fullname" . | quote }}
 namespace: {{ .Release.Namespace | quote }}
 labels: {{- include "crdshift.labels" . | nindent 2 }}
 {{- end }}
@@ -58,6 +81,7 @@ labels: {{- include "crdshift.labels" . | nindent 2 }}
 {{- with .Values.config.typescript }}{{ $_ := set $files "crdshift.config.ts" . }}{{ end }}
 {{- with .Values.config.yaml }}{{ $_ := set $files "crdshift.config.yaml" . }}{{ end }}
 {{- if gt (len $files) 1 }}{{ fail "set config.typescript or config.yaml, not both" }}{{ end }}
+{{- if and $files .Values.config.existingConfigMap }}{{ fail "set config.existingConfigMap or the config's text, not both" }}{{ end }}
 {{- with .Values.clientAuth.ca }}{{ $_ := set $files "client-ca.crt" . }}{{ end }}
 {{- toJson $files }}
 {{- end }}
@@ -65,12 +89,17 @@ labels: {{- include "crdshift.labels" . | nindent 2 }}
 {{/* Named after its content: a change rolls the pods, and never reaches the old ones. Empty if there are no files. */}}
 {{- define "crdshift.configMapName" -}}
 {{- $files := include "crdshift.files" . }}
-{{- if ne $files "{}" }}{{ .Release.Name }}-{{ sha256sum $files | trunc 10 }}{{ end }}
+{{- if ne $files "{}" }}{{ include "crdshift.fullname" . }}-{{ sha256sum $files | trunc 10 }}{{ end }}
 {{- end }}
 
-{{/* What the webhook's pods and the test's pod share. */}}
+{{/* For a pod that runs as the webhook does. */}}
 {{- define "crdshift.pod" -}}
-serviceAccountName: {{ .Release.Name | quote }}
+serviceAccountName: {{ include "crdshift.fullname" . | quote }}
+{{ include "crdshift.podSettings" . }}
+{{- end }}
+
+{{/* What all pods share, whatever their ServiceAccount. */}}
+{{- define "crdshift.podSettings" -}}
 securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
 {{- with get $.Values $key }}
@@ -79,12 +108,21 @@ securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{/* global.imageRegistry takes the place of the repository's registry, if it names one. */}}
+{{- define "crdshift.repository" -}}
+{{- $repository := .Values.image.repository }}
+{{- with dig "imageRegistry" "" (.Values.global | default dict) }}
+{{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $repository "") }}
+{{- end }}
+{{- $repository }}
+{{- end }}
+
 {{- define "crdshift.container" -}}
 {{- with .Values.image -}}
 {{- /* A values file gives a tag of digits as a float, which would print with an exponent. */}}
 {{- $tag := ternary (int64 .tag) .tag (kindIs "float64" .tag) -}}
 {{- $version := ternary (print ":" ($tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest) -}}
-image: {{ print .repository $version | quote }}
+image: {{ print (include "crdshift.repository" $) $version | quote }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
@@ -97,8 +135,43 @@ terminationMessagePolicy: FallbackToLogsOnError
 - serve
 - --attach
 - --crds={{ join "," .Values.crds }}
-- --service={{ .Release.Namespace }}/{{ .Release.Name }}:{{ .Values.ports.service }}
+- --service={{ .Release.Namespace }}/{{ include "crdshift.fullname" . }}:{{ .Values.ports.service }}
 - --path=/convert
 - --port={{ .Values.ports.webhook }}
 - --metrics-port={{ .Values.ports.metrics }}
+{{- end }}
+
+{{/* A pod that runs `crdshift hook`. Takes the chart's context as `root`, the `check`, and Helm's `events` for it. */}}
+{{- define "crdshift.hook" -}}
+{{- $check := .check }}
+{{- $events := .events }}
+{{- with .root }}
+{{- $name := include "crdshift.fullname" . }}
+{{- /* Not the webhook's name, or the Service would send reviews here. A sidecar would keep the pod from ending. */}}
+{{- $labels := dict "app.kubernetes.io/name" (print "crdshift-" $check) "app.kubernetes.io/instance" $name "sidecar.istio.io/inject" "false" }}
+{{- $annotations := dict "helm.sh/hook" $events "helm.sh/hook-delete-policy" "before-hook-creation" "linkerd.io/inject" "disabled" }}
+{{- if ne $check "test" }}{{ $_ := set $annotations "helm.sh/hook-output-log-policy" "hook-failed" }}{{ end -}}
+apiVersion: v1
+kind: Pod
+metadata:
+  name: {{ $name }}-{{ $check }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge $labels .Values.podLabels | toYaml | nindent 4 }}
+  annotations: {{- merge $annotations .Values.podAnnotations | toYaml | nindent 4 }}
+spec:
+  serviceAccountName: {{ $name }}-hooks
+  {{- include "crdshift.podSettings" . | nindent 2 }}
+  restartPolicy: Never
+  containers:
+    - name: {{ $check }}
+      {{- include "crdshift.container" . | nindent 6 }}
+      args:
+        - hook
+        - {{ $check }}
+        - --crds={{ join "," .Values.crds }}
+        - --service={{ .Release.Namespace }}/{{ $name }}:{{ .Values.ports.service }}
+        {{- if not (include "crdshift.guardPort" .) }}
+        - --no-guard
+        {{- end }}
+{{- end }}
 {{- end }}

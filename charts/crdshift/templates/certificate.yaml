@@ -1,5 +1,5 @@
 {{- if eq .Values.tls.source "cert-manager" }}
-{{- $name := .Release.Name }}
+{{- $name := include "crdshift.fullname" . }}
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}

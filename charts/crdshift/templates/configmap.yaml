@@ -5,7 +5,7 @@ still need their ConfigMap to be replaced or moved. So it stays in the release w
 */}}
 {{- range (lookup "apps/v1" "ReplicaSet" .Release.Namespace "").items }}
 {{- $name := dig "spec" "template" "metadata" "annotations" "crdshift.io/config" "" . }}
-{{- if and $name .spec.replicas (eq (dig "metadata" "labels" "app.kubernetes.io/instance" "" .) $.Release.Name) }}
+{{- if and $name .spec.replicas (eq (dig "metadata" "labels" "app.kubernetes.io/instance" "" .) (include "crdshift.fullname" $)) }}
 {{- with lookup "v1" "ConfigMap" $.Release.Namespace $name }}{{ $_ := set $configMaps $name .data }}{{ end }}
 {{- end }}
 {{- end }}

@@ -1,5 +1,7 @@
 {{- $configMap := include "crdshift.configMapName" . }}
+{{- $existingConfigMap := tpl (.Values.config.existingConfigMap | default "") . }}
 {{- $guardPort := include "crdshift.guardPort" . }}
+{{- $hasGuardListener := include "crdshift.hasGuardListener" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}
@@ -7,11 +9,16 @@ spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
   {{- end }}
-  # An old pod goes only after a new one is ready, so a broken config or image replaces nothing.
-  # All new pods start at once, which keeps short the time in which two configs serve.
   strategy:
     type: RollingUpdate
+    {{- if .Values.hostNetwork }}
+    # A node's ports fit one pod, and there may be no free node. So one old pod goes first, while the others serve.
+    rollingUpdate: { maxUnavailable: 1, maxSurge: 0 }
+    {{- else }}
+    # An old pod goes only after a new one is ready, so a broken config or image replaces nothing.
+    # All new pods start at once, which keeps short the time in which two configs serve.
     rollingUpdate: { maxUnavailable: 0, maxSurge: 100% }
+    {{- end }}
   selector:
     matchLabels: {{- include "crdshift.selector" . | nindent 6 }}
   template:
@@ -20,6 +27,10 @@ spec:
       annotations: {{- merge (dict "crdshift.io/config" $configMap) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       {{- include "crdshift.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       # A Service named crdshift would set CRDSHIFT_PORT.
       enableServiceLinks: false
       # The apiserver waits 30 s for a review.
@@ -47,9 +58,9 @@ spec:
           {{- include "crdshift.container" . | nindent 10 }}
           args:
             {{- include "crdshift.args" . | nindent 12 }}
-            {{- if $guardPort }}
+            {{- if $hasGuardListener }}
             - --guard-port={{ $guardPort }}
-            {{- else }}
+            {{- else if not $guardPort }}
             - --no-guard
             {{- end }}
             - --log-level={{ .Values.logLevel }}
@@ -80,8 +91,8 @@ spec:
           ports:
             - { name: webhook, containerPort: {{ .Values.ports.webhook }} }
             - { name: metrics, containerPort: {{ .Values.ports.metrics }} }
-            {{- with $guardPort }}
-            - { name: guard, containerPort: {{ . }} }
+            {{- if $hasGuardListener }}
+            - { name: guard, containerPort: {{ $guardPort }} }
             {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: metrics }
@@ -100,10 +111,25 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6
-          {{- if $configMap }}
+          {{- if $existingConfigMap }}
+          # serve finds the config here by its name.
+          workingDir: /config
+          {{- end }}
+          {{- if or $configMap $existingConfigMap }}
           volumeMounts:
+            {{- if $configMap }}
             - { name: config, mountPath: /etc/crdshift, readOnly: true }
+            {{- end }}
+            {{- if $existingConfigMap }}
+            - { name: existing-config, mountPath: /config, readOnly: true }
+            {{- end }}
       volumes:
+        {{- if $configMap }}
         - name: config
           configMap: { name: {{ $configMap }} }
+        {{- end }}
+        {{- if $existingConfigMap }}
+        - name: existing-config
+          configMap: { name: {{ $existingConfigMap | quote }} }
+        {{- end }}
           {{- end }}

@@ -34,7 +34,7 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: pods
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Release.Name }}'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "crdshift.fullname" . }}'
   validations:
     - expression: >-
         {{ include "crdshift.pinned" "object" }}

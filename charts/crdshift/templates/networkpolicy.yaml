@@ -10,16 +10,11 @@ spec:
   ingress:
     - ports:
         - port: webhook
-        {{- if include "crdshift.guardPort" $ }}
+        {{- if include "crdshift.hasGuardListener" $ }}
         - port: guard
         {{- end }}
       {{- with .webhookFrom }}
-      from:
-        {{- toYaml . | nindent 8 }}
-        - podSelector:
-            matchLabels:
-              app.kubernetes.io/name: crdshift-test
-              app.kubernetes.io/instance: {{ $.Release.Name | quote }}
+      from: {{- toYaml . | nindent 8 }}
       {{- end }}
     - ports: [{ port: metrics }]
       {{- with .metricsFrom }}

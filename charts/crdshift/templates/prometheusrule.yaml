@@ -1,5 +1,5 @@
 {{- if .Values.alerts.enabled }}
-{{- $own := printf "namespace=%q, job=%q" .Release.Namespace .Release.Name }}
+{{- $own := printf "namespace=%q, job=%q" .Release.Namespace (include "crdshift.fullname" .) }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:

@@ -14,15 +14,15 @@ rules:
   # The replicas announce their configs here. They create this Lease by server-side apply too.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ printf "%s-replicas" .Release.Name | quote }}]
+    resourceNames: [{{ printf "%s-replicas" (include "crdshift.fullname" .) | quote }}]
     verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name | quote }} }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "crdshift.fullname" . | quote }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }} }
+  - { kind: ServiceAccount, name: {{ include "crdshift.fullname" . | quote }}, namespace: {{ .Release.Namespace | quote }} }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -49,4 +49,43 @@ metadata:
   labels: {{- include "crdshift.labels" . | nindent 4 }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "crdshift.clusterName" . }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }} }
+  - { kind: ServiceAccount, name: {{ include "crdshift.fullname" . | quote }}, namespace: {{ .Release.Namespace | quote }} }
+{{- /*
+The hooks' rights, which the serving pods do not get. They are no hooks themselves, since `helm test --logs` in Helm 3
+takes every test hook for a pod.
+*/}}
+{{- $account := printf "%s-hooks" (include "crdshift.fullname" .) }}
+{{- $role := printf "%s.hooks" (include "crdshift.clusterName" .) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "crdshift.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $role }}
+  labels: {{- include "crdshift.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: {{ toJson .Values.crds }}
+    verbs: [get{{ if .Values.takeOver }}, patch{{ end }}]
+  # A dry run needs the same right as the write.
+  {{- range .Values.crds }}
+  - apiGroups: [{{ (splitn "." 2 .)._1 | quote }}]
+    resources: [{{ (splitn "." 2 .)._0 | quote }}]
+    verbs: [list, create, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $role }}
+  labels: {{- include "crdshift.labels" . | nindent 4 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ $account }}, namespace: {{ .Release.Namespace | quote }} }

@@ -6,8 +6,9 @@
 
 {{- with include "crdshift.guardPort" . }}
 {{- $ports := $.Values.ports }}
-{{- if has (int .) (list (int $ports.webhook) (int $ports.metrics) (int $ports.service) 8080) }}
-{{- fail (printf "guard.port cannot be %s: it must differ from each of `ports`, and from the Service's metrics port 8080" .) }}
+{{- $metricsServicePort := include "crdshift.metricsServicePort" $ }}
+{{- if has (int .) (list (int $ports.metrics) (int $ports.service) (int $metricsServicePort)) }}
+{{- fail (printf "guard.port cannot be %s: it must differ from ports.metrics, ports.service and the Service's metrics port %s" . $metricsServicePort) }}
 {{- end }}
 {{- range $.Values.env }}
 {{- if eq (toString .name) "CRDSHIFT_NO_GUARD" }}
@@ -36,7 +37,7 @@ So a certificate that is issued just before must fit into that third.
 {{- fail "env cannot set CRDSHIFT_PATH: the chart always serves /convert, and points the CRDs there" }}
 {{- end }}
 {{- end }}
-{{- range dig "spec" "ports" list (lookup "v1" "Service" .Release.Namespace .Release.Name) }}
+{{- range dig "spec" "ports" list (lookup "v1" "Service" .Release.Namespace (include "crdshift.fullname" .)) }}
 {{- if and (eq (.name | default "") "webhook") (ne (int .port) (int $.Values.ports.service)) }}
 {{- fail (printf "ports.service cannot change from %d in an upgrade: install another release with takeOver=true" (int .port)) }}
 {{- end }}
@@ -48,9 +49,36 @@ So a certificate that is issued just before must fit into that third.
 {{- if not (has $name ($.Values.crds | default list)) }}
 {{- $crd := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
 {{- $service := dig "spec" "conversion" "webhook" "clientConfig" "service" dict $crd }}
-{{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") $.Release.Name) }}
+{{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") (include "crdshift.fullname" $)) }}
 {{- fail (printf "crds cannot drop %s, which this release still converts: run `crdshift retire` or `crdshift detach` first, or give it to another release with takeOver=true" $name) }}
 {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- if and .Values.hostNetwork (lt (int (ternary .Values.autoscaling.minReplicas .Values.replicas .Values.autoscaling.enabled)) 2) }}
+{{- fail "hostNetwork needs two or more replicas, since a rollout stops an old pod before it starts a new one" }}
+{{- end }}
+
+{{- /*
+Under a new name, Helm would delete the Service that the CRDs call. The release's Service is this chart's if it has this
+chart's path or, from the first release of crdshift, its name. After a change of alias, only a CRD shows that.
+*/}}
+{{- $name := include "crdshift.fullname" . }}
+{{- range (lookup "v1" "Service" .Release.Namespace "").items }}
+{{- $isOfRelease := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .) $.Release.Name }}
+{{- $isWebhook := eq (dig "spec" "selector" "app.kubernetes.io/name" "" .) "crdshift" }}
+{{- $installed := .metadata.name }}
+{{- if and $isOfRelease $isWebhook (ne $installed $name) }}
+{{- $path := dig "metadata" "annotations" "crdshift.io/chart" "" . }}
+{{- $hasChartLabel := regexMatch (printf "^%s-[0-9]+[.]" (regexQuoteMeta $.Chart.Name)) (dig "metadata" "labels" "helm.sh/chart" "" .) }}
+{{- $isOurs := ternary $hasChartLabel (eq (print $path "/templates") $.Template.BasePath) (empty $path) }}
+{{- range ternary list ($.Values.crds | default list) (not (empty $.Values.takeOver)) }}
+{{- $service := dig "spec" "conversion" "webhook" "clientConfig" "service" dict (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .) }}
+{{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") $installed) }}{{ $isOurs = true }}{{ end }}
+{{- end }}
+{{- if $isOurs }}
+{{- fail (printf "this upgrade would rename the Service %s to %s, and conversion would stop: set fullnameOverride=%s in the values of %s" $installed $name $installed $.Chart.Name) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,0 +1,161 @@
+// Has the apiserver call the webhook, with dry runs. Only that shows that it can reach the pods and trusts them.
+import { ObjectMaker } from '../../authoring/check/generate.js';
+import { SeededRandom } from '../../authoring/check/random.js';
+import { strictWebhookNameOf } from '../../guard/webhooks.js';
+import type { JsonObject } from '../../json/value.js';
+import type { KubeClient } from '../../kube/client.js';
+import { ApiError, hasStatus } from '../../kube/status.js';
+import { apiVersionOf, pathOf } from '../../lifecycle/job/crd.js';
+import { isWebhookDown } from '../../lifecycle/job/outage.js';
+import { servedOf, storageOf } from '../../lifecycle/job/versions.js';
+import { RemainderAnnotations } from '../../remainder/annotations.js';
+import { compileSchema } from '../../schema/compile.js';
+import type { Crd } from '../../schema/crd.js';
+import { shapesOf } from '../../schema/shape.js';
+import { versionOf } from '../../steps/version.js';
+
+/** In milliseconds. The apiserver would wait 30 s for a conversion. It gives up on the guard after 10 s. */
+const TIMEOUT = { conversion: 10_000, guard: 15_000 };
+const CANDIDATES = 20;
+/** The guard is not called for a field manager that starts with `crdshift`. */
+const DRY_RUN = { dryRun: 'All', fieldManager: 'helm-hook' };
+const NAME = 'crdshift-dry-run';
+
+export interface Outcome {
+  /** `untried` means that no object got as far as the webhook. */
+  readonly result: 'passed' | 'failed' | 'untried';
+  readonly text: string;
+}
+
+interface ObjectName {
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+/** The fault of a request that the webhook did not let through, or that got no answer in time. */
+class WebhookFault extends Error {}
+
+export class Probe {
+  readonly #client: KubeClient;
+  readonly #crd: Crd;
+  readonly #namespace: string | undefined;
+
+  /** Made-up objects go to `namespace`. */
+  constructor(client: KubeClient, crd: Crd, namespace: string) {
+    this.#client = client;
+    this.#crd = crd;
+    this.#namespace = crd.spec.scope === 'Cluster' ? undefined : namespace;
+  }
+
+  /** Stops at the first failure. Throws for a fault that is not the webhook's, such as a missing permission. */
+  async run(hasGuard: boolean): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    try {
+      const versions = servedOf(this.#crd).filter((version) => version !== storageOf(this.#crd));
+      const existing = versions.length > 0 ? await this.#findObject() : undefined;
+      for (const version of versions) {
+        outcomes.push(await (existing ? this.#convertExisting(existing, version) : this.#convertMadeUp(version)));
+      }
+      if (versions.length === 0) outcomes.push({ result: 'passed', text: 'only the stored version is served' });
+      if (hasGuard && servedOf(this.#crd).length > 0) outcomes.push(await this.#callGuard());
+    } catch (error) {
+      if (!(error instanceof WebhookFault)) throw error;
+      outcomes.push({ result: 'failed', text: error.message });
+    }
+    return outcomes;
+  }
+
+  async #findObject(): Promise<ObjectName | undefined> {
+    const path = pathOf(this.#crd, servedOf(this.#crd)[0]!);
+    let found: ObjectName | undefined;
+    const refusal = await this.#attempt(TIMEOUT.conversion, async (signal) => {
+      const objects = this.#client.list<{ metadata: ObjectName }>(path, { query: { limit: 1 }, signal });
+      for await (const { metadata } of objects) return void (found = metadata);
+    });
+    if (refusal) throw isConversionFailure(refusal) ? new WebhookFault(refusal.message) : refusal;
+    return found;
+  }
+
+  /** A patch starts from the object in etcd, so it is converted before validation or admission can refuse it. */
+  async #convertExisting(object: ObjectName, version: string): Promise<Outcome> {
+    const path = pathOf(this.#crd, version, object);
+    const refusal = await this.#attempt(TIMEOUT.conversion, (signal) =>
+      this.#client.patch(path, 'merge', {}, { query: DRY_RUN, signal }),
+    );
+    if (!refusal) return this.#converted(version);
+    if (isConversionFailure(refusal)) throw new WebhookFault(refusal.message);
+    if (hasStatus(refusal, 404)) return this.#convertMadeUp(version);
+    return { result: 'passed', text: `converted ${storageOf(this.#crd)} -> ${version}` };
+  }
+
+  /** A create is converted last, so an object that a step or someone's admission refuses shows nothing. */
+  async #convertMadeUp(version: string): Promise<Outcome> {
+    let reason = 'its schema accepts none';
+    for (const object of makeObjects(this.#crd, version, this.#blank(version))) {
+      const refusal = await this.#create(version, object, TIMEOUT.conversion);
+      if (!refusal) return this.#converted(version);
+      if (isWebhookDown(refusal)) throw new WebhookFault(refusal.message);
+      reason = refusal.message;
+    }
+    return { result: 'untried', text: `there is no object to convert to ${version}, and none could be made up: ${reason}` };
+  }
+
+  /** For a write with an entry, the apiserver must call the strict webhook, and does so before it validates. */
+  async #callGuard(): Promise<Outcome> {
+    const { metadata, spec } = this.#crd;
+    const version = servedOf(this.#crd)[0]!;
+    const key = `${new RemainderAnnotations(spec.group, spec.names.kind).prefix(version)}dry-run`;
+    const object = this.#blank(version, { annotations: { [key]: '{}' } });
+    const message = (await this.#create(version, object, TIMEOUT.guard))?.message ?? '';
+    const [, verb, webhook] = /(failed calling|admission) webhook "([^"]*)"/.exec(message) ?? [];
+    const isOurs = webhook === strictWebhookNameOf(metadata.name);
+    if (isOurs && verb === 'failed calling') throw new WebhookFault(message);
+    if (webhook && !isOurs) return { result: 'passed', text: `the guard was not shown to fail: ${webhook} refused first` };
+    return { result: 'passed', text: 'the guard answered' };
+  }
+
+  #converted(version: string): Outcome {
+    const storage = storageOf(this.#crd);
+    return { result: 'passed', text: `converted ${storage} -> ${version} and ${version} -> ${storage}` };
+  }
+
+  #blank(version: string, more: JsonObject = {}): JsonObject {
+    const metadata = { name: NAME, ...(this.#namespace && { namespace: this.#namespace }), ...more };
+    return { apiVersion: apiVersionOf(this.#crd, version), kind: this.#crd.spec.names.kind, metadata };
+  }
+
+  #create(version: string, object: JsonObject, timeout: number): Promise<ApiError | undefined> {
+    const path = pathOf(this.#crd, version, { name: '', namespace: this.#namespace });
+    return this.#attempt(timeout, (signal) => this.#client.create(path, object, { query: DRY_RUN, signal }));
+  }
+
+  /** Returns the apiserver's refusal of this one request, if any. */
+  async #attempt(timeout: number, request: (signal: AbortSignal) => Promise<unknown>): Promise<ApiError | undefined> {
+    const signal = AbortSignal.timeout(timeout);
+    try {
+      await request(signal);
+      return undefined;
+    } catch (error) {
+      if (signal.aborted) {
+        throw new WebhookFault(`a dry run got no answer in ${timeout / 1000} s, as when a firewall drops the apiserver's calls`);
+      }
+      const isUnknownResource = hasStatus(error, 404) && !error.status.details?.name;
+      if (error instanceof ApiError && error.code !== 'missing-permission' && !isUnknownResource) return error;
+      throw error;
+    }
+  }
+}
+
+function isConversionFailure({ message }: ApiError): boolean {
+  return message.includes('conversion webhook for ');
+}
+
+/** Objects that the version's schema accepts, starting with the empty one if it does. */
+function makeObjects(crd: Crd, name: string, blank: JsonObject): JsonObject[] {
+  const given = crd.spec.versions.find((version) => version.name === name)?.schema?.openAPIV3Schema;
+  const schema = compileSchema(given ?? { type: 'object' });
+  const version = { ...versionOf(crd.spec.group, name, shapesOf(crd)), ...schema, blank, stored: (object: JsonObject) => object };
+  const maker = new ObjectMaker(version, new SeededRandom(1), { samples: [], hints: [], lengths: [], words: [] });
+  const made = Array.from({ length: CANDIDATES }, () => maker.object([['spec']])).filter((each) => each !== undefined);
+  return [...(schema.validate(blank).length === 0 ? [blank] : []), ...made];
+}
