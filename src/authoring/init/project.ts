@@ -1,7 +1,8 @@
-import { lstat, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { join, relative, resolve, sep } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { CrdshiftError, messageOf } from '../../errors.js';
+import { OWN_FOLDER, ownFilesIn, readOwnFile } from '../../own-files.js';
 import type { Crd } from '../../schema/crd.js';
 import { indentJson } from '../../json/text.js';
 import { quote } from '../../text/shell.js';
@@ -12,8 +13,10 @@ import { printYamlConfig } from './config-yaml.js';
 import { flatten, type DraftEdge } from './draft-step.js';
 import { draftEdges } from './edges.js';
 
-/** The copy of crdshift that is running. */
-const HOME = resolve(fileURLToPath(import.meta.url), '../../../..');
+export const EDITOR_SCHEMA = 'schemas/config.schema.json';
+const CHART = 'charts/crdshift';
+/** The executable has no folder that a project could point into, so it puts copies here. */
+const COPIES = '.crdshift';
 
 export interface NoteCounts {
   readonly guesses: number;
@@ -37,14 +40,14 @@ export function crdFileFrom(dir: string, crdPath: string): string {
     .replace(/^(?!\.\.\/)/, './');
 }
 
-function draftsOf(found: readonly Crd[]): Map<Crd, DraftEdge[]> {
+export function draftsOf(found: readonly Crd[]): Map<Crd, DraftEdge[]> {
   // A CRD with one version should not come to depend on a webhook just because it shares a file.
   const versioned = found.filter(({ spec }) => spec.versions.length > 1);
   return new Map((versioned.length ? versioned : found).map((crd) => [crd, draftEdges(crd)]));
 }
 
 /** The start of the names of files and releases. */
-function stemOf(crds: readonly Crd[]): string {
+export function stemOf(crds: readonly Crd[]): string {
   const { spec } = crds[0]!;
   return crds.length === 1 ? spec.names.kind.toLowerCase() : spec.group.split('.')[0]!;
 }
@@ -52,33 +55,56 @@ function stemOf(crds: readonly Crd[]): string {
 /** A YAML config and the chart's values. The chart takes the config as it is, so it needs no image of its own. */
 export function draftYamlProject(found: readonly Crd[], crdPath: string, dir: string): Project {
   const drafts = draftsOf(found);
-  const crds = [...drafts.keys()];
-  const editorSchema = pathToFileURL(join(HOME, 'schemas/config.schema.json')).href;
-  const files = {
+  const editorSchema = OWN_FOLDER ? pathToFileURL(join(OWN_FOLDER, EDITOR_SCHEMA)).href : `${COPIES}/${EDITOR_SCHEMA}`;
+  return projectOf(drafts, {
     'crdshift.config.yaml': printYamlConfig(drafts, crdFileFrom(dir, crdPath), editorSchema),
-    'values.yaml': `# helm install ${stemOf(crds)}-conversion ${quote(join(HOME, 'charts/crdshift'))} \\
-#   --values values.yaml --set-file config.yaml=crdshift.config.yaml
-# No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
-${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: 'crdshift' } })}`,
-  };
+    'values.yaml': printValues([...drafts.keys()], 'config.yaml=crdshift.config.yaml'),
+    ...copiesOf([EDITOR_SCHEMA, ...ownFilesIn(CHART)]),
+  });
+}
+
+export function projectOf(drafts: ReadonlyMap<Crd, DraftEdge[]>, files: Readonly<Record<string, string>>): Project {
   return { files: new Map(Object.entries(files)), ...countNotes([...drafts.values()].flat()) };
 }
 
-/** An npm project around a TypeScript config. */
-export async function draftProject(found: readonly Crd[], crdPath: string, dir: string): Promise<Project> {
+function copiesOf(files: readonly string[]): Record<string, string> {
+  return OWN_FOLDER ? {} : Object.fromEntries(files.map((file) => [`${COPIES}/${file}`, readOwnFile(file)]));
+}
+
+function printValues(crds: readonly Crd[], configSetting: string): string {
+  return `# helm install ${stemOf(crds)}-conversion ${quote(join(OWN_FOLDER ?? COPIES, CHART))} \\
+#   --values values.yaml --set-file ${configSetting}
+# No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
+${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: 'crdshift' } })}`;
+}
+
+/** A TypeScript config, and the types that it imports. */
+export function printTypeScriptFiles(found: readonly Crd[], drafts: ReadonlyMap<Crd, DraftEdge[]>, crdFile: string): Record<string, string> {
+  const crds = [...drafts.keys()];
+  const stem = stemOf(crds);
+  // `crdshift types` must give the same names again.
+  const typed = crds.length === 1 ? crds : found;
+  return {
+    'crdshift.config.ts': printConfig(drafts, versionsTypeNames(typed), crdFile, `./${stem}.types.js`),
+    [`${stem}.types.ts`]: printTypes(...typed),
+  };
+}
+
+/** An npm project around a TypeScript config. The executable is no package to depend on, so it leaves npm out. */
+export function draftProject(found: readonly Crd[], crdPath: string, dir: string): Project {
   const drafts = draftsOf(found);
   const crds = [...drafts.keys()];
-  const { metadata } = crds[0]!;
-  const stem = stemOf(crds);
   const crdFile = crdFileFrom(dir, crdPath);
-  // `npm run types` must give the same names again.
-  const typed = crds.length === 1 ? crds : found;
-  const only = crds.length === 1 ? ` --name ${quote(metadata.name)}` : '';
-  const name = `${stem}-conversion`;
-  const { devDependencies } = JSON.parse(await readFile(join(HOME, 'package.json'), 'utf8')) as {
-    devDependencies: Record<string, string>;
-  };
+  const sources = printTypeScriptFiles(found, drafts, crdFile);
+  if (!OWN_FOLDER) {
+    const values = printValues(crds, 'config.typescript=crdshift.config.ts');
+    return projectOf(drafts, { ...sources, 'values.yaml': values, ...copiesOf(ownFilesIn(CHART)) });
+  }
 
+  const stem = stemOf(crds);
+  const only = crds.length === 1 ? ` --name ${quote(crds[0]!.metadata.name)}` : '';
+  const name = `${stem}-conversion`;
+  const { devDependencies } = JSON.parse(readOwnFile('package.json')) as { devDependencies: Record<string, string> };
   const manifest = {
     name,
     private: true,
@@ -88,13 +114,12 @@ export async function draftProject(found: readonly Crd[], crdPath: string, dir: 
       test: 'node --test',
       types: `crdshift types ${quote(crdFile)}${only} > ${quote(`${stem}.types.ts`)}`,
     },
-    dependencies: { crdshift: `file:${HOME}` },
+    dependencies: { crdshift: `file:${OWN_FOLDER}` },
     devDependencies: { typescript: devDependencies.typescript },
   };
   const compilerOptions = { target: 'es2023', module: 'nodenext', strict: true, noEmit: true, skipLibCheck: true };
   const files = {
-    'crdshift.config.ts': printConfig(drafts, versionsTypeNames(typed), crdFile, `./${stem}.types.js`),
-    [`${stem}.types.ts`]: printTypes(...typed),
+    ...sources,
     'conversion.test.js': TEST,
     'package.json': `${indentJson(manifest)}\n`,
     'tsconfig.json': `${indentJson({ compilerOptions, files: ['crdshift.config.ts'] })}\n`,
@@ -105,7 +130,7 @@ export async function draftProject(found: readonly Crd[], crdPath: string, dir: 
 # Build the Dockerfile, push it, and name the image here.
 ${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: name, tag: '0.1.0' } })}`,
   };
-  return { files: new Map(Object.entries(files)), ...countNotes([...drafts.values()].flat()) };
+  return projectOf(drafts, files);
 }
 
 /** Writes all the files or none, and never over another. */
@@ -122,13 +147,15 @@ export async function writeProject({ files }: Project, dir: string): Promise<voi
   }
   const written: string[] = [];
   try {
-    await mkdir(dir, { recursive: true });
     for (const [name, text] of files) {
-      await writeFile(join(dir, name), text, { flag: 'wx' });
-      written.push(name);
+      const file = join(dir, name);
+      const newFolder = await mkdir(dirname(file), { recursive: true });
+      if (newFolder) written.push(newFolder);
+      await writeFile(file, text, { flag: 'wx' });
+      written.push(file);
     }
   } catch (cause) {
-    await Promise.allSettled(written.map((name) => rm(join(dir, name))));
+    await Promise.allSettled(written.map((path) => rm(path, { recursive: true })));
     throw new CrdshiftError('unwritable-file', `cannot write the project: ${messageOf(cause)}`, {
       where: dir,
       help: 'choose another folder with --dir',
