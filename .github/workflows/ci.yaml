@@ -18,6 +18,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # Tests of upgrades take the first release from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: ${{ matrix.node }}
