@@ -44,11 +44,12 @@ export async function bundleAssets(): Promise<Map<string, Bundle>> {
 function embedding(lazyPackages: Set<string>): Plugin {
   return {
     name: 'embedding',
-    setup({ onLoad }) {
-      onLoad({ filter: /\.js$/ }, async ({ path }) => {
+    setup(builder) {
+      builder.onLoad({ filter: /\.js$/ }, async ({ path }) => {
         const file = relative(ROOT, path);
         const replaced = REPLACED.find((name) => file === `dist/${name}.js`);
-        if (replaced) return { contents: await readFile(resolve(ROOT, `binary/embedded/${replaced}.ts`)), loader: 'ts' };
+        if (replaced)
+          return { contents: await readFile(resolve(ROOT, `binary/embedded/${replaced}.ts`)), loader: 'ts' };
         const text = await readFile(path, 'utf8');
         for (const [, name] of text.matchAll(LAZY_CALL)) lazyPackages.add(name!);
         return { contents: text.replaceAll('import.meta.url', () => JSON.stringify(urlOf(file))) };

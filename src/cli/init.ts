@@ -3,7 +3,12 @@ import type { Command } from 'commander';
 import { draftMissingEdges, findConfigIn } from '../authoring/init/missing-edges.js';
 import { countNotes, crdFileFrom, draftProject, draftYamlProject, writeProject } from '../authoring/init/project.js';
 import type { NoteCounts } from '../authoring/init/project.js';
-import { COMPONENT_FOLDER, CRD_FOLDER, draftKubebuilderProject, ENVTEST_FILE } from '../authoring/kubebuilder/project.js';
+import {
+  COMPONENT_FOLDER,
+  CRD_FOLDER,
+  draftKubebuilderProject,
+  ENVTEST_FILE,
+} from '../authoring/kubebuilder/project.js';
 import { readScaffold, type Scaffold } from '../authoring/kubebuilder/scaffold.js';
 import type { Crd } from '../schema/crd.js';
 import { quote } from '../text/shell.js';
@@ -38,7 +43,8 @@ Examples:
 
 async function run(given: string | undefined, flags: Flags, command: Command): Promise<void> {
   const scaffold = flags.kubebuilder ? await readScaffold(flags.dir) : undefined;
-  const file = given ?? (scaffold ? join(flags.dir, CRD_FOLDER) : command.error("error: missing required argument 'crd-file'"));
+  const file =
+    given ?? (scaffold ? join(flags.dir, CRD_FOLDER) : command.error("error: missing required argument 'crd-file'"));
   const crds = await chooseCrds(file, flags.name);
   const configFolder = scaffold ? join(flags.dir, COMPONENT_FOLDER) : flags.dir;
   const config = findConfigIn(configFolder);
@@ -47,7 +53,12 @@ async function run(given: string | undefined, flags: Flags, command: Command): P
   else await startProject(crds, file, flags);
 }
 
-async function startInScaffold(crds: readonly Crd[], file: string, scaffold: Scaffold, { dir, yaml }: Flags): Promise<void> {
+async function startInScaffold(
+  crds: readonly Crd[],
+  file: string,
+  scaffold: Scaffold,
+  { dir, yaml }: Flags,
+): Promise<void> {
   const project = draftKubebuilderProject(crds, file, scaffold, yaml ? 'yaml' : 'ts');
   await writeProject(project, dir);
   for (const each of project.files.keys()) console.log(join(dir, each));

@@ -28,9 +28,9 @@ function flagsOf({ args }: { args: string[] }) {
 describe.skipIf(!hasHelm)('the chart', () => {
   it('runs two replicas with a budget, and needs no other operator', () => {
     const { objects, find, container } = render({ guard: { enabled: false } });
-    expect(
-[...new Set(objects.map(({ kind }): string => kind))].toSorted().join(' '),
-    ).toBe('ClusterRole ClusterRoleBinding Deployment Pod PodDisruptionBudget Role RoleBinding Service ServiceAccount');
+    expect([...new Set(objects.map(({ kind }): string => kind))].toSorted().join(' ')).toBe(
+      'ClusterRole ClusterRoleBinding Deployment Pod PodDisruptionBudget Role RoleBinding Service ServiceAccount',
+    );
     expect(find('Deployment').spec).toMatchObject({
       replicas: 2,
       strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: '100%' } },
@@ -167,14 +167,22 @@ describe.skipIf(!hasHelm)('the chart', () => {
     ['registry.example.org:5000/team/crdshift', 'mirror.example.com/team/crdshift'],
     ['localhost/crdshift', 'mirror.example.com/crdshift'],
   ])('pulls %s from global.imageRegistry, in every pod', (repository, name) => {
-    const { container, find } = render({ image: { repository, tag: 'a' }, global: { imageRegistry: 'mirror.example.com/' } });
+    const { container, find } = render({
+      image: { repository, tag: 'a' },
+      global: { imageRegistry: 'mirror.example.com/' },
+    });
     expect([container.image, find('Pod').spec.containers[0].image]).toEqual([`${name}:a`, `${name}:a`]);
   });
 
   it("has the release's name nowhere under fullnameOverride", () => {
     const on = { enabled: true };
     const parts = { tls: { source: 'cert-manager' }, alerts: on, serviceMonitor: on };
-    const { objects } = render({ ...BUILT_IN_OPTIONS, ...parts, crds: ['gadgets.example.com'], fullnameOverride: 'other' });
+    const { objects } = render({
+      ...BUILT_IN_OPTIONS,
+      ...parts,
+      crds: ['gadgets.example.com'],
+      fullnameOverride: 'other',
+    });
     expect(objects.filter((object) => JSON.stringify(object).includes('widgets'))).toEqual([]);
   });
 
@@ -199,7 +207,9 @@ describe.skipIf(!hasHelm)('the chart', () => {
   });
 
   it("takes the Service's annotations, and 8080 as its port", () => {
-    const { metadata, spec } = render({ service: { annotations: { a: 'b' } }, ports: { service: 8080 } }).find('Service');
+    const { metadata, spec } = render({ service: { annotations: { a: 'b' } }, ports: { service: 8080 } }).find(
+      'Service',
+    );
     expect(metadata.annotations.a).toBe('b');
     expect(spec.ports.map(({ port }) => port)).toEqual([8080, 8081, 9444]);
   });

@@ -50,5 +50,8 @@ test("answers to kubectl's names for a plugin and its completion", () => {
 
 test('a config that waits for ever is no success', async () => {
   const cwd = folder({ 'crdshift.config.ts': 'await new Promise(() => {});' });
-  expect(await crdshift(['check'], { cwd })).toMatchObject({ code: 13, stderr: expect.stringContaining('never settles') });
+  expect(await crdshift(['check'], { cwd })).toMatchObject({
+    code: 13,
+    stderr: expect.stringContaining('never settles'),
+  });
 });

@@ -72,7 +72,10 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
   it('installs twice under a parent, converts, and passes helm test with no object at hand', async () => {
     const parent = await parentOf(CHART, 'one', 'otherOne');
     const data = { 'crdshift.config.yaml': configFor('other.io') };
-    await cluster.request('POST', '/api/v1/namespaces/hooks/configmaps', { metadata: { name: 'operator-rules' }, data });
+    await cluster.request('POST', '/api/v1/namespaces/hooks/configmaps', {
+      metadata: { name: 'operator-rules' },
+      data,
+    });
     const otherOne = { ...withGuard('other.io'), config: { existingConfigMap: '{{ .Release.Name }}-rules' } };
     const values = { one: withGuard('one.io'), otherOne };
     expect(await release('operator', parent, values)).toMatchObject(succeeded);
@@ -103,9 +106,13 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
 
   it.skipIf(!hasHistory)('upgrades from the first release as a dependency, and fails no request', async () => {
     const old = folder();
-    execFileSync('tar', ['-xC', old], { input: execFileSync('git', ['archive', FIRST_RELEASE], { cwd: fromRoot(), maxBuffer: 1 << 28 }) });
+    execFileSync('tar', ['-xC', old], {
+      input: execFileSync('git', ['archive', FIRST_RELEASE], { cwd: fromRoot(), maxBuffer: 1 << 28 }),
+    });
     symlinkSync(fromRoot('node_modules'), `${old}/node_modules`);
-    const sources = readdirSync(`${old}/src`, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+    const sources = readdirSync(`${old}/src`, { recursive: true, encoding: 'utf8' }).filter((file) =>
+      file.endsWith('.ts'),
+    );
     buildSync({ entryPoints: sources.map((file) => `${old}/src/${file}`), outdir: `${old}/dist` });
 
     const group = 'upgraded.io';
@@ -118,8 +125,11 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
     const values = { conversion: withGuard(group), added: withGuard('added.io') };
     const { tally, stop } = startTraffic(cluster.request, group, ['v1', 'v2'], 100);
     try {
-      expect((await release('shop', parent, values)).stderr).toContain('set fullnameOverride=shop in the values of conversion');
+      expect((await release('shop', parent, values)).stderr).toContain(
+        'set fullnameOverride=shop in the values of conversion',
+      );
       expect(await release('shop', parent, values, '--set=conversion.fullnameOverride=shop')).toMatchObject(succeeded);
+      if (RELEASE >= 30) await webhook.route('guard');
       await (await webhook.start()).untilReady();
       expect(await webhook.pods[0]!.stop()).toBe(0);
       const { requests } = tally;
@@ -164,7 +174,9 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
       });
       expect(await job.exit).toBe(0);
       await cluster.installCrd(manifest);
-      await until(async () => (await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a'))).code === 201);
+      await until(
+        async () => (await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a'))).code === 201,
+      );
     });
 
     it('lets the CRD come first if it releases a held-back config, and otherwise waits for the old pods to go', async () => {
@@ -173,7 +185,9 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
       const misspelt = await startJob('flux/webhook', config, next);
       expect([await misspelt.exit, misspelt.log]).toEqual([1, expect.stringContaining('v2 has no field status.state')]);
 
-      expect(await release('widgets', CHART, { ...withGuard(group), config: { yaml: config } })).toMatchObject(succeeded);
+      expect(await release('widgets', CHART, { ...withGuard(group), config: { yaml: config } })).toMatchObject(
+        succeeded,
+      );
       const pod = await first.start();
       await until(() => pod.log.includes('held back'));
       next.spec.versions[1].schema.openAPIV3Schema.properties.status.properties = { state: { type: 'string' } };
@@ -216,11 +230,18 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
     });
 
     it.skipIf(RELEASE < 30)("fails the test if the apiserver cannot reach the guard's port (from 1.30)", async () => {
-      const flags = [`--crds=${crd}`, `--service=hooks/heir:${port}`, '--timeout=0s', `--kubeconfig=${cluster.kubeconfig}`];
+      const flags = [
+        `--crds=${crd}`,
+        `--service=hooks/heir:${port}`,
+        '--timeout=0s',
+        `--kubeconfig=${cluster.kubeconfig}`,
+      ];
       const blocked = `--set=guard.port=${await freePort()}`;
       expect(await release('heir', CHART, withGuard(group), blocked)).toMatchObject(succeeded);
       await helm('uninstall', 'widgets');
-      await until(async () => (await crdshift(['hook', 'test', ...flags])).stderr.includes(`failed calling webhook "strict.${crd}"`));
+      await until(async () =>
+        (await crdshift(['hook', 'test', ...flags])).stderr.includes(`failed calling webhook "strict.${crd}"`),
+      );
     });
   });
 });

@@ -24,11 +24,13 @@ function projectFor(group: string, namespace: string, hasCertManager: boolean) {
   ];
   const injections = ['namespace', 'name'].map((field, index) => ({
     source: { kind: 'Certificate', name: 'serving-cert', fieldPath: `metadata.${field}` },
-    targets: ['CustomResourceDefinition', 'MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'].map((kind) => ({
-      select: { kind },
-      fieldPaths: [`metadata.annotations.[${INJECTION}]`],
-      options: { delimiter: '/', index, create: true },
-    })),
+    targets: ['CustomResourceDefinition', 'MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'].map(
+      (kind) => ({
+        select: { kind },
+        fieldPaths: [`metadata.annotations.[${INJECTION}]`],
+        options: { delimiter: '/', index, create: true },
+      }),
+    ),
   }));
   const managers = pointingAt({ service: { namespace: 'system', name: 'webhook-service', path: '/convert' } });
   const files = {
@@ -41,7 +43,11 @@ function projectFor(group: string, namespace: string, hasCertManager: boolean) {
       metadata: { name: 'serving-cert', namespace: 'system' },
       spec: { dnsNames: ['manager.example.com'], secretName: 'webhook-server-cert' },
     },
-    'default/namespace.yaml': { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'system', labels: { 'pod-security.kubernetes.io/warn': 'restricted' } } },
+    'default/namespace.yaml': {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: 'system', labels: { 'pod-security.kubernetes.io/warn': 'restricted' } },
+    },
   };
   const kustomization = {
     namespace,
@@ -54,7 +60,12 @@ function projectFor(group: string, namespace: string, hasCertManager: boolean) {
   for (const [name, value] of Object.entries({ ...files, 'default/kustomization.yaml': kustomization })) {
     const file = join(root, 'config', name);
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, Object.entries(value).map(([key, member]) => `${key}: ${JSON.stringify(member)}\n`).join(''));
+    writeFileSync(
+      file,
+      Object.entries(value)
+        .map(([key, member]) => `${key}: ${JSON.stringify(member)}\n`)
+        .join(''),
+    );
   }
   return root;
 }
@@ -75,10 +86,17 @@ describe.skipIf(!hasCluster || !hasHelm || RELEASE < 30)('init --kubebuilder (fr
     const authority = await issueAuthority();
     const { cert, key } = await issueCertificate(authority, spec.dnsNames);
     const stringData = { 'tls.crt': cert, 'tls.key': key, 'ca.crt': authority.cert };
-    await cluster.request('POST', `/api/v1/namespaces/${namespace}/secrets`, { metadata: { name: spec.secretName }, stringData });
+    await cluster.request('POST', `/api/v1/namespaces/${namespace}/secrets`, {
+      metadata: { name: spec.secretName },
+      stringData,
+    });
     for (const { kind, metadata, webhooks } of objects.filter((each) => each.metadata.annotations?.[INJECTION])) {
       const owners = webhooks?.map((_, index) => `/webhooks/${index}`) ?? ['/spec/conversion/webhook'];
-      const patch = owners.map((owner) => ({ op: 'add', path: `${owner}/clientConfig/caBundle`, value: btoa(authority.cert) }));
+      const patch = owners.map((owner) => ({
+        op: 'add',
+        path: `${owner}/clientConfig/caBundle`,
+        value: btoa(authority.cert),
+      }));
       await cluster.kubectl('patch', kind, metadata.name, '--type=json', `--patch=${JSON.stringify(patch)}`);
     }
   }
@@ -90,7 +108,9 @@ describe.skipIf(!hasCluster || !hasHelm || RELEASE < 30)('init --kubebuilder (fr
     const group = `${namespace}.io`;
     const name = `${namespace}-crdshift`;
     const cwd = projectFor(group, namespace, hasCertManager);
-    expect(await crdshift(['init', '--kubebuilder', ...(language === 'yaml' ? ['--yaml'] : [])], { cwd })).toMatchObject({ code: 0 });
+    expect(
+      await crdshift(['init', '--kubebuilder', ...(language === 'yaml' ? ['--yaml'] : [])], { cwd }),
+    ).toMatchObject({ code: 0 });
     const config = `config/crdshift/crdshift.config.${language}`;
     expect(readFileSync(join(cwd, 'test/crdshift/envtest.go'), 'utf8')).toContain(`"${config}"`);
     appendFileSync(join(cwd, 'config/default/kustomization.yaml'), 'components:\n- ../crdshift\n');
@@ -103,7 +123,11 @@ describe.skipIf(!hasCluster || !hasHelm || RELEASE < 30)('init --kubebuilder (fr
       .replace(/^( +)path: \/convert.*/gm, `$&\n$1port: ${port}`)
       .replace(/--service=.*/, `$&:${port}`);
     const objects = parseYamlDocuments(text) as any[];
-    const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects.filter(({ kind }) => kind !== 'Certificate') });
+    const input = JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'List',
+      items: objects.filter(({ kind }) => kind !== 'Certificate'),
+    });
     expect(await cluster.kubectl('apply', '-f', '-', { input })).toMatchObject({ code: 0, stderr: '' });
     if (hasCertManager) await issueAndInject(objects, namespace);
 
@@ -123,16 +147,24 @@ describe.skipIf(!hasCluster || !hasHelm || RELEASE < 30)('init --kubebuilder (fr
     for (const phase of PHASES) {
       const change = [{ op: 'add', path: '/webhooks/0/timeoutSeconds', value: 1 }];
       const target = `${configurationPath(phase, name)}?dryRun=All`;
-      await until(async () => (await cluster.request('PATCH', target, change, JSON_PATCH, asPod)).text.includes('only the caBundle'));
+      await until(async () =>
+        (await cluster.request('PATCH', target, change, JSON_PATCH, asPod)).text.includes('only the caBundle'),
+      );
     }
 
     const chart = render();
     const find = (kind: string) => objects.find((object) => object.kind === kind).spec;
-    expect(find('ValidatingAdmissionPolicy').validations).toEqual(chart.find('ValidatingAdmissionPolicy').spec.validations);
+    expect(find('ValidatingAdmissionPolicy').validations).toEqual(
+      chart.find('ValidatingAdmissionPolicy').spec.validations,
+    );
     const { resources, securityContext, startupProbe, readinessProbe, livenessProbe } = chart.container;
     const { replicas, strategy } = chart.find('Deployment').spec;
     const { terminationGracePeriodSeconds } = chart.pod.spec;
     const containers = [{ resources, securityContext, startupProbe, readinessProbe, livenessProbe }];
-    expect(find('Deployment')).toMatchObject({ replicas, strategy, template: { spec: { terminationGracePeriodSeconds, containers } } });
+    expect(find('Deployment')).toMatchObject({
+      replicas,
+      strategy,
+      template: { spec: { terminationGracePeriodSeconds, containers } },
+    });
   });
 });

@@ -313,7 +313,11 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
   it('gives the CRD back if the apiserver cannot reach the release that took it', async () => {
     // The pods are ready, and refuse every caller that has no client certificate.
     const ca = `${folder({ 'ca.crt': atob((await secret())['ca.crt']) })}/ca.crt`;
-    const [, ...rest] = release(widgetConfig(group), '--set=takeOver=true,replicas=1', `--set-file=clientAuth.ca=${ca}`);
+    const [, ...rest] = release(
+      widgetConfig(group),
+      '--set=takeOver=true,replicas=1',
+      `--set-file=clientAuth.ca=${ca}`,
+    );
     const { code, stdout, stderr } = await cluster.helm('-n', 'hooks', 'install', 'unreachable', ...rest);
     expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('the take-over was undone')]);
     await until(converts, { timeout: 10_000 });

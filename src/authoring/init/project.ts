@@ -79,7 +79,11 @@ ${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repositor
 }
 
 /** A TypeScript config, and the types that it imports. */
-export function printTypeScriptFiles(found: readonly Crd[], drafts: ReadonlyMap<Crd, DraftEdge[]>, crdFile: string): Record<string, string> {
+export function printTypeScriptFiles(
+  found: readonly Crd[],
+  drafts: ReadonlyMap<Crd, DraftEdge[]>,
+  crdFile: string,
+): Record<string, string> {
   const crds = [...drafts.keys()];
   const stem = stemOf(crds);
   // `crdshift types` must give the same names again.

@@ -29,10 +29,10 @@ var crds = []string{${crds.map((name) => JSON.stringify(name)).join(', ')}}
 // Start runs crdshift, from the project's bin folder or else from PATH, and returns once it converts and guards the CRDs.
 // Call it after testEnv.Start(), and before a manager starts:
 //
-//	stop, err := crdshift.Start(testEnv)
-//	Expect(err).NotTo(HaveOccurred())
-//	DeferCleanup(stop)
-func Start(env *envtest.Environment) (stop func(), err error) {
+//	Expect(crdshift.Start(ctx, testEnv)).To(Succeed())
+//
+// Cancel ctx before testEnv.Stop(), as the scaffold does. The apiserver would wait for crdshift's watches.
+func Start(ctx context.Context, env *envtest.Environment) error {
 	_, file, _, _ := runtime.Caller(0)
 	root := filepath.Join(filepath.Dir(file), "..", "..")
 	program, err := exec.LookPath(filepath.Join(root, "bin", "crdshift"))
@@ -41,60 +41,56 @@ func Start(env *envtest.Environment) (stop func(), err error) {
 	}
 	port, metricsPort, err := freePorts()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := clearConversion(env); err != nil {
-		return nil, err
+	url := "https://127.0.0.1:" + port + "/convert"
+	if err := pointCRDsAt(ctx, env, url); err != nil {
+		return err
 	}
 	// envtest deletes this folder when it stops.
 	kubeconfig := filepath.Join(env.WebhookInstallOptions.LocalServingCertDir, "crdshift.kubeconfig")
 	if err := os.WriteFile(kubeconfig, env.KubeConfig, 0o600); err != nil {
-		return nil, err
+		return err
 	}
 
-	cmd := exec.Command(program, "serve", "--attach", "--log-level=warn", "--kubeconfig="+kubeconfig,
+	cmd := exec.CommandContext(ctx, program, "serve", "--attach", "--log-level=warn", "--kubeconfig="+kubeconfig,
 		"--config="+filepath.Join(root, ${JSON.stringify(configPath)}),
-		"--host=127.0.0.1", "--port="+port, "--metrics-port="+metricsPort, "--url=https://127.0.0.1:"+port)
+		"--host=127.0.0.1", "--port="+port, "--metrics-port="+metricsPort, "--url="+url)
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return err
 	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	stop = func() {
-		_ = cmd.Process.Kill()
-		<-exited
-	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
 
 	for deadline := time.After(time.Minute); !isReady(metricsPort); {
 		select {
 		case <-exited:
-			return nil, fmt.Errorf("crdshift ended with %v: its output says why", cmd.ProcessState)
+			return fmt.Errorf("crdshift ended with %v: its output says why", cmd.ProcessState)
 		case <-deadline:
-			stop()
-			return nil, errors.New("crdshift was not ready after a minute: its output says why")
+			return errors.New("crdshift was not ready after a minute: its output says why")
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	return stop, nil
+	return nil
 }
 
-// clearConversion frees the CRDs for crdshift. envtest gives them to the manager if the Go types still convert.
-func clearConversion(env *envtest.Environment) error {
+// pointCRDsAt replaces what envtest has set: no conversion or, if the Go types still convert, the manager's.
+func pointCRDsAt(ctx context.Context, env *envtest.Environment, url string) error {
 	c, err := client.New(env.Config, client.Options{})
 	if err != nil {
 		return err
 	}
-	patch := client.RawPatch(types.MergePatchType, []byte(\`{"spec":{"conversion":null}}\`))
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, \`{"spec": {"conversion": {
+		"strategy": "Webhook",
+		"webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"url": %q, "service": null, "caBundle": null}}
+	}}}\`, url))
 	for _, name := range crds {
 		crd := &unstructured.Unstructured{}
 		crd.SetAPIVersion("apiextensions.k8s.io/v1")
 		crd.SetKind("CustomResourceDefinition")
 		crd.SetName(name)
-		if err := c.Patch(context.Background(), crd, patch); err != nil {
+		if err := c.Patch(ctx, crd, patch); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,19 @@ import type { Component } from './component.js';
 
 const PINNED_METADATA = ['labels', 'annotations', 'ownerReferences', 'finalizers'];
 const PINNED_WEBHOOK_FIELDS = [
-  'name', 'rules', 'matchConditions', 'matchPolicy', 'namespaceSelector', 'objectSelector', 'failurePolicy', 'timeoutSeconds', 'sideEffects', 'reinvocationPolicy', 'admissionReviewVersions', 'clientConfig.?url', 'clientConfig.?service',
+  'name',
+  'rules',
+  'matchConditions',
+  'matchPolicy',
+  'namespaceSelector',
+  'objectSelector',
+  'failurePolicy',
+  'timeoutSeconds',
+  'sideEffects',
+  'reinvocationPolicy',
+  'admissionReviewVersions',
+  'clientConfig.?url',
+  'clientConfig.?service',
 ];
 
 /** kustomize cannot rename within an expression. The pods' ServiceAccount is named as the Service that they stand behind. */
@@ -27,7 +39,10 @@ function headOf(kind: string): object {
 
 function configurationOf(phase: Phase, crds: readonly string[]): object {
   const service = { namespace: 'system', name: 'crdshift', path: guardPathOf('/convert', phase) };
-  return { ...headOf(CONFIGURATION_KINDS[phase]), webhooks: crds.flatMap((crd) => webhooksFor(crd, phase, { service })) };
+  return {
+    ...headOf(CONFIGURATION_KINDS[phase]),
+    webhooks: crds.flatMap((crd) => webhooksFor(crd, phase, { service })),
+  };
 }
 
 /** A list of all that the pods may not change in an object. `dyn` lets one expression serve both kinds. */

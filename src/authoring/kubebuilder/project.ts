@@ -3,7 +3,15 @@ import { join } from 'node:path';
 import { readOwnFile } from '../../own-files.js';
 import type { Crd } from '../../schema/crd.js';
 import { printYamlConfig } from '../init/config-yaml.js';
-import { crdFileFrom, draftsOf, EDITOR_SCHEMA, printTypeScriptFiles, projectOf, stemOf, type Project } from '../init/project.js';
+import {
+  crdFileFrom,
+  draftsOf,
+  EDITOR_SCHEMA,
+  printTypeScriptFiles,
+  projectOf,
+  stemOf,
+  type Project,
+} from '../init/project.js';
 import type { Component } from './component.js';
 import { printEnvtestHelper } from './envtest.js';
 import { printGuard } from './guard.js';
@@ -17,7 +25,12 @@ export const CRD_FOLDER = 'config/crd/bases';
 export const COMPONENT_FOLDER = 'config/crdshift';
 export const ENVTEST_FILE = 'test/crdshift/envtest.go';
 
-export function draftKubebuilderProject(found: readonly Crd[], crdPath: string, { root, hasCertManager }: Scaffold, language: 'yaml' | 'ts'): Project {
+export function draftKubebuilderProject(
+  found: readonly Crd[],
+  crdPath: string,
+  { root, hasCertManager }: Scaffold,
+  language: 'yaml' | 'ts',
+): Project {
   const drafts = draftsOf(found);
   const crds = [...drafts.keys()];
   const crdFile = crdFileFrom(join(root, COMPONENT_FOLDER), crdPath);

@@ -19,6 +19,7 @@ interface Flags extends ClusterOptions {
   readonly service: NonNullable<AttachFlags['service']>;
   readonly crds?: readonly string[];
   readonly guard: boolean;
+  readonly withInjector?: boolean;
   readonly config?: string;
   readonly crdFile?: string;
   readonly timeout?: number;
@@ -30,9 +31,14 @@ export default function (command: Command): void {
     .requiredOption('--service <namespace/name[:port]>', "the webhook's Service", parseService)
     .option('--crds <names>', 'for test and take-over: the CRDs, with commas between', parseNames)
     .option('--no-guard', 'for test and take-over: the webhook has no guard')
+    .option('--with-injector', 'for test and take-over: the webhook runs with that flag')
     .option('--config <file>', 'for wait: the conversions (default: crdshift.config.{ts,mts,js,mjs,yaml})')
     .option('--crd-file <path>', 'for wait: the CRDs to be applied; fails if they too would hold the config back')
-    .option('--timeout <duration>', 'how long to try (default: 20s for test, 4m for take-over, none for wait)', parseTimeout);
+    .option(
+      '--timeout <duration>',
+      'how long to try (default: 20s for test, 4m for take-over, none for wait)',
+      parseTimeout,
+    );
   addClusterFlags(command)
     .addHelpText(
       'after',
@@ -57,7 +63,7 @@ async function run(check: Check, flags: Flags): Promise<void> {
   const client = await connect(flags);
   const webhook: Webhook = {
     client,
-    target: { service: { ...service, path: '/convert' } },
+    target: { service: { ...service, path: '/convert' }, withInjector: flags.withInjector },
     hasGuard: guard,
     say: (subject, text) => console.log(`${subject}: ${text}`),
   };

@@ -97,20 +97,28 @@ export class Probe {
       if (isWebhookDown(refusal)) throw new WebhookFault(refusal.message);
       reason = refusal.message;
     }
-    return { result: 'untried', text: `there is no object to convert to ${version}, and none could be made up: ${reason}` };
+    return {
+      result: 'untried',
+      text: `there is no object to convert to ${version}, and none could be made up: ${reason}`,
+    };
   }
 
-  /** For a write with an entry, the apiserver must call the strict webhook, and does so before it validates. */
+  /**
+   * For a write with an entry, the apiserver must call a strict webhook. If the caller may set the status, that is
+   * only the validating one, so the object has to be valid.
+   */
   async #callGuard(): Promise<Outcome> {
     const { metadata, spec } = this.#crd;
     const version = servedOf(this.#crd)[0]!;
     const key = `${new RemainderAnnotations(spec.group, spec.names.kind).prefix(version)}dry-run`;
-    const object = this.#blank(version, { annotations: { [key]: '{}' } });
+    const [valid = this.#blank(version)] = makeObjects(this.#crd, version, this.#blank(version));
+    const object = { ...valid, metadata: { ...(valid.metadata as JsonObject), annotations: { [key]: '{}' } } };
     const message = (await this.#create(version, object, TIMEOUT.guard))?.message ?? '';
     const [, verb, webhook] = /(failed calling|admission) webhook "([^"]*)"/.exec(message) ?? [];
     const isOurs = webhook === strictWebhookNameOf(metadata.name);
     if (isOurs && verb === 'failed calling') throw new WebhookFault(message);
-    if (webhook && !isOurs) return { result: 'passed', text: `the guard was not shown to fail: ${webhook} refused first` };
+    if (webhook && !isOurs)
+      return { result: 'passed', text: `the guard was not shown to fail: ${webhook} refused first` };
     return { result: 'passed', text: 'the guard answered' };
   }
 
@@ -119,8 +127,8 @@ export class Probe {
     return { result: 'passed', text: `converted ${storage} -> ${version} and ${version} -> ${storage}` };
   }
 
-  #blank(version: string, more: JsonObject = {}): JsonObject {
-    const metadata = { name: NAME, ...(this.#namespace && { namespace: this.#namespace }), ...more };
+  #blank(version: string): JsonObject {
+    const metadata = { name: NAME, ...(this.#namespace && { namespace: this.#namespace }) };
     return { apiVersion: apiVersionOf(this.#crd, version), kind: this.#crd.spec.names.kind, metadata };
   }
 
@@ -137,7 +145,9 @@ export class Probe {
       return undefined;
     } catch (error) {
       if (signal.aborted) {
-        throw new WebhookFault(`a dry run got no answer in ${timeout / 1000} s, as when a firewall drops the apiserver's calls`);
+        throw new WebhookFault(
+          `a dry run got no answer in ${timeout / 1000} s, as when a firewall drops the apiserver's calls`,
+        );
       }
       const isUnknownResource = hasStatus(error, 404) && !error.status.details?.name;
       if (error instanceof ApiError && error.code !== 'missing-permission' && !isUnknownResource) return error;
@@ -151,11 +161,19 @@ function isConversionFailure({ message }: ApiError): boolean {
 }
 
 /** Objects that the version's schema accepts, starting with the empty one if it does. */
-function makeObjects(crd: Crd, name: string, blank: JsonObject): JsonObject[] {
+function* makeObjects(crd: Crd, name: string, blank: JsonObject): Generator<JsonObject> {
   const given = crd.spec.versions.find((version) => version.name === name)?.schema?.openAPIV3Schema;
   const schema = compileSchema(given ?? { type: 'object' });
-  const version = { ...versionOf(crd.spec.group, name, shapesOf(crd)), ...schema, blank, stored: (object: JsonObject) => object };
+  const version = {
+    ...versionOf(crd.spec.group, name, shapesOf(crd)),
+    ...schema,
+    blank,
+    stored: (object: JsonObject) => object,
+  };
   const maker = new ObjectMaker(version, new SeededRandom(1), { samples: [], hints: [], lengths: [], words: [] });
-  const made = Array.from({ length: CANDIDATES }, () => maker.object([['spec']])).filter((each) => each !== undefined);
-  return [...(schema.validate(blank).length === 0 ? [blank] : []), ...made];
+  if (schema.validate(blank).length === 0) yield blank;
+  for (let count = 0; count < CANDIDATES; count++) {
+    const object = maker.object([['spec']]);
+    if (object) yield object;
+  }
 }

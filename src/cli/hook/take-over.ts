@@ -3,7 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { namesTarget, ownershipConflict } from '../../attach/target.js';
 import { CrdshiftError } from '../../errors.js';
 import { crdPath, isMarkedDetached } from '../../kube/names.js';
-import { isUndone, TAKEN_FROM_ANNOTATION, takenFromOf, UNDONE_ANNOTATION, type TakenFrom } from '../../kube/take-over.js';
+import {
+  isUndone,
+  TAKEN_FROM_ANNOTATION,
+  takenFromOf,
+  UNDONE_ANNOTATION,
+  type TakenFrom,
+} from '../../kube/take-over.js';
 import { isOutage } from '../../lifecycle/job/outage.js';
 import type { Crd } from '../../schema/crd.js';
 import { Probe, type Outcome } from './probe.js';
@@ -60,7 +66,10 @@ async function untilTaken(webhook: Webhook, name: string, deadline: number): Pro
   // Otherwise a pod that turns ready later would take the CRD with nobody to check.
   const message = 'no pod took the CRD over in time';
   await annotate(webhook, name, { [UNDONE_ANNOTATION]: message });
-  throw new CrdshiftError('check-failed', message, { where: name, help: 'see why the pods are not ready, and upgrade again' });
+  throw new CrdshiftError('check-failed', message, {
+    where: name,
+    help: 'see why the pods are not ready, and upgrade again',
+  });
 }
 
 /** Probes until two runs in a row agree, so that neither one lost call nor one answer of the old webhook decides. */

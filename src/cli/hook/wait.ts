@@ -24,7 +24,12 @@ interface Progress {
 }
 
 /** `crdFile` has the CRDs that will be applied next. */
-export async function waitForConfig(webhook: Webhook, configFile: string, crdFile: string | undefined, patience: number): Promise<void> {
+export async function waitForConfig(
+  webhook: Webhook,
+  configFile: string,
+  crdFile: string | undefined,
+  patience: number,
+): Promise<void> {
   const { conversions } = await prepareConversions(await loadConfig(configFile), { live: true });
   for (const crd of crdFile === undefined ? [] : await readCrds(crdFile)) {
     const conversion = conversions.get(crd.metadata.name);

@@ -11,4 +11,4 @@ export interface Webhook {
 }
 
 export const REACH_HELP =
-  "read the pods' log, and let the apiserver reach their ports: see \"Platforms\" in docs/deploying.md";
+  'read the pods\' log, and let the apiserver reach their ports: see "Platforms" in docs/deploying.md';
