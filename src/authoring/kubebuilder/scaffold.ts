@@ -25,7 +25,11 @@ export async function readScaffold(root: string): Promise<Scaffold> {
   const text = await readText(file);
   try {
     const resources = get(parseYaml(text), 'resources');
-    const folders = isList(resources) ? resources.filter((each) => typeof each === 'string') : [];
+    if (!isList(resources)) {
+      const help = "restore kubebuilder's list, which has ../crd and ../manager";
+      throw new CrdshiftError('bad-usage', 'the kustomization has no list of resources', { help });
+    }
+    const folders = resources.filter((each) => typeof each === 'string');
     return { root, file, hasCertManager: folders.some((each) => posix.basename(each) === 'certmanager') };
   } catch (error) {
     throw error instanceof CrdshiftError ? error.within(file) : error;
