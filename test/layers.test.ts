@@ -5,7 +5,7 @@ import { fromRoot } from './support/shared.js';
 
 /** A part of src/ imports only from itself and from rows above its own. docs/architecture.md draws them. */
 const ROWS = [
-  ['errors', 'lazy'],
+  ['errors', 'lazy', 'own-files'],
   ['refusal', 'text'],
   ['json'],
   ['yaml', 'schema'],

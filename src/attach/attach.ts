@@ -5,6 +5,7 @@ import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
+import { isUndone } from '../kube/take-over.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
 import { equal, get, type Json } from '../json/value.js';
@@ -39,6 +40,8 @@ export interface AttachOptions extends ClusterOptions {
   readonly target: Target;
   readonly certificate: CertificateChoice;
   readonly lifetimes: Lifetimes;
+  /** The name of the guard's configurations, if it is not the chart's. */
+  readonly guardName?: string | undefined;
 }
 
 export interface AttachSettings extends AttachOptions {
@@ -257,7 +260,7 @@ class Attacher implements Attachment {
     const { name } = crd.metadata;
     if (isMarkedDetached(crd)) return;
     const conflict = this.#conflictOver(crd);
-    if (conflict && !takeOver.includes(name)) throw conflict;
+    if (conflict && (!takeOver.includes(name) || isUndone(crd))) throw conflict;
     // The other webhook goes on converting until this one can be reached.
     if (conflict && performance.now() - this.#readySince < (target.service ? HANDOVER : 0)) return;
 
@@ -322,9 +325,10 @@ class Attacher implements Attachment {
   }
 }
 
-function guardKeeperFor({ target, crds, guard }: AttachSettings, context: GuardContext): GuardKeeper | undefined {
+function guardKeeperFor(settings: AttachSettings, context: GuardContext): GuardKeeper | undefined {
+  const { target, crds, guard, guardName } = settings;
   if (!target.service) return new RegisteredGuard(target.url, crds, guard, context);
-  return guard ? new InstalledGuard(target.service, context) : undefined;
+  return guard ? new InstalledGuard(target.service, context, guardName) : undefined;
 }
 
 function notCopied(name: string): CrdshiftError {

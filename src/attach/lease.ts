@@ -8,7 +8,7 @@ import { hasStatus } from '../kube/status.js';
 import type { AttachLog } from './host.js';
 import { hashOf } from './record.js';
 import { countSilences, findDeadReplicas, RENEW_EVERY, type Silences } from './silence.js';
-import type { Target } from './target.js';
+import type { ServiceTarget, Target } from './target.js';
 
 /** Each replica has an annotation of its own, so renewals never conflict. */
 const REPLICA_PREFIX = 'replica.crdshift.io/';
@@ -135,6 +135,13 @@ export class ReplicaLease {
       "allow get, create and patch on this Lease; until then, the apiserver's cache is refilled later after a rollout";
     this.#log.warn({ where, help }, `serving without announcing this replica: ${messageOf(error)}`);
   }
+}
+
+/** The configs of this CRD that the replicas behind a Service announce, for someone who is not one of them. */
+export async function readAnnouncedConfigs(client: KubeClient, service: ServiceTarget, crd: string): Promise<string[]> {
+  const leases = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases', namespace: service.namespace };
+  const lease = await client.find<Lease>(resourcePath({ ...leases, name: leaseNameOf({ service }) }));
+  return lease ? [...entriesOf(lease).values()].flatMap((entry) => configIn(entry, crd) ?? []) : [];
 }
 
 /** The chart's Role must allow this name. The suffix avoids a clash with an operator's leader-election Lease. */

@@ -2,6 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import { controllerOf, isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import { isMarkedDetached } from '../kube/names.js';
+import { TAKEN_FROM_ANNOTATION, UNDONE_ANNOTATION, type TakenFrom } from '../kube/take-over.js';
 import type { Crd } from '../schema/crd.js';
 import { caBundleOf, trustsAll } from './ca-bundle.js';
 
@@ -14,8 +15,9 @@ export interface ServiceTarget {
 
 /** Where the apiserver finds this webhook, as a CRD's `clientConfig` says it. */
 export type Target =
-  | { readonly service: ServiceTarget; readonly url?: undefined }
-  | { readonly url: string; readonly service?: undefined };
+  /** `withInjector` means that a CA injector writes the same CA as the replicas do. */
+  | { readonly service: ServiceTarget; readonly url?: undefined; readonly withInjector?: boolean }
+  | { readonly url: string; readonly service?: undefined; readonly withInjector?: undefined };
 
 const INJECTION_ANNOTATIONS = [
   'cert-manager.io/inject-ca-from',
@@ -59,17 +61,20 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
 export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = false): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
   const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
+  const undone = crd.metadata.annotations?.[UNDONE_ANNOTATION];
   const refusal = (message: string, remedy: string): CrdshiftError =>
     new CrdshiftError('attach-refused', message, {
       where: crd.metadata.name,
-      help: `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
+      help: undone
+        ? `a take-over was undone (${undone}); mend that, and upgrade again or remove the annotation ${UNDONE_ANNOTATION}`
+        : `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
     });
 
   if (namesOtherWebhook(crd, target)) {
     const other = url ?? `Service ${service?.namespace}/${service?.name}`;
     return refusal(`the CRD is converted by another webhook, ${other}`, "name this webhook in the CRD's manifest");
   }
-  if (injection) return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
+  if (injection && !target.withInjector) return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
   const controller = controllerOf(crd);
   if (!controller || isXrd(controller) || wasOurs || namesTarget(crd, target)) return undefined;
   const owner = `${controller.kind} ${controller.name}`;
@@ -89,12 +94,14 @@ export interface CrdChange {
 }
 
 /** A merge patch that changes the CRD as it was read. It fails with 409 if the CRD has changed since. */
-export function patchFor(crd: Crd, { url, service }: Target, { caBundle, annotations }: CrdChange): object {
+export function patchFor(crd: Crd, target: Target, { caBundle, annotations }: CrdChange): object {
+  const { url, service } = target;
   const { resourceVersion } = crd.metadata;
   if (caBundle === undefined) return { metadata: { resourceVersion, annotations } };
-  const noInjection = Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null]));
+  const noInjection = target.withInjector ? {} : Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null]));
+  const takeOver = service && ownershipConflict(crd, target) && { [TAKEN_FROM_ANNOTATION]: describeBefore(crd) };
   return {
-    metadata: { resourceVersion, annotations: { ...noInjection, ...annotations } },
+    metadata: { resourceVersion, annotations: { ...noInjection, ...takeOver, ...annotations } },
     spec: {
       conversion: {
         strategy: 'Webhook',
@@ -105,4 +112,12 @@ export function patchFor(crd: Crd, { url, service }: Target, { caBundle, annotat
       },
     },
   };
+}
+
+/** What the chart's hook needs to undo a take-over. */
+function describeBefore({ metadata, spec }: Crd): string {
+  const injection = Object.entries(metadata.annotations ?? {}).filter(([key]) => INJECTION_ANNOTATIONS.includes(key));
+  const time = new Date().toISOString();
+  const before: TakenFrom = { time, conversion: spec.conversion, annotations: Object.fromEntries(injection) };
+  return JSON.stringify(before);
 }

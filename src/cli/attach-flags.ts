@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, type Command, type Option } from 'commander';
 import type { AttachOptions } from '../attach/attach.js';
 import type { CertificateChoice } from '../attach/sources.js';
 import type { Target } from '../attach/target.js';
@@ -14,9 +14,10 @@ export interface AttachFlags extends ClusterOptions {
   readonly takeOver?: readonly string[];
   readonly secret?: string;
   readonly existingSecret?: string;
+  readonly withInjector?: boolean;
+  readonly guardName?: string;
   readonly certLifetime: number;
   readonly caLifetime: number;
-  readonly selfTest?: boolean;
   /** `serve` defines these two flags, which also apply without `--attach`. */
   readonly path: string;
   readonly certDir?: string | undefined;
@@ -38,11 +39,11 @@ export function addAttachFlags(command: Command): Command {
     .option('--take-over <names>', 'the CRDs that may be taken from another webhook', parseNames)
     .option('--secret <name>', 'the Secret to issue certificates into (default: SERVICE-tls)', parseName)
     .option('--existing-secret <name>', 'a Secret whose certificate someone else keeps', parseName)
+    .option('--with-injector', "let a CA injector write that Secret's CA to the CRDs too")
+    .option('--guard-name <name>', "of the guard's configurations (default: crdshift.NAMESPACE.SERVICE)", parseName)
     .addOption(lifetime('--cert-lifetime <duration>', 'of the certificates that it issues', '8760h'))
     .addOption(lifetime('--ca-lifetime <duration>', 'of the CAs that it issues', '87600h'));
-  addClusterFlags(command);
-  // What `helm test` runs: no serving, but a check that the webhook which these flags describe converts.
-  return command.addOption(new Option('--self-test').hideHelp());
+  return addClusterFlags(command);
 }
 
 /** `configured` names the CRDs that the config has conversions for. */
@@ -60,6 +61,9 @@ export function attachOptionsFrom(flags: AttachFlags, configured: readonly strin
     const help = `name any of ${crds.join(', ')}`;
     throw badUsage(`--take-over names ${stray}, which is not among the CRDs to attach`, help);
   }
+  if (flags.withInjector && !(flags.existingSecret && flags.service)) {
+    throw badUsage('--with-injector needs --existing-secret and --service', 'name the Secret whose CA is injected');
+  }
   const lifetimes = { certificate: flags.certLifetime, authority: flags.caLifetime };
   return {
     crds,
@@ -67,20 +71,14 @@ export function attachOptionsFrom(flags: AttachFlags, configured: readonly strin
     kubeconfig,
     context,
     lifetimes,
+    guardName: flags.guardName,
     target: targetOf(flags),
     certificate: certificateChoiceOf(flags),
   };
 }
 
-/** Prints each conversion that worked. `--cert-dir` holds the client certificate, if the webhook asks for one. */
-export async function runSelfTest(flags: AttachFlags): Promise<void> {
-  if (!flags.crds) throw badUsage('--self-test needs --crds', 'name the CRDs to test');
-  const { selfTest } = await import('../attach/self-test.js');
-  for await (const line of selfTest(attachOptionsFrom(flags, flags.crds))) console.log(line);
-}
-
-function targetOf({ service, url, path }: AttachFlags): Target {
-  if (service && !url) return { service: { ...service, path } };
+function targetOf({ service, url, path, withInjector }: AttachFlags): Target {
+  if (service && !url) return { service: { ...service, path }, ...(withInjector && { withInjector }) };
   if (!url || service) {
     throw badUsage(
       '--attach needs either --service or --url',
@@ -110,11 +108,11 @@ function parseName(text: string): string {
   throw new InvalidArgumentError(`"${text}" is not the name of a Kubernetes object.`);
 }
 
-function parseNames(text: string, earlier: readonly string[] = []): string[] {
+export function parseNames(text: string, earlier: readonly string[] = []): string[] {
   return [...new Set([...earlier, ...text.split(',').map((name) => parseName(name.trim()))])];
 }
 
-function parseService(text: string): AttachFlags['service'] {
+export function parseService(text: string): AttachFlags['service'] {
   const [, namespace, name, port = '443'] = /^([-a-z0-9]{1,63})\/([-a-z0-9]{1,63})(?::([1-9]\d*))?$/.exec(text) ?? [];
   if (namespace && name && Number(port) <= 65_535) return { namespace, name, port: Number(port) };
   throw new InvalidArgumentError('Write NAMESPACE/NAME or NAMESPACE/NAME:PORT.');

@@ -9,7 +9,7 @@ import { createLog, LOG_LEVELS } from '../server/telemetry/log.js';
 import { DEFAULTS, type ServeOptions } from '../server/options.js';
 import { startServer } from '../server/serve.js';
 import { surviveStrayPromises } from '../server/strays.js';
-import { addAttachFlags, attachOptionsFrom, runSelfTest, type AttachFlags } from './attach-flags.js';
+import { addAttachFlags, attachOptionsFrom, type AttachFlags } from './attach-flags.js';
 import { withVariables } from './variables.js';
 
 type Flags = Omit<ServeOptions, 'conversions'> &
@@ -64,7 +64,6 @@ Examples:
 async function run(given: Flags, command: Command): Promise<void> {
   const dev = isOn(command, 'dev') ? given.dev : undefined;
   const flags = { ...given, attach: isOn(command, 'attach'), dev, guard: !isOn(command, 'no-guard') };
-  if (flags.selfTest) return runSelfTest(flags);
   const stray = (['crds', 'service', 'url', 'takeOver', 'secret', 'existingSecret'] as const).find((key) => flags[key]);
   if (stray && !flags.attach) {
     const flag = command.options.find((option) => option.attributeName() === stray)?.long;

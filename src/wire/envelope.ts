@@ -1,7 +1,7 @@
-import { fileURLToPath } from 'node:url';
 import type protobuf from 'protobufjs';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { lazy } from '../lazy.js';
+import { ownFilesIn, readOwnFile } from '../own-files.js';
 
 /** Kubernetes wraps each protobuf message in a `runtime.Unknown`, which names its type. */
 export interface Envelope {
@@ -25,11 +25,10 @@ export function messageType(name: string): protobuf.Type {
 }
 
 function loadRoot(): protobuf.Root {
-  const { Root } = library();
-  const files = ['conversion', 'crd'].map((name) =>
-    fileURLToPath(new URL(`../../proto/${name}.proto`, import.meta.url)),
-  );
-  return new Root().loadSync(files, { keepCase: true }).resolveAll() as protobuf.Root;
+  const { Root, parse } = library();
+  const loaded = new Root();
+  for (const file of ownFilesIn('proto')) parse(readOwnFile(file), loaded, { keepCase: true });
+  return loaded.resolveAll() as protobuf.Root;
 }
 
 export function isProtobuf(bytes: Uint8Array): boolean {

@@ -29,7 +29,7 @@ async function init(crd) {
   const dir = folder({
     'crd.json': JSON.stringify(crd, (_, value) => (typeof value === 'bigint' ? Number(value) : value)),
   });
-  const project = await draftProject([crd], join(dir, 'crd.json'), dir);
+  const project = draftProject([crd], join(dir, 'crd.json'), dir);
   await writeProject(project, dir);
   const conversions = await loadConfig(join(dir, 'crdshift.config.ts'));
   // Whatever is drafted must read the same in both languages.
@@ -272,7 +272,7 @@ test('drafts only the CRDs that have several versions, even two of one kind', as
     crdOf('Widget', { v1: versions.v1 }, { group: 'a.example.com' }),
     ...['b', 'c'].map((name) => crdOf('Widget', versions, { group: `${name}.example.com` })),
   ];
-  const { files } = await draftProject(crds as any, 'crds.yaml', '.');
+  const { files } = draftProject(crds as any, 'crds.yaml', '.');
   expect(files.get('values.yaml')!.match(/widgets\.\w/g)).toEqual(['widgets.b', 'widgets.c']);
   expect(compile(Object.fromEntries([...files].filter(([name]) => name.endsWith('.ts'))))).toEqual([]);
 });

@@ -9,5 +9,7 @@ export const shared = (path = '') => fromRoot(`../shared/${path}`);
 /** The global set-up says so if not. */
 export const hasShared = existsSync(shared('corpus'));
 
-/** The folders of examples/. */
-export const exampleNames = readdirSync(fromRoot('examples')).filter((name) => !name.includes('.'));
+/** The folders of examples/ that hold a conversion and its objects. */
+export const exampleNames = readdirSync(fromRoot('examples')).filter((name) =>
+  existsSync(fromRoot(`examples/${name}/objects`)),
+);

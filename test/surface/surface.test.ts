@@ -1,8 +1,6 @@
 // All of this is promised to users. A snapshot may gain lines; one that loses any is a breaking change.
 import { readFileSync } from 'node:fs';
-import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import addServe from '../../src/cli/serve.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
 import { isObject } from '../../src/json/value.js';
 import { parseYaml } from '../../src/yaml/text.js';
@@ -29,12 +27,6 @@ test('the commands and their flags', async () => {
   );
   const written = /^[^]*-->\n/.exec(read(REFERENCE))![0];
   await expect([written, ...helps].join('\n')).toMatchFileSnapshot(fromRoot(REFERENCE));
-});
-
-test("serve's hidden flag, which charts that are already installed pass", () => {
-  const command = new Command();
-  addServe(command);
-  expect(command.options.filter(({ hidden }) => hidden).map(({ flags }) => flags)).toEqual(['--self-test']);
 });
 
 // That of `check` is among the exports of testing/index.

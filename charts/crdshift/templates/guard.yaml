@@ -58,7 +58,7 @@ webhooks:
     clientConfig:
       service:
         namespace: {{ $.Release.Namespace | quote }}
-        name: {{ $.Release.Name | quote }}
+        name: {{ include "crdshift.fullname" $ | quote }}
         port: {{ $port }}
         path: /convert/{{ $phase }}
     failurePolicy: {{ eq $webhook "strict" | ternary "Fail" "Ignore" }}

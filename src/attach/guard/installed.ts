@@ -11,13 +11,13 @@ export class InstalledGuard implements GuardKeeper {
   /** Those that the log has called missing, and that have not been seen since. */
   readonly #missing = new Set<FollowedConfiguration>();
 
-  constructor(service: ServiceTarget, context: GuardContext) {
+  constructor(service: ServiceTarget, context: GuardContext, name: string = installedNameOf(service)) {
     this.#service = service;
     this.#context = context;
     const help = `allow get, list, watch and patch on it, or pass --no-guard. Without the guard, ${UNPROTECTED}`;
     this.#configurations = PHASES.map(
       (phase) =>
-        new FollowedConfiguration(phase, installedNameOf(service), context, ({ where, message }) =>
+        new FollowedConfiguration(phase, name, context, ({ where, message }) =>
           context.log.warn({ where, help }, `cannot keep the guard's caBundle: ${message}`),
         ),
     );
