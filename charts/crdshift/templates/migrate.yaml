@@ -1,16 +1,15 @@
 {{- /* The webhook's pods may not read or change custom resources, so the Job has an account of its own. */}}
 {{- $migrate := .Values.migrate | default dict }}
 {{- if dig "enabled" false $migrate }}
-{{- $metadata := include "crdshift.metadata" . | fromYaml }}
-{{- $name := printf "%s-migrate" (trunc 55 $metadata.name | trimSuffix "-") }}
+{{- $name := printf "%s-migrate" (include "crdshift.fullname" .) }}
 {{- $clusterName := printf "%s.migrate" (include "crdshift.clusterName" .) }}
 {{- /* Not the webhook's name, or the Service would send reviews here. */}}
-{{- $labels := merge (dict "app.kubernetes.io/name" "crdshift-migrate") $metadata.labels }}
+{{- $labels := merge (dict "app.kubernetes.io/name" "crdshift-migrate") (include "crdshift.labels" . | fromYaml) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $name | quote }}
-  namespace: {{ $metadata.namespace | quote }}
+  namespace: {{ .Release.Namespace | quote }}
   labels: {{- toYaml $labels | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -41,13 +40,13 @@ metadata:
   labels: {{- toYaml $labels | nindent 4 }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $clusterName }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ $name | quote }}, namespace: {{ $metadata.namespace | quote }} }
+  - { kind: ServiceAccount, name: {{ $name | quote }}, namespace: {{ .Release.Namespace | quote }} }
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: {{ $name | quote }}
-  namespace: {{ $metadata.namespace | quote }}
+  namespace: {{ .Release.Namespace | quote }}
   labels: {{- toYaml $labels | nindent 4 }}
   annotations:
     helm.sh/hook: post-upgrade
@@ -57,10 +56,12 @@ spec:
   backoffLimit: 2
   template:
     metadata:
-      labels: {{- merge (dict) $labels .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- toYaml .Values.podAnnotations | nindent 8 }}
+      # A sidecar would keep the pod from ending.
+      labels: {{- merge (dict "sidecar.istio.io/inject" "false") $labels .Values.podLabels | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "linkerd.io/inject" "disabled") .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
-      {{- set (include "crdshift.pod" . | fromYaml) "serviceAccountName" $name | toYaml | nindent 6 }}
+      serviceAccountName: {{ $name | quote }}
+      {{- include "crdshift.podSettings" . | nindent 6 }}
       restartPolicy: Never
       containers:
         - name: migrate
