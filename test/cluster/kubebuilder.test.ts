@@ -23,7 +23,7 @@ function projectFor(group: string, namespace: string, hasCertManager: boolean) {
     { op: 'add', path: `${container}/ports/-`, value: { name: 'webhook-server', containerPort: 9443 } },
   ];
   const injections = ['namespace', 'name'].map((field, index) => ({
-    source: { kind: 'Certificate', name: 'serving-cert', fieldPath: `metadata.${field}` },
+    source: { kind: 'Certificate', name: 'hooks-cert', fieldPath: `metadata.${field}` },
     targets: ['CustomResourceDefinition', 'MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'].map(
       (kind) => ({
         select: { kind },
@@ -40,8 +40,8 @@ function projectFor(group: string, namespace: string, hasCertManager: boolean) {
     'certmanager/certificate.yaml': {
       apiVersion: 'cert-manager.io/v1',
       kind: 'Certificate',
-      metadata: { name: 'serving-cert', namespace: 'system' },
-      spec: { dnsNames: ['manager.example.com'], secretName: 'webhook-server-cert' },
+      metadata: { name: 'hooks-cert', namespace: 'system' },
+      spec: { dnsNames: ['manager.example.com'], secretName: 'widgets-tls' },
     },
     'default/namespace.yaml': {
       apiVersion: 'v1',

@@ -5,12 +5,16 @@ export interface Component {
   /** Tells the pods from those of another operator in the namespace. */
   readonly instance: string;
   readonly configFile: string;
-  readonly hasCertManager: boolean;
+  /** Without one, the pods issue their own. */
+  readonly certificate: Certificate | undefined;
 }
 
-/** The scaffold's Certificate for webhooks, and its Secret, which kustomize does not rename. */
-export const SCAFFOLD_CERTIFICATE = 'serving-cert';
-export const SCAFFOLD_SECRET = 'webhook-server-cert';
+/** The project's cert-manager Certificate for webhooks. */
+export interface Certificate {
+  readonly name: string;
+  /** kustomize does not rename it. */
+  readonly secret: string;
+}
 
 /** Texts as a YAML flow sequence. */
 export function listText(items: readonly string[]): string {

@@ -1,7 +1,7 @@
 import { readOwnFile } from '../../own-files.js';
-import { SCAFFOLD_CERTIFICATE, type Component } from './component.js';
+import type { Component } from './component.js';
 
-export function printKustomization({ crds, configFile, hasCertManager }: Component): string {
+export function printKustomization({ crds, configFile, certificate }: Component): string {
   const { version } = JSON.parse(readOwnFile('package.json')) as { version: string };
   return `# crdshift, as the conversion webhook of this project. config/default/kustomization.yaml takes it in with:
 #   components:
@@ -32,7 +32,7 @@ configurations:
 - kustomizeconfig.yaml
 
 patches:
-${crds.map(printCrdPatch).join('')}${hasCertManager ? CERTIFICATE_PATCH : ''}`;
+${crds.map(printCrdPatch).join('')}${certificate ? printCertificatePatch(certificate.name) : ''}`;
 }
 
 /** It replaces the stanza that the scaffold may have put there for the manager. */
@@ -52,9 +52,10 @@ function printCrdPatch(name: string): string {
 `;
 }
 
-const CERTIFICATE_PATCH = `# config/default has cert-manager inject the CA of this Certificate into the CRDs and into every webhook
+function printCertificatePatch(name: string): string {
+  return `# config/default has cert-manager inject the CA of this Certificate into the CRDs and into every webhook
 # configuration, the guard's included. So crdshift serves it too.
-- target: { group: cert-manager.io, kind: Certificate, name: ${SCAFFOLD_CERTIFICATE} }
+- target: { group: cert-manager.io, kind: Certificate, name: ${JSON.stringify(name)} }
   patch: |-
     - op: add
       path: /spec/dnsNames/-
@@ -69,6 +70,7 @@ vars:
   objref: { apiVersion: v1, kind: Service, name: crdshift }
   fieldref: { fieldPath: metadata.namespace }
 `;
+}
 
 export const REFERENCES = `# The fields that must follow when kustomize renames an object.
 nameReference:

@@ -28,7 +28,7 @@ export const ENVTEST_FILE = 'test/crdshift/envtest.go';
 export function draftKubebuilderProject(
   found: readonly Crd[],
   crdPath: string,
-  { root, hasCertManager }: Scaffold,
+  { root, certificate }: Scaffold,
   language: 'yaml' | 'ts',
 ): Project {
   const drafts = draftsOf(found);
@@ -38,7 +38,7 @@ export function draftKubebuilderProject(
     crds: crds.map(({ metadata }) => metadata.name),
     instance: stemOf(crds),
     configFile: `crdshift.config.${language}`,
-    hasCertManager,
+    certificate,
   };
   const config =
     language === 'ts'

@@ -1,4 +1,4 @@
-import { listText, SCAFFOLD_SECRET, type Component } from './component.js';
+import { listText, type Component } from './component.js';
 
 const OWN_SECRET = `# The replicas issue their certificates into this Secret. It is listed so that its name in the Role gets the prefix.
 apiVersion: v1
@@ -9,14 +9,14 @@ metadata:
 ---
 `;
 
-export function printRbac({ crds, hasCertManager }: Component): string {
+export function printRbac({ crds, certificate }: Component): string {
   return `apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: crdshift
   namespace: system
 ---
-${hasCertManager ? '' : OWN_SECRET}# The replicas announce their configs in this Lease. It is listed so that its name in the Role gets the prefix.
+${certificate ? '' : OWN_SECRET}# The replicas announce their configs in this Lease. It is listed so that its name in the Role gets the prefix.
 apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata:
@@ -31,8 +31,8 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [secrets]
-  resourceNames: [${hasCertManager ? SCAFFOLD_SECRET : 'crdshift-tls'}]
-  verbs: [get, list, watch${hasCertManager ? '' : ', create, patch'}]
+  resourceNames: ${listText([certificate?.secret ?? 'crdshift-tls'])}
+  verbs: [get, list, watch${certificate ? '' : ', create, patch'}]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [crdshift-replicas]

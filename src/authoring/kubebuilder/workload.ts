@@ -1,11 +1,11 @@
 // The pods and their Service. The settings are the defaults of charts/crdshift, and a test compares the two.
-import { SCAFFOLD_SECRET, type Component } from './component.js';
+import type { Component } from './component.js';
 
-export function printWorkload({ instance, configFile, hasCertManager }: Component): string {
+export function printWorkload({ instance, configFile, certificate }: Component): string {
   const labels = `{ app.kubernetes.io/name: crdshift, app.kubernetes.io/instance: ${JSON.stringify(instance)} }`;
-  const certificateFlags = hasCertManager
+  const certificateFlags = certificate
     ? `
-        - --existing-secret=${SCAFFOLD_SECRET}
+        - --existing-secret=${certificate.secret}
         - --with-injector`
     : '';
   return `apiVersion: apps/v1
