@@ -29,13 +29,21 @@ test.each([
 });
 
 test('the script for bash asks the command', async () => {
-  const program = `${folder()}/crdshift`;
-  writeFileSync(program, `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, { mode: 0o755 });
-  const script = `${(await crdshift(['completion', 'bash'])).stdout}
-    for COMP_LINE in 'crdshift serve --log-level=w' 'crdshift completion '; do
-      COMP_POINT=\${#COMP_LINE}; _crdshift "$0"; echo "\${COMPREPLY[*]}"
-    done`;
-  expect(execFileSync('bash', ['-c', script, program], { encoding: 'utf8' })).toBe('warn\nbash zsh fish\n');
+  const home = folder();
+  writeFileSync(`${home}/crdshift`, `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, { mode: 0o755 });
+  // Each call gives the line, and then the words into which bash splits it.
+  const script = String.raw`${(await crdshift(['completion', 'bash'])).stdout}
+    compopt() { printf 'no files: '; }
+    tab() {
+      COMP_LINE=$1; COMP_POINT=${'${#1}'}; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+      _crdshift '~/crdshift'; echo "${'${COMPREPLY[*]}'}"
+    }
+    tab 'crdshift serve --log-level=w' crdshift serve --log-level = w
+    tab 'crdshift  completion ' crdshift completion ''
+    tab 'crdshift diff my\ op' crdshift diff 'my\ op'
+    tab 'crdshift diff --config "a b" ' crdshift diff --config '"a b"' ''`;
+  const stdout = execFileSync('bash', ['-c', script], { encoding: 'utf8', env: { ...process.env, HOME: home } });
+  expect(stdout).toBe('no files: warn\nno files: bash zsh fish\n\n\n');
 });
 
 test("answers to kubectl's names for a plugin and its completion", () => {

@@ -3,10 +3,14 @@ import type { Command } from 'commander';
 /** Each asks `crdshift __complete WORDS`, so a script that has been saved stays right after an upgrade. */
 const SCRIPTS = {
   bash: `_crdshift() {
-  local line words
-  # COMP_WORDS would split --flag=value and git:REF.
-  read -ra words <<< "\${COMP_LINE:0:COMP_POINT}"
-  [[ \${COMP_LINE:COMP_POINT-1:1} == ' ' ]] && words+=('')
+  local line piece words=('') last=0 rest=\${COMP_LINE:0:COMP_POINT}
+  # COMP_WORDS keeps a quoted name whole, but splits --flag=value and git:REF. Join what no blank parts.
+  for piece in "\${COMP_WORDS[@]:0:COMP_CWORD+1}"; do
+    [[ $rest == [[:blank:]]* ]] && words[++last]=''
+    while [[ $rest == [[:blank:]]* ]]; do rest=\${rest:1}; done
+    words[last]+=\${rest:0:\${#piece}}
+    rest=\${rest:\${#piece}}
+  done
   COMPREPLY=()
   while IFS= read -r line; do
     case $line in
@@ -14,7 +18,7 @@ const SCRIPTS = {
       :0) ;;
       *) line=\${line%%$'\\t'*}; COMPREPLY+=("\${line#--*=}") ;;
     esac
-  done <<< "$("$1" __complete "\${words[@]:1}" 2> /dev/null)"
+  done <<< "$("\${1/#\\~/$HOME}" __complete "\${words[@]:1}" 2> /dev/null)"
 }
 complete -o default -F _crdshift crdshift`,
 
