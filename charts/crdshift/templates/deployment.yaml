@@ -1,5 +1,12 @@
 {{- $configMap := include "crdshift.configMapName" . }}
-{{- $existingConfigMap := tpl (.Values.config.existingConfigMap | default "") . }}
+{{- $existingConfigMap := tpl (.Values.config.existingConfigMap | default "") . | trim }}
+{{- /* The apiserver takes any name for a volume's ConfigMap, and the pods would wait for it for ever. */}}
+{{- if and .Values.config.existingConfigMap (not (regexMatch "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$" $existingConfigMap)) }}
+{{- fail (printf "config.existingConfigMap gives %q, which is not the name of a ConfigMap: its template sees .Release, .Values.global and this chart's .Values and .Chart, not a parent's" $existingConfigMap) }}
+{{- end }}
+{{- if eq (int .Values.ports.webhook) (int .Values.ports.metrics) }}
+{{- fail "ports.webhook and ports.metrics must differ, since a pod listens on both" }}
+{{- end }}
 {{- $guardPort := include "crdshift.guardPort" . }}
 {{- $hasGuardListener := include "crdshift.hasGuardListener" . }}
 apiVersion: apps/v1
@@ -23,8 +30,8 @@ spec:
     matchLabels: {{- include "crdshift.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "crdshift.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- merge (dict "crdshift.io/config" $configMap) .Values.podAnnotations | toYaml | nindent 8 }}
+      labels: {{- merge (include "crdshift.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "crdshift.io/config" $configMap) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       {{- include "crdshift.pod" . | nindent 6 }}
       {{- if .Values.hostNetwork }}
