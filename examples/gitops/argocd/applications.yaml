@@ -3,7 +3,9 @@
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
-  name: widgets-webhook
+  # The same as the release. Where Argo CD tracks by label, it writes this name into app.kubernetes.io/instance, by which
+  # the chart's ServiceMonitor finds the Service.
+  name: widgets
   namespace: argocd
 spec:
   project: default
