@@ -74,7 +74,8 @@ export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = f
     const other = url ?? `Service ${service?.namespace}/${service?.name}`;
     return refusal(`the CRD is converted by another webhook, ${other}`, "name this webhook in the CRD's manifest");
   }
-  if (injection && !target.withInjector) return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
+  if (injection && !target.withInjector)
+    return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
   const controller = controllerOf(crd);
   if (!controller || isXrd(controller) || wasOurs || namesTarget(crd, target)) return undefined;
   const owner = `${controller.kind} ${controller.name}`;

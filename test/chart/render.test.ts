@@ -77,6 +77,10 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect(render(reused).objects).toEqual(render().objects);
   });
 
+  it('takes podLabels and podAnnotations that are left blank', () => {
+    expect(render({ podLabels: null, podAnnotations: null }).objects).toEqual(render().objects);
+  });
+
   it.each([
     [{}, '8760h'],
     [{ certLifetime: '1h30m', caLifetime: '270m' }, '1h30m'],

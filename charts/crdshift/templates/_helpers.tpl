@@ -156,8 +156,8 @@ kind: Pod
 metadata:
   name: {{ $name }}-{{ $check }}
   namespace: {{ .Release.Namespace | quote }}
-  labels: {{- merge $labels .Values.podLabels | toYaml | nindent 4 }}
-  annotations: {{- merge $annotations .Values.podAnnotations | toYaml | nindent 4 }}
+  labels: {{- merge $labels (.Values.podLabels | default dict) | toYaml | nindent 4 }}
+  annotations: {{- merge $annotations (.Values.podAnnotations | default dict) | toYaml | nindent 4 }}
 spec:
   serviceAccountName: {{ $name }}-hooks
   {{- include "crdshift.podSettings" . | nindent 2 }}
