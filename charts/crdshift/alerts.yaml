@@ -29,6 +29,11 @@
   labels: { severity: warning }
   annotations:
     summary: 'The config does not fit the live CRD of {{ $labels.kind }}. The log names the step and the field.'
+- alert: CrdshiftStanzaUndone
+  expr: sum by (namespace, job, group, kind) (increase(crdshift_stanza_undone_total{OWN}[3h])) >= 2
+  labels: { severity: warning }
+  annotations:
+    summary: 'Something keeps undoing the conversion stanza of {{ $labels.kind }}. The log and `crdshift doctor` name the writer.'
 - alert: CrdshiftSlow
   expr: >-
     histogram_quantile(0.99,

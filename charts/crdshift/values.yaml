@@ -1,5 +1,8 @@
 # The CRDs to attach, by name. RBAC allows these and no others.
 crds: []
+# The Crossplane XRDs to attach, by name. Give one that offers claims together with the name of their CRD:
+#   - { name: xdatabases.example.com, claims: databases.example.com }
+xrds: []
 
 # Take those CRDs from another webhook, or from a CA injector, once these pods are ready.
 # A hook gives them back if the apiserver then cannot reach the pods.

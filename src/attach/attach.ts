@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { realCrdsOf, type HeldCrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
@@ -11,7 +12,7 @@ import type { Crd } from '../schema/crd.js';
 import { equal, get, type Json } from '../json/value.js';
 import { bundleOf, bundleTrusting, caBundleOf, trustedBy } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
-import { followCrd, realCrdsOf, type HeldCrd } from './follow.js';
+import { followCrd } from './follow.js';
 import type { GuardContext, GuardKeeper, Trust } from './guard/configuration.js';
 import { InstalledGuard } from './guard/installed.js';
 import { RegisteredGuard } from './guard/registered.js';

@@ -1,15 +1,9 @@
 // Crossplane writes a generated CRD back whole. So its stanza, and our annotations, are kept in its XRD.
-import { claimCrdNameOf, isClaimCrd, xrdOf, type Xrd } from '../crossplane/xrd.js';
+import { claimCrdNameOf, heldBy, isClaimCrd, xrdOf, type HeldCrd, type Xrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import { CRDS_PATH, xrdsPathOf } from '../kube/names.js';
 import { hasStatus } from '../kube/status.js';
 import type { Crd } from '../schema/crd.js';
-
-/** A CRD, with the metadata and the stanza of the object that holds them: the CRD itself, or its XRD. */
-export interface HeldCrd extends Crd {
-  /** Under an XRD: the composite's and the claims' CRD as they are, or `undefined` for one that is yet to come. */
-  readonly generated?: readonly (Crd | undefined)[];
-}
 
 export type Follow = <T>(
   collection: string,
@@ -25,11 +19,6 @@ export interface FollowOptions {
   /** Called only when all the objects are known, since a stanza in an XRD reaches both of its CRDs. */
   readonly onChange: (held: HeldCrd | undefined) => void;
   readonly onError: (error: unknown) => void;
-}
-
-/** The CRDs for which the apiserver calls the webhook. */
-export function realCrdsOf(held: HeldCrd): Crd[] {
-  return held.generated?.filter((crd) => crd !== undefined) ?? [held];
 }
 
 /** Follows a CRD and, if Crossplane generates it, its XRD and its claims' CRD. */
@@ -75,14 +64,6 @@ export function followCrd(name: string, { follow, onCrd, onChange, onError }: Fo
   }
 
   read(CRDS_PATH, name);
-}
-
-function heldBy(xrd: Xrd, composite: Crd, claims: readonly (Crd | undefined)[]): HeldCrd {
-  return {
-    metadata: { ...xrd.metadata, ownerReferences: composite.metadata.ownerReferences ?? [] },
-    spec: { ...composite.spec, conversion: xrd.spec.conversion ?? {} },
-    generated: [composite, ...claims],
-  };
 }
 
 function withHelp(error: unknown, help: string | undefined): unknown {

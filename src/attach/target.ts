@@ -2,7 +2,7 @@ import type { X509Certificate } from 'node:crypto';
 import { controllerOf, isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
 import { isMarkedDetached } from '../kube/names.js';
-import { TAKEN_FROM_ANNOTATION, UNDONE_ANNOTATION, type TakenFrom } from '../kube/take-over.js';
+import { TAKEN_FROM_ANNOTATION, GIVEN_BACK_ANNOTATION, type TakenFrom } from '../kube/take-over.js';
 import type { Crd } from '../schema/crd.js';
 import { caBundleOf, trustsAll } from './ca-bundle.js';
 
@@ -61,12 +61,12 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
 export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = false): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
   const injection = INJECTION_ANNOTATIONS.find((key) => crd.metadata.annotations?.[key] !== undefined);
-  const undone = crd.metadata.annotations?.[UNDONE_ANNOTATION];
+  const undone = crd.metadata.annotations?.[GIVEN_BACK_ANNOTATION];
   const refusal = (message: string, remedy: string): CrdshiftError =>
     new CrdshiftError('attach-refused', message, {
       where: crd.metadata.name,
       help: undone
-        ? `a take-over was undone (${undone}); mend that, and upgrade again or remove the annotation ${UNDONE_ANNOTATION}`
+        ? `a take-over was undone (${undone}); mend that, and upgrade again or remove the annotation ${GIVEN_BACK_ANNOTATION}`
         : `${remedy}, or pass --take-over ${crd.metadata.name} (in the chart, takeOver=true)`,
     });
 

@@ -57,3 +57,23 @@ export function claimCrdNameOf({ spec }: Xrd | Crd): string | undefined {
 export function scopeOf({ apiVersion, spec }: Xrd): XrdScope {
   return spec.scope ?? (apiVersion === `${CROSSPLANE_GROUP}/v1` ? 'LegacyCluster' : 'Namespaced');
 }
+
+/** A CRD, with the metadata and the stanza of the object that holds them: the CRD itself, or its XRD. */
+export interface HeldCrd extends Crd {
+  /** Under an XRD: the composite's and the claims' CRD as they are, or `undefined` for one that is yet to come. */
+  readonly generated?: readonly (Crd | undefined)[];
+}
+
+export function heldBy(xrd: Xrd, composite: Crd, claims: readonly (Crd | undefined)[]): HeldCrd {
+  return {
+    metadata: { ...xrd.metadata, ownerReferences: composite.metadata.ownerReferences ?? [] },
+    spec: { ...composite.spec, conversion: xrd.spec.conversion ?? {} },
+    generated: [composite, ...claims],
+  };
+}
+
+/** The CRDs for which the apiserver calls the webhook. */
+export function realCrdsOf(held: HeldCrd): Crd[] {
+  return held.generated?.filter((crd) => crd !== undefined) ?? [held];
+}
+

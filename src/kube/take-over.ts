@@ -4,7 +4,7 @@ import type { Crd, CrdConversion } from '../schema/crd.js';
 /** A pod writes it in the same patch that takes the CRD. The hook removes it once it has judged the take-over. */
 export const TAKEN_FROM_ANNOTATION = 'crdshift.io/taken-from';
 /** The hook writes it, with its reason, in the same patch that gives the CRD back. No pod takes a CRD that has it. */
-export const UNDONE_ANNOTATION = 'crdshift.io/take-over-undone';
+export const GIVEN_BACK_ANNOTATION = 'crdshift.io/take-over-undone';
 
 /** What a take-over replaced. */
 export interface TakenFrom {
@@ -25,5 +25,5 @@ export function takenFromOf({ metadata }: Crd): TakenFrom | undefined {
 }
 
 export function isUndone({ metadata }: Crd): boolean {
-  return metadata.annotations?.[UNDONE_ANNOTATION] !== undefined;
+  return metadata.annotations?.[GIVEN_BACK_ANNOTATION] !== undefined;
 }

@@ -130,11 +130,41 @@ resources: {{- toYaml .Values.resources | nindent 2 }}
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 
+{{/*
+The names of what is converted, as JSON. `attached` has those of `crds` and `xrds`, and `all` also those of the claims.
+`xrdOf` gives the XRD of each CRD that Crossplane generates.
+*/}}
+{{- define "crdshift.names" -}}
+{{- $crds := .Values.crds | default list }}
+{{- $xrds := list }}
+{{- $xrdOf := dict }}
+{{- range .Values.xrds }}
+{{- $xrd := ternary (dict "name" .) . (kindIs "string" .) }}
+{{- $xrds = append $xrds $xrd.name }}
+{{- range list $xrd.name $xrd.claims | compact }}
+{{- if has . $crds }}{{ fail (printf "%s is in xrds, so leave it out of crds" .) }}{{ end }}
+{{- $_ := set $xrdOf . $xrd.name }}
+{{- end }}
+{{- end }}
+{{- if not (or $crds $xrds) }}{{ fail "name the CRDs to convert: --set 'crds={widgets.example.com}', or set xrds" }}{{ end }}
+{{- $generated := keys $xrdOf | sortAlpha }}
+{{- dict "crds" $crds "xrds" $xrds "attached" (concat $crds $xrds) "generated" $generated "all" (concat $crds $generated) "xrdOf" $xrdOf | toJson }}
+{{- end }}
+
+{{/* A rule of a ClusterRole, for `crds` or `xrds` as `on` says. With no names there is none, since that would allow all. */}}
+{{- define "crdshift.definitionRule" -}}
+{{- if .names }}
+- apiGroups: [{{ eq .on "xrds" | ternary "apiextensions.crossplane.io" "apiextensions.k8s.io" }}]
+  resources: [{{ eq .on "xrds" | ternary "compositeresourcedefinitions" "customresourcedefinitions" }}]
+  resourceNames: {{ toJson .names }}
+  verbs: [{{ .verbs }}]
+{{- end }}
+{{- end }}
+
 {{- define "crdshift.args" -}}
-{{- if not .Values.crds }}{{ fail "name the CRDs to convert: --set 'crds={widgets.example.com}'" }}{{ end -}}
 - serve
 - --attach
-- --crds={{ join "," .Values.crds }}
+- --crds={{ join "," (include "crdshift.names" . | fromJson).attached }}
 - --service={{ .Release.Namespace }}/{{ include "crdshift.fullname" . }}:{{ .Values.ports.service }}
 - --path=/convert
 - --port={{ .Values.ports.webhook }}
@@ -168,7 +198,7 @@ spec:
       args:
         - hook
         - {{ $check }}
-        - --crds={{ join "," .Values.crds }}
+        - --crds={{ join "," (include "crdshift.names" . | fromJson).attached }}
         - --service={{ .Release.Namespace }}/{{ $name }}:{{ .Values.ports.service }}
         {{- if not (include "crdshift.guardPort" .) }}
         - --no-guard

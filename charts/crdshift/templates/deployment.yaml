@@ -73,7 +73,7 @@ spec:
             - --log-level={{ .Values.logLevel }}
             - --drain-seconds={{ .Values.drainSeconds }}
             {{- if .Values.takeOver }}
-            - --take-over={{ join "," .Values.crds }}
+            - --take-over={{ join "," (include "crdshift.names" . | fromJson).attached }}
             {{- end }}
             {{- if eq .Values.tls.source "self" }}
             - --secret={{ include "crdshift.secretName" . }}

@@ -1,3 +1,4 @@
+{{- $names := include "crdshift.names" . | fromJson -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "crdshift.metadata" . | nindent 2 }}
@@ -30,10 +31,9 @@ metadata:
   name: {{ include "crdshift.clusterName" . }}
   labels: {{- include "crdshift.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: {{ toJson .Values.crds }}
-    verbs: [get, list, watch, patch]
+  {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.crds "verbs" "get, list, watch, patch") | indent 2 }}
+  {{- include "crdshift.definitionRule" (dict "on" "xrds" "names" $names.xrds "verbs" "get, list, watch, patch") | indent 2 }}
+  {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.generated "verbs" "get, list, watch") | indent 2 }}
   {{- if include "crdshift.guardPort" . }}
   # guard-policy.yaml narrows `patch` to the caBundle.
   - apiGroups: [admissionregistration.k8s.io]
@@ -70,12 +70,12 @@ metadata:
   name: {{ $role }}
   labels: {{- include "crdshift.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: {{ toJson .Values.crds }}
-    verbs: [get{{ if .Values.takeOver }}, patch{{ end }}]
+  {{- $verbs := not (empty .Values.takeOver) | ternary "get, patch" "get" }}
+  {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.crds "verbs" $verbs) | indent 2 }}
+  {{- include "crdshift.definitionRule" (dict "on" "xrds" "names" $names.xrds "verbs" $verbs) | indent 2 }}
+  {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.generated "verbs" "get") | indent 2 }}
   # A dry run needs the same right as the write.
-  {{- range .Values.crds }}
+  {{- range $names.all }}
   - apiGroups: [{{ (splitn "." 2 .)._1 | quote }}]
     resources: [{{ (splitn "." 2 .)._0 | quote }}]
     verbs: [list, create, patch]

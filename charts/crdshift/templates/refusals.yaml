@@ -1,5 +1,7 @@
 {{- /* Renders nothing. Refuses the values and changes that would do harm. `lookup` finds nothing under `helm template`. */}}
 
+{{- $names := include "crdshift.names" . | fromJson }}
+
 {{- if dig "enabled" false (.Values.admissionPolicy | default dict) }}
 {{- fail "admissionPolicy has been replaced by the guard, which is on by default: delete admissionPolicy from your values, or with --reuse-values add --set admissionPolicy.enabled=false" }}
 {{- end }}
@@ -46,11 +48,11 @@ So a certificate that is issued just before must fit into that third.
 {{- /* The installed ClusterRole names the CRDs that the release has attached so far. */}}
 {{- range dig "rules" list (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "crdshift.clusterName" .)) }}
 {{- range $name := ternary .resourceNames list (has "customresourcedefinitions" .resources) }}
-{{- if not (has $name ($.Values.crds | default list)) }}
+{{- if not (has $name $names.all) }}
 {{- $crd := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
 {{- $service := dig "spec" "conversion" "webhook" "clientConfig" "service" dict $crd }}
 {{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") (include "crdshift.fullname" $)) }}
-{{- fail (printf "crds cannot drop %s, which this release still converts: run `crdshift retire` or `crdshift detach` first, or give it to another release with takeOver=true" $name) }}
+{{- fail (printf "crds and xrds cannot drop %s, which this release still converts: run `crdshift retire` or `crdshift detach` first, or give it to another release with takeOver=true" $name) }}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -73,7 +75,7 @@ chart's path or, from the first release of crdshift, its name. After a change of
 {{- $path := dig "metadata" "annotations" "crdshift.io/chart" "" . }}
 {{- $hasChartLabel := regexMatch (printf "^%s-[0-9]+[.]" (regexQuoteMeta $.Chart.Name)) (dig "metadata" "labels" "helm.sh/chart" "" .) }}
 {{- $isOurs := ternary $hasChartLabel (eq (print $path "/templates") $.Template.BasePath) (empty $path) }}
-{{- range ternary list ($.Values.crds | default list) (not (empty $.Values.takeOver)) }}
+{{- range ternary list $names.all (not (empty $.Values.takeOver)) }}
 {{- $service := dig "spec" "conversion" "webhook" "clientConfig" "service" dict (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" .) }}
 {{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") $installed) }}{{ $isOurs = true }}{{ end }}
 {{- end }}

@@ -1,3 +1,4 @@
+import type { HeldCrd } from '../../crossplane/xrd.js';
 import type { Phase } from '../../guard/webhooks.js';
 import type { KubeClient, RequestOptions } from '../../kube/client.js';
 import {
@@ -10,7 +11,7 @@ import {
 } from '../../kube/guard.js';
 import { ApiError, hasStatus } from '../../kube/status.js';
 import { bundleOf, certificatesIn, trustsAll } from '../ca-bundle.js';
-import type { Follow, HeldCrd } from '../follow.js';
+import type { Follow } from '../follow.js';
 import type { AttachLog } from '../host.js';
 import type { Rotation } from '../rotation.js';
 

@@ -1,9 +1,9 @@
+import { realCrdsOf, type HeldCrd } from '../../crossplane/xrd.js';
 import { guardPathOf, PHASES, webhooksFor, xrdWebhookFor, type Phase } from '../../guard/webhooks.js';
 import { equal, type JsonObject } from '../../json/value.js';
 import { canRunGuard, FIRST_RELEASE, registeredNameOf, UNPROTECTED } from '../../kube/guard.js';
 import { FIELD_MANAGER, MANAGED_BY_LABEL } from '../../kube/names.js';
 import type { ApiError } from '../../kube/status.js';
-import { realCrdsOf, type HeldCrd } from '../follow.js';
 import { isGuardedBy } from '../target.js';
 import { FollowedConfiguration, type GuardContext, type GuardKeeper, type Trust } from './configuration.js';
 

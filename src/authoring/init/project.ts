@@ -1,10 +1,12 @@
 import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { claimCrdNameOf, xrdOf } from '../../crossplane/xrd.js';
 import { CrdshiftError, messageOf } from '../../errors.js';
 import { OWN_FOLDER, ownFilesIn, readOwnFile } from '../../own-files.js';
 import type { Crd } from '../../schema/crd.js';
 import { indentJson } from '../../json/text.js';
+import type { JsonObject } from '../../json/value.js';
 import { quote } from '../../text/shell.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import { printTypes, versionsTypeNames } from '../types/print.js';
@@ -71,11 +73,21 @@ function copiesOf(files: readonly string[]): Record<string, string> {
   return OWN_FOLDER ? {} : Object.fromEntries(files.map((file) => [`${COPIES}/${file}`, readOwnFile(file)]));
 }
 
+/** The chart's `crds` and `xrds`. */
+function namesForChart(all: readonly Crd[]): JsonObject {
+  const crds = all.filter((crd) => !xrdOf(crd)).map(({ metadata }) => metadata.name);
+  const xrds = all.filter(xrdOf).map((crd) => {
+    const claims = claimCrdNameOf(crd);
+    return claims ? { name: crd.metadata.name, claims } : crd.metadata.name;
+  });
+  return { ...(crds.length > 0 && { crds }), ...(xrds.length > 0 && { xrds }) };
+}
+
 function printValues(crds: readonly Crd[], configSetting: string): string {
   return `# helm install ${stemOf(crds)}-conversion ${quote(join(OWN_FOLDER ?? COPIES, CHART))} \\
 #   --values values.yaml --set-file ${configSetting}
 # No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
-${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: 'crdshift' } })}`;
+${stringifyYaml({ ...namesForChart(crds), image: { repository: 'crdshift' } })}`;
 }
 
 /** A TypeScript config, and the types that it imports. */
@@ -132,7 +144,7 @@ export function draftProject(found: readonly Crd[], crdPath: string, dir: string
     Dockerfile: DOCKERFILE,
     'values.yaml': `# helm install ${name} node_modules/crdshift/charts/crdshift --values values.yaml
 # Build the Dockerfile, push it, and name the image here.
-${stringifyYaml({ crds: crds.map((crd) => crd.metadata.name), image: { repository: name, tag: '0.1.0' } })}`,
+${stringifyYaml({ ...namesForChart(crds), image: { repository: name, tag: '0.1.0' } })}`,
   };
   return projectOf(drafts, files);
 }

@@ -1,6 +1,7 @@
 // Has the apiserver call the webhook, with dry runs. Only that shows that it can reach the pods and trusts them.
 import { ObjectMaker } from '../../authoring/check/generate.js';
 import { SeededRandom } from '../../authoring/check/random.js';
+import { realCrdsOf, type HeldCrd } from '../../crossplane/xrd.js';
 import { strictWebhookNameOf } from '../../guard/webhooks.js';
 import type { JsonObject } from '../../json/value.js';
 import type { KubeClient } from '../../kube/client.js';
@@ -35,12 +36,22 @@ interface ObjectName {
 /** The fault of a request that the webhook did not let through, or that got no answer in time. */
 class WebhookFault extends Error {}
 
-export class Probe {
+/** Probes a CRD or, under an XRD, the composite's and the claims'. Made-up objects go to `namespace`. */
+export async function probeAll(client: KubeClient, held: HeldCrd, namespace: string, hasGuard: boolean): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  for (const crd of realCrdsOf(held)) {
+    for (const { result, text } of await new Probe(client, crd, namespace).run(hasGuard)) {
+      outcomes.push({ result, text: held.generated ? `${crd.spec.names.kind}: ${text}` : text });
+    }
+  }
+  return outcomes;
+}
+
+class Probe {
   readonly #client: KubeClient;
   readonly #crd: Crd;
   readonly #namespace: string | undefined;
 
-  /** Made-up objects go to `namespace`. */
   constructor(client: KubeClient, crd: Crd, namespace: string) {
     this.#client = client;
     this.#crd = crd;
@@ -108,9 +119,9 @@ export class Probe {
    * only the validating one, so the object has to be valid.
    */
   async #callGuard(): Promise<Outcome> {
-    const { metadata, spec } = this.#crd;
+    const { metadata } = this.#crd;
     const version = servedOf(this.#crd)[0]!;
-    const key = `${new RemainderAnnotations(spec.group, spec.names.kind).prefix(version)}dry-run`;
+    const key = `${RemainderAnnotations.of(this.#crd).prefix(version)}dry-run`;
     const [valid = this.#blank(version)] = makeObjects(this.#crd, version, this.#blank(version));
     const object = { ...valid, metadata: { ...(valid.metadata as JsonObject), annotations: { [key]: '{}' } } };
     const message = (await this.#create(version, object, TIMEOUT.guard))?.message ?? '';

@@ -1,10 +1,10 @@
 // What `helm test` runs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAttached, ownershipConflict } from '../../attach/target.js';
+import { realCrdsOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
-import { crdPath } from '../../kube/names.js';
-import type { Crd } from '../../schema/crd.js';
-import { Probe } from './probe.js';
+import { findHeldCrd } from '../../kube/definitions.js';
+import { probeAll } from './probe.js';
 import { REACH_HELP, type Webhook } from './webhook.js';
 
 /** Throws unless the apiserver converts through this webhook. A Service takes a while to route to new pods, so it retries. */
@@ -22,13 +22,13 @@ export async function testCrd(webhook: Webhook, name: string, patience: number):
 async function testOnce({ client, target, hasGuard }: Webhook, name: string): Promise<string[]> {
   const failure = (message: string, help: string): CrdshiftError =>
     new CrdshiftError('check-failed', message, { where: name, help });
-  const crd = await client.find<Crd>(crdPath(name));
+  const crd = await findHeldCrd(client, name);
   if (!crd) throw failure('the CRD does not exist', 'apply it');
   const conflict = ownershipConflict(crd, target);
   if (conflict) throw conflict;
-  if (!isAttached(crd, target, [])) throw failure('the CRD is not attached to this webhook', "read the pods' log");
+  if (!realCrdsOf(crd).every((each) => isAttached(each, target, []))) throw failure('the CRD is not attached to this webhook', "read the pods' log");
 
-  const outcomes = await new Probe(client, crd, target.service.namespace).run(hasGuard);
+  const outcomes = await probeAll(client, crd, target.service.namespace, hasGuard);
   const failed = outcomes.find(({ result }) => result === 'failed');
   if (failed) throw failure(failed.text, REACH_HELP);
   const untried = outcomes.find(({ result }) => result === 'untried');
