@@ -1,11 +1,16 @@
 // Findings in the forms that put them on a pull request.
-import { sep } from 'node:path';
+import { relative, sep } from 'node:path';
 import { indentJson } from '../json/text.js';
+import type { Site } from '../rules/site.js';
 
 export interface Location {
   /** Relative to the current folder, which should be the repository's top. */
   readonly file: string;
   readonly line: number;
+}
+
+export function locationOf(site: Site | undefined): Location | undefined {
+  return site && { file: relative('.', site.file), line: site.line };
 }
 
 export interface Annotation {

@@ -1,13 +1,19 @@
 import { CompiledConversion } from '../convert/compiled.js';
 import type { Edge } from '../convert/define.js';
+import type { FieldPath } from '../json/field.js';
 import type { PathPattern } from '../json/path.js';
-import type { JsonObject } from '../json/value.js';
+import type { Json, JsonObject } from '../json/value.js';
 import { Refusal } from '../refusal.js';
 import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
-import type { Mention } from '../rules/outline.js';
-import type { Step } from '../rules/step.js';
-import { compileSchema, type CompiledSchema } from '../schema/compile.js';
-import { bodyOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
+import type { Mention, RuleCall } from '../rules/outline.js';
+import type { Direction, RunContext, Step } from '../rules/step.js';
+import { currentField } from '../rules/transforms.js';
+import type { RuleResults } from '../schema/cel/rules.js';
+import { judge, type CompiledSchema, type SchemaOptions } from '../schema/compile.js';
+import { applyDefaults } from '../schema/defaults.js';
+import { prune } from '../schema/prune.js';
+import { shapeOf } from '../schema/shape.js';
+import { bodyOf, bodyOfResult, mapOf, objectOf, viewOf, withAnnotations, type ObjectIdentity } from '../steps/body.js';
 import { versionOf, type Version } from '../steps/version.js';
 
 /** One version, and what the apiserver does with its objects. */
@@ -15,7 +21,7 @@ export interface VersionSchema extends Version, Pick<CompiledSchema, 'validate' 
   /** An object with a name and nothing else. */
   readonly blank: JsonObject;
   /** The object as it would be stored: pruned and defaulted. */
-  stored(object: JsonObject): JsonObject;
+  readonly stored: (object: JsonObject) => JsonObject;
 }
 
 /** A rule as seen from the version that a route starts in. */
@@ -45,6 +51,19 @@ export interface Route {
   readonly direct?: { readonly edge: Edge; readonly steps: CompiledSteps; readonly rules: readonly OrientedRule[] };
 }
 
+/** A rule changed a value, or a pair was called. */
+export interface Firing {
+  readonly rule: EdgeRule;
+  /** Where the value lay in the object at that moment. */
+  readonly field: FieldPath;
+  readonly before: Json;
+  readonly after: Json | undefined;
+  /** What the rule would have made of another value. Throws a Refusal. */
+  readonly again: (value: Json) => Json | undefined;
+}
+
+const ANY_OBJECT = shapeOf({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true });
+
 /** A conversion as `check` and `convert` need it. It notes which rules fire, and runs with or without the remainder. */
 export class InstrumentedConversion {
   readonly compiled: CompiledConversion;
@@ -54,10 +73,11 @@ export class InstrumentedConversion {
   readonly versions: ReadonlyMap<string, VersionSchema>;
   readonly routes: readonly Route[];
   readonly #edges = new Map<readonly Step[], CompiledEdge>();
+  #firings: Firing[] | undefined;
 
-  constructor({ conversion, crd, shapes }: CompiledConversion) {
+  constructor({ conversion, crd, shapes }: CompiledConversion, judging: SchemaOptions = { kubernetes: 'newest' }) {
     for (const { steps } of conversion.edges) {
-      const edge = compileSteps(steps, (rule, direction) => this.fired[direction].add(rule));
+      const edge = compileSteps(steps, (rule, direction, call) => this.#noteFiring(rule, direction, call));
       this.#edges.set(steps, edge);
     }
     const options = { compile: (steps: readonly Step[]): CompiledEdge => this.#edges.get(steps)! };
@@ -66,7 +86,7 @@ export class InstrumentedConversion {
     this.stepsOnly = new CompiledConversion({ ...conversion, options: { remainder: false } }, crd, options);
 
     const names = new Set([...shapes.keys(), ...conversion.edges.flatMap(({ from, to }) => [from, to])]);
-    const versions = [...names].map((name) => versionSchemaOf(this.compiled, name));
+    const versions = [...names].map((name) => versionSchemaOf(this.compiled, name, judging));
     this.versions = new Map(versions.map((version) => [version.name, version]));
     const targets = versions.filter(({ name }) => shapes.has(name));
     this.routes = versions.flatMap((from) => targets.filter((to) => to !== from).map((to) => this.#route(from, to)));
@@ -80,6 +100,24 @@ export class InstrumentedConversion {
     const body = bodyOf(object);
     const { own } = this.compiled.annotations.take(mapOf(body, 'annotations'));
     return objectOf(withAnnotations(body, own), object.apiVersion as string, object);
+  }
+
+  /** Runs `work`, and adds each firing to `firings` as it happens. A rule comes after those inside it. */
+  trace<T>(firings: Firing[], work: () => T): T {
+    this.#firings = firings;
+    try {
+      return work();
+    } finally {
+      this.#firings = undefined;
+    }
+  }
+
+  #noteFiring(rule: EdgeRule, direction: Direction, { transform, before, after, context }: RuleCall): void {
+    this.fired[direction].add(rule);
+    if (!this.#firings) return;
+    const { metadata, ancestors = [] } = context;
+    const then = { metadata, ancestors: [...ancestors] };
+    this.#firings.push({ rule, field: currentField(context), before, after, again: (value) => transform(value, then) });
   }
 
   #route(from: VersionSchema, to: VersionSchema): Route {
@@ -104,6 +142,18 @@ export class InstrumentedConversion {
   }
 }
 
+/** The steps' own result for a body, before pruning. Throws a Refusal. */
+export function runSteps(
+  steps: CompiledSteps,
+  body: JsonObject,
+  identity: ObjectIdentity,
+  { from, to, onMissing }: { from: Version; to: Version; onMissing?: RunContext['onMissing'] },
+): JsonObject {
+  const view = viewOf(body, from.apiVersion, identity);
+  const context = { metadata: view.metadata, shape: to.shape, ...(onMissing && { onMissing }) };
+  return bodyOfResult(steps.run(view, context), view, identity);
+}
+
 /** `undefined` if the steps refuse the object. */
 export function tryConvert(
   compiled: CompiledConversion,
@@ -119,11 +169,26 @@ export function tryConvert(
   }
 }
 
-function versionSchemaOf({ crd: { spec }, shapes }: CompiledConversion, name: string): VersionSchema {
+function versionSchemaOf(
+  { crd: { spec }, shapes }: CompiledConversion,
+  name: string,
+  judging: SchemaOptions,
+): VersionSchema {
   const version = versionOf(spec.group, name, shapes);
-  const given = spec.versions.find((each) => each.name === name)?.schema?.openAPIV3Schema;
-  const schema = compileSchema(given ?? { type: 'object', 'x-kubernetes-preserve-unknown-fields': true });
+  const root = shapes.get(name) ?? ANY_OBJECT;
   const metadata = { name: 'example', ...(spec.scope !== 'Cluster' && { namespace: 'default' }) };
-  const blank = { apiVersion: version.apiVersion, kind: spec.names.kind, metadata };
-  return { ...version, ...schema, blank, stored: (object) => schema.applyDefaults(schema.prune(object)) };
+  const stored = (object: JsonObject): JsonObject => applyDefaults(prune(object, root), root) as JsonObject;
+  // One object is often asked about twice in a row.
+  let last: { readonly object: unknown; readonly results: RuleResults } | undefined;
+  const resultsOf = (object: unknown): RuleResults => {
+    if (!last || last.object !== object) last = { object, results: judge(stored(object as JsonObject), root, judging) };
+    return last.results;
+  };
+  return {
+    ...version,
+    blank: { apiVersion: version.apiVersion, kind: spec.names.kind, metadata },
+    stored,
+    validate: (object) => resultsOf(object).violations,
+    unchecked: (object) => resultsOf(object).unchecked,
+  };
 }

@@ -21,7 +21,7 @@ import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { indentJson } from '../json/text.js';
 import { addClusterFlags } from './cluster-flags.js';
-import { paint } from './terminal.js';
+import { formatOption, paint } from './terminal.js';
 
 interface Flags extends ClusterOptions {
   readonly against: string;
@@ -34,7 +34,6 @@ interface Flags extends ClusterOptions {
 }
 
 export default function (command: Command): void {
-  const format = command.createOption('--format <format>', 'github and sarif put the findings on a pull request');
   command
     .argument('[crd-file]', 'the new CRDs, as a file or a folder (default: the config and its CRDs)')
     .requiredOption('--against <old>', 'git:REF, cluster, or the path of the old CRDs or config')
@@ -42,7 +41,7 @@ export default function (command: Command): void {
     .option('--objects <path...>', 'count and name the manifests in these files and folders that are hit')
     .option('--accept <file>', `the accepted findings (default: ${ACCEPTANCE_FILE}, if it exists)`)
     .option('--allow-alpha', 'accept all that breaks only alpha versions')
-    .addOption(format.choices(['text', 'github', 'sarif']).default('text').conflicts('json'))
+    .addOption(formatOption())
     .option('--json', 'print the report as JSON');
   addClusterFlags(command)
     .addHelpText(

@@ -7,6 +7,7 @@ import { CrdshiftError } from '../errors.js';
 import { DEFAULT_LIMITS } from '../server/review/limits.js';
 import { createLog, LOG_LEVELS } from '../server/telemetry/log.js';
 import { DEFAULTS, type ServeOptions } from '../server/options.js';
+import type { NewConfig } from '../server/reload.js';
 import { startServer } from '../server/serve.js';
 import { surviveStrayPromises } from '../server/strays.js';
 import { addAttachFlags, attachOptionsFrom, runSelfTest, type AttachFlags } from './attach-flags.js';
@@ -35,7 +36,10 @@ export default function (command: Command): void {
     )
     .option('--no-guard', 'serve no admission, and register none')
     .option('--guard-port <port>', 'a second HTTPS port with the same routes, for admission (default: none)', parsePort)
-    .option('--dev [manifest]', 'listen on loopback with a development certificate, and print a curl line to try')
+    .option(
+      '--dev [manifest]',
+      'listen on loopback with a development certificate, print a curl line to try, and reload a changed config',
+    )
     .option('--attach', 'point the CRDs at this server, and take their schemas from the cluster')
     .optionsGroup('Limits:')
     .option('--max-body-bytes <n>', 'of one request (default: 128Mi)', parseBytes)
@@ -72,12 +76,21 @@ async function run(given: Flags, command: Command): Promise<void> {
   }
 
   const configFile = flags.config ?? findConfig();
-  const prepared = await prepareConversions(await loadConfig(configFile), { live: flags.attach });
-  const attachment = flags.attach
+  const watcher =
+    flags.dev || flags.url ? new (await import('../config/watch.js')).ConfigWatcher(configFile) : undefined;
+  const load = async (): Promise<NewConfig> => {
+    const prepared = await prepareConversions(await (watcher?.load() ?? loadConfig(configFile)), {
+      live: flags.attach,
+    });
+    const running = flags.attach ? identifyConfig(prepared, configFile, command.parent?.version() ?? '') : undefined;
+    return { prepared, running };
+  };
+  const { prepared, running } = await load();
+  const attachment = running
     ? {
         ...attachOptionsFrom(flags, [...prepared.conversions.keys()]),
         guard: flags.guard,
-        config: identifyConfig(prepared, configFile, command.parent?.version() ?? ''),
+        config: running,
       }
     : undefined;
   let showCurl: ((port: number, path: string) => void) | undefined;
@@ -94,6 +107,12 @@ async function run(given: Flags, command: Command): Promise<void> {
   // Exit explicitly, since a config may have left a timer running.
   process.on('SIGTERM', () => void server.close().then(() => process.exit(0)));
   process.on('SIGINT', () => process.exit(130));
+
+  if (!watcher) return;
+  for (;;) {
+    await watcher.changed();
+    await server.reload(load());
+  }
 }
 
 function identifyConfig({ conversions }: Prepared, configFile: string, release: string): RunningConfig {

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 
 const ERASE_REST_OF_LINE = '\x1b[K';
 
@@ -43,6 +43,11 @@ export class StatusLine {
       process.stderr.write(process.stderr.isTTY ? `\r${this.#count}${ERASE_REST_OF_LINE}\n` : `${this.#count}\n`);
     this.#count = '';
   }
+}
+
+export function formatOption(): Option {
+  const option = new Option('--format <format>', 'github and sarif put the findings on a pull request');
+  return option.choices(['text', 'github', 'sarif']).default('text').conflicts('json');
 }
 
 export function positiveInteger(text: string): number {

@@ -3,7 +3,7 @@ import type { Conversion } from '../convert/define.js';
 import { collectSources } from './sources.js';
 
 /** These options have no effect on how a live CRD's objects convert. */
-const IGNORED_OPTIONS = new Set(['name', 'crd', 'onInvalid', 'samples']);
+const IGNORED_OPTIONS = new Set(['name', 'crd', 'onInvalid', 'samples', 'accept']);
 
 /**
  * A short hash that changes whenever the conversion may behave differently, and is the same in every replica.

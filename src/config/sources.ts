@@ -19,6 +19,15 @@ const CODE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.cjs', '
  * environment variables that they name. It holds no path, so a copy in another folder gives the same list.
  */
 export function collectSources(configFile: string): string[] {
+  return follow(configFile).sources;
+}
+
+/** The config, and after it the local files that it loads. */
+export function filesOfConfig(configFile: string): string[] {
+  return [...follow(configFile).files];
+}
+
+function follow(configFile: string): { sources: string[]; files: ReadonlySet<string> } {
   const sources: string[] = [];
   // Files that are added during the loop are visited too, and each only once.
   const files = new Set([resolve(configFile)]);
@@ -38,7 +47,7 @@ export function collectSources(configFile: string): string[] {
     }
     for (const name of variablesIn(text)) sources.push(`${name}=${process.env[name] ?? ''}`);
   }
-  return sources;
+  return { sources, files };
 }
 
 function findLocalModule(specifier: string, importer: string): string | undefined {

@@ -5,6 +5,7 @@ import { findWiringMistakes } from '../convert/wiring.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
 import { didYouMean } from '../rules/arguments.js';
 import { definitions, isRuleName } from '../rules/definitions.js';
+import { withSite } from '../rules/site.js';
 import type { Rule, RuleName } from '../rules/step.js';
 import type { FieldPath } from '../json/field.js';
 import { get, isList, isObject, keysOf, type Json, type Members } from '../json/value.js';
@@ -13,7 +14,7 @@ import { lineAndColumn, readYaml, type YamlDocument } from '../yaml/text.js';
 /** A new rule does not compile until schemas/config.schema.json has it too. */
 type RuleInEditorSchema = keyof typeof editorSchema.definitions.step.properties;
 
-export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'onInvalid', 'remainder', 'samples', 'between'];
+export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'onInvalid', 'remainder', 'samples', 'accept', 'between'];
 const EDGE_KEYS = ['from', 'to', 'steps'];
 
 /** One conversion for each document. Its edges and rules know their place, so later errors can name it too. */
@@ -21,7 +22,7 @@ export function readYamlConfig(text: string, file: string): Conversion[] {
   const lines = new LineCounter();
   const mistakes: CrdshiftError[] = [];
   const documents = parse(text, file, lines).filter(({ value }) => value !== null);
-  const conversions = documents.map(({ document, value }) => new Reader(document, lines, mistakes).read(value, file));
+  const conversions = documents.map(({ document, value }) => new Reader(document, file, lines, mistakes).read(value));
   if (!conversions.length) {
     const help = 'give it a name or crd, and a list of edges under between';
     mistakes.push(new CrdshiftError('invalid-config', 'the config defines no conversion', { help }));
@@ -62,16 +63,18 @@ function stepHelp(value: Json): string {
 /** Reads one document. A part with a mistake is noted and left out, so that one run shows all the mistakes. */
 class Reader {
   readonly #document: Document;
+  readonly #file: string;
   readonly #lines: LineCounter;
   readonly #mistakes: CrdshiftError[];
 
-  constructor(document: Document, lines: LineCounter, mistakes: CrdshiftError[]) {
+  constructor(document: Document, file: string, lines: LineCounter, mistakes: CrdshiftError[]) {
     this.#document = document;
+    this.#file = file;
     this.#lines = lines;
     this.#mistakes = mistakes;
   }
 
-  read(value: Json, file: string): Conversion {
+  read(value: Json): Conversion {
     visit(this.#document, { Map: (_index, { items }) => this.#checkKeys(items.map(({ key }) => key)) });
     const { between, ...options } = this.#map(value, [], 'a conversion', CONVERSION_KEYS);
     for (const [name, option] of Object.entries(options)) {
@@ -79,7 +82,8 @@ class Reader {
       if (mistake) this.#mistakes.push(mistake.within(this.#positionOf([name])));
     }
     const edges = this.#list(between, ['between']).flatMap((edge, index) => this.#edge(edge, ['between', index]));
-    return { ...defineConversion(options), edges, file };
+    if (isObject(options.accept)) this.#placed(options.accept, ['accept']);
+    return { ...defineConversion(options), edges, file: this.#file };
   }
 
   /** kubectl allows repeated keys, and keys that are not text. In a config they would silently lose a rule or a row. */
@@ -98,7 +102,8 @@ class Reader {
     const { from, to, steps } = this.#map(value, path, 'an edge', EDGE_KEYS);
     const rules = this.#list(steps, [...path, 'steps']).map((step, at) => this.#rule(step, [...path, 'steps', at]));
     const position = this.#positionOf(path);
-    if (typeof from === 'string' && typeof to === 'string') return [{ from, to, steps: rules.flat(), position }];
+    if (typeof from === 'string' && typeof to === 'string')
+      return [this.#placed({ from, to, steps: rules.flat(), position }, path)];
     return isObject(value) ? this.#note(position, 'an edge names its two versions in from and to') : [];
   }
 
@@ -117,7 +122,7 @@ class Reader {
     }
     const firstStep = parameters.includes('...steps') ? parameters.length - 1 : args.length;
     const steps = args.slice(firstStep).flatMap((step, index) => this.#rule(step, [...path, rule, firstStep + index]));
-    return [{ rule, args: [...args.slice(0, firstStep), ...steps], position }];
+    return [this.#placed({ rule, args: [...args.slice(0, firstStep), ...steps], position }, path)];
   }
 
   #map(value: Json, path: FieldPath, noun: string, keys: readonly string[]): Members {
@@ -141,8 +146,12 @@ class Reader {
     return [];
   }
 
-  /** Where a list item, or the key of a member, is written. Behind a `<<` merge, that is the map which merges it. */
-  #positionOf(path: FieldPath): string {
+  #placed<T extends object>(part: T, path: FieldPath): T {
+    return withSite(part, { file: this.#file, line: this.#lines.linePos(offsetOf(this.#nodeAt(path))).line });
+  }
+
+  /** A list item, or the key of a member. Behind a `<<` merge, that is the map which merges it. */
+  #nodeAt(path: FieldPath): unknown {
     let node: unknown = this.#document.contents;
     let mark = node;
     for (const step of path) {
@@ -151,12 +160,20 @@ class Reader {
       node = isSeq(parent) ? parent.items[step as number] : pair?.value;
       mark = pair?.key ?? node ?? mark;
     }
-    return this.#position(mark);
+    return mark;
+  }
+
+  #positionOf(path: FieldPath): string {
+    return this.#position(this.#nodeAt(path));
   }
 
   #position(node: unknown): string {
-    // The map that `[a: b]` implies has no place of its own.
-    const written = isMap(node) && !node.range ? node.items[0]?.key : node;
-    return lineAndColumn(this.#lines, isNode(written) ? written.range?.[0] : 0);
+    return lineAndColumn(this.#lines, offsetOf(node));
   }
+}
+
+function offsetOf(node: unknown): number {
+  // The map that `[a: b]` implies has no place of its own.
+  const written = isMap(node) && !node.range ? node.items[0]?.key : node;
+  return (isNode(written) && written.range?.[0]) || 0;
 }

@@ -32,6 +32,10 @@ export function readName(text: unknown, role: string): string {
   return typeof text === 'string' && text ? text : mistake(`the ${role} must be text, and not empty`);
 }
 
+export function readDescription(text: unknown): string | undefined {
+  return text === undefined ? undefined : readName(text, 'description');
+}
+
 export function readJson(value: unknown): Json {
   try {
     return copyAsJson(value, undefined, []) ?? mistake('it is missing');

@@ -1,11 +1,12 @@
 // Walks an edge's steps once, and builds their transforms and the edge's outline.
 import { CrdshiftError } from '../errors.js';
 import { isList } from '../json/value.js';
-import { didYouMean, mistake } from './arguments.js';
+import { didYouMean, mistake, readDescription } from './arguments.js';
 import { definitions, isRuleName } from './definitions.js';
 import type { EdgeOutline } from './outline.js';
 import { guardFunction } from './pair.js';
 import { record, recordValueStep, requireField, type ScopePath, type StepScope } from './scope.js';
+import { siteOf } from './site.js';
 import type { Pair, TwoWay } from './step.js';
 import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './transforms.js';
 
@@ -17,12 +18,13 @@ type Place = Omit<StepScope, 'name'>;
 
 /** A step with a mistake is noted and left out, so that one run finds all mistakes. */
 export function buildEdge(steps: readonly unknown[], onFire?: EdgeOutline['onFire']): TwoWay & EdgeOutline {
-  const outline: EdgeOutline = { rules: [], pathChecks: [], mistakes: [], onFire, needsAncestors: false };
+  const outline: EdgeOutline = { rules: [], pathChecks: [], mistakes: [], onFire, needsAncestors: !!onFire };
   const root = { path: [], isReshaped: false, isRewritten: false };
   const transforms = buildSteps(steps, {
     outline,
     number: '',
     step: '',
+    site: undefined,
     order: [],
     source: root,
     target: root,
@@ -53,7 +55,7 @@ function buildSteps(steps: readonly unknown[], outer: Place): TwoWay {
     const source = behind(outer.source, (other) => other < index);
     const target = behind(outer.target, (other) => other > index);
     const order = [...outer.order, outer.isReversed ? -index : index];
-    const place = { ...outer, number, step, order, source, target };
+    const place = { ...outer, number, step, site: siteOf(given) ?? outer.site, order, source, target };
     try {
       return rule === undefined ? buildPair(given, place) : buildRule(rule, args, place);
     } catch (error) {
@@ -115,6 +117,6 @@ function buildPair(given: unknown, place: Place): TwoWay {
     );
   });
   const code = `${String(pair.forward)} ${String(pair.backward)}`;
-  const effect = { effect: 'runCode', code, mentions: [] } as const;
+  const effect = { effect: 'runCode', code, explanation: readDescription(pair.description), mentions: [] } as const;
   return record({ ...place, name: 'pair' }, effect, 'converted by functions', skippingNull(transforms));
 }

@@ -7,8 +7,8 @@ import type { JsonObject } from '../json/value.js';
 import { buildEdge } from './build.js';
 import { findingObsolete, followingFields } from './obsolete.js';
 import { checkPaths } from './path-checks.js';
-import type { EdgeRule } from './outline.js';
-import type { Step, Transform, Direction } from './step.js';
+import type { EdgeOutline, EdgeRule } from './outline.js';
+import type { Step, Transform } from './step.js';
 import { excuses } from './tolerance.js';
 
 export type { EdgeRule };
@@ -70,10 +70,7 @@ function distinct(mistakes: readonly CrdshiftError[]): CrdshiftError[] {
 }
 
 /** `onFire` gets a member of `rules` each time that rule changes a value, or that pair is called. */
-export function compileSteps(
-  steps: readonly Step[],
-  onFire?: (rule: EdgeRule, direction: Direction) => void,
-): CompiledEdge {
+export function compileSteps(steps: readonly Step[], onFire?: EdgeOutline['onFire']): CompiledEdge {
   const edge = buildEdge(steps, onFire);
   throwIfAny(distinct(edge.mistakes));
   const { rules, needsAncestors } = edge;

@@ -78,7 +78,7 @@ export const definitions: Readonly<Record<RuleName, RuleDefinition>> = {
       const value = readJson(given);
       const fills = { forward: filling(name, value), backward: keep };
       const summary = `${stringifyJson(value)} if missing`;
-      return under(parent, record(descend(scope, path, path, 'target'), { effect: 'fill' }, summary, fills));
+      return under(parent, record(descend(scope, path, path, 'target'), { effect: 'fill', value }, summary, fills));
     },
   },
   union: {

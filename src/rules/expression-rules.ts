@@ -1,7 +1,7 @@
 // The rules that take CEL expressions.
-import { isObject, typeOf, type Json } from '../json/value.js';
+import { get, isObject, typeOf, type Json } from '../json/value.js';
 import { Missing } from '../schema/cel/values.js';
-import { mistake, readFieldPath, readOptions } from './arguments.js';
+import { mistake, readDescription, readFieldPath, readOptions } from './arguments.js';
 import { readExpression, refusalIn, type Expression } from './expression.js';
 import type { Condition, Mention } from './outline.js';
 import { descend, onEdge, record, requireField, type BuildSteps, type StepScope } from './scope.js';
@@ -15,7 +15,7 @@ type Expressions = Partial<Record<Direction, Expression>>;
 
 function readExpressions(given: unknown, scope: StepScope, checksSelf: (direction: Direction) => boolean): Expressions {
   if (!isObject(given)) mistake(`${scope.name} takes CEL expressions`, "write { forward: '…', backward: '…' }");
-  const sources = readOptions(given, DIRECTIONS);
+  const sources = readOptions(given, scope.name === 'cel' ? [...DIRECTIONS, 'description'] : DIRECTIONS);
   const expressions: Expressions = {};
   for (const direction of DIRECTIONS.filter((each) => scope.runs[each])) {
     if (sources[direction] === undefined) {
@@ -47,7 +47,8 @@ export function buildCel([given]: readonly unknown[], scope: StepScope): TwoWay 
     };
   });
   const mentions = Object.values(expressions).flatMap((expression) => expression.mentions);
-  const effect = { effect: 'runCode', code: textOf(expressions), mentions } as const;
+  const explanation = readDescription(get(given as Json, 'description'));
+  const effect = { effect: 'runCode', code: textOf(expressions), explanation, mentions } as const;
   return record(scope, effect, 'converted by CEL', skippingNull(transforms));
 }
 
@@ -62,7 +63,7 @@ export function buildCompute([text, source]: readonly unknown[], scope: StepScop
     const result = expression.evaluate(value, context);
     return result == null || result instanceof Missing ? value : fillWith(result)(value, context);
   };
-  const effect = { effect: 'compute', mentions: expression.mentions } as const;
+  const effect = { effect: 'compute', expression: expression.text, mentions: expression.mentions } as const;
   const summary = `${expression.text} if missing`;
   return record(descend(scope, path, path, 'target'), effect, summary, { forward, backward: keep });
 }

@@ -87,7 +87,9 @@ export function union<A = any, B = any>(field: NoInfer<Path<B>>, members: KeyTab
 }
 
 /** A pair written in CEL. Each expression gives the new value of the scope, which it reads as `self`. */
-export function cel<A = any, B = any, W = false>(expressions: NoInfer<Expressions<W>>): Rule<A, B, W> {
+export function cel<A = any, B = any, W = false>(
+  expressions: NoInfer<Expressions<W>> & { readonly description?: string },
+): Rule<A, B, W> {
   return ruleOf('cel', [expressions]);
 }
 

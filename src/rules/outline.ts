@@ -2,7 +2,8 @@
 import type { CrdshiftError } from '../errors.js';
 import type { PathPattern } from '../json/path.js';
 import type { Json } from '../json/value.js';
-import type { Direction } from './step.js';
+import type { Site } from './site.js';
+import type { Direction, RunContext, Transform } from './step.js';
 import type { Tolerance } from './tolerance.js';
 
 /** The rows of `mapValues` or `renameKeys`, from the first version to the second. */
@@ -18,15 +19,20 @@ export type RuleEffect =
   /** A move that concerns one item of a list, so that the paths alone do not tell where a field goes. */
   | { readonly effect: 'moveItem' }
   | { readonly effect: 'drop'; readonly isObsolete: boolean }
-  | { readonly effect: 'fill' }
-  | { readonly effect: 'compute'; readonly mentions: readonly Mention[] }
+  | { readonly effect: 'fill'; readonly value: Json }
+  | { readonly effect: 'compute'; readonly expression: string; readonly mentions: readonly Mention[] }
   /** Its path is that of the object which holds the discriminator and the members. */
   | { readonly effect: 'union'; readonly mentions: readonly Mention[] }
   | { readonly effect: 'mapValues' | 'mapKeys'; readonly table: Table }
-  /** A value step. */
-  | { readonly effect: 'reshape'; readonly keys: Keys | undefined }
-  /** A pair, of functions or in CEL. `code` is its source. */
-  | { readonly effect: 'runCode'; readonly code: string; readonly mentions: readonly Mention[] }
+  /** A value step. `forms` says in words what the value is in the first version, and in the second. */
+  | { readonly effect: 'reshape'; readonly keys: Keys | undefined; readonly forms: readonly string[] }
+  /** A pair, of functions or in CEL. `code` is its source, and `explanation` the author's description. */
+  | {
+      readonly effect: 'runCode';
+      readonly code: string;
+      readonly explanation: string | undefined;
+      readonly mentions: readonly Mention[];
+    }
   | { readonly effect: 'lenient' }
   | { readonly effect: 'tolerate'; readonly only: Tolerance | undefined }
   | { readonly effect: 'identify'; readonly keys: Keys };
@@ -80,11 +86,15 @@ export interface Condition {
 interface PlacedRule extends RuleTraits {
   /** As in `step 2.1 (move)`. A rule with several paths is listed once for each. */
   readonly step: string;
+  /** That of a pair is the site of the rule around it, if there is one. */
+  readonly site: Site | undefined;
   /** Its whole path in the first version and in the second. Empty for a pair on the object itself. */
   readonly from: PathPattern | undefined;
   readonly to: PathPattern | undefined;
   /** The directions in which it can change something. */
   readonly directions: readonly Direction[];
+  /** What it does, as in `moved`. */
+  readonly summary: string;
   /** What becomes of the field, in one line. */
   readonly description: string;
   /** Its place at each level of nesting. Going forward, the rules run in the order of these lists. */
@@ -114,11 +124,19 @@ export interface PathCheck {
   readonly isRead?: true;
 }
 
+/** One call of a rule's transform. */
+export interface RuleCall {
+  readonly transform: Transform;
+  readonly before: Json;
+  readonly after: Json | undefined;
+  readonly context: RunContext;
+}
+
 export interface EdgeOutline {
   readonly rules: EdgeRule[];
   readonly pathChecks: PathCheck[];
   readonly mistakes: CrdshiftError[];
-  readonly onFire: ((rule: EdgeRule, direction: Direction) => void) | undefined;
-  /** An expression reads `root`, so each run has to keep its ancestors. */
+  readonly onFire: ((rule: EdgeRule, direction: Direction, call: RuleCall) => void) | undefined;
+  /** An expression reads `root`, or the rules are being watched, so each run has to keep its ancestors. */
   needsAncestors: boolean;
 }

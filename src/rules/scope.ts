@@ -4,6 +4,7 @@ import type { Json } from '../json/value.js';
 import { mistake } from './arguments.js';
 import { TRAITS, type Condition, type EdgeOutline, type EdgeRule, type Mention } from './outline.js';
 import type { PathCheck, Requirement, RuleEffect } from './outline.js';
+import type { Site } from './site.js';
 import type { Direction, RuleName, TwoWay } from './step.js';
 import { inBothDirections, keep, namingStep, skippingNull } from './transforms.js';
 import type { ValueStep } from './value-steps.js';
@@ -24,6 +25,7 @@ export interface StepScope {
   readonly number: string;
   /** As in `step 2.1 (move)`. */
   readonly step: string;
+  readonly site: Site | undefined;
   readonly name: RuleName | 'pair';
   readonly order: EdgeRule['order'];
   readonly source: ScopePath;
@@ -100,13 +102,13 @@ export const record: (
 /** The same for a value step, the only kind of rule that may reshape its scope. */
 export function recordValueStep(scope: StepScope, valueStep: ValueStep): TwoWay {
   const forms = scope.isReversed ? valueStep.forms.toReversed() : valueStep.forms;
-  const effect = { effect: 'reshape', keys: valueStep.keys } as const;
+  const effect = { effect: 'reshape', keys: valueStep.keys, forms } as const;
   const transforms = addToOutline(requireField(scope), effect, `from ${forms.join(' to ')}`, skippingNull(valueStep));
   return inBothDirections((direction) => namingStep(transforms[direction], scope.step));
 }
 
 function addToOutline(scope: StepScope, effect: RuleEffect, summary: string, transforms: TwoWay): TwoWay {
-  const { step, outline, isReversed, order, conditions } = scope;
+  const { step, site, outline, isReversed, order, conditions } = scope;
   const isDrop = effect.effect === 'drop';
   const target = isDrop ? undefined : scope.target.path;
   const from = isReversed ? target : scope.source.path;
@@ -120,16 +122,36 @@ function addToOutline(scope: StepScope, effect: RuleEffect, summary: string, tra
   const provisos = conditions.map(({ text }) => `, when ${text}`).join('');
   const description = `${[...fields].join(' -> ')}: ${summary}${only}${provisos}`;
   const traits = TRAITS[effect.effect];
-  const rule: EdgeRule = { ...effect, ...traits, step, from, to, directions, description, order, conditions };
+  const rule: EdgeRule = {
+    ...effect,
+    ...traits,
+    step,
+    site,
+    from,
+    to,
+    directions,
+    summary,
+    description,
+    order,
+    conditions,
+  };
   outline.rules.push(rule);
 
   const { onFire } = outline;
   if (!onFire) return transforms;
   return inBothDirections((direction) => (value, context) => {
-    const result = transforms[direction](value, context);
-    // A pair may be there only to refuse some values, so being called is enough.
-    const hasFired = !Object.is(result, value) || (rule.effect === 'runCode' && value !== null);
-    if (hasFired) onFire(rule, onEdge(scope, direction));
+    const transform = transforms[direction];
+    const fire = (after: Json | undefined): void =>
+      onFire(rule, onEdge(scope, direction), { transform, before: value, after, context });
+    let result: Json | undefined;
+    // A rule may be there only to refuse some values. So refusing counts, and for a pair being called is enough.
+    try {
+      result = transform(value, context);
+    } catch (error) {
+      fire(value);
+      throw error;
+    }
+    if (!Object.is(result, value) || (rule.effect === 'runCode' && value !== null)) fire(result);
     return result;
   });
 }

@@ -1,7 +1,8 @@
 import type { FieldPath } from '../json/field.js';
 import type { Json } from '../json/value.js';
 import type { Shape } from '../schema/shape.js';
-import type { Halfway, Loose } from './typing.js';
+import { callSiteOf, withSite } from './site.js';
+import type { Halfway, Loose, Result } from './typing.js';
 
 export interface Metadata {
   readonly name?: string;
@@ -17,13 +18,16 @@ export interface Context {
 
 /** Two pure, synchronous functions. Each returns the whole new value, or `undefined` to delete it. */
 export interface Pair<A = any, B = any> {
-  readonly forward: (value: Loose<A>, context: Context) => Loose<B> | undefined;
-  readonly backward: (value: Loose<B>, context: Context) => Loose<A> | undefined;
+  readonly forward: (value: Loose<A>, context: Context) => Result<A, B> | undefined;
+  readonly backward: (value: Loose<B>, context: Context) => Result<B, A> | undefined;
+  /** What becomes of the value, for the upgrade guide that `crdshift explain` writes. */
+  readonly description?: string;
 }
 
 /** A step inside `oneWay`. Its result may still have fields of the first version, for later rules to convert. */
 export interface ForwardOnly<A, B> {
-  readonly forward: (value: Loose<A>, context: Context) => Loose<B> | Halfway<A, B> | undefined;
+  readonly forward: (value: Loose<A>, context: Context) => Result<A, B> | Halfway<A, B> | undefined;
+  readonly description?: string;
 }
 
 /** The arguments of each rule, as a config gives them. definitions.ts says what each rule does. */
@@ -69,7 +73,7 @@ export interface Rule<A = any, B = any, OneWay = false> {
 }
 
 export function ruleOf<Name extends RuleName>(rule: Name, args: RuleArguments[Name]): Rule<any, any, any> {
-  return { rule, args };
+  return withSite({ rule, args }, callSiteOf(ruleOf, 1));
 }
 
 export type Step<A = any, B = any> = Rule<A, B> | Pair<A, B>;

@@ -13,6 +13,41 @@ export type Loose<T> = unknown extends T
 
 export type Draft<T> = { readonly [K in keyof T]?: Loose<T[K]> | undefined };
 
+/**
+ * What a pair returns, on its way from `A` to `B`. Its own fields must be those of `B`. A rule beside the pair may
+ * rename what lies deeper, so there each field may be that of either. For a whole object, `spec` counts as its own.
+ */
+export type Result<A, B> = unknown extends A | B
+  ? Loose<B>
+  : B extends readonly (infer Item)[]
+    ? readonly Result<A extends readonly (infer Old)[] ? Old : unknown, Item>[]
+    : B extends object
+      ? {
+          readonly [K in keyof B]?:
+            | ('apiVersion' extends keyof B ? Result<Field<A, K>, B[K]> : Nested<Field<A, K>, B[K]>)
+            | undefined;
+        }
+      : Loose<B>;
+
+type Field<T, K> = K extends keyof T ? T[K] : never;
+
+/** The type of `B`, but for the fields inside it. */
+type Nested<A, B> = unknown extends B
+  ? any
+  : B extends object
+    ? [Extract<A, object>] extends [never]
+      ? Loose<B>
+      : Either<Extract<A, object>, B>
+    : Loose<B>;
+
+type Either<A, B> = [A, B] extends [readonly (infer Old)[], readonly (infer Item)[]]
+  ? readonly Deep<Old, Item>[]
+  : [Extract<A | B, readonly unknown[]>] extends [never]
+    ? { readonly [K in keyof A | keyof B]?: Deep<Field<A, K>, Field<B, K>> | undefined }
+    : Loose<B>;
+
+type Deep<A, B> = Loose<A> | Nested<A, B>;
+
 /** An object on its way from `A` to `B`: each field is that of either. */
 export type Halfway<A, B> = A extends object
   ? { readonly [K in keyof A | keyof B]?: Loose<A[K & keyof A]> | Loose<B[K & keyof B]> | undefined }

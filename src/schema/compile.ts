@@ -3,8 +3,9 @@ import { runRules, type RuleResults, type UncheckedRule } from './cel/rules.js';
 import { checkSchema } from './check.js';
 import type { JSONSchemaProps } from './crd.js';
 import { applyDefaults } from './defaults.js';
+import { findNewFormatViolations } from './newest.js';
 import { prune } from './prune.js';
-import { shapeOf } from './shape.js';
+import { shapeOf, type Shape } from './shape.js';
 import { findViolations } from './validate.js';
 import type { Violation } from './violation.js';
 
@@ -22,19 +23,28 @@ export interface CompiledSchema {
   unchecked(object: unknown): UncheckedRule[];
 }
 
+export interface SchemaOptions {
+  /** `newest` adds the formats that releases after 1.34 enforce, such as the range of `int32`. */
+  readonly kubernetes?: 'newest';
+}
+
 /** Takes the schema as it is in YAML, or as a `V1JSONSchemaProps` of @kubernetes/client-node. */
-export function compileSchema(openAPIV3Schema: JSONSchemaProps | object): CompiledSchema {
+export function compileSchema(openAPIV3Schema: JSONSchemaProps | object, options: SchemaOptions = {}): CompiledSchema {
   const shape = shapeOf(checkSchema(openAPIV3Schema));
-  const evaluate = (given: unknown): RuleResults => {
-    const object = applyDefaults(prune(given as Json, shape), shape);
-    const { violations, blocksRules } = findViolations(object, shape);
-    const rules = runRules(object, shape, { blocked: blocksRules });
-    return { violations: [...violations, ...rules.violations], unchecked: rules.unchecked };
-  };
+  const evaluate = (given: unknown): RuleResults =>
+    judge(applyDefaults(prune(given as Json, shape), shape), shape, options);
   return {
     prune: <T>(object: T) => prune(object as Json, shape) as T,
     applyDefaults: <T>(object: T) => applyDefaults(object as Json, shape) as T,
     validate: (object) => evaluate(object).violations,
     unchecked: (object) => evaluate(object).unchecked,
   };
+}
+
+/** @internal What the apiserver says of a pruned and defaulted object. */
+export function judge(object: Json, shape: Shape, { kubernetes }: SchemaOptions): RuleResults {
+  const { violations, blocksRules } = findViolations(object, shape);
+  const newer = kubernetes === 'newest' ? findNewFormatViolations(object, shape) : [];
+  const rules = runRules(object, shape, { blocked: blocksRules });
+  return { violations: [...violations, ...newer, ...rules.violations], unchecked: rules.unchecked };
 }

@@ -7,7 +7,7 @@ import { ServingCertificate } from './https/certificate.js';
 import { limitConnections } from './https/connections.js';
 import { HttpsServer } from './https/server.js';
 import { listen } from './https/listen.js';
-import { useLiveCrd } from './live.js';
+import { ServedConfig, type NewConfig } from './reload.js';
 import { createLog } from './telemetry/log.js';
 import { labelsOf, Metrics } from './telemetry/metrics.js';
 import { clientAuthOf, DEFAULTS, type ServeOptions } from './options.js';
@@ -27,20 +27,23 @@ export interface Server {
 
 /** Starts the webhook. It handles no signals: call `close` on SIGTERM. */
 export async function serve(options: ServeOptions): Promise<Server> {
-  return startServer(await prepareConversions(options.conversions), options);
+  const { reload: _reload, ...server } = await startServer(await prepareConversions(options.conversions), options);
+  return server;
 }
 
+/** @internal */
 export async function startServer(
   prepared: Prepared,
   options: Omit<ServeOptions, 'conversions'>,
   attachment?: AttachSettings,
-): Promise<Server> {
+): Promise<Server & { readonly reload: (loading: Promise<NewConfig>) => Promise<void> }> {
   const { host, path = DEFAULTS.path, certDir = DEFAULTS.certDir, drainSeconds = DEFAULTS.drainSeconds } = options;
   const log = options.log ?? createLog(options.logLevel ?? DEFAULTS.logLevel);
   const { conversions } = prepared;
   const metrics = new Metrics();
   const clientAuth = await clientAuthOf(options);
   const webhook = new Webhook(prepared, options, log, metrics);
+  const config = new ServedConfig(prepared, attachment, webhook, log, metrics);
   const https = new HttpsServer(webhook, { path, guard: options.guard ?? true }, clientAuth);
   const certificate = new ServingCertificate(https, log, metrics);
 
@@ -72,10 +75,7 @@ export async function startServer(
       const attached = await attach(attachment, {
         log,
         useKeyPair: (pair, authorities) => certificate.use(pair, authorities),
-        useCrd(crd) {
-          const conversion = conversions.get(crd.metadata.name);
-          if (conversion) useLiveCrd(conversion, crd, webhook.registry, log, metrics);
-        },
+        useCrd: (crd) => config.useCrd(crd),
         setGuarded(name, isGuarded) {
           if (isGuarded) webhook.unguarded.delete(name);
           else webhook.unguarded.add(name);
@@ -90,6 +90,7 @@ export async function startServer(
           metrics.heldBack.set(reason ? 1 : 0);
         },
       });
+      config.attachment = attached;
       // This runs after the last connection has closed. Until then the schemas and the certificate stay current,
       // and other replicas do not refill the apiserver's cache, which could otherwise be filled through this one.
       cleanUps.unshift(() => attached.stop());
@@ -103,7 +104,13 @@ export async function startServer(
       await sleep(drainSeconds * 1000);
       await stop();
     };
-    return { port, metricsPort, guardPort, close: () => (closing ??= close()) };
+    return {
+      port,
+      metricsPort,
+      guardPort,
+      close: () => (closing ??= close()),
+      reload: (loading) => config.reload(loading),
+    };
   } catch (error) {
     await stop();
     throw error;

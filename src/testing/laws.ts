@@ -1,5 +1,6 @@
-import { checkConversion, DEFAULT_RUNS } from '../authoring/check/check.js';
-import { printReport, reportOf, type CheckReport } from '../authoring/check/report.js';
+import { DEFAULT_RUNS, DEFAULT_SEED } from '../authoring/check/check.js';
+import { printReport } from '../authoring/check/report.js';
+import { runCheck, type CheckReport } from '../authoring/check/run.js';
 import { isOfKind } from '../authoring/recognition.js';
 import { prepareConversions, type Conversions } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
@@ -13,20 +14,25 @@ export interface LawOptions {
   readonly runs?: number;
   /** Your own objects, to try as well. */
   readonly objects?: readonly object[];
+  /** A folder of golden files, as for `--golden`. */
+  readonly golden?: string;
+  /** Writes the results into that folder, as `--update` does. */
+  readonly update?: boolean;
 }
 
 /** What `crdshift check --json` prints. */
 export async function checkLaws(
   conversions: Conversions,
-  { seed = 1, runs = DEFAULT_RUNS, objects = [] }: LawOptions = {},
+  { seed = DEFAULT_SEED, runs = DEFAULT_RUNS, objects = [], golden, update }: LawOptions = {},
 ): Promise<CheckReport> {
   const copies = copyAsJson(objects, undefined, []) as JsonObject[];
-  const reports = [];
-  for (const compiled of (await prepareConversions(conversions)).compiled) {
-    const inputs = copies.filter((object) => isOfKind(object, compiled)).map((object) => ({ object }));
-    reports.push(await checkConversion(compiled, { seed, runs, inputs }));
-  }
-  return reportOf(reports, seed, runs);
+  return runCheck((await prepareConversions(conversions)).compiled, {
+    seed,
+    runs,
+    golden,
+    update,
+    inputsOf: (compiled) => copies.filter((object) => isOfKind(object, compiled)).map((object) => ({ object })),
+  });
 }
 
 /** Rejects, with the report as its message, if `crdshift check` would fail. */

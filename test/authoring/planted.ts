@@ -382,7 +382,7 @@ export const planted: Record<string, Planted> = {
     fixed: [],
   },
   'a field moved into a label that cannot hold it': {
-    finds: 'refused metadata.labels.*',
+    finds: 'refused metadata.labels.a',
     v1: struct({ a: text }),
     v2: struct({ b: false }),
     bug: [move('spec.a', 'metadata.labels.a')],

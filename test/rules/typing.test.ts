@@ -54,6 +54,12 @@ const right = [
   `at('spec.wait', lenient(cel({ forward: 'int(self)', backward: 'string(self)' })))`,
   `oneWay(at('spec.wait', when({ forward: 'self != ""' }, lenient(cel({ forward: 'int(self)' })))))`,
   `union('spec.replicas', { Wait: 'wait' }), tolerate('spec', { keywords: ['maxLength'] }), tolerate({ rule: 'a' })`,
+  `move('spec.ports[].id', 'spec.ports[].name'), move('spec.pools.*.min', 'spec.pools.*.least'), at('spec', {
+    forward: ({ size, wait, ...rest }) => ({ ...rest, replicas: size, wait: wait?.length }),
+    backward: ({ replicas, wait, ...rest }) => ({ ...rest, size: replicas, wait: wait?.toFixed() }),
+  })`,
+  `oneWay(at('spec', { forward: (spec) => ({ ports: spec.ports?.map((port) => ({ ...port, name: port.id?.trim() })) }) }))`,
+  `at('spec', trimming as Pair), move('spec.size', 'spec.replicas')`,
   `renameKeys('spec.limits', { a: 'b' }), at('spec.limits', renameKeys({ a: 'b' }), at('*', mapValues({ a: 'b' })))`,
 ];
 
@@ -77,13 +83,21 @@ const wrong = [
   [`at('spec.wait', { forward: (wait) => wait.length })`, `'backward' is missing`],
   [`oneWay(at('spec.wait', { forward: (wait) => wait }))`, `'string' is not assignable to type 'number'`],
   [`oneWay(move('spec.sise', 'spec.replicas'))`, 'spec.sise'],
+  [`at('spec', { forward: ({ wait, ...rest }) => rest, backward: () => ({}) })`, `'forward(...).size'`],
+  [`at('spec', { forward: () => ({ ports: [{ name: 1 }] }), backward: () => ({}) })`, `'number' is not assignable`],
+  [`at('spec', { forward: (spec) => ({ replicas: spec.sise }), backward: () => ({}) })`, 'sise'],
   [`reverse(fill('spec.replicas', 1))`, 'spec.replicas'],
   [`at('spec.wait', { forward: (wait) => wait, backward: String })`, `'string' is not assignable to type 'number'`],
 ];
 
 test('paths and pairs are checked against the generated types, and a typo is one short error', () => {
   const config = (steps) => `import { defineConversion, ${Object.keys(vocabulary).join()} } from 'crdshift';
-import type { Widget } from './types.js';
+import type { Pair } from 'crdshift';
+import type { V1Spec, Widget } from './types.js';
+const trimming: Pair<V1Spec, V1Spec> = {
+  forward: (spec) => ({ ...spec, ports: spec.ports?.map((port) => ({ id: port.id?.trim() })) }),
+  backward: (spec) => spec,
+};
 export default defineConversion<Widget>({}).between('v1', 'v2', ${steps});`;
   const errors = compile({
     'types.ts': printTypes(widget),

@@ -2,11 +2,15 @@ import { bodyOf } from '../../steps/body.js';
 import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
 import { formatPath, isSelector, parsePath, selects, type PathPattern } from '../../json/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
+import { stepOf } from '../../rules/compile.js';
+import { firstFew } from '../../text/wording.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
 import { fieldNameOf } from '../values.js';
-import type { Finding, Observation, FindingText, Trial } from './finding.js';
+import { quoted, spellSamples } from './advice.js';
+import type { Finding, Observation, Remark, Trial } from './finding.js';
+import { fieldWithRealKeys } from './map-keys.js';
 import type { Route } from '../instrumented.js';
-import { verdictOn } from './round-trip-loss.js';
+import { verdictOn } from './laws/round-trip-loss.js';
 import type { Sample } from './samples.js';
 import { shrink } from './shrink.js';
 
@@ -19,6 +23,9 @@ interface Case {
   readonly names: string[];
   count: number;
 }
+
+/** A remark, with the objects that show it. */
+export type Evidenced = Remark & Pick<Finding, 'object' | 'seenIn'>;
 
 const MAX_NAMES = 10;
 const LEAST_CONVERTED = 20;
@@ -58,42 +65,58 @@ export class FindingCollector {
     this.#noteSurvivors(object, observations);
   }
 
-  /** Reports it if too few objects converted, or some of these fields were in none of them. */
-  findUntested(focus: readonly PathPattern[]): FindingText[] {
-    const { from } = this.route;
-    const missed = focus.map(formatPath).filter((field) => !this.#tried.has(field));
-    const help = `raise --runs, or give samples for the ${from.name} fields that are hard to guess`;
-    if (this.converted < LEAST_CONVERTED) {
-      const message = `only ${this.converted} valid objects converted, too few to prove anything`;
-      return [{ severity: 'error', code: 'untested', field: '', message, help }];
-    }
-    if (!missed.length) return [];
-    const others = missed.length > 1 ? `, or ${missed.length - 1} more of the ${focus.length} fields at stake` : '';
-    const severity = missed.length * 2 > focus.length ? 'error' : 'warning';
-    return [
-      { severity, code: 'untested', field: missed[0]!, message: `no object that converted had it${others}`, help },
-    ];
+  /** Whether an object that converted had this field. */
+  wasTried(field: PathPattern): boolean {
+    return this.#tried.has(fieldNameOf(field.map(stepOf), this.route.from.shape));
   }
 
-  async findings(samples: readonly Sample[]): Promise<Finding[]> {
-    const { from, to } = this.route;
+  /** Reports it if too few objects converted, or some of these fields were in none of them. */
+  findUntested(focus: readonly PathPattern[]): Remark[] {
+    const { from, direct } = this.route;
+    if (this.converted < LEAST_CONVERTED) {
+      const message = `only ${this.converted} valid objects converted, too few to prove anything`;
+      const help = `raise --runs, or give samples for the ${from.name} fields that are hard to guess`;
+      return [{ severity: 'error', code: 'untested', field: '', message, help }];
+    }
+    const missed = focus.filter((field) => !this.#tried.has(formatPath(field)));
+    const names = new Set(missed.map(formatPath));
+    const outermost = missed.filter((field) => !names.has(formatPath(field.slice(0, -1)))).map(formatPath);
+    // No step converts a field that is declared as added or removed, so little rests on trying it.
+    const isConverted = (field: PathPattern): boolean =>
+      !direct!.rules.some(
+        ({ rule, here }) => rule.effect === 'drop' && here && here.length <= field.length && inLine(here, field),
+      );
+    const helpFor = (field: string): string => `give ${spellSamples(from.name, field)}, or raise --runs`;
+    if (missed.filter(isConverted).length * 2 > focus.filter(isConverted).length) {
+      const message = `no object that converted had ${firstFew(outermost)}, which is over half of the fields at stake`;
+      return [{ severity: 'error', code: 'untested', field: outermost[0]!, message, help: helpFor(outermost[0]!) }];
+    }
+    const message = 'no object that converted had it';
+    return outermost.map((field) => ({ severity: 'warning', code: 'untested', field, message, help: helpFor(field) }));
+  }
+
+  /** Shrinking is most of the cost, so a note gets an object only `withNotes`. */
+  async remarks(samples: readonly Sample[], withNotes: boolean): Promise<Evidenced[]> {
     for (const each of this.#cases.values()) await this.#retryInFirstItem(each);
-    const findings: Finding[] = [];
+    const remarks: Evidenced[] = [];
     for (const cases of this.#groups()) {
-      const chosen = cases.find(({ observation }) => !observation.loss?.oddity) ?? cases[0]!;
-      const isNote = this.#textOf(chosen.observation, cases).severity === 'note';
-      const { object, observation } = await this.#smallestExample(chosen, samples);
+      const chosen = cases.toSorted((a, b) => rankOf(a.observation) - rankOf(b.observation))[0]!;
       const names = [...new Set(cases.flatMap((each) => each.names))].slice(0, MAX_NAMES);
       const count = Math.max(names.length, ...cases.map((each) => each.count));
-      findings.push({
-        ...this.#textOf(observation, cases),
-        from: from.name,
-        to: to.name,
-        ...(!isNote && { object }),
-        ...(count > 0 && { seenIn: { names, count } }),
-      });
+      const seen = count > 0 ? { seenIn: { names, count } } : {};
+      const first = this.#remarkOf(chosen.observation);
+      const hasObject = withNotes || first.severity !== 'note';
+      // A message may quote a value, and shrinking takes the user's own out of it.
+      if (!hasObject && count === 0) {
+        remarks.push(first);
+        continue;
+      }
+      const { object, observation, field } = await this.#smallestExample(chosen, samples);
+      const remark = this.#remarkOf(observation);
+      const help = remark.help?.replaceAll(quoted(remark.field), () => quoted(field));
+      remarks.push({ ...remark, field, help, ...(hasObject && { object }), ...seen });
     }
-    return findings;
+    return remarks;
   }
 
   #noteSurvivors(object: JsonObject, observations: readonly Observation[]): void {
@@ -123,17 +146,16 @@ export class FindingCollector {
   /** All the round-trip losses of one field make one finding. */
   #groups(): Case[][] {
     const groups = new Map<string, Case[]>();
-    for (const [key, each] of this.#cases) {
-      const { loss, field } = each.observation;
-      const group = loss ? `${loss.how} ${field}` : key;
+    for (const each of this.#cases.values()) {
+      const group = groupOf(each.observation);
       groups.set(group, [...(groups.get(group) ?? []), each]);
     }
     return [...groups.values()];
   }
 
-  #textOf(observation: Observation, cases: readonly Case[]): FindingText {
-    const { severity, code, field, message, help, loss } = observation;
-    if (!loss) return { severity, code, field, message, help };
+  #remarkOf(observation: Observation): Remark {
+    const { severity, code, field, message, help, loss, rule } = observation;
+    if (!loss) return { severity, code, field, message, help, rule };
     const path = parsePath(field);
     const holds = (end: PathPattern | undefined): boolean =>
       !!end?.length && end.length <= path.length && inLine(end, path);
@@ -144,7 +166,7 @@ export class FindingCollector {
     };
     const evidence = {
       survives: this.#survivors.has(field),
-      onlyOdd: cases.every((each) => each.observation.loss!.oddity),
+      onlyOdd: loss.oddity !== undefined,
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.route.from.shape, this.route.to.shape)),
       covered: this.route.direct!.rules.some(
         ({ rule, here, there }) =>
@@ -157,23 +179,40 @@ export class FindingCollector {
   async #smallestExample(
     { observation, trial, runner }: Case,
     samples: readonly Sample[],
-  ): Promise<{ object: JsonObject; observation: Observation }> {
+  ): Promise<{ object: JsonObject; observation: Observation; field: string }> {
+    const { from } = this.route;
+    // An odd value may shrink to an ordinary one, and was not the cause then. The other way round would hide the cause.
+    const isSameFault = (other: Observation): boolean =>
+      groupOf(other) === groupOf(observation) &&
+      other.loss?.byPair === observation.loss?.byPair &&
+      [undefined, observation.loss?.oddity].includes(other.loss?.oddity);
+    const observeAgain = async (object: JsonObject): Promise<Observation | undefined> =>
+      (await runner({ ...trial, object })).find(isSameFault);
     const fails = async (object: JsonObject): Promise<boolean> => {
-      if (trial.form === 'valid' && this.route.from.validate(object).length) return false;
-      const again = (await runner({ ...trial, object })).find(({ key }) => key === observation.key);
+      if (trial.form === 'valid' && from.validate(object).length) return false;
+      const again = await observeAgain(object);
       observation = again ?? observation;
       return again !== undefined;
     };
-    const object = await shrink(trial.object, fails, this.route.from.shape, (field) =>
+    const object = await shrink(trial.object, fails, from.shape, (field) =>
       samples.some(({ path }) => selects(path, field)),
     );
-    return { object, observation };
+    return { object, observation, field: await fieldWithRealKeys(observation, object, from.shape, observeAgain) };
   }
 
   /** A lost field that has its default value looks as if it came back. */
   #isDefault(object: JsonObject, path: FieldPath): boolean {
     return equal(valueAt(object, path), shapeAt(this.route.from.shape, path)?.default);
   }
+}
+
+function groupOf({ key, loss, field }: Observation): string {
+  return loss ? `${loss.how} ${field}` : key;
+}
+
+/** The lowest speaks for its group: what a pair did comes before what a rule does by design, and ordinary values first. */
+function rankOf({ loss }: Observation): number {
+  return (loss?.byPair ? 0 : 2) + (loss?.oddity ? 1 : 0);
 }
 
 /** A copy in which each list on the way to a field has only the item that leads there. */

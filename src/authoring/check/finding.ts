@@ -1,5 +1,7 @@
 import type { FieldPath } from '../../json/field.js';
 import type { Json, JsonObject } from '../../json/value.js';
+import type { EdgeRule } from '../../rules/compile.js';
+import type { Location } from '../annotations.js';
 
 /** Each has a row in docs/checking.md. */
 export type Law =
@@ -18,10 +20,13 @@ export type Law =
   | 'invented'
   | 'impure'
   | 'idle-rule'
+  | 'unseen-input'
   | 'untested'
   | 'limit'
   | 'invalid-input'
-  | 'webhook-differs';
+  | 'webhook-differs'
+  | 'golden'
+  | 'unused-acceptance';
 
 export interface FindingText {
   /** Only an error fails the check. */
@@ -33,9 +38,25 @@ export interface FindingText {
   readonly help?: string | undefined;
 }
 
+/** A finding before it is placed on its route and in the config. */
+export interface Remark extends FindingText {
+  /** The step at fault, where that is known. */
+  readonly rule?: EdgeRule | undefined;
+  /** Tells one kind of `limit` from another in an id. */
+  readonly topic?: string;
+}
+
 export interface Finding extends FindingText {
+  /** What the config's `accept` calls it, if it is a warning. */
+  readonly id: string;
   readonly from: string;
   readonly to: string;
+  /** The line of the step at fault, or else of the nearest rule or the edge. For a file's own fault, that file's. */
+  readonly location?: Location;
+  /** The reason that the config gives for accepting it. It is a note then. */
+  readonly accepted?: string;
+  /** For a golden file: its lines that start with `-` are in the file, and those with `+` are in the result. */
+  readonly diff?: string;
   /** The smallest object found that shows it. */
   readonly object?: JsonObject;
   /** The first few manifests or live objects that show it, and how many do. */
@@ -52,8 +73,10 @@ export interface Trial {
 }
 
 /** What one trial showed. Those with one key are one finding. */
-export interface Observation extends FindingText {
+export interface Observation extends Remark {
   readonly key: string;
+  /** The very field, where `field` may have `*` for its map key. */
+  readonly path?: FieldPath;
   /** The object did not convert, so no other law was tried. */
   readonly stopped?: true;
   /** For a value that only the remainder brings back. Whether that is a fault shows only over many trials. */
@@ -78,4 +101,15 @@ export function observe(
   help?: string,
 ): Observation {
   return { key: `${code} ${field}`, severity, code, field, message, help };
+}
+
+export function idOf(name: string, field: string): string {
+  return field ? `${name} ${field}` : name;
+}
+
+const SEVERITIES = ['error', 'warning', 'note'];
+
+/** Errors first. */
+export function bySeverity(a: Pick<FindingText, 'severity'>, b: Pick<FindingText, 'severity'>): number {
+  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 }

@@ -1,6 +1,7 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
 import { CrdshiftError } from '../../errors.js';
 import { objectsIn, readManifests } from '../../files/manifests.js';
+import type { FieldPath } from '../../json/field.js';
 import { get, type JsonObject } from '../../json/value.js';
 import { identityOf } from '../../steps/body.js';
 import { isOfKind, nearMiss } from '../recognition.js';
@@ -10,6 +11,10 @@ export interface InputObject {
   readonly object: JsonObject;
   /** Its file, if it has one. */
   readonly place?: string;
+  /** The line of one of its fields in that file. */
+  readonly lineOf?: (field: FieldPath) => number;
+  /** It is in a cluster, so it must convert even if its schema would refuse it now. */
+  readonly isStored?: true;
 }
 
 /** The objects of these kinds in files and folders. There is at least one. */
@@ -19,9 +24,11 @@ export async function readInputObjects(
   onNote: (note: string) => void,
 ): Promise<InputObject[]> {
   const inputs: InputObject[] = [];
-  for await (const { path: place, values } of readManifests(paths)) {
-    for (const [, object] of objectsIn(values)) {
-      if (conversions.some((compiled) => isOfKind(object, compiled))) inputs.push({ object, place });
+  for await (const file of readManifests(paths)) {
+    const { path: place, values } = file;
+    for (const [path, object] of objectsIn(values)) {
+      const lineOf = (field: FieldPath): number => file.lineOf([...path, ...field]);
+      if (conversions.some((compiled) => isOfKind(object, compiled))) inputs.push({ object, place, lineOf });
       const typo = nearMiss(object, conversions);
       if (typo) onNote(`${place}: ${typo}`);
     }
@@ -30,7 +37,7 @@ export async function readInputObjects(
   const names = conversions.map(({ crd: { spec } }) => `${spec.names.kind}.${spec.group}`).join(' or ');
   throw new CrdshiftError('bad-usage', `found no ${names}`, {
     where: paths.join(', '),
-    help: 'give --objects a manifest of that kind',
+    help: 'name a manifest of that kind',
   });
 }
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { enforcedFormat } from '../../schema/formats.js';
+import { suitsNewFormat } from '../../schema/newest.js';
 import { fits, type Shape } from '../../schema/shape.js';
 import { findNewViolations } from '../../schema/validate.js';
 import { narrowInteger, type Json } from '../../json/value.js';
@@ -21,7 +22,7 @@ export function scalarsOf(shape: Shape, random: SeededRandom): Json[] {
     ...(type === 'integer' || type === 'number' || type === 'int-or-string' ? numbers(shape, random) : []),
     ...[keywords.default ?? []].flat(),
   ];
-  return candidates.filter((value) => allows(shape, value));
+  return candidates.filter((value) => allows(shape, value) && suitsNewFormat(value, shape));
 }
 
 export function allows(shape: Shape, value: Json): boolean {
@@ -57,7 +58,15 @@ function texts({ keywords }: Shape, random: SeededRandom): string[] {
   return minLength > 1 ? [...all, ...all.map((text) => text.padEnd(minLength, text.at(-1)))] : all;
 }
 
+/** Making an arbitrary for a pattern can take a second, and a CRD uses the same few patterns many times. */
+const arbitraries = new Map<string, fc.Arbitrary<string>[]>();
+
 function matching(pattern: string, random: SeededRandom): string[] {
+  if (!arbitraries.has(pattern)) arbitraries.set(pattern, arbitrariesFor(pattern));
+  return arbitraries.get(pattern)!.flatMap((arbitrary) => random.sample(arbitrary, 12));
+}
+
+function arbitrariesFor(pattern: string): fc.Arbitrary<string>[] {
   try {
     const expression = new RegExp(
       pattern
@@ -65,7 +74,7 @@ function matching(pattern: string, random: SeededRandom): string[] {
         .replaceAll('(?P<', '(?<')
         .replace(/\\z$/, '$'),
     );
-    return (['xsmall', 'small'] as const).flatMap((size) => random.sample(fc.stringMatching(expression, { size }), 12));
+    return (['xsmall', 'small'] as const).map((size) => fc.stringMatching(expression, { size }));
   } catch {
     return []; // Go's syntax is not all JavaScript's. A field that gets no value is reported as untested.
   }

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../../json/value.js';
 import { plainest } from './scalars.js';
 
 const MAX_TRIES = 1500;
+const NOT_ASCII = /\P{ASCII}/u;
 const FIXED = /^(apiVersion|kind|metadata|metadata,name|metadata,namespace)$/;
 
 /**
@@ -33,7 +34,10 @@ export async function shrink(
       if ((!isFixed && (await set(field, undefined))) || isSampled(field)) continue;
       const plain = plainest(child, shapeAt(root, field));
       if (plain === child) await visit(field);
-      else if (!isFixed) await set(field, plain);
+      else if (!isFixed && !(await set(field, plain)) && typeof child === 'string' && NOT_ASCII.test(child)) {
+        // Otherwise those characters would be taken for the cause.
+        await set(field, child.replace(new RegExp(NOT_ASCII, 'gu'), 'x'));
+      }
     }
   };
   for (let before; before !== object;) {

@@ -13,6 +13,7 @@ import { fieldPairsOf } from './field-pairs.js';
 
 const MAX_TEXT = 65_536;
 const MAX_ITEMS = 100;
+const PAST_FLOAT = 1e39;
 
 /** The fields that can go wrong: those that the two schemas disagree on, and those that a step can reach. */
 export function focusOf({ from, to, direct }: Route): PathPattern[] {
@@ -62,6 +63,7 @@ export function* trialsOf(
       ...cells('mapValues'),
       ...reads.map(withNearValues),
       ...excess('maxLength', MAX_TEXT, (size) => ['a'.repeat(size)]),
+      ...pairs.flatMap(({ path, there }) => (there.keywords.format === 'float' ? { path, values: [PAST_FLOAT] } : [])),
     ],
     lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
     words,

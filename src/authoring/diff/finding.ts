@@ -33,7 +33,7 @@ export type DiffCode =
   | 'unlisted';
 
 /** Shaped as a finding of `check`. Within one version, `from` and `to` are the same. For a whole CRD, both are `any`. */
-export interface DiffFinding extends Omit<Finding, 'code'> {
+export interface DiffFinding extends Omit<Finding, 'code' | 'location'> {
   readonly code: DiffCode;
   /** Names this very change, so that accepting it accepts no later change of the same field. */
   readonly id: string;

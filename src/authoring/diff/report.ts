@@ -1,6 +1,7 @@
 import { counted, printable } from '../../text/wording.js';
 import { isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
 import { stringifyYaml } from '../../yaml/text.js';
+import { bySeverity } from '../check/finding.js';
 import type { Paint } from '../check/report.js';
 import { ACCEPTANCE_FILE, withAcceptance, type Acceptances } from './acceptance.js';
 import type { CrdDiff } from './diff.js';
@@ -14,7 +15,6 @@ export interface DiffReport {
   readonly unusedAcceptances: readonly string[];
 }
 
-const SEVERITIES = ['error', 'warning', 'note'];
 const COLOURS = { error: 'red', warning: 'yellow', note: 'dim' } as const;
 /** A proof of a size limit is cut to these in text. `--json` has all of it. */
 const MAX_SHOWN_CHARACTERS = 120;
@@ -30,7 +30,7 @@ export function diffReportOf(
     const findings = diff.findings.map((finding) => withAcceptance(finding, acceptances, mayBreak(diff.crd)));
     return {
       ...diff,
-      findings: findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+      findings: findings.sort(bySeverity),
     };
   });
   const findings = crds.flatMap((each) => each.findings);

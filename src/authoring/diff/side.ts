@@ -24,7 +24,7 @@ export class Side {
   }
 
   get instrumented(): InstrumentedConversion {
-    return (this.#instrumented ??= new InstrumentedConversion(this.compiled));
+    return (this.#instrumented ??= new InstrumentedConversion(this.compiled, {}));
   }
 
   has(version: string): boolean {

@@ -45,6 +45,8 @@ export const lists: Library = {
   'list.max()': extreme(1),
   'list.indexOf(dyn)': (list: List, item: Value) => BigInt(list.findIndex((other) => equals(other, item))),
   'list.lastIndexOf(dyn)': (list: List, item: Value) => BigInt(list.findLastIndex((other) => equals(other, item))),
+  'dyn.includes(dyn)': (target: Value, item: Value) =>
+    isCelList(target) ? includes(target, item) : equals(target, item),
   'list.first()': (list: List) => optional(list[0]),
   'list.last()': (list: List) => optional(list.at(-1)),
   'list.unwrapOpt()': unwrap,

@@ -123,5 +123,6 @@ export const network: Library = {
   'cidr.containsCIDR(string)': (block: Range, text: string) => contains(block, cidr(text)),
   'cidr.ip()': ({ bits, width }: Range) => new Tagged('ip', range(bits, width)),
   'cidr.masked()': (block: Range) => new Tagged('cidr', range(masked(block.bits, block), block.width, block.prefix)),
+  'cidr.isMask()': (block: Range) => masked(block.bits, block) === block.bits,
   'cidr.prefixLength()': ({ prefix }: Range) => prefix,
 };

@@ -16,16 +16,24 @@ const REFUSAL_MINUTES = 10;
 export class WatchedConverter {
   readonly #registry: Registry;
   readonly #log: Log;
-  readonly #watchdog: Watchdog | undefined;
+  readonly #isOn: boolean;
+  #watchdog: Watchdog | undefined;
   /** By the hash of a conversion's input: for how many seconds a step did not return. */
   readonly #stuck = new Map<string, number>();
 
   constructor(registry: Registry, conversions: Iterable<Conversion>, isOn: boolean, log: Log) {
     this.#registry = registry;
     this.#log = log;
+    this.#isOn = isOn;
+    this.useConversions(conversions);
+  }
+
+  /** A new config may have mended a step that was stuck, or have brought the first function. */
+  useConversions(conversions: Iterable<Conversion>): void {
+    this.#stuck.clear();
     // Rules always end, so a config without functions is spared the thread.
     const canGetStuck = [...conversions].some(({ edges }) => hasFunction(edges, new Set()));
-    this.#watchdog = isOn && canGetStuck ? Watchdog.start(log) : undefined;
+    if (this.#isOn && canGetStuck) this.#watchdog ??= Watchdog.start(this.#log);
   }
 
   /** Runs a task that calls `convert`. It may be run more than once, so it must have no effects before its last call. */

@@ -1,4 +1,8 @@
 name: clusters.cluster.x-k8s.io
+samples:
+  v1beta1:
+    spec.infrastructureRef.apiVersion: &apiVersions [v1, infrastructure.cluster.x-k8s.io/v1beta1, '']
+    spec.controlPlaneRef.apiVersion: *apiVersions
 between:
   - from: v1beta1
     to: v1beta2
@@ -72,5 +76,8 @@ between:
           [
             spec,
             status,
-            { keywords: [required, enum, pattern, minLength, maxLength, minimum, minItems, minProperties] },
+            {
+              keywords:
+                [required, enum, pattern, minLength, maxLength, minimum, maximum, minItems, maxItems, minProperties],
+            },
           ]

@@ -1,4 +1,8 @@
 name: machinedeployments.cluster.x-k8s.io
+samples:
+  v1beta1:
+    spec.template.spec.infrastructureRef.apiVersion: &apiVersions [v1, infrastructure.cluster.x-k8s.io/v1beta1, '']
+    spec.template.spec.bootstrap.configRef.apiVersion: *apiVersions
 between:
   - from: v1beta1
     to: v1beta2

@@ -1,4 +1,8 @@
 name: nodepools.karpenter.sh
+samples:
+  v1:
+    # Only the conversion writes this annotation.
+    metadata.annotations["compatibility.karpenter.sh/v1beta1-kubelet-conversion"]: ['{}', '{"maxPods":20}']
 between:
   - from: v1beta1
     to: v1

@@ -16,4 +16,4 @@ between:
               - mapValues: [flavorFungibility.whenCanPreempt, { Preempt: MayStopSearch }]
           - added: [concurrentAdmissionPolicy]
       - obsolete: [status.pendingWorkloadsStatus, status.fairSharing.admissionFairSharingStatus]
-      - tolerate: [spec, status, { keywords: [enum, minLength, maxItems, duplicate] }]
+      - tolerate: [spec, status, { keywords: [required, enum, minLength, minItems, maxItems, duplicate] }]

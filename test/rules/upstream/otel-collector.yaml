@@ -34,3 +34,5 @@ between:
           - added: [podMonitorNamespaceSelector, serviceMonitorNamespaceSelector, probeNamespaceSelector]
           - added: [probeSelector, scrapeConfigSelector, scrapeConfigNamespaceSelector]
       - at: [status, obsolete: [messages, replicas], added: [conditions, observedGeneration]]
+      - tolerate: [spec, { keywords: [minimum, maximum] }]
+      - tolerate: [spec] # The CEL rules that v1beta1 adds.

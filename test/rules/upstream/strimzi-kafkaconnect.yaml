@@ -3,18 +3,24 @@ between:
   - from: v1beta2
     to: v1
     steps:
+      # Upstream's command refuses these objects. A webhook must accept them, and `convert` refuses them all the same.
+      - removed: [spec.externalConfiguration]
+      - tolerate: [spec, spec.authentication.type]
+      - at:
+          - spec.authentication
+          - removed: [accessToken, accessTokenIsJwt, accessTokenLocation, audience, clientAssertion, clientId, scope]
+          - removed: [clientAssertionLocation, clientAssertionType, clientSecret, connectTimeoutSeconds, grantType]
+          - removed: [disableTlsHostnameVerification, enableMetrics, httpRetries, httpRetryPauseMs, refreshToken]
+          - removed: [includeAcceptHeader, maxTokenExpirySeconds, readTimeoutSeconds, saslExtensions]
+          - removed: [tlsTrustedCertificates, tokenEndpointUri]
       - oneWay:
-          # Refusing is right for files, which is all that upstream converts. A webhook must accept these objects.
-          - compute: [spec, "refuse('v1 needs a spec')"]
           - at:
               - spec
-              - at: [externalConfiguration, cel: [forward: "refuse('v1 has no external configuration')"]]
-              - at: [authentication.type, cel: [forward: "self == 'oauth' ? refuse('v1 has no OAuth') : self"]]
               - when: ["self.tracing.type == 'jaeger'", obsolete: [tracing]]
-              - move: ['config["group.id"]', groupId]
-              - move: ['config["config.storage.topic"]', configStorageTopic]
-              - move: ['config["status.storage.topic"]', statusStorageTopic]
-              - move: ['config["offset.storage.topic"]', offsetStorageTopic]
+              - move: ['config["group.id"]', groupId, lenient: []]
+              - move: ['config["config.storage.topic"]', configStorageTopic, lenient: []]
+              - move: ['config["status.storage.topic"]', statusStorageTopic, lenient: []]
+              - move: ['config["offset.storage.topic"]', offsetStorageTopic, lenient: []]
               - fill: [groupId, connect-cluster]
               - fill: [configStorageTopic, connect-cluster-configs]
               - fill: [statusStorageTopic, connect-cluster-status]
@@ -22,3 +28,4 @@ between:
               - fill: [replicas, 3]
               - move: [build.output.additionalKanikoOptions, build.output.additionalBuildOptions]
               - obsolete: [template.deployment]
+      - tolerate: [spec.groupId, spec.configStorageTopic, spec.statusStorageTopic, spec.offsetStorageTopic] # A key may be null.

@@ -1,49 +1,66 @@
-import { bodyOf, bodyOfResult, identityOf, viewOf } from '../../steps/body.js';
-import { Refusal } from '../../refusal.js';
-import { InputChanged } from '../../rules/pair.js';
-import { conform } from '../../schema/conform.js';
-import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
-import { selects } from '../../json/path.js';
-import type { RunContext } from '../../rules/step.js';
-import { celRulesAt, keywordOf, ownNameOf } from '../../rules/tolerance.js';
-import type { Violation } from '../../schema/violation.js';
-import { literal } from '../types/text.js';
-import { closest } from '../../text/suggest.js';
-import type { JsonObject } from '../../json/value.js';
-import { isRetyped, shapeAt } from '../../schema/places.js';
-import { differences } from '../../schema/differences.js';
-import { fieldNameOf, show } from '../values.js';
-import { observe, type Law, type Observation, type Trial } from './finding.js';
-import { tryConvert, type InstrumentedConversion, type Route, type VersionSchema } from '../instrumented.js';
+import { childrenOf, fieldsOf, valueAt, withValueAt, type FieldPath } from '../../../json/field.js';
+import { covers, selects } from '../../../json/path.js';
+import { equal, type JsonObject } from '../../../json/value.js';
+import { Refusal } from '../../../refusal.js';
+import type { RunContext } from '../../../rules/step.js';
+import { celRulesAt, keywordOf, ownNameOf } from '../../../rules/tolerance.js';
+import { conform } from '../../../schema/conform.js';
+import { differences } from '../../../schema/differences.js';
+import { shapeAt } from '../../../schema/places.js';
+import type { Violation } from '../../../schema/violation.js';
+import { bodyOf, identityOf } from '../../../steps/body.js';
+import { closest } from '../../../text/suggest.js';
+import {
+  runSteps,
+  tryConvert,
+  type Firing,
+  type InstrumentedConversion,
+  type Route,
+  type VersionSchema,
+} from '../../instrumented.js';
+import { fieldNameOf, show } from '../../values.js';
+import { isForward, quoted, spell } from '../advice.js';
+import { observe, type Observation, type Trial } from '../finding.js';
+import { findUnrestated, findUnseenInputs } from './inputs-lost.js';
+import { observeRefusal } from './refusals.js';
 import { findRoundTripLosses, invented } from './round-trip-loss.js';
+
+const PURITY = 'a step may depend only on the object: not on the clock, on chance or on earlier calls';
+const PURITY_OR_BUG = `${PURITY}. If the steps are pure, this is a bug in crdshift`;
 
 /** Tests one object against every law. */
 export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, trial: Trial): Observation[] {
   const { from, to, direct } = route;
   const source = trial.form === 'fragment' ? trial.object : from.stored(trial.object);
-  let current = { from, to };
+  let isReturning = false;
   try {
     const target = instrumented.compiled.convert(source, from.name, to.name).object;
     if (!direct) return checkRoundTrip(instrumented, route, source, target);
 
     const plain = instrumented.withoutRemainder(source);
     const resultless: Observation[] = [];
-    const raw = runSteps(route, plain, (step, cause, path) => resultless.push(noResult(route, step, cause, path)));
-    const rawLater = withClockAhead(() => runSteps(route, plain));
-    const [unsteady] = differences(raw, rawLater);
-    if (unsteady) {
-      const field = fieldNameOf(unsteady.path, to.shape);
-      const help = 'a step may depend only on the object: not on the clock, on chance or on earlier calls';
-      return [observe('error', 'impure', field, 'the same object converts differently each time', help)];
-    }
-    const found = trial.form === 'valid' ? [...resultless, ...checkValidity(route, target)] : [];
-    if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target));
+    const firings: Firing[] = [];
+    const raw = instrumented.trace(firings, () =>
+      rawResultOf(route, plain, (step, cause, path) => resultless.push(noResult(route, step, cause, path))),
+    );
+    const impure = checkPurity(instrumented, route, plain, raw, firings);
+    if (impure) return [impure];
 
-    current = { from: to, to: from };
+    const found: Observation[] = [];
+    if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target));
+    if (trial.form === 'valid') {
+      found.push(...resultless, ...checkValidity(route, target));
+      found.push(...findUnseenInputs(route, firings), ...findUnrestated(route, firings, raw));
+    }
+
+    isReturning = true;
     if (trial.form !== 'fragment') {
       const converted = instrumented.stepsOnly.convert(plain, from.name, to.name).object;
-      const back = instrumented.stepsOnly.convert(converted, to.name, from.name).object;
-      const losses = findRoundTripLosses(instrumented, route, plain, converted, back);
+      const back = instrumented.trace(
+        firings,
+        () => instrumented.stepsOnly.convert(converted, to.name, from.name).object,
+      );
+      const losses = findRoundTripLosses(instrumented, route, { source: plain, converted, back, firings });
       found.push(...losses, ...findPrunedOutput(route, plain, raw, losses));
     }
     return [
@@ -53,103 +70,88 @@ export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, 
     ];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return [observeRefusal(error, current, trial, current.from !== from)];
+    return [observeRefusal(error, route, trial, isReturning)];
   }
 }
 
-/** What it means that a conversion failed. `isReturning` is for a failure on the way back. */
-function observeRefusal(refusal: Refusal, route: Route, trial: Trial, isReturning: boolean): Observation {
-  const { code, message, path, step } = refusal;
-  const field = fieldNameOf(path, code === 'wrong-type' ? route.to.shape : route.from.shape);
-  const cause = `${isReturning ? 'on the way back, ' : ''}${message}${step ? ` (${step})` : ''}`;
-  const { law, help } = lawBrokenBy(refusal, route, trial, field);
-  // Messages may quote the value, so they cannot tell one fault from another.
-  const key = `${law === 'fragment' ? 'refused' : law} ${field} ${code} ${step}`;
-  return { ...observe('error', law, field, cause, help), key, stopped: true };
+/** Runs the steps again, later. `raw` and `firings` are those of the first run. */
+function checkPurity(
+  instrumented: InstrumentedConversion,
+  route: Route,
+  source: JsonObject,
+  raw: JsonObject,
+  firings: readonly Firing[],
+): Observation | undefined {
+  const later: Firing[] = [];
+  const rawLater = instrumented.trace(later, () => withClockAhead(() => rawResultOf(route, source)));
+  const [unsteady] = differences(raw, rawLater);
+  if (!unsteady) return undefined;
+  const rule = firings.find(({ after }, index) => !equal(after, later[index]?.after))?.rule;
+  const message = `${rule?.step ?? 'a step'} converts the same object differently each time`;
+  return {
+    ...observe('error', 'impure', fieldNameOf(unsteady.path, route.to.shape), message, PURITY),
+    path: unsteady.path,
+    rule,
+  };
 }
 
-function lawBrokenBy(
-  refusal: Refusal,
-  { from, to }: Route,
-  { form, object }: Trial,
-  field: string,
-): { law: Law; help?: string } {
-  if (refusal.code === 'wrong-type') {
-    return {
-      law: 'invalid-output',
-      help: 'convert the value, as with wrap, split, mapValues, cel or a pair inside at',
-    };
-  }
-  if (refusal instanceof InputChanged) return { law: 'impure' };
-  if (refusal.code !== 'step-failed') return { law: 'refused' };
-  if (/no such overload: \S+\((?:double, int|int, double)\)/.test(refusal.message)) {
-    const help = 'a number field gives an int or a double, and CEL does not mix them: write double(self) * 2.0';
-    return { law: 'refused', help };
-  }
-  if (form === 'fragment') {
-    const help = 'server-side apply sends objects with any field missing, even a required one: leave it missing';
-    return { law: 'fragment', help };
-  }
-  // A pair on the whole object names no field, but the likeliest is one that changes its type.
-  const [suspect = []] = fieldsOf(bodyOf(object)).find(([each]) => isRetyped(each, from.shape, to.shape)) ?? [];
-  const samples = `samples: { ${from.name}: { '${field || fieldNameOf(suspect, from.shape) || 'PATH'}': […] } }`;
-  // Around a compute, lenient would leave out its whole scope, and not the one field.
-  const spare = refusal.step?.includes('(compute)')
-    ? 'have the expression give optional.none() for such values'
-    : 'put the step inside lenient';
-  const remedy = `Tighten the schema, or ${spare}. If none can exist, give ${samples}`;
-  return { law: 'refused', help: `one such stored object fails every list and watch. ${remedy}` };
-}
-
-function checkValidity({ to, direct }: Route, target: JsonObject): Observation[] {
+function checkValidity(route: Route, target: JsonObject): Observation[] {
+  const { to, direct } = route;
   const violations = to.validate(target);
   const broken = violations.filter((violation) => !direct!.steps.tolerates(violation, target));
   // The apiserver, too, runs no CEL rules on some invalid objects.
   const unchecked = violations.length ? [] : to.unchecked(target);
   return [
-    ...broken.map((violation) => invalidOutput(violation, to, target)),
-    ...unchecked.map(({ path, rule }) =>
-      observe(
+    ...broken.map((violation) => invalidOutput(violation, route, target)),
+    ...unchecked.map(({ path, rule }) => {
+      const field = fieldNameOf(path, to.shape);
+      const message = `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`;
+      // A transition rule judges an update, and a conversion is none.
+      if (/\boldSelf\b/.test(rule))
+        return { ...observe('note', 'untested', field, message), key: `transition ${field}` };
+      return observe(
         'warning',
         'untested',
-        fieldNameOf(path, to.shape),
-        `crdshift cannot run ${to.name}'s CEL rule ${show(rule)}`,
-      ),
-    ),
+        field,
+        message,
+        'try it with kubectl apply --dry-run=server, and accept this',
+      );
+    }),
   ];
 }
 
-function invalidOutput(violation: Violation, to: VersionSchema, target: JsonObject): Observation {
+function invalidOutput(violation: Violation, route: Route, target: JsonObject): Observation {
+  const { to } = route;
   const { path, message, rule } = violation;
   const field = fieldNameOf(path, to.shape);
+  const fill = spell(route, 'fill', quoted(field), 'VALUE');
   const cure =
-    valueAt(target, path) === undefined
-      ? 'give it a value, as with fill'
+    valueAt(target, path) === undefined && !rule
+      ? `give it a value, as with ${isForward(route) ? fill : spell(route, 'reverse', fill)}`
       : `convert the value to one that ${to.name} allows`;
   const keyword = keywordOf(violation);
   const ruleName = rule && ownNameOf(rule, celRulesAt(to.shape, []));
-  const args = [field && literal(field), ruleName && `{ rule: ${literal(ruleName)} }`].filter(Boolean);
+  const args = [field && quoted(field), ruleName && `{ rule: ${quoted(ruleName)} }`].filter(
+    (each) => !!each,
+  ) as string[];
   const wider = keyword ? `; with { keywords: ['${keyword}'] }, a parent's path covers all below it` : '';
-  const help = `${cure}, or accept this with tolerate(${args.join(', ')})${wider}`;
+  const help = `${cure}, or accept this with ${spell(route, 'tolerate', ...args)}${wider}`;
   const claim = `in ${to.name} it ${rule ? 'breaks a rule: ' : ''}${message}`;
-  const observation = observe('error', 'invalid-output', field, claim, help);
+  const observation = { ...observe('error', 'invalid-output', field, claim, help), path };
   // Each CEL rule is a finding of its own, since each can be tolerated by itself.
   return rule ? { ...observation, key: `${observation.key} ${rule.rule}` } : observation;
 }
 
-function noResult({ from }: Route, step: string, cause: string, path: FieldPath): Observation {
+function noResult({ from, direct }: Route, step: string, cause: string, path: FieldPath): Observation {
   const message = `${step} gives nothing for a valid object (${cause}), so the value is left out`;
   const help =
-    "read an optional field as self.?a, as in {?'b': self.?a} or self.?a.orValue(0); if this is meant, use lenient";
-  return observe('error', 'no-result', fieldNameOf(path, from.shape), message, help);
+    "read an optional field as self.?a, as in {?'b': self.?a} or self.?a.orValue(0); if this is meant, put the step inside lenient";
+  const rule = direct!.rules.find((each) => each.rule.step === step)?.rule;
+  return { ...observe('error', 'no-result', fieldNameOf(path, from.shape), message, help), path, rule };
 }
 
-/** The steps' own result, before pruning. */
-function runSteps({ from, to, direct }: Route, object: JsonObject, onMissing?: RunContext['onMissing']): JsonObject {
-  const identity = identityOf(object);
-  const view = viewOf(bodyOf(object), from.apiVersion, identity);
-  const context = { metadata: view.metadata, shape: to.shape, ancestors: [], ...(onMissing && { onMissing }) };
-  return bodyOfResult(direct!.steps.run(view, context), view, identity);
+function rawResultOf({ from, to, direct }: Route, object: JsonObject, onMissing?: RunContext['onMissing']): JsonObject {
+  return runSteps(direct!.steps, bodyOf(object), identityOf(object), { from, to, onMissing });
 }
 
 /** Runs with the clock more than a year ahead. Two runs in one millisecond would agree on the time. */
@@ -169,7 +171,7 @@ function withClockAhead<T>(run: () => T): T {
 
 /** Fields that the steps made and the target lacks. One that they merely carried over is reported as lost. */
 function findPrunedOutput(
-  { to }: Route,
+  { to, direct }: Route,
   source: JsonObject,
   raw: JsonObject,
   losses: readonly Observation[],
@@ -180,14 +182,27 @@ function findPrunedOutput(
     return true;
   };
   conform(raw, to.shape, { keepUnknown: noteUnknown, keepMistyped: () => true });
+  // A rule that declares a field counts even where it stands behind a step which has taken the field elsewhere.
+  const isDeclared = (path: FieldPath): boolean =>
+    fieldsOf(source).some(
+      ([origin, value]) =>
+        origin.at(-1) === path.at(-1) &&
+        equal(value, valueAt(raw, path)) &&
+        direct!.rules.some(({ rule, here }) => rule.effect === 'drop' && here && covers(here, origin, source)),
+    );
   const isCarried = (path: FieldPath): boolean =>
     valueAt(source, path) !== undefined || losses.some(({ field }) => field.endsWith(`.${path.at(-1)}`));
+  const holdsOnlyDeclared = (path: FieldPath): boolean =>
+    typeof valueAt(raw, path) === 'object'
+      ? childrenOf(valueAt(raw, path)).every(([step]) => holdsOnlyDeclared([...path, step]))
+      : isDeclared(path);
   return unknown
-    .filter((path) => !isCarried(path))
+    .filter((path) => !isCarried(path) && !holdsOnlyDeclared(path))
     .map((path) => {
       const near = closest(String(path.at(-1)), shapeAt(to.shape, path.slice(0, -1))?.fields.keys() ?? []);
       const message = `the steps write it, but ${to.name} has no such field`;
-      return observe('error', 'pruned-output', fieldNameOf(path, to.shape), message, near && `did you mean ${near}?`);
+      const help = near ? `did you mean ${near}?` : `leave it out of the step's result, or add it to ${to.name}`;
+      return { ...observe('error', 'pruned-output', fieldNameOf(path, to.shape), message, help), path };
     });
 }
 
@@ -219,7 +234,7 @@ function checkRoundTrip(
   // The apiserver may add the target's defaults before it asks for the way back, or may not.
   return [...new Set([target, to.stored(target)])].flatMap((form) =>
     compare(instrumented, from, source, instrumented.compiled.convert(form, to.name, from.name).object).map(
-      ({ field, change }) => observe('error', 'round-trip', field, `${change}, even with the remainder`),
+      ({ field, change }) => observe('error', 'round-trip', field, `${change}, even with the remainder`, PURITY_OR_BUG),
     ),
   );
 }
@@ -238,7 +253,7 @@ function checkEditWins(
   const read = stored && tryConvert(instrumented.compiled, from.stored(stored), from, to);
   const edits = `after a client of ${to.name} sets ${fieldNameOf(edit.path, to.shape)} to ${show(edit.value)}`;
   const changes = read ? compare(instrumented, to, edited, read) : [];
-  return changes.map(({ field, change }) => observe('error', 'edit-lost', field, `${edits}, ${change}`));
+  return changes.map(({ field, change }) => observe('error', 'edit-lost', field, `${edits}, ${change}`, PURITY_OR_BUG));
 }
 
 function compare(

@@ -1,12 +1,12 @@
 // Warns where server-side apply can send a field without the one that a `when` reads to decide what becomes of it.
-import { formatPath, type PathPattern } from '../../json/path.js';
-import { inLine, isScalar, shapeAt } from '../../schema/places.js';
-import type { Shape } from '../../schema/shape.js';
-import type { FieldRead, Route } from '../instrumented.js';
-import type { FindingText } from './finding.js';
+import { formatPath, type PathPattern } from '../../../json/path.js';
+import { inLine, isScalar, shapeAt } from '../../../schema/places.js';
+import type { Shape } from '../../../schema/shape.js';
+import type { FieldRead, Route } from '../../instrumented.js';
+import type { Remark } from '../finding.js';
 
-export function findUnsteadyBranches({ from, direct }: Route): FindingText[] {
-  const findings = new Map<string, FindingText>();
+export function findUnsteadyBranches({ from, direct }: Route): Remark[] {
+  const findings = new Map<string, Remark>();
   for (const { rule, here, runs, conditions } of direct?.rules ?? []) {
     if (!runs || !rule.changesData || !here) continue;
     for (const { step, reads } of conditions) {
@@ -15,6 +15,7 @@ export function findUnsteadyBranches({ from, direct }: Route): FindingText[] {
       findings.set(step, {
         severity: 'warning',
         code: 'fragment',
+        rule,
         field: formatPath(here),
         message: `${step} reads ${formatPath(apart.path)}, which a fragment may lack, and it then takes another branch than its whole object`,
         help: 'this matters if two managers apply these fields; x-kubernetes-map-type: atomic on their parent keeps them together',

@@ -1,14 +1,14 @@
-import { bodyOf } from '../../steps/body.js';
-import { CrdshiftError, messageOf } from '../../errors.js';
-import { parseJson } from '../../json/text.js';
-import { valueAt } from '../../json/field.js';
-import { isObject, type Json, type JsonObject } from '../../json/value.js';
-import { postReview } from '../../wire/post.js';
-import type { TrialRunner } from './collector.js';
-import { differences } from '../../schema/differences.js';
-import { isEmpty, fieldNameOf, show } from '../values.js';
-import { observe } from './finding.js';
-import { tryConvert, type InstrumentedConversion, type Route } from '../instrumented.js';
+import { bodyOf } from '../../../steps/body.js';
+import { CrdshiftError, messageOf } from '../../../errors.js';
+import { parseJson } from '../../../json/text.js';
+import { valueAt } from '../../../json/field.js';
+import { isObject, type Json, type JsonObject } from '../../../json/value.js';
+import { postReview } from '../../../wire/post.js';
+import type { TrialRunner } from '../collector.js';
+import { differences } from '../../../schema/differences.js';
+import { isEmpty, fieldNameOf, show } from '../../values.js';
+import { observe } from '../finding.js';
+import { tryConvert, type InstrumentedConversion, type Route } from '../../instrumented.js';
 
 /** An existing conversion webhook, whose answers `check` compares with ours. */
 export interface ReferenceWebhook {
@@ -33,7 +33,7 @@ export function comparingWith(
     const theirs = valueAt(response, ['convertedObjects', 0]);
     if (!isObject(theirs)) {
       const message = `the webhook refuses what we convert: ${show(valueAt(response, ['result', 'message']))}`;
-      return [observe('warning', 'webhook-differs', '', message)];
+      return [observe('warning', 'webhook-differs', '', message, 'if no such object can exist, give samples')];
     }
     const [expected, found] = [theirs, ours].map((each) => bodyOf(to.stored(instrumented.withoutRemainder(each))));
     return differences(expected, found, to.shape).map(({ path, before, after }) => {
@@ -45,8 +45,9 @@ export function comparingWith(
         'webhook-differs',
         fieldNameOf(path, to.shape),
         message,
+        'change the steps, or the other webhook, whichever is wrong',
       );
-      return { ...observation, key: `${observation.key} ${isMinor}` };
+      return { ...observation, path, key: `${observation.key} ${isMinor}` };
     });
   };
 }

@@ -1,0 +1,65 @@
+// Reads a folder of golden files, and writes its results.
+import { writeFile } from 'node:fs/promises';
+import { CrdshiftError, messageOf } from '../../errors.js';
+import { ManifestFile } from '../../files/manifest.js';
+import { findFiles, MANIFEST_NAME, replaceFiles } from '../../files/manifests.js';
+import { readBytes } from '../../files/text.js';
+
+export interface GoldenCase {
+  /** The path of its files, up to the endings. */
+  readonly stem: string;
+  readonly input: ManifestFile;
+  /** By version. */
+  readonly outputs: Map<string, ManifestFile>;
+}
+
+export interface GoldenFolder {
+  readonly cases: readonly GoldenCase[];
+  readonly refused: readonly ManifestFile[];
+  /** The files that belong to no case. */
+  readonly strays: readonly string[];
+}
+
+export async function readGoldenFolder(dir: string): Promise<GoldenFolder> {
+  const paths = await findFiles(dir, MANIFEST_NAME, { recursive: true });
+  const read = async (path: string): Promise<ManifestFile> => new ManifestFile(path, await readBytes(path));
+  const cases = new Map<string, GoldenCase>();
+  const refused: ManifestFile[] = [];
+  const strays: string[] = [];
+  for (const path of paths) {
+    const [, stem] = /^(.*)\.in\.yaml$/.exec(path) ?? [];
+    if (stem !== undefined) cases.set(stem, { stem, input: await read(path), outputs: new Map() });
+  }
+  for (const path of paths.filter((each) => !each.endsWith('.in.yaml'))) {
+    const [, stem = '', version = ''] = /^(.*)\.([^./\\]+)\.out\.yaml$/.exec(path) ?? [];
+    if (cases.has(stem)) cases.get(stem)!.outputs.set(version, await read(path));
+    else if (path.endsWith('.refused.yaml')) refused.push(await read(path));
+    else strays.push(path);
+  }
+  if (cases.size || refused.length) return { cases: [...cases.values()], refused, strays };
+  const help = 'save a manifest there as NAME.in.yaml, and run `crdshift check --golden DIR --update`';
+  throw new CrdshiftError('bad-usage', 'the folder has no golden case', { where: dir, help });
+}
+
+export interface GoldenResult {
+  readonly path: string;
+  readonly text: string;
+  /** The file that it replaces. */
+  readonly old: ManifestFile | undefined;
+}
+
+export async function writeResults(results: readonly GoldenResult[]): Promise<void> {
+  await replaceFiles(
+    new Map(results.flatMap(({ path, text, old }) => (old ? [[path, old.encode(text)] as const] : []))),
+  );
+  for (const { path, text } of results.filter(({ old }) => !old)) {
+    await writeFile(path, text, { flag: 'wx' }).catch((cause: unknown) => {
+      const help = "check the folder's permissions and the free space, and run it again";
+      throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, {
+        where: path,
+        help,
+        cause,
+      });
+    });
+  }
+}
