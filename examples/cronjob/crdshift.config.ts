@@ -22,6 +22,7 @@ export default defineConversion<CronJob>({
   samples: { v1: { 'spec.schedule': ['* * * * *', '30 2 * * *', '*/5 0-6 1,15 JAN MON-FRI'] } },
 })
   .between('v1', 'v2', {
+    description: '`spec.schedule` becomes one field for each part of the cron text. A `*` is left out.',
     forward: ({ spec, ...job }) => ({
       ...job,
       spec: spec && { ...spec, schedule: spec.schedule === undefined ? undefined : parseSchedule(spec.schedule) },

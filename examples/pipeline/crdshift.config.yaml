@@ -20,4 +20,9 @@ between:
       # A parameter became a field. If it is no duration, v2 does not show it, and the remainder keeps it.
       - move: ['spec.params[name=timeout].value', spec.timeoutSeconds, lenient: [duration: [s]]]
 
-      - move: [spec.enabled, spec.paused, cel: [{ forward: '!self', backward: '!self' }]]
+      - move:
+          [
+            spec.enabled,
+            spec.paused,
+            cel: [{ forward: '!self', backward: '!self', description: It means the opposite. }],
+          ]

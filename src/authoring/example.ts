@@ -1,14 +1,17 @@
 // Makes an object for people to read: it has the fields that change between two versions, and little else.
-import { fieldsOf, withValueAt, type FieldPath } from '../json/field.js';
-import { selects, type PathPattern } from '../json/path.js';
+import type { CompiledConversion } from '../convert/compiled.js';
+import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../json/field.js';
+import { covers, selects, type PathPattern } from '../json/path.js';
 import type { Json, JsonObject } from '../json/value.js';
 import { childShapes, shapeAt } from '../schema/places.js';
 import { ObjectMaker } from './check/generate.js';
 import { SeededRandom } from './check/random.js';
 import { readSamples } from './check/samples.js';
-import type { CompiledConversion } from '../convert/compiled.js';
+import { scalarsOf } from './check/scalars.js';
 import { shrink } from './check/shrink.js';
+import { selectingFieldsOf } from './check/trials.js';
 import type { VersionSchema } from './instrumented.js';
+import { withField } from './upgrade/fields/paths.js';
 
 const MAX_FIELDS = 24;
 const TRIES = 30;
@@ -22,25 +25,37 @@ export async function makeExample(
 ): Promise<JsonObject | undefined> {
   const random = new SeededRandom(1);
   const samples = readSamples(compiled, random).get(version.name) ?? [];
-  const maker = new ObjectMaker(version, random, { samples, hints: [], lengths: [], words: [] });
   const wanted = fields
     .filter((path) => path.length && path[0] !== 'status' && path[0] !== 'metadata' && shapeAt(version.shape, path))
     .slice(0, MAX_FIELDS)
     .map((path) => toFirstLeaf(path, version));
+  const keys = wanted.flatMap(selectingFieldsOf);
+  const maker = new ObjectMaker(version, random, { samples, hints: keys, lengths: [], words: [] });
   const scoreOf = (object: JsonObject): number => {
     const present = fieldsOf(object);
-    return wanted.filter((path) => present.some(([field, value]) => value !== null && selects(path, field))).length;
+    return wanted.filter((path) =>
+      present.some(([field, value]) => value !== null && path.length === field.length && covers(path, field, object)),
+    ).length;
   };
   const isGood = (object: JsonObject): boolean => !version.validate(object).length && isUsable(object);
 
   let best: JsonObject | undefined;
   for (let tries = 0; tries < TRIES && (!best || scoreOf(best) < wanted.length); tries++) {
     // Some fields may exclude each other, or be hard to give a value that converts. So later tries ask for fewer.
-    const made = maker.object(wanted.filter(() => !random.chance(tries / TRIES)));
+    const made = maker.object([...wanted.filter(() => !random.chance(tries / TRIES)), ...keys.map(({ path }) => path)]);
     const object = made && { ...withValueAt(made, ['status'], undefined), metadata: version.blank.metadata };
     if (object && isGood(object) && (!best || scoreOf(object) > scoreOf(best))) best = object;
   }
   if (!best) return undefined;
+
+  // Chance seldom gives a value that a step can parse, so each field that is still missing gets all that there are.
+  for (const path of wanted.filter((each) => each.every((segment) => typeof segment === 'string'))) {
+    const start: JsonObject = best;
+    if (valueAt(start, path) !== undefined) continue;
+    const candidates = scalarsOf(shapeAt(version.shape, path)!, random).map((value) => withField(start, path, value));
+    const isFree = !samples.some((sample) => selects(sample.path, path));
+    best = (isFree ? candidates.find(isGood) : undefined) ?? start;
+  }
 
   const score = scoreOf(best);
   const isSampled = (field: FieldPath): boolean => samples.some(({ path }) => selects(path, field));

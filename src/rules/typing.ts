@@ -22,12 +22,15 @@ export type Result<A, B> = unknown extends A | B
   : B extends readonly (infer Item)[]
     ? readonly Result<A extends readonly (infer Old)[] ? Old : unknown, Item>[]
     : B extends object
-      ? {
-          readonly [K in keyof B]?:
-            | ('apiVersion' extends keyof B ? Result<Field<A, K>, B[K]> : Nested<Field<A, K>, B[K]>)
-            | undefined;
-        }
+      ? Returned<A, B>
       : Loose<B>;
+
+/** It has a name so that the compiler prints that, and not its members. */
+export type Returned<A, B> = {
+  readonly [K in keyof B]?:
+    | ('apiVersion' extends keyof B ? Result<Field<A, K>, B[K]> : Nested<Field<A, K>, B[K]>)
+    | undefined;
+};
 
 type Field<T, K> = K extends keyof T ? T[K] : never;
 

@@ -228,6 +228,13 @@ export const planted: Record<string, Planted> = {
     bug: [at('spec.a[]', wrap('name'))],
     fixed: [at('spec.a[]', wrap('name')), tolerate('spec.a[]')],
   },
+  'repeated keys, of any text, in what became a list-map': {
+    finds: 'invalid-output spec.a[]',
+    v1: struct({ a: listOf(struct({ name: text }, { required: ['name'] })) }),
+    v2: struct({ a: listMap('name', {}) }),
+    bug: [],
+    fixed: [tolerate('spec.a[]')],
+  },
   'a value that was not wrapped': {
     finds: 'invalid-output spec.a[]',
     v1: struct({ a: listOf(text) }),

@@ -14,7 +14,7 @@ test.skipIf(!hasShared)('every conversion that the corpus describes is written i
   expect(written).toEqual(described.map((name) => `${name}.yaml`));
 });
 
-function useUpstream(name: string, isRefused = (_object) => false) {
+function useUpstream(name: string) {
   let from: string;
   let to: string;
   let run: Awaited<ReturnType<typeof runOn>>;
@@ -26,9 +26,9 @@ function useUpstream(name: string, isRefused = (_object) => false) {
     run = await runOn({ ...crd, spec: { ...crd.spec, versions } }, conversion);
   });
   test('its published objects lose nothing', () => {
-    const accepted = corpusObjects(name).filter(({ object }) => !isRefused(object));
-    expect(accepted).not.toEqual([]);
-    for (const { object } of accepted) run.expectLossless(object);
+    const objects = corpusObjects(name);
+    expect(objects).not.toEqual([]);
+    for (const { object } of objects) run.expectLossless(object);
   });
   return {
     up: (fields) => run.view(from, to, fields),
@@ -288,7 +288,7 @@ describe.skipIf(!hasShared)('OpenTelemetryCollector', () => {
 });
 
 describe.skipIf(!hasShared)('Strimzi KafkaConnect', () => {
-  const { up, convert } = useUpstream('strimzi-kafkaconnect', ({ spec }) => spec.externalConfiguration);
+  const { up, convert } = useUpstream('strimzi-kafkaconnect');
   const golden = (name) =>
     parseYaml(readFileSync(shared(`corpus/strimzi-kafkaconnect/golden/connect-${name}.yaml`), 'utf8'));
 
@@ -296,14 +296,6 @@ describe.skipIf(!hasShared)('Strimzi KafkaConnect', () => {
     const converted = convert(golden(`${name}.in`), 'v1');
     expect(withoutRemainder(converted)).toEqual(golden(`${name}.v1.out`));
     expect(convert(converted, 'v1beta2')).toEqual(golden(`${name}.in`));
-  });
-
-  test.each([
-    ['no-spec', 'v1 needs a spec'],
-    ['oauth', 'spec.authentication.type: v1 has no OAuth'],
-    ['external-configuration', 'spec.externalConfiguration: v1 has no external configuration'],
-  ])('refuses the golden file %s', (name, cause) => {
-    expect(() => convert(golden(`${name}.refused`), 'v1')).toThrow(cause);
   });
 
   test('a field that is set wins over its key, and the rest get their constants', () => {

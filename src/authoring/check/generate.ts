@@ -21,6 +21,8 @@ export interface Bias {
   readonly hints: readonly Sample[];
   /** Lengths for these lists, in the objects that are made to test them. */
   readonly lengths: readonly Sample[];
+  /** These lists often get an item twice, in the objects that are made to test them. */
+  readonly repeats?: readonly PathPattern[];
   /** Text that any field may get. */
   readonly words: readonly string[];
 }
@@ -103,7 +105,11 @@ export class ObjectMaker {
       const keys = shape.listKeys?.map((key) => get(item, key) ?? null) ?? item;
       items.set(shape.atomic ? tries : canonicalJson(keys), item);
     }
-    return [...items.values()];
+    const list = [...items.values()];
+    const repeats = wanted.length > 0 && this.#bias.repeats?.some((each) => selects(each, path));
+    return repeats && list.length > 0 && list.length < maxItems && this.#random.chance(0.5)
+      ? [...list, list[0]!]
+      : list;
   }
 
   #members(shape: Shape, path: FieldPath, wanted: readonly PathPattern[]): JsonObject {

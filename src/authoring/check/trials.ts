@@ -66,6 +66,9 @@ export function* trialsOf(
       ...pairs.flatMap(({ path, there }) => (there.keywords.format === 'float' ? { path, values: [PAST_FLOAT] } : [])),
     ],
     lengths: excess('maxItems', MAX_ITEMS, (size, { keywords }) => [size, keywords.minItems ?? 0]),
+    repeats: pairs
+      .filter(({ here, there }) => here.items && here.atomic && there.items && !there.atomic)
+      .map(({ path }) => path),
     words,
   });
   const targets = new ObjectMaker(to, random, { samples: samples.get(to.name) ?? [], hints: [], lengths: [], words });
@@ -101,10 +104,14 @@ export function* trialsOf(
 
 /** The fields that decide whether a rule fires, with the values that it looks for. */
 function inputsOf({ here = [], reads, conditions, runs }: OrientedRule): Sample[] {
-  const selecting = here.flatMap((segment, index) =>
-    isSelector(segment) ? { path: [...here.slice(0, index + 1), segment.key], values: [segment.value] } : [],
+  return runs ? [...selectingFieldsOf(here), ...reads, ...conditions.flatMap((condition) => condition.reads)] : [];
+}
+
+/** For each selector in a path, the field that it tests and the value that it looks for. */
+export function selectingFieldsOf(path: PathPattern): Sample[] {
+  return path.flatMap((segment, index) =>
+    isSelector(segment) ? { path: [...path.slice(0, index + 1), segment.key], values: [segment.value] } : [],
   );
-  return runs ? [...selecting, ...reads, ...conditions.flatMap((condition) => condition.reads)] : [];
 }
 
 /** A number may be a bound, so its neighbours are tried too. With no value spelt, two fields may have to be equal. */

@@ -3,6 +3,8 @@ import { EACH_ITEM, formatPath, type PathPattern } from '../../json/path.js';
 import { stringifyJson } from '../../json/text.js';
 import { stepOf, type EdgeRule } from '../../rules/compile.js';
 import { inLine, patternOf, shapeAt } from '../../schema/places.js';
+import type { Shape } from '../../schema/shape.js';
+import { firstFew } from '../../text/wording.js';
 import type { Hop } from '../../steps/hop.js';
 import type { InstrumentedConversion, Route } from '../instrumented.js';
 import { FieldMap } from '../upgrade/fields/field-map.js';
@@ -17,10 +19,13 @@ export interface FieldRow {
   readonly changes: string[];
 }
 
+const CONVERTED = 'Its value is converted.';
+
 export function fieldRowsOf(instrumented: InstrumentedConversion, route: Route, hops: readonly Hop[]): FieldRow[] {
   const rows = new Map<string, FieldRow>();
   const add = (from: PathPattern | undefined, to: PathPattern | undefined, change: string): void => {
-    if (!from && !to) return;
+    // A function on the whole object says nothing, unless it has a description.
+    if ((!from && !to) || (from?.length === 0 && !change)) return;
     const key = [from, to].map((path) => (path ? formatPath(path) : '-')).join(' ');
     const row = rows.get(key) ?? { from, to, changes: [] };
     if (change && !row.changes.includes(change)) row.changes.push(change);
@@ -55,12 +60,14 @@ export function fieldRowsOf(instrumented: InstrumentedConversion, route: Route, 
     );
   const isRetained = ({ from, to }: FieldRow): boolean =>
     !!from && !!to && shapeAt(route.from.shape, from)?.type === shapeAt(route.to.shape, to)?.type;
-  for (const { path, other } of followFields(route.from.shape, route.to.shape, (each) => followForward(each, hops))) {
+  for (const { path, shape, otherPath, other } of followFields(route.from.shape, route.to.shape, (each) =>
+    followForward(each, hops),
+  )) {
+    const isInCode = codeScopes.some((scope) => scope.length <= path.length && inLine(scope, path));
+    if (isInCode && other && other.type !== shape.type) add(path, otherPath, describeRetyping(shape, other));
     if (other || path.at(-1) === EACH_ITEM || isNamed(path, 'from')) continue;
-    const places = codeScopes.some((scope) => inLine(scope, path))
-      ? map.destinationsOf(route.from.blank, path.map(stepOf))
-      : [];
-    for (const place of places) add(path, patternOf(place, route.to.shape), 'Converted.');
+    const places = isInCode ? map.destinationsOf(route.from.blank, path.map(stepOf)) : [];
+    for (const place of places) add(path, patternOf(place, route.to.shape), CONVERTED);
     if (!places.length) add(path, undefined, '');
   }
   for (const { path, other } of followFields(route.to.shape, route.from.shape, (each) => followBack(each, hops))) {
@@ -68,6 +75,11 @@ export function fieldRowsOf(instrumented: InstrumentedConversion, route: Route, 
   }
   const nameOf = ({ from, to }: FieldRow): string => formatPath(from ?? to!);
   return [...rows.values()].sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : Number(nameOf(a) > nameOf(b))));
+}
+
+function describeRetyping(before: Shape, { type, fields }: Shape): string {
+  const members = fields.size ? `, with ${firstFew([...fields.keys()].map(code), 8)}` : '';
+  return `From ${before.type} to ${type}${members}.`;
 }
 
 /** Empty where the two paths say it all, and `undefined` for a rule that means nothing to the CRD's users. */
@@ -97,7 +109,7 @@ function describeRule(rule: EdgeRule, isForward: boolean): string | undefined {
     case 'union':
       return isForward ? `A union: ${prose(rule.summary)}.` : `No longer a union, in which ${prose(rule.summary)}.`;
     case 'runCode':
-      if (!rule.explanation) return 'Converted.';
+      if (!rule.explanation) return rule.from!.length ? CONVERTED : '';
       return `${isForward ? '' : 'The reverse of: '}${prose(rule.explanation)}`;
     case 'lenient':
       return 'A value that does not convert is left out.';

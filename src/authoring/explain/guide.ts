@@ -57,9 +57,13 @@ export async function printGuide(instrumented: InstrumentedConversion, route: Ro
 }
 
 function cellsOf({ from, to, changes }: FieldRow, schema: JSONSchemaProps | undefined): string[] {
-  const cell = (path: PathPattern | undefined): string => (path ? code(formatPath(path) || '.') : '');
+  const cell = (path: PathPattern | undefined): string => (path ? spellPath(path) : '');
   const sentences = [verbOf(from, to), ...changes, from ? '' : summaryAt(schema, to!)];
   return [cell(from), cell(to), sentences.filter(Boolean).join(' ')];
+}
+
+function spellPath(path: PathPattern): string {
+  return path.length ? code(formatPath(path)) : 'The object';
 }
 
 function verbOf(from: PathPattern | undefined, to: PathPattern | undefined): string {

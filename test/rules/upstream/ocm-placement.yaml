@@ -10,3 +10,4 @@ between:
       - at: [spec, added: [decisionStrategy, spreadPolicy, sortBy, scoreRateLimit]]
       - added:
           ['spec.predicates[].requiredClusterSelector.celSelector', status.decisionGroups, status.lastScoreUpdateTime]
+      - tolerate: ['status.conditions[]'] # Only v1beta1 refuses a repeated type.

@@ -1,11 +1,11 @@
 // Finds the fields that server-side apply cannot delete. It deletes by path, in every version that has a manager, so a
 // field stays if leaving it out removes no path from the other version.
 import { fieldsOf, withValueAt, type FieldPath } from '../../../json/field.js';
-import { covers, formatPath } from '../../../json/path.js';
+import { covers, formatPath, type PathPattern } from '../../../json/path.js';
 import type { JsonObject } from '../../../json/value.js';
 import type { EdgeRule } from '../../../rules/compile.js';
 import { differences } from '../../../schema/differences.js';
-import { shapeAt } from '../../../schema/places.js';
+import { isScalar, shapeAt } from '../../../schema/places.js';
 import type { Shape } from '../../../schema/shape.js';
 import { bodyOf } from '../../../steps/body.js';
 import { tryConvert, type InstrumentedConversion, type OrientedRule, type Route } from '../../instrumented.js';
@@ -36,6 +36,11 @@ export class FoldFinder {
     this.#rules = (direct?.rules ?? [])
       .filter((each) => MAY_FOLD.has(each.rule.effect) && each.rule.directions.length === 2 && !isPlainMove(each))
       .sort((a, b) => b.here!.length - a.here!.length);
+    // The other items of such a list may come only from the other version, where no trial would show them.
+    for (const each of this.#rules) {
+      const isInList = each.rule.effect === 'moveItem' && isInsideAtomic(each.there!, to.shape);
+      if (isInList && canBeOmitted(each.here!, from.shape)) this.#note(each, formatPath(each.here!));
+    }
   }
 
   get remarks(): Remark[] {
@@ -59,7 +64,8 @@ export class FoldFinder {
       const rest = tryConvert(this.#instrumented.stepsOnly, withValueAt(object, path, undefined), from, to);
       const changes = whole && rest ? differences(whole, rest, to.shape) : [];
       const isDeleted = changes.some((change) => change.after === undefined && !isInsideAtomic(change.path, to.shape));
-      if (changes.length && !isDeleted) this.#note(holder, field);
+      const changesLeaf = changes.some((change) => change.before !== undefined && isInLeaf(change.path, to.shape));
+      if (changesLeaf && !isDeleted) this.#note(holder, field);
     }
   }
 
@@ -73,11 +79,17 @@ export class FoldFinder {
   }
 }
 
-function canBeOmitted(path: FieldPath, root: Shape): boolean {
+function canBeOmitted(path: FieldPath | PathPattern, root: Shape): boolean {
   const isRequired = shapeAt(root, path.slice(0, -1))?.keywords.required?.includes(path.at(-1) as string);
   return !isRequired && shapeAt(root, path)?.default === undefined && !isInsideAtomic(path, root);
 }
 
-function isInsideAtomic(path: Parameters<typeof shapeAt>[1], root: Shape): boolean {
+/** Whether field management owns this value only as a whole, or as a part of one. */
+function isInLeaf(path: FieldPath, root: Shape): boolean {
+  const shape = shapeAt(root, path);
+  return !shape || isScalar(shape) || shape.atomic || isInsideAtomic(path, root);
+}
+
+function isInsideAtomic(path: FieldPath | PathPattern, root: Shape): boolean {
   return path.some((_, depth) => shapeAt(root, path.slice(0, depth))?.atomic);
 }
