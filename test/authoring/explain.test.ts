@@ -59,6 +59,9 @@ The remainder
     spec.note: "n"
     spec.wait: "90s" (the way back would give another value)
 
+Invalid in v3
+  spec.mode must be one of "A", "B"
+
 `,
   ]);
 });

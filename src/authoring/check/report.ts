@@ -1,6 +1,7 @@
 import { counted, firstFew, printable } from '../../text/wording.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import type { Annotation } from '../annotations.js';
+import { shortened } from '../values.js';
 import { accepts } from './acceptance.js';
 import { quoted } from './advice.js';
 import type { KindReport } from './check.js';
@@ -31,9 +32,7 @@ export function printReport(report: CheckReport, paint: Paint = plain, isVerbose
     return found.length ? [...titleOf(each), ...found.toReversed().map((finding) => printFinding(finding, paint))] : [];
   });
   const { blocks, left } = report.ok ? printWarnings(crds, paint) : { blocks: errors, left: countOf(crds, 'warning') };
-  const more = left
-    ? [`--verbose shows ${report.ok ? counted(left, 'more warning') : `the ${counted(left, 'warning')}`}.`]
-    : [];
+  const more = left ? [`--verbose shows ${counted(left, report.ok ? 'more warning' : 'warning')}.`] : [];
   return [...blocks, [...more, printVerdict(report, paint)].join('\n')].join('\n\n');
 }
 
@@ -120,7 +119,7 @@ function detailsOf({ severity, code, id, help, object, diff, seenIn, accepted }:
   if (accepted !== undefined) return [`accepted: ${printable(accepted)}`];
   const others = seenIn && seenIn.count > seenIn.names.length ? ` and ${seenIn.count - seenIn.names.length} more` : '';
   const canBeAccepted = severity === 'warning' && code !== 'unused-acceptance' && code !== 'golden';
-  const yaml = object ? stringifyYaml(object).trimEnd().split('\n') : [];
+  const yaml = object ? stringifyYaml(shortened(object)).trimEnd().split('\n') : [];
   return [
     ...(seenIn ? [printable(`in ${seenIn.names.join(', ')}${others}`)] : []),
     ...(diff?.split('\n') ?? []).map((line) => `  ${paintChange(line, paint)}`),

@@ -1,8 +1,9 @@
 import { counted, printable } from '../../text/wording.js';
-import { isList, isObject, mapItems, mapMembers, type Json, type JsonObject } from '../../json/value.js';
+import type { JsonObject } from '../../json/value.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import { bySeverity } from '../check/finding.js';
 import type { Paint } from '../check/report.js';
+import { shortened } from '../values.js';
 import { ACCEPTANCE_FILE, withAcceptance, type Acceptances } from './acceptance.js';
 import type { CrdDiff } from './diff.js';
 import { WHOLE_CRD, type DiffFinding } from './finding.js';
@@ -16,9 +17,6 @@ export interface DiffReport {
 }
 
 const COLOURS = { error: 'red', warning: 'yellow', note: 'dim' } as const;
-/** A proof of a size limit is cut to these in text. `--json` has all of it. */
-const MAX_SHOWN_CHARACTERS = 120;
-const MAX_SHOWN_ELEMENTS = 12;
 
 /** `mayBreak` gives the versions of a CRD that need no acceptance. */
 export function diffReportOf(
@@ -113,16 +111,4 @@ export function detailsOf({ id, code, help, object, oldObject, seenIn, accepted 
     ...(help ? [`help: ${printable(help)}`] : []),
     `accept: ${JSON.stringify(id)}:`,
   ];
-}
-
-function shortened(value: Json): Json {
-  if (typeof value === 'string') {
-    return value.length > MAX_SHOWN_CHARACTERS ? `${value.slice(0, 20)}… (${value.length} characters)` : value;
-  }
-  if (!isList(value) && !isObject(value)) return value;
-  const count = Object.keys(value).length;
-  if (isList(value))
-    return count > MAX_SHOWN_ELEMENTS ? [shortened(value[0]!), `… (${count} items)`] : mapItems(value, shortened);
-  const isLongMap = count > MAX_SHOWN_ELEMENTS && 'key0' in value;
-  return isLongMap ? { key0: shortened(value.key0!), '…': `(${count} keys)` } : mapMembers(value, shortened);
 }
