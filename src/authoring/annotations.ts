@@ -1,7 +1,7 @@
 // Findings in the forms that put them on a pull request.
 import { relative, sep } from 'node:path';
 import { indentJson } from '../json/text.js';
-import type { Site } from '../rules/site.js';
+import type { Site } from '../text/site.js';
 
 export interface Location {
   /** Relative to the current folder, which should be the repository's top. */

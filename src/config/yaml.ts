@@ -5,7 +5,7 @@ import { findWiringMistakes } from '../convert/wiring.js';
 import { CrdshiftError, throwIfAny } from '../errors.js';
 import { didYouMean } from '../rules/arguments.js';
 import { definitions, isRuleName } from '../rules/definitions.js';
-import { withSite } from '../rules/site.js';
+import { withSite } from '../text/site.js';
 import type { Rule, RuleName } from '../rules/step.js';
 import type { FieldPath } from '../json/field.js';
 import { get, isList, isObject, keysOf, type Json, type Members } from '../json/value.js';

@@ -6,7 +6,7 @@ import { definitions, isRuleName } from './definitions.js';
 import type { EdgeOutline } from './outline.js';
 import { guardFunction } from './pair.js';
 import { record, recordValueStep, requireField, type ScopePath, type StepScope } from './scope.js';
-import { siteOf } from './site.js';
+import { siteOf } from '../text/site.js';
 import type { Pair, TwoWay } from './step.js';
 import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './transforms.js';
 

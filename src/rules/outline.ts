@@ -2,7 +2,7 @@
 import type { CrdshiftError } from '../errors.js';
 import type { PathPattern } from '../json/path.js';
 import type { Json } from '../json/value.js';
-import type { Site } from './site.js';
+import type { Site } from '../text/site.js';
 import type { Direction, RunContext, Transform } from './step.js';
 import type { Tolerance } from './tolerance.js';
 

@@ -4,7 +4,7 @@ import type { Json } from '../json/value.js';
 import { mistake } from './arguments.js';
 import { TRAITS, type Condition, type EdgeOutline, type EdgeRule, type Mention } from './outline.js';
 import type { PathCheck, Requirement, RuleEffect } from './outline.js';
-import type { Site } from './site.js';
+import type { Site } from '../text/site.js';
 import type { Direction, RuleName, TwoWay } from './step.js';
 import { inBothDirections, keep, namingStep, skippingNull } from './transforms.js';
 import type { ValueStep } from './value-steps.js';

@@ -1,7 +1,7 @@
 import type { FieldPath } from '../json/field.js';
 import type { Json } from '../json/value.js';
 import type { Shape } from '../schema/shape.js';
-import { callSiteOf, withSite } from './site.js';
+import { callSiteOf, withSite } from '../text/site.js';
 import type { Halfway, Loose, Result } from './typing.js';
 
 export interface Metadata {

@@ -280,7 +280,7 @@ const cases: Record<Exclude<Law, 'golden' | 'webhook-differs'>, Case[]> = {
         { m: mapOf(text) },
         at(
           'spec.m',
-          pair(({ 'example.com/key': _, ...rest }) => rest),
+          pair((map) => ({ ...map, 'example.com/key': undefined })),
         ),
       ),
       appending(TOLERATE),

@@ -36,7 +36,7 @@ import { mark } from './${helper}';
 export default defineConversion({ crd: 'crd.json' }).between('v1', 'v2', move('spec.a', 'spec.b', { forward: (a) => a + mark, backward: (b) => b }));`,
     });
     const webhook = await spawnWebhook(['--dev'], { cwd });
-    onTestFinished(async () => void (await webhook.stop()));
+    onTestFinished(() => void webhook.stop());
     const converted = async () =>
       (await webhook.review([objectOf('Widget', 'v1', { spec: { a: 'x' } })], 'example.com/v2')).convertedObjects[0]
         .spec.b;

@@ -1,6 +1,6 @@
 // A config can accept a warning, with a reason.
 import type { Conversion } from '../../convert/define.js';
-import { siteOf } from '../../rules/site.js';
+import { siteOf } from '../../text/site.js';
 import { closest } from '../../text/suggest.js';
 import { locationOf, type Location } from '../annotations.js';
 import { quoted } from './advice.js';

@@ -2,7 +2,7 @@
 import type { Edge } from '../../convert/define.js';
 import { parsePath, type PathPattern } from '../../json/path.js';
 import type { EdgeRule } from '../../rules/compile.js';
-import { siteOf } from '../../rules/site.js';
+import { siteOf } from '../../text/site.js';
 import { inLine } from '../../schema/places.js';
 import { locationOf, type Location } from '../annotations.js';
 import type { InstrumentedConversion, Route } from '../instrumented.js';
