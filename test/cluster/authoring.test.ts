@@ -72,7 +72,7 @@ describeCluster('check --cluster', () => {
     const { code, stdout } = await crdshift(args, { cwd: fromRoot('examples/cronjob') });
     expect([code, stdout]).toEqual([
       1,
-      expect.stringMatching(/error\[refused\].*\n {2}in default\/bad\n[^]*2 of yours/),
+      expect.stringMatching(/error\[refused\].*\n.*\n {2}in default\/bad\n.*Correct those objects[^]*2 of yours/),
     ]);
     expect(stdout).not.toMatch(/default\/good|private/);
   });

@@ -113,7 +113,8 @@ export class FindingCollector {
       }
       const { object, observation, field } = await this.#smallestExample(chosen, samples);
       const remark = this.#remarkOf(observation);
-      const help = remark.help?.replaceAll(quoted(remark.field), () => quoted(field));
+      const advice = (count > 0 && observation.helpIfReal) || remark.help;
+      const help = advice?.replaceAll(quoted(remark.field), () => quoted(field));
       remarks.push({ ...remark, field, help, ...(hasObject && { object }), ...seen });
     }
     return remarks;

@@ -77,6 +77,8 @@ export interface Observation extends Remark {
   readonly key: string;
   /** The very field, where `field` may have `*` for its map key. */
   readonly path?: FieldPath;
+  /** The help if one of the user's own objects shows it, since samples cannot clear it then. */
+  readonly helpIfReal?: string | undefined;
   /** The object did not convert, so no other law was tried. */
   readonly stopped?: true;
   /** For a value that only the remainder brings back. Whether that is a fault shows only over many trials. */

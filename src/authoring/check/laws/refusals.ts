@@ -23,11 +23,11 @@ export function observeRefusal(refusal: Refusal, route: Route, trial: Trial, isR
   const [input, output] = isReturning ? [route.to, route.from] : [route.from, route.to];
   const field = fieldNameOf(path, code === 'wrong-type' ? output.shape : input.shape);
   const cause = `${isReturning ? 'on the way back, ' : ''}${message}${step ? ` (${step})` : ''}`;
-  const { law, help } = lawBrokenBy(refusal, route, trial, field);
+  const { law, help, helpIfReal } = lawBrokenBy(refusal, route, trial, field);
   // Messages may quote the value, so they cannot tell one fault from another.
   const key = `${law === 'fragment' ? 'refused' : law} ${field} ${code} ${step}`;
   const rule = route.direct?.rules.find((each) => `${step} `.includes(`${each.rule.step} `))?.rule;
-  return { ...observe('error', law, field, cause, help), key, path, rule, stopped: true };
+  return { ...observe('error', law, field, cause, help), key, path, rule, helpIfReal, stopped: true };
 }
 
 function lawBrokenBy(
@@ -35,7 +35,7 @@ function lawBrokenBy(
   route: Route,
   { form, object }: Trial,
   field: string,
-): { law: Law; help: string | undefined } {
+): { law: Law; help: string | undefined; helpIfReal?: string } {
   if (refusal.code === 'wrong-type') {
     const spared = spell(route, 'at', quoted(field), spell(route, 'lenient'));
     const help = `convert the value, as with wrap, split, mapValues, cel or a pair inside at; or keep such values in the remainder, with ${spared}`;
@@ -57,7 +57,12 @@ function lawBrokenBy(
   const remedy = samples
     ? `Tighten the schema, or ${spareHelp(refusal)}. If none can exist, give ${samples}`
     : `Allow for missing fields, or ${spareHelp(refusal)}`;
-  return { law: 'refused', help: `one such stored object fails every list and watch. ${remedy}` };
+  const risk = 'one such stored object fails every list and watch';
+  return {
+    law: 'refused',
+    help: `${risk}. ${remedy}`,
+    helpIfReal: `${risk}. Correct those objects, or ${spareHelp(refusal)}`,
+  };
 }
 
 function spareHelp({ step, path }: Refusal): string {
