@@ -67,7 +67,8 @@ test('hidden fields in unnamed items get a suggestion of identify, which clears 
 });
 
 test('a finding has a minimal object, and its seed gives it again', async () => {
-  const report = await checkLaws(conversionOf(renamed, [added('spec.b')]), { seed: 7 });
+  const conversion = conversionOf(renamed, [added('spec.b')]);
+  const report = await checkLaws(conversion, { seed: 7 });
   expect(report.crds[0]!.generated).toBe(400);
   expect(report.crds[0]!.findings.find(({ code }) => code === 'unmapped')!.object).toEqual({
     apiVersion: 'example.com/v1',
@@ -75,7 +76,7 @@ test('a finding has a minimal object, and its seed gives it again', async () => 
     metadata: { name: 'example', namespace: 'default' },
     spec: { a: 'a' },
   });
-  expect(await checkLaws(conversionOf(renamed, [added('spec.b')]), { seed: 7 })).toEqual(report);
+  expect(await checkLaws(conversion, { seed: 7 })).toEqual(report);
   await expect(assertLaws(conversionOf(renamed, []))).rejects.toThrow(
     /error\[unmapped\]: v1 -> v2: spec\.a.*--seed 1/s,
   );
