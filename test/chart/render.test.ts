@@ -87,6 +87,10 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect(render(reused).objects).toEqual(render().objects);
   });
 
+  it('takes podLabels and podAnnotations that are left blank', () => {
+    expect(render({ podLabels: null, podAnnotations: null }).objects).toEqual(render().objects);
+  });
+
   it.each([
     [{}, '8760h'],
     [{ certLifetime: '1h30m', caLifetime: '270m' }, '1h30m'],
@@ -161,6 +165,9 @@ describe.skipIf(!hasHelm)('the chart', () => {
     [{ admissionPolicy: { enabled: true } }, 'replaced by the guard'],
     [{ guard: { port: 443 } }, 'guard.port cannot be 443'],
     [{ config: { yaml: 'a', existingConfigMap: 'b' } }, 'not both'],
+    [{ config: { existingConfigMap: '{{ .Values.ofTheParent }}' } }, 'existingConfigMap gives ""'],
+    [{ config: { existingConfigMap: '{{ .Release.Name }}-myAlias' } }, 'gives "widgets-myAlias"'],
+    [{ ports: { metrics: 9443 } }, 'must differ'],
     [{ fullnameOverride: 'a\nb' }, 'fullnameOverride'],
     [{ hostNetwork: true, replicas: 1 }, 'two or more replicas'],
     [{ env: [{ name: 'CRDSHIFT_NO_GUARD', value: '1' }] }, 'set guard.enabled=false'],
