@@ -44,7 +44,8 @@ export class StashFindings {
   }
 
   findings(): StashFinding[] {
-    return [...this.#seen.values()].map(({ stash: { isCertain, message, help }, from, names, count }) => ({
+    return [...this.#seen.values()].map(({ stash: { key, isCertain, message, help }, from, names, count }) => ({
+      id: `foreign-stash ${key}`,
       severity: isCertain ? 'error' : 'warning',
       code: 'foreign-stash',
       field: '',
@@ -59,6 +60,7 @@ export class StashFindings {
 
 /** A finding of `check`. */
 interface StashFinding extends Pick<UnreadStash, 'message' | 'help'> {
+  readonly id: string;
   readonly severity: 'error' | 'warning';
   readonly code: 'foreign-stash';
   readonly field: string;
