@@ -52,6 +52,8 @@ export interface AttachSettings extends AttachOptions {
 }
 
 export interface Attachment {
+  /** The server runs another config now. As after a rollout, the apiserver's cache is then refilled. */
+  useConfig(config: RunningConfig): Promise<void>;
   /** Stops following the cluster and leaves the Lease. Call it only when no more reviews are answered. */
   stop(): Promise<void>;
   /** Answers the admission of a write to a Crossplane XRD. */
@@ -79,7 +81,7 @@ class Attacher implements Attachment {
   readonly #host: AttachHost;
   readonly #source: CertificateSource;
   readonly #rotation: Rotation;
-  readonly #rollout: Rollout;
+  #rollout: Rollout;
   readonly #writer: CrdWriter;
   readonly #guard: GuardKeeper | undefined;
   readonly #stopping = new AbortController();
@@ -135,6 +137,13 @@ class Attacher implements Attachment {
       });
     }
     this.#tasks.push(this.#run());
+  }
+
+  async useConfig(config: RunningConfig): Promise<void> {
+    const previous = this.#rollout;
+    this.#rollout = new Rollout(this.#client, config, this.#options.crds, this.#options.target, this.#host.log);
+    for (const crd of this.#crds.values()) if (crd) this.#rollout.see(crd);
+    await previous.leave();
   }
 
   async stop(): Promise<void> {

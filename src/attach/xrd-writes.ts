@@ -19,7 +19,10 @@ export function keepStanza({ object, oldObject }: Write, target: Target, caBundl
 
   if (!old) {
     if (!caBundle) return {};
-    const webhook = { conversionReviewVersions: ['v1'], clientConfig: { url: target.url, service: target.service, caBundle } };
+    const webhook = {
+      conversionReviewVersions: ['v1'],
+      clientConfig: { url: target.url, service: target.service, caBundle },
+    };
     // With an empty record, a config that has never served still counts as new, and can be held back.
     const metadata = { annotations: { ...annotations, ...annotationsFor(EMPTY_RECORD, caBundle) } };
     return { metadata, conversion: { strategy: 'Webhook', webhook } as unknown as JsonObject };

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { draftGoldenFolder } from '../authoring/golden/start.js';
 import { draftMissingEdges, findConfigIn } from '../authoring/init/missing-edges.js';
 import { countNotes, crdFileFrom, draftProject, draftYamlProject, writeProject } from '../authoring/init/project.js';
 import type { NoteCounts } from '../authoring/init/project.js';
@@ -78,13 +79,17 @@ async function startInScaffold(
 }
 
 async function startProject(crds: readonly Crd[], file: string, { dir, yaml }: Flags): Promise<void> {
-  const project = yaml ? draftYamlProject(crds, file, dir) : draftProject(crds, file, dir);
+  const draft = yaml ? draftYamlProject(crds, file, dir) : draftProject(crds, file, dir);
+  const project = { ...draft, files: new Map([...draft.files, ...(await draftGoldenFolder(crds))]) };
+  const usesNpm = project.files.has('package.json');
   await writeProject(project, dir);
   for (const each of project.files.keys()) console.log(join(dir, each));
   console.error(`
 Read crdshift.config.${yaml ? 'yaml' : 'ts'}: ${describeNotes(project)}. Then:
 
-  ${dir === '.' ? '' : `cd ${quote(dir)} && `}${project.files.has('package.json') ? 'npm install && npm run check' : 'crdshift check'}`);
+  ${dir === '.' ? '' : `cd ${quote(dir)} && `}${usesNpm ? 'npm install && npm run check' : 'crdshift check'}
+
+Once that passes, put real objects into golden/, and run \`${usesNpm ? 'npx ' : ''}crdshift check --golden golden --update\`.`);
 }
 
 async function printMissingEdges(crds: readonly Crd[], crdFile: string, config: string): Promise<void> {

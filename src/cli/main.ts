@@ -10,6 +10,7 @@ type Loader = () => Promise<{ default: (command: Command) => void }>;
 const COMMANDS: Record<string, readonly [summary: string, load: Loader]> = {
   init: ['Draft a project from a CRD', () => import('./init.js')],
   check: ['Try to break the conversions', () => import('./check.js')],
+  explain: ['Show how an object converts, or write an upgrade guide', () => import('./explain.js')],
   diff: ['Show what a change to a CRD or a config breaks', () => import('./diff.js')],
   convert: ['Convert manifests to another version', () => import('./convert.js')],
   serve: ['Run the conversion webhook', () => import('./serve.js')],

@@ -1,4 +1,4 @@
-import { fileURLToPath } from 'node:url';
+import { callSiteOf, withSite } from '../text/site.js';
 import type { Step, Steps } from '../rules/step.js';
 
 export interface ConversionOptions<Versions = Record<string, any>> {
@@ -13,6 +13,8 @@ export interface ConversionOptions<Versions = Record<string, any>> {
   readonly enforce?: 'types' | 'constraints';
   /** What the guard does with a write that is valid in its own version and not in another. By default it warns. */
   readonly onInvalid?: 'warn' | 'refuse';
+  /** For `crdshift check`: the warnings that are accepted, each by its id and with a reason. */
+  readonly accept?: Readonly<Record<string, string>>;
   /** Whether what a version cannot hold is saved in annotations. On by default. */
   readonly remainder?: boolean;
   /** For `crdshift check`: by version and path, a list of values or a fast-check arbitrary. */
@@ -47,12 +49,15 @@ export interface Conversion<Versions = Record<string, any>> {
 export function defineConversion<Versions = Record<string, any>>(
   options: ConversionOptions<NoInfer<Versions>>,
 ): Conversion<Versions> {
-  const file = fileOfCaller();
+  // `crd` is relative to the config even when a test imports that config, and then only the call stack knows where it is.
+  const file = callSiteOf(defineConversion)?.file;
   const withEdges = (edges: readonly Edge[]): Conversion<Versions> => ({
     options: options as ConversionOptions,
     edges,
     file,
-    between: (from, to, ...steps) => withEdges([...edges, { from, to, steps: steps as Step[] }]),
+    between: function between(from, to, ...steps) {
+      return withEdges([...edges, withSite({ from, to, steps: steps as Step[] }, callSiteOf(between))]);
+    },
   });
   return withEdges([]);
 }
@@ -60,12 +65,4 @@ export function defineConversion<Versions = Record<string, any>>(
 export function isConversion(value: unknown): value is Conversion {
   const { edges, between } = Object(value) as Partial<Conversion>;
   return Array.isArray(edges) && typeof between === 'function';
-}
-
-/** `crd` is relative to the config even when a test imports that config, and then only the call stack knows where it is. */
-function fileOfCaller(): string | undefined {
-  const trace: { stack?: string } = {};
-  Error.captureStackTrace(trace, defineConversion);
-  const place = /^\s+at (?:async )?(?:[^(/]*\()?(.+?)(?:\?[^/]*)?:\d+:\d+\)?$/m.exec(trace.stack ?? '')?.[1];
-  return place?.startsWith('file://') ? fileURLToPath(place) : place;
 }

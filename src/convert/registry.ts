@@ -27,6 +27,10 @@ export class Registry {
     ];
   }
 
+  replaceAll(conversions: readonly CompiledConversion[]): void {
+    this.#conversions = conversions;
+  }
+
   find(group: string, kind: Json | undefined): CompiledConversion | undefined {
     return this.#conversions.find(({ crd }) => crd.spec.group === group && kindsOf(crd).includes(kind as string));
   }

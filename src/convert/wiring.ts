@@ -1,4 +1,5 @@
 import { CrdshiftError } from '../errors.js';
+import { isObject } from '../json/value.js';
 import { buildEdge } from '../rules/build.js';
 import { checkMoves } from '../rules/path-checks.js';
 import { findPathMistakes, findStepMistakes } from '../rules/compile.js';
@@ -13,9 +14,14 @@ const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknow
   ['crd', ['a file name or a CRD object', (value) => typeof value === 'string' || Object(value) === value]],
   ['onInvalid', ["'warn' or 'refuse'", (value) => value === 'warn' || value === 'refuse']],
   ['enforce', ["'types' or 'constraints'", (value) => value === 'types' || value === 'constraints']],
+  ['accept', ['a map from the ids of warnings to reasons, none of them empty', isMapOfReasons]],
   ['remainder', ['true or false', (value) => typeof value === 'boolean']],
   ['samples', ['an object with a member for each version', (value) => Object(value) === value]],
 ]);
+
+function isMapOfReasons(value: unknown): boolean {
+  return isObject(value) && Object.values(value).every((reason) => typeof reason === 'string' && reason.trim());
+}
 
 /** Mistakes that show without the CRD. */
 export function findWiringMistakes({ options, edges }: Conversion): CrdshiftError[] {

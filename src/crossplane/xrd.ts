@@ -76,4 +76,3 @@ export function heldBy(xrd: Xrd, composite: Crd, claims: readonly (Crd | undefin
 export function realCrdsOf(held: HeldCrd): Crd[] {
   return held.generated?.filter((crd) => crd !== undefined) ?? [held];
 }
-

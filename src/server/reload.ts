@@ -3,6 +3,7 @@ import type { Attachment, AttachSettings } from '../attach/attach.js';
 import type { RunningConfig } from '../attach/rollout.js';
 import type { Prepared } from '../config/prepare.js';
 import { findMismatches } from '../convert/wiring.js';
+import { authoredPartOf } from '../crossplane/fields.js';
 import { CrdshiftError, messageOf, throwIfAny } from '../errors.js';
 import type { Crd } from '../schema/crd.js';
 import { shapesOf } from '../schema/shape.js';
@@ -17,6 +18,11 @@ export interface NewConfig {
   readonly running: RunningConfig | undefined;
 }
 
+interface LiveCrd {
+  readonly name: string;
+  readonly crd: Crd;
+}
+
 /** The config that a server runs and, under `--attach`, the live CRDs that it is compiled against. */
 export class ServedConfig {
   attachment: Attachment | undefined;
@@ -24,7 +30,8 @@ export class ServedConfig {
   readonly #attached: readonly string[];
   readonly #log: Log;
   readonly #metrics: Metrics;
-  readonly #crds = new Map<string, Crd>();
+  /** By the name of the CRD. `name` is that of its conversion, which differs for Crossplane's claims. */
+  readonly #crds = new Map<string, LiveCrd>();
   #conversions: Prepared['conversions'];
   /** A config that does not fit the live CRDs. It may have been saved before its CRD was applied. */
   #waiting: NewConfig | undefined;
@@ -43,9 +50,9 @@ export class ServedConfig {
     this.#metrics = metrics;
   }
 
-  useCrd(crd: Crd): void {
-    this.#crds.set(crd.metadata.name, crd);
-    this.#compile(crd);
+  useCrd(name: string, crd: Crd): void {
+    this.#crds.set(crd.metadata.name, { name, crd });
+    this.#compile({ name, crd });
     const waiting = this.#waiting;
     if (waiting) void this.reload(Promise.resolve(waiting));
   }
@@ -70,8 +77,8 @@ export class ServedConfig {
         help,
       });
     }
-    const mistakes = [...this.#crds].flatMap(
-      ([name, crd]) => findMismatches(conversions.get(name)!, shapesOf(crd)).mistakes,
+    const mistakes = [...this.#crds.values()].flatMap(
+      ({ name, crd }) => findMismatches(conversions.get(name)!, shapesOf(authoredPartOf(crd))).mistakes,
     );
     if (mistakes.length) this.#waiting = config;
     throwIfAny(mistakes);
@@ -88,8 +95,8 @@ export class ServedConfig {
     this.#log.info({ crds: [...conversions.keys()] }, 'reloaded the config');
   }
 
-  #compile(crd: Crd): void {
-    const conversion = this.#conversions.get(crd.metadata.name);
+  #compile({ name, crd }: LiveCrd): void {
+    const conversion = this.#conversions.get(name);
     if (conversion) useLiveCrd(conversion, crd, this.#webhook.registry, this.#log, this.#metrics);
   }
 }

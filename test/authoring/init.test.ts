@@ -222,7 +222,7 @@ test('--yaml writes a config and values, and a second run prints only the edge t
   const versions = { v1: { spec: struct({ size: text }) }, v2: { spec: struct({ sizeName: text }) } };
   const cwd = folder({ 'crd.json': JSON.stringify(crdOf('Widget', versions)) });
   await crdshift(['init', 'crd.json', '--yaml'], { cwd });
-  expect(readdirSync(cwd)).toEqual(['crd.json', 'crdshift.config.yaml', 'values.yaml']);
+  expect(readdirSync(cwd)).toEqual(['crd.json', 'crdshift.config.yaml', 'golden', 'values.yaml']);
   expect(await crdshift(['init', 'crd.json'], { cwd })).toMatchObject({
     code: 0,
     stdout: '',

@@ -85,7 +85,7 @@ function tighterKeywords(loose: JSONSchemaProps, strict: JSONSchemaProps): Keywo
     const flag = bound === 'minimum' ? 'exclusiveMinimum' : 'exclusiveMaximum';
     return !!strict[flag] && !loose[flag] && strict[bound] === loose[bound];
   };
-  const isNarrower = strict.format === 'int32' && loose.format === 'int64';
+  const isNarrower = strict.format === 'int32' && loose.format !== 'int32' && strict.type === 'integer';
   const keywords = [
     ...LEAST.filter((key) => (strict[key] ?? lowest(key)) > (loose[key] ?? lowest(key))),
     ...MOST.filter((key) => (strict[key] ?? Infinity) < (loose[key] ?? Infinity)),

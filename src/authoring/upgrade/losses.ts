@@ -3,7 +3,7 @@ import { bodyOf } from '../../steps/body.js';
 import { withoutObsolete } from '../../convert/obsolete.js';
 import { parseDuration } from '../../text/duration.js';
 import { applyDefaults } from '../../schema/defaults.js';
-import { fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
+import { childrenOf, fieldsOf, formatField, valueAt, withValueAt, type FieldPath } from '../../json/field.js';
 import { canonicalJson } from '../../json/text.js';
 import { covers } from '../../json/path.js';
 import { equal, isList, isObject, type Json, type JsonObject } from '../../json/value.js';
@@ -49,6 +49,12 @@ function isRestated({ path, before, after }: Difference, manifest: ConvertedMani
     return leaves.every((leaf) => kept.has(leaf)) && affectsResult(path, manifest);
   }
   if (!leaves.length) return isOnlyParent(path, before, rules) || affectsResult(path, manifest);
+  // One-way moves may have taken every field out of a parent, which then does not come back.
+  if (after === undefined && isObject(before)) {
+    return childrenOf(before).every(([key, child]) =>
+      isRestated({ path: [...path, key], before: child, after }, manifest),
+    );
+  }
   if (isList(before) && isList(after)) return equal(before.map(canonicalJson).sort(), after.map(canonicalJson).sort());
   if (typeof before !== 'string' || typeof after !== 'string') return false;
   const duration = parseDuration(before);

@@ -37,7 +37,12 @@ interface ObjectName {
 class WebhookFault extends Error {}
 
 /** Probes a CRD or, under an XRD, the composite's and the claims'. Made-up objects go to `namespace`. */
-export async function probeAll(client: KubeClient, held: HeldCrd, namespace: string, hasGuard: boolean): Promise<Outcome[]> {
+export async function probeAll(
+  client: KubeClient,
+  held: HeldCrd,
+  namespace: string,
+  hasGuard: boolean,
+): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   for (const crd of realCrdsOf(held)) {
     for (const { result, text } of await new Probe(client, crd, namespace).run(hasGuard)) {

@@ -94,7 +94,9 @@ async function giveBack({ client }: Webhook, crd: Crd, before: TakenFrom, reason
   const { url = null, service, caBundle = null } = webhook?.clientConfig ?? {};
   const clientConfig = { url, caBundle, service: service ? { path: null, ...service } : null };
   await client.patch(definitionPath(crd), 'merge', {
-    metadata: { annotations: { ...before.annotations, [TAKEN_FROM_ANNOTATION]: null, [GIVEN_BACK_ANNOTATION]: reason } },
+    metadata: {
+      annotations: { ...before.annotations, [TAKEN_FROM_ANNOTATION]: null, [GIVEN_BACK_ANNOTATION]: reason },
+    },
     spec: { conversion: { strategy, webhook: webhook ? { ...webhook, clientConfig } : null } },
   });
 }

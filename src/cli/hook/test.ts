@@ -26,7 +26,8 @@ async function testOnce({ client, target, hasGuard }: Webhook, name: string): Pr
   if (!crd) throw failure('the CRD does not exist', 'apply it');
   const conflict = ownershipConflict(crd, target);
   if (conflict) throw conflict;
-  if (!realCrdsOf(crd).every((each) => isAttached(each, target, []))) throw failure('the CRD is not attached to this webhook', "read the pods' log");
+  if (!realCrdsOf(crd).every((each) => isAttached(each, target, [])))
+    throw failure('the CRD is not attached to this webhook', "read the pods' log");
 
   const outcomes = await probeAll(client, crd, target.service.namespace, hasGuard);
   const failed = outcomes.find(({ result }) => result === 'failed');
