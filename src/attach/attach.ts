@@ -53,6 +53,8 @@ export interface AttachSettings extends AttachOptions {
 }
 
 export interface Attachment {
+  /** The server runs another config now. As after a rollout, the apiserver's cache is then refilled. */
+  useConfig(config: RunningConfig): Promise<void>;
   /** Stops following the cluster and leaves the Lease. Call it only when no more reviews are answered. */
   stop(): Promise<void>;
   /** Answers the admission of a write to a Crossplane XRD. */
@@ -80,9 +82,11 @@ class Attacher implements Attachment {
   readonly #host: AttachHost;
   readonly #source: CertificateSource;
   readonly #rotation: Rotation;
-  readonly #rollout: Rollout;
+  #rollout: Rollout;
   readonly #writer: CrdWriter;
   readonly #guard: GuardKeeper | undefined;
+  /** The guard reads this in every pass, so it follows a reloaded config. */
+  readonly #stashKeys = new Map<string, string | undefined>();
   readonly #stopping = new AbortController();
   readonly #tasks: Promise<void>[] = [];
   /** By name. A key is missing until its watch has answered, and its value is undefined if the CRD does not exist. */
@@ -119,9 +123,10 @@ class Attacher implements Attachment {
       lifetimes,
       follow: this.#follow.bind(this),
     });
+    this.#noteStashKeys(config);
     this.#guard = guardKeeperFor(options, {
       client,
-      stashKeys: new Map(crds.map((name) => [name, config.conversions.get(name)?.options.adopt?.annotation])),
+      stashKeys: this.#stashKeys,
       rotation: this.#rotation,
       log: host.log,
       signal: this.#stopping.signal,
@@ -137,6 +142,14 @@ class Attacher implements Attachment {
       });
     }
     this.#tasks.push(this.#run());
+  }
+
+  async useConfig(config: RunningConfig): Promise<void> {
+    this.#noteStashKeys(config);
+    const previous = this.#rollout;
+    this.#rollout = new Rollout(this.#client, config, this.#options.crds, this.#options.target, this.#host.log);
+    for (const crd of this.#crds.values()) if (crd) this.#rollout.see(crd);
+    await previous.leave();
   }
 
   async stop(): Promise<void> {
@@ -248,6 +261,10 @@ class Attacher implements Attachment {
     // If the apiserver calls anyway, its client then reads the reason, and not a TLS error.
     this.#rotation.present({ isTrusted: false, isReady: false });
     return false;
+  }
+
+  #noteStashKeys({ conversions }: RunningConfig): void {
+    for (const name of this.#options.crds) this.#stashKeys.set(name, conversions.get(name)?.options.adopt?.annotation);
   }
 
   #staysDetached(crd: Crd): boolean {
