@@ -60,6 +60,14 @@ guard:
   enabled: true
   # Of the pods and of the Service. The apiserver must be able to reach it. It may be the same as ports.webhook.
   port: 9444
+  # The annotations that the config names under `adopt`. The pods are not ready while one is missing here.
+  adoptedAnnotations: []
+
+# After each upgrade, run `crdshift migrate` as a Job for those of the CRDs that have an old stored version.
+migrate:
+  enabled: false
+  # Objects a second, at most.
+  rate: 100
 
 replicas: 2
 resources:

@@ -14,7 +14,17 @@ import { lineAndColumn, readYaml, type YamlDocument } from '../yaml/text.js';
 /** A new rule does not compile until schemas/config.schema.json has it too. */
 type RuleInEditorSchema = keyof typeof editorSchema.definitions.step.properties;
 
-export const CONVERSION_KEYS = ['name', 'crd', 'enforce', 'onInvalid', 'remainder', 'samples', 'accept', 'between'];
+export const CONVERSION_KEYS = [
+  'name',
+  'crd',
+  'enforce',
+  'onInvalid',
+  'remainder',
+  'adopt',
+  'samples',
+  'accept',
+  'between',
+];
 const EDGE_KEYS = ['from', 'to', 'steps'];
 
 /** One conversion for each document. Its edges and rules know their place, so later errors can name it too. */

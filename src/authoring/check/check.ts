@@ -15,6 +15,7 @@ import { findLimits } from './laws/limits.js';
 import { comparingWith, type ReferenceWebhook } from './laws/reference-webhook.js';
 import { edgeLocation, placeRemark } from './placing.js';
 import { SeededRandom } from './random.js';
+import { StashFindings } from '../stashes.js';
 import { readSamples } from './samples.js';
 import { focusOf, trialsOf } from './trials.js';
 
@@ -84,8 +85,10 @@ export async function checkConversion(
 
   let given = 0;
   const invalid = new InvalidInputs(instrumented);
+  const stashes = new StashFindings(compiled);
   for await (const input of inputs) {
-    const { object, label } = labelled(input);
+    const { object, label } = labelled({ ...input, object: compiled.adoptStash(input.object) });
+    stashes.add(object, label);
     const form = invalid.isValid(input) ? 'valid' : 'invalid';
     const own = routes.filter(({ route }) => route.from.apiVersion === object.apiVersion);
     if (form === 'valid' || input.isStored)
@@ -120,11 +123,11 @@ export async function checkConversion(
       });
     }
   }
-  findings.push(...invalid.findings);
+  findings.push(...invalid.findings, ...stashes.findings());
   if (!generated && !given && compiled.shapes.size === 1) findings.push(nothingToTry(instrumented));
 
   const untried: Law[] = [
-    ...(given ? [] : ['invalid-input' as const]),
+    ...(given ? [] : (['invalid-input', 'foreign-stash'] as const)),
     ...(webhook ? [] : ['webhook-differs' as const]),
   ];
   const judged = applyAcceptances(findings, compiled.conversion, { untried, location: edgeLocation(instrumented) });

@@ -24,6 +24,7 @@ export type Law =
   | 'untested'
   | 'limit'
   | 'invalid-input'
+  | 'foreign-stash'
   | 'webhook-differs'
   | 'golden'
   | 'unused-acceptance';

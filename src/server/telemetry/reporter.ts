@@ -132,8 +132,8 @@ interface Admission {
   readonly milliseconds: number;
 }
 
-function resultOf({ denial, metadata, warnings = [] }: Decision): string {
+function resultOf({ denial, deleted, metadata, warnings = [] }: Decision): string {
   if (denial) return 'refused';
-  if (metadata) return 'patched';
+  if (metadata || deleted) return 'patched';
   return warnings.length > 0 ? 'warned' : 'allowed';
 }
