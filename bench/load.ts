@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { CA, fromRoot, type Reply, type Subject } from './process.js';
+import type { Workload } from './workloads.js';
 
 export function quantile(values: readonly number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * share), values.length - 1)]!;
@@ -9,7 +10,7 @@ export function quantile(values: readonly number[], share: number): number {
 export const median = (values: readonly number[]): number => quantile(values, 0.5);
 
 function check({ code, chunks, milliseconds }: Reply): number {
-  const failed = chunks.length < 3 && chunks.some((chunk) => chunk.includes('"status":"Failure"'));
+  const failed = chunks.length < 3 && chunks.some((chunk) => chunk.includes('"status":"Failure"') || chunk.includes('"allowed":false'));
   if (code !== 200 || failed) throw new Error(`${code}: ${Buffer.concat(chunks).toString().slice(0, 500)}`);
   return milliseconds;
 }
@@ -17,20 +18,22 @@ function check({ code, chunks, milliseconds }: Reply): number {
 export interface Load {
   readonly calls: number;
   readonly connections?: number;
-  readonly type?: string;
 }
 
 /** Sends the bodies in turn, as fast as they are answered. Gives CPU per call and p99 latency, in milliseconds. */
 export async function drive(
   subject: Subject,
-  bodies: readonly Buffer[],
-  { calls, connections = 1, type }: Load,
+  { bodies, phases }: Pick<Workload, 'bodies' | 'phases'>,
+  { calls, connections = 1 }: Load,
 ): Promise<{ cpu: number; p99: number }> {
   const before = subject.cpuMilliseconds;
   const latencies: number[] = [];
   let sent = 0;
   const caller = async (): Promise<void> => {
-    while (sent < calls) latencies.push(check(await subject.post(bodies[sent++ % bodies.length]!, type)));
+    while (sent < calls) {
+      const body = bodies[sent++ % bodies.length]!;
+      for (const phase of phases ?? ['']) latencies.push(check(await subject.post(body, { phase })));
+    }
   };
   await Promise.all(Array.from({ length: connections }, caller));
   return { cpu: (subject.cpuMilliseconds - before) / calls, p99: quantile(latencies, 0.99) };

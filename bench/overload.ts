@@ -120,7 +120,7 @@ const lingering =
     const body = withSpec(`{"schedule":"${'x'.repeat(bytes)}"}`);
     const agents = Array.from({ length: count }, () => new Agent({ keepAlive: true, ca: CA }));
     const codes: number[] = [];
-    for (const agent of agents) codes.push((await subject.post(body, undefined, agent)).code);
+    for (const agent of agents) codes.push((await subject.post(body, { agent })).code);
     codes.push(...((await meanwhile?.(subject)) ?? []));
     for (const agent of agents) agent.destroy();
     return codes;
@@ -128,7 +128,7 @@ const lingering =
 
 const inProtobuf: Load = async (subject) => {
   const review = reviewOf(Array.from({ length: 10_000 }, (_, serial) => cronJob(serial, 10)));
-  return [(await subject.post(encodeReview(review), PROTOBUF)).code];
+  return [(await subject.post(encodeReview(review), { type: PROTOBUF })).code];
 };
 
 /** More work than one replica can do within the callers' retries. Some may give up, but not all. */
@@ -170,7 +170,7 @@ await using(launch, async (subject) => {
     // This throws if a small call fails.
     let slowest = 0;
     while (!(await Promise.race([running, sleep(10)])))
-      slowest = Math.max(slowest, (await drive(subject, [small], { calls: 1 })).p99);
+      slowest = Math.max(slowest, (await drive(subject, { bodies: [small] }, { calls: 1 })).p99);
     const peak = subject.mebibytes('VmHWM');
     console.log(
       `| ${name} | ${((performance.now() - started) / 1000).toFixed(1)} | ${slowest.toFixed(0)} | ${peak.toFixed(0)} |`,

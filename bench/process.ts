@@ -72,15 +72,19 @@ export class Subject {
     return subject;
   }
 
+  get isNode(): boolean {
+    return this.child.spawnfile === process.execPath;
+  }
+
   get url(): string {
     return `https://127.0.0.1:${this.port}/convert`;
   }
 
-  post(body: Buffer, type = 'application/json', agent = this.agent): Promise<Reply> {
+  post(body: Buffer, { type = 'application/json', agent = this.agent, phase = '' } = {}): Promise<Reply> {
     const options = { method: 'POST', agent, headers: { 'content-type': type, accept: `${type}, */*` } };
     const started = performance.now();
     return new Promise((resolve, reject) => {
-      const call = request(`${this.url}?timeout=30s`, options, (response) => {
+      const call = request(`${this.url}${phase && `/${phase}`}?timeout=30s`, options, (response) => {
         const chunks: Buffer[] = [];
         response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
         response.on('end', () =>
@@ -118,10 +122,10 @@ export class Subject {
 }
 
 /** The flags that the Dockerfile's ENTRYPOINT gives to Node. */
-const IMAGE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(fromRoot('Dockerfile'), 'utf8'))?.[0].match(/--[^"]+/g) ?? [];
+export const NODE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(fromRoot('Dockerfile'), 'utf8'))?.[0].match(/--[^"]+/g) ?? [];
 
 /** This checkout's command, as the image runs it. */
-const OWN_COMMAND = [...IMAGE_FLAGS, fromRoot('dist/cli/main.js')];
+const OWN_COMMAND = [...NODE_FLAGS, fromRoot('dist/cli/main.js')];
 
 /** The same server from another build, whose `dist/cli/main.js` is at this path. It gets none of the image's flags. */
 export function fromBuild(main: string, launch: Launch): Launch {

@@ -1,4 +1,4 @@
-// npm run bench -- [compare] [cluster] [variants] [scaling] [--rounds N] [--chart FILE]
+// npm run bench -- [compare] [engine] [scaling] [cluster] [--rounds N] [--chart FILE]
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { relative } from 'node:path';
@@ -6,33 +6,30 @@ import { parseArgs } from 'node:util';
 import { drawChart } from './chart.js';
 import { measureCluster } from './cluster.js';
 import { checkAnswers, compare } from './compare.js';
+import { measureEngine, measureScaling } from './engine.js';
 import { Samples } from './samples.js';
-import { measureScaling } from './scaling.js';
 import { CRD_FILE } from './subjects.js';
-import { measureVariants } from './variants.js';
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '3' }, chart: { type: 'string' } },
   allowPositionals: true,
 });
 const rounds = Number(values.rounds);
-const wanted = (part: string): boolean => (positionals.length ? positionals.includes(part) : part === 'compare');
+const wanted = (part: string): boolean => (positionals.length ? positionals.includes(part) : part !== 'cluster');
 const print = (text: string): void => console.log(`${process.stderr.isTTY ? '\r\x1b[K' : ''}${text}\n`);
 
 print(
   `Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]!.model}, ${rounds} rounds, ${relative('.', CRD_FILE)}`,
 );
-await checkAnswers();
-print('crdshift and the peer give the same answers. Cells are: median = ratio to the peer (its range).');
+if (wanted('compare')) {
+  await checkAnswers();
+  print('crdshift and the peer give the same answers. Cells are: median = ratio to the peer (its range).');
+}
 
 const samples = new Samples();
 if (wanted('compare')) await compare(samples, rounds);
 if (wanted('cluster')) await measureCluster(samples, rounds);
 if (samples.rows.size) print(samples.table());
 if (values.chart) writeFileSync(values.chart, drawChart(samples));
-if (wanted('variants')) {
-  const variants = new Samples();
-  await measureVariants(variants, rounds);
-  print(variants.table());
-}
+if (wanted('engine')) print(await measureEngine());
 if (wanted('scaling')) print(await measureScaling());

@@ -34,23 +34,24 @@ function writeCrd(): string {
 
 const EXAMPLE = readFileSync(fromRoot('examples/cronjob/crdshift.config.ts'), 'utf8');
 
-/** The example's config, whose first edge is a pair of functions on the whole object, under another CRD. */
-export function withFunctions(crdFile = CRD_FILE): Launch {
-  return crdshift(writeWorkFile('functions.config.ts', EXAMPLE.replace("'./crd.yaml'", JSON.stringify(crdFile))));
-}
+/** The example's config, whose first edge is a pair of functions on the whole object. */
+const FUNCTIONS_CONFIG = writeWorkFile('functions.config.ts', EXAMPLE.replace("'./crd.yaml'", JSON.stringify(CRD_FILE)));
+
+const schedule = { split: [' ', { fields: ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'], blank: '*' }] };
+export const RULES_CONFIG = writeWorkFile(
+  'rules.config.yaml',
+  stringifyYaml({ crd: CRD_FILE, between: [{ from: 'v1', to: 'v2', steps: [{ at: ['spec.schedule', schedule] }] }] }),
+);
 
 export const SUBJECTS = {
   peer: (port) => ({ command: [PEER, `-port=${port}`, `-cert-dir=${CERT_DIR}`] }),
-  functions: withFunctions(),
-  rules: crdshift(fromRoot('bench/servers/rules.config.ts'), { BENCH_CRD: CRD_FILE }),
+  functions: crdshift(FUNCTIONS_CONFIG),
+  rules: crdshift(RULES_CONFIG),
   echo: (port) => ({ command: [process.execPath, fromRoot('bench/servers/echo.mjs'), String(port), CERT_DIR] }),
 } satisfies Record<string, Launch>;
 
-/** BENCH_BASELINE names another build's `dist/cli/main.js`, to measure with the same configs beside this one. */
-const baseline = process.env.BENCH_BASELINE;
-export const BASELINES: Record<string, Launch> = baseline
-  ? {
-      'baseline functions': fromBuild(baseline, SUBJECTS.functions),
-      'baseline rules': fromBuild(baseline, SUBJECTS.rules),
-    }
-  : {};
+/** BENCH_BASELINE names another build's `dist/cli/main.js`, to measure with the same config beside this one. */
+export function baselineOf(launch: Launch): Record<string, Launch> {
+  const main = process.env.BENCH_BASELINE;
+  return main ? { baseline: fromBuild(main, launch) } : {};
+}

@@ -1,4 +1,4 @@
-// The peer of the benchmark: controller-runtime's conversion handler, with typed CronJob versions.
+// The peer of the benchmark: controller-runtime's conversion handler, with typed versions of two kinds.
 package main
 
 import (
@@ -36,6 +36,8 @@ func main() {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: group, Version: "v1", Kind: "CronJob"}, &CronJobV1{})
 	scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: group, Version: "v2", Kind: "CronJob"}, &CronJobV2{})
+	scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: group, Version: "v1", Kind: "TunedJob"}, &TunedJobV1{})
+	scheme.AddKnownTypeWithName(schema.GroupVersionKind{Group: group, Version: "v2", Kind: "TunedJob"}, &TunedJobV2{})
 	http.Handle("/convert", conversion.NewWebhookHandler(scheme, conversion.NewRegistry()))
 	cert, key := filepath.Join(*certDir, "tls.crt"), filepath.Join(*certDir, "tls.key")
 	// HTTP/1.1 only, as the apiserver speaks it to a Service.

@@ -1,6 +1,6 @@
 import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, type CrossplaneField } from '../crossplane/fields.js';
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
-import { packable, PACKING_LIMIT } from '../remainder/packing.js';
+import { isPacked, packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
 import { compileSteps } from '../rules/compile.js';
 import { Refusal } from '../refusal.js';
@@ -110,13 +110,12 @@ export class CompiledConversion {
     if (!remainder || [...remainder.values()].every((texts) => texts.size === 0))
       return { annotations: own, remainderBytes: 0 };
     const room = MAX_ANNOTATION_BYTES - annotationBytes(own);
-    const entries = this.annotations.write(remainder, room);
-    const remainderBytes = annotationBytes(entries);
-    if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
+    const { stored, bytes: remainderBytes } = this.annotations.fit(remainder, room);
+    if (remainderBytes <= room) return { annotations: this.annotations.write(own, stored), remainderBytes };
 
     const known = new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))));
     const largest = largestFields(known).join(', ');
-    const sizes = [...remainder.values()].every(packable)
+    const sizes = [...stored.values()].every((texts) => isPacked(texts) || packable(texts))
       ? `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`
       : `is over the ${PACKING_LIMIT} that can be packed`;
     throw new Refusal(

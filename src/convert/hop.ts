@@ -61,7 +61,8 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, earlier, remaind
 
   if (remainder) {
     const passing = hop.behind.flatMap((version) => readEntries(remainder.get(version)));
-    const entries = save(trip, target, { passing, carried, showsNewFields: restored?.showsNewFields ?? false });
+    const showsNewFields = restored?.showsNewFields ?? false;
+    const entries = save(trip, target, { passing, carried, showsNewFields, steps: hop.toTarget });
     const saved = unknownFields.length > 0 ? markUnknown(entries, source, from.shape) : entries;
     updateRemainder(remainder, hop, saved, restored);
   }

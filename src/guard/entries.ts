@@ -32,8 +32,8 @@ export function withEntries(object: JsonObject, entries: StoredEntries, annotati
   for (const { group, name, text } of entries.values()) {
     groups.set(group, (groups.get(group) ?? new Map<string, string>()).set(name, text));
   }
-  const written = annotations.write(groups as Remainder, MAX_ANNOTATION_BYTES - annotationBytes(own));
-  return { ...object, metadata: { ...(object.metadata as JsonObject), annotations: { ...own, ...written } } };
+  const { stored } = annotations.fit(groups as Remainder, MAX_ANNOTATION_BYTES - annotationBytes(own));
+  return { ...object, metadata: { ...(object.metadata as JsonObject), annotations: annotations.write(own, stored) } };
 }
 
 /** The keys of the entries that only one side has, or that differ. */

@@ -3,6 +3,8 @@ import { isList, isObject, narrowInteger, type Json } from './value.js';
 
 // Written out, this is several times faster than \d{16}.
 const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
+/** Anything but printable ASCII, less the quote and the backslash. */
+const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** Reads JSON exactly: an integer beyond 2^53 becomes a `bigint`. */
@@ -67,11 +69,19 @@ function hasBigintOrNegativeZero(value: unknown): boolean {
 }
 
 function write(value: Json | undefined, canonical: boolean): string {
-  if (isList(value)) return `[${Array.from(value, (item) => write(item, canonical)).join(',')}]`;
+  if (typeof value === 'string') return NEEDS_ESCAPE.test(value) ? JSON.stringify(value) : `"${value}"`;
+  let text = '';
+  if (isList(value)) {
+    for (const item of value) text += (text && ',') + write(item, canonical);
+    return `[${text}]`;
+  }
   if (isObject(value) && typeof value.toJSON !== 'function') {
-    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-    if (canonical) keys.sort();
-    return `{${keys.map((key) => `${JSON.stringify(key)}:${write(value[key], canonical)}`).join(',')}}`;
+    const keys = Object.keys(value);
+    if (canonical && keys.length > 1) keys.sort();
+    for (const key of keys) {
+      if (value[key] !== undefined) text += `${text && ','}${write(key, canonical)}:${write(value[key], canonical)}`;
+    }
+    return `{${text}}`;
   }
   if (typeof value === 'bigint') return value.toString();
   return !canonical && Object.is(value, -0) ? '-0' : (JSON.stringify(value) ?? 'null');

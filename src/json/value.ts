@@ -31,10 +31,16 @@ export function put(members: Members, key: string, value: Json | undefined): voi
 /** The object with one member set, or deleted for `undefined`. The same object if that changes nothing. */
 export function withMember(object: JsonObject, key: string, value: Json | undefined): JsonObject {
   if (Object.is(get(object, key), value)) return object;
-  if (value !== undefined) return { ...object, [key]: value };
-  // `delete` would switch the object to V8's slower dictionary mode.
-  const { [key]: _removed, ...rest } = object;
-  return rest;
+  if (value !== undefined && Object.hasOwn(object, key)) {
+    const copy: Members = { ...object };
+    put(copy, key, value);
+    return copy;
+  }
+  // In V8, a spread copy is slow to gain a member, and `delete` would switch it to the slower dictionary mode.
+  const members: Members = {};
+  for (const other in object) if (other !== key) put(members, other, object[other]);
+  if (value !== undefined) put(members, key, value);
+  return members;
 }
 
 /** Maps each member, dropping those that become `undefined`. The same object if none changed. */
@@ -89,5 +95,7 @@ export function typeOf(value: Json): 'null' | 'boolean' | 'integer' | 'number' |
 
 /** The keys of all the objects among these values, sorted. */
 export function keysOf(values: readonly (Json | undefined)[]): string[] {
-  return [...new Set(values.flatMap((value) => (isObject(value) ? Object.keys(value) : [])))].sort();
+  const keys = new Set<string>();
+  for (const value of values) if (isObject(value)) for (const key in value) keys.add(key);
+  return [...keys].sort();
 }

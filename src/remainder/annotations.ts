@@ -1,7 +1,7 @@
 import { xrdOf } from '../crossplane/xrd.js';
 import { kindsOf, type Crd } from '../schema/crd.js';
-import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
-import { mapMembers, type JsonObject, type Members } from '../json/value.js';
+import { MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
+import { put, type JsonObject, type Members } from '../json/value.js';
 import { hashText, type Texts } from './entry.js';
 import { pack } from './packing.js';
 
@@ -63,38 +63,56 @@ export class RemainderAnnotations {
   take(annotations: JsonObject): { own: JsonObject; remainder: Remainder } {
     const remainder = new Map<string, Map<string, string>>();
     let room = MAX_ANNOTATION_BYTES;
-    const own = mapMembers(annotations, (text, key) => {
+    const own: Members = {};
+    let hasEntries = false;
+    for (const key in annotations) {
+      const text = annotations[key];
       const place = this.parseKey(key);
-      if (!place || typeof text !== 'string') return text;
+      if (!place || typeof text !== 'string') {
+        put(own, key, text);
+        continue;
+      }
+      hasEntries = true;
       // Entries past the limit cannot have been stored. They get here because a write is converted before it is refused.
-      if (key.length + text.length > room) return undefined;
+      if (key.length + text.length > room) continue;
       room -= key.length + text.length;
       const texts = remainder.get(place.group) ?? new Map<string, string>();
       const isOutranked = texts.has(place.name) && !key.startsWith(this.#heads[0]!);
       if (!isOutranked) remainder.set(place.group, texts.set(place.name, text));
-      return undefined;
-    });
-    return { own, remainder };
-  }
-
-  /** The annotations that hold a remainder, packed version by version for as long as they exceed `room`. */
-  write(remainder: Remainder, room: number): JsonObject {
-    const versions = [...remainder].sort(([a], [b]) => (a < b ? -1 : 1));
-    const plain = versions.map(([version, texts]) => this.#annotationsFor(version, texts));
-    let excess = plain.reduce((sum, annotations) => sum + annotationBytes(annotations), -room);
-    const written: Members = {};
-    for (const [index, [version, texts]] of versions.entries()) {
-      const packed = excess > 0 ? this.#annotationsFor(version, pack(texts)) : undefined;
-      const saving = packed ? Math.max(annotationBytes(plain[index]!) - annotationBytes(packed), 0) : 0;
-      Object.assign(written, saving ? packed : plain[index]);
-      excess -= saving;
     }
-    return written;
+    return { own: hasEntries ? own : annotations, remainder };
   }
 
-  #annotationsFor(version: string, texts: Texts): JsonObject {
+  /** The groups as they are stored: in order, and packed one by one for as long as they exceed `room`. */
+  fit(remainder: Remainder, room: number): { stored: Remainder; bytes: number } {
+    const stored = new Map([...remainder].sort(([a], [b]) => (a < b ? -1 : 1)));
+    let bytes = 0;
+    for (const [group, texts] of stored) bytes += this.#bytesOf(group, texts);
+    for (const [group, texts] of stored) {
+      if (bytes <= room) break;
+      const packed = pack(texts);
+      const saving = this.#bytesOf(group, texts) - this.#bytesOf(group, packed);
+      if (saving <= 0) continue;
+      stored.set(group, packed);
+      bytes -= saving;
+    }
+    return { stored, bytes };
+  }
+
+  /** The user's own annotations, and one for each entry of what `fit` gave. */
+  write(own: JsonObject, stored: Remainder): JsonObject {
     const annotations: Members = {};
-    for (const [name, text] of texts) annotations[this.prefix(version) + name] = text;
+    for (const key in own) put(annotations, key, own[key]);
+    for (const [group, texts] of stored) {
+      const prefix = this.prefix(group);
+      for (const [name, text] of texts) annotations[prefix + name] = text;
+    }
     return annotations;
+  }
+
+  #bytesOf(group: string, texts: Texts): number {
+    let bytes = Buffer.byteLength(this.prefix(group)) * texts.size;
+    for (const [name, text] of texts) bytes += Buffer.byteLength(name) + Buffer.byteLength(text);
+    return bytes;
   }
 }

@@ -23,7 +23,8 @@ export function pack(texts: Texts): Texts {
 
 /** The bytes to compress, unless they are over `PACKING_LIMIT`. */
 export function packable(texts: Texts): Buffer | undefined {
-  const bytes = Buffer.from(canonicalJson(Object.fromEntries(texts)));
+  const members = [...texts.keys()].sort().map((name) => `${canonicalJson(name)}:${JSON.stringify(texts.get(name))}`);
+  const bytes = Buffer.from(`{${members.join()}}`);
   return bytes.length > MAX_UNPACKED_BYTES || holdsTooMuch(bytes) ? undefined : bytes;
 }
 

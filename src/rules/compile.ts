@@ -1,8 +1,9 @@
 import { throwIfAny, type CrdshiftError } from '../errors.js';
+import { inLine } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
 import type { FieldPath } from '../json/field.js';
 import type { Violation } from '../schema/violation.js';
-import { covers, EACH_ITEM, EACH_VALUE, type PathPattern } from '../json/path.js';
+import { covers, EACH_ITEM, EACH_VALUE, isSelector, type PathPattern } from '../json/path.js';
 import type { JsonObject } from '../json/value.js';
 import { buildEdge } from './build.js';
 import { findingObsolete, followingFields } from './obsolete.js';
@@ -24,6 +25,8 @@ export interface CompiledSteps {
    * A rule inside `when`, or with an item selector in its path, counts only if `source` is given.
    */
   isObsolete(field: FieldPath, source?: JsonObject): boolean;
+  /** Whether a rule may change something at, above or below these members, other than by always dropping it. */
+  actsAround(members: readonly string[]): boolean;
   /** Where the moves put this field. It stays where it is if none takes it. */
   destinationOf(field: FieldPath): FieldPath;
   /** The field of the target that holds this field's data. None if a rule may drop it, or take it elsewhere. */
@@ -101,8 +104,11 @@ function describeSteps(
     const move = moves.find((rule) => covers(rule[start]!, field));
     return move ? replaceStart(field, move[start]!, move[end]!) : field;
   }
+  const acting = rules.filter((rule) => rule.changesData && !isPlainDrop(rule));
+  const actingPaths = acting.flatMap(({ from, to }) => [from, to].filter((path) => path !== undefined));
   return {
     run,
+    actsAround: (members) => actingPaths.some((path) => inLine(path, members)),
     text: rules.map((rule) => rule.description + (rule.effect === 'runCode' ? rule.code : '')).join('\n'),
     tolerates: (violation, target) => tolerating.some((rule) => excuses(rule[end]!, rule.only, violation, target)),
     isObsolete: findingObsolete(run, rules, direction),
@@ -110,6 +116,10 @@ function describeSteps(
     successorOf: followingFields(rules, direction, destinationOf),
     identifiedLists: rules.flatMap((rule) => identifiedListOf(rule, start, end) ?? []),
   };
+}
+
+function isPlainDrop({ effect, conditions, from, to }: EdgeRule): boolean {
+  return effect === 'drop' && conditions.length === 0 && !(from ?? to ?? []).some(isSelector);
 }
 
 function identifiedListOf(rule: EdgeRule, start: 'from' | 'to', end: 'from' | 'to'): IdentifiedList | undefined {

@@ -10,6 +10,7 @@ import {
 } from '../json/path.js';
 import { get, isList, isObject, withMember, type Json, type JsonObject } from '../json/value.js';
 import { mistake } from './arguments.js';
+import { reaching } from './sequence.js';
 import type { Transform } from './step.js';
 import { underPath } from './transforms.js';
 
@@ -46,7 +47,7 @@ export function splitMovePaths(
 export function moving(from: readonly Segment[], to: readonly Segment[], onTheWay: Transform | undefined): Transform {
   const last = from.at(-1);
   const needsObject = isSelector(to.at(-1));
-  return (scope, context) => {
+  const move: Transform = (scope, context) => {
     const found = from.reduce(childOf, scope);
     if (found === undefined || !hasRoom(scope, to)) return scope;
     const rest = without(scope, from, 0);
@@ -63,6 +64,8 @@ export function moving(from: readonly Segment[], to: readonly Segment[], onTheWa
     if (value === undefined) return rest;
     return needsObject && !isObject(value) ? scope : withValue(rest, to, 0, value);
   };
+  const members = [from[0], to[0]];
+  return members.every((member) => typeof member === 'string') ? reaching({ members }, move) : move;
 }
 
 function childOf(holder: Json | undefined, segment: Segment): Json | undefined {

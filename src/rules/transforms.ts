@@ -4,9 +4,10 @@ import { EACH_ITEM, indexOfItem, isSelector, type PathPattern, type PatternSegme
 import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../json/value.js';
 import type { Json, JsonObject, Members } from '../json/value.js';
 import { Refusal } from '../refusal.js';
+import { inSequence, keep, reaching } from './sequence.js';
 import type { Direction, RunContext, Transform, TwoWay } from './step.js';
 
-export const keep: Transform = (value) => value;
+export { keep };
 export const drop: Transform = () => undefined;
 
 export const NO_CHANGE: TwoWay = { forward: keep, backward: keep };
@@ -29,16 +30,6 @@ export function skippingNull(transforms: TwoWay): TwoWay {
   });
 }
 
-function inSequence(transforms: readonly Transform[]): Transform {
-  const active = transforms.filter((transform) => transform !== keep);
-  if (active.length < 2) return active[0] ?? keep;
-  return (input, context) => {
-    let value: Json | undefined = input;
-    for (let index = 0; index < active.length && value !== undefined; index++) value = active[index]!(value, context);
-    return value;
-  };
-}
-
 /** Runs the transforms on each value that the path selects. */
 export function under(path: PathPattern, transforms: TwoWay): TwoWay {
   return inBothDirections((direction) => underPath(path, transforms[direction]));
@@ -48,7 +39,12 @@ export function underPath(path: PathPattern, transform: Transform): Transform {
   return transform === keep ? keep : path.reduceRight(underSegment, transform);
 }
 
-function underSegment(transform: Transform, segment: PatternSegment): Transform {
+function underSegment(inner: Transform, segment: PatternSegment): Transform {
+  const descent = { segment, inner, around: underSegment };
+  return reaching(typeof segment === 'string' ? { members: [segment], descent } : { descent }, visiting(inner, segment));
+}
+
+function visiting(transform: Transform, segment: PatternSegment): Transform {
   const visit = (holder: Json, key: string | number, child: Json, context: RunContext): Json | undefined => {
     context.ancestors?.push({ holder, key });
     try {

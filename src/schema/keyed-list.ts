@@ -28,7 +28,8 @@ export function seedOf(segment: Segment): Json {
 /** `undefined` if the list is atomic, or has to be treated so because its keys repeat. */
 export function byKey(list: readonly Json[], shape: Shape): KeyedItems | undefined {
   if (!isKeyed(shape)) return undefined;
-  const items = new Map(list.map((item) => [canonicalJson(segmentOf(item, shape)), item]));
+  const items = new Map<string, Json>();
+  for (const item of list) items.set(canonicalJson(segmentOf(item, shape)), item);
   return items.size === list.length ? items : undefined;
 }
 

@@ -10,7 +10,8 @@ export const MAX_ANNOTATION_BYTES = 256 * 1024;
 /** The size of annotations as the apiserver counts it. */
 export function annotationBytes(annotations: JsonObject): number {
   let bytes = 0;
-  for (const [key, text] of Object.entries(annotations)) {
+  for (const key in annotations) {
+    const text = annotations[key];
     bytes += Buffer.byteLength(key) + (typeof text === 'string' ? Buffer.byteLength(text) : 0);
   }
   return bytes;

@@ -125,7 +125,7 @@ class Walk {
     const counts = new Map<string, number>();
     for (const [index, item] of list.entries()) {
       if (keys && this.strictness === 'fragment' && keys.some((key) => get(item, key) === undefined)) continue;
-      const identity = canonicalJson(keys ? Object.fromEntries(keys.map((key) => [key, get(item, key)])) : item);
+      const identity = keys ? keys.map((key) => textOfKey(get(item, key))).join() : canonicalJson(item);
       const count = (counts.get(identity) ?? 0) + 1;
       counts.set(identity, count);
       if (count === 2)
@@ -188,4 +188,8 @@ function hasType(value: Json, shape: Shape): boolean {
     return isInteger(value) || (type !== 'integer' && typeof value === 'string');
   if (type === 'number' || !enforcedFormat(shape.keywords.format)) return fits(value, shape);
   return typeof value === 'string' || isList(value) || (type !== 'any' && fits(value, shape));
+}
+
+function textOfKey(value: Json | undefined): string {
+  return value === undefined ? '' : canonicalJson(value);
 }

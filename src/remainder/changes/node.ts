@@ -39,8 +39,8 @@ export interface RestoreNode {
   /** A default that stays only if the saved object or list does not come back. `current` is then `undefined`. */
   defaultValue?: Json;
   /** `value` is the part of `saved` that the converted object may show. */
-  set?: { readonly change: Change; readonly saved: Json | undefined; readonly value: Json | undefined };
-  create?: Change;
+  set?: { readonly change: Change; readonly saved: Json | undefined; readonly value: Json | undefined } | undefined;
+  create?: Change | undefined;
   sort?: Change;
   shadowed?: Entry['shadowed'];
   /** The ids of a list's items as they were saved. */
@@ -57,9 +57,20 @@ export interface RestoreNode {
   items?: ReadonlyMap<string, Json> | 'repeated keys';
 }
 
+type Place = Pick<RestoreNode, 'id' | 'segment' | 'shape' | 'current' | 'isElement' | 'isUnknown' | 'isAllowed'>;
+
+/** Makes a node, and adds it to its parent. The members are listed because V8 is slow to extend a spread copy. */
+export function nodeAt(parent: RestoreNode | undefined, place: Place): RestoreNode {
+  const { id, segment, shape, current, isElement, isUnknown, isAllowed } = place;
+  const children = new Map<string, RestoreNode>();
+  const shadowed = parent?.shadowed;
+  const node = { parent, id, segment, shape, current, isElement, isUnknown, isAllowed, children, shadowed, set: undefined, create: undefined };
+  parent?.children.set(id, node);
+  return node;
+}
+
 export function rootNode(shape: Shape, current: Json): RestoreNode {
-  const place = { parent: undefined, id: '', segment: undefined, isElement: false };
-  return { ...place, isUnknown: false, isAllowed: true, children: new Map(), shape, current };
+  return nodeAt(undefined, { id: '', segment: undefined, shape, current, isElement: false, isUnknown: false, isAllowed: true });
 }
 
 /** Whether the node holds a list, or would if it were not missing. */

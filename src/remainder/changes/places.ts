@@ -6,7 +6,7 @@ import { canonicalJson } from '../../json/text.js';
 import { equal, get, isList, isObject, type Json } from '../../json/value.js';
 import type { Segment } from '../entry.js';
 import { isKeyed, keyedLike, seedOf, segmentOf } from '../../schema/keyed-list.js';
-import { fieldOf, itemsOf, type RestoreNode } from './node.js';
+import { fieldOf, itemsOf, nodeAt, type RestoreNode } from './node.js';
 
 /** Whether the converted object may show this field, which its schema lacks. */
 export type UnknownFieldTest = (field: FieldPath) => boolean;
@@ -28,7 +28,7 @@ function memberNode(parent: RestoreNode, key: string, allowsUnknown: UnknownFiel
 
   const known = memberShape(shape, key);
   const isUnknown = parent.isUnknown || !known;
-  return addChild(parent, {
+  return nodeAt(parent, {
     id: key,
     segment: key,
     shape: known ?? ANY,
@@ -55,13 +55,7 @@ function keyedItemNode(parent: RestoreNode, segment: Segment): RestoreNode | und
 
 export function itemNode(list: RestoreNode, id: string, current: Json | undefined, segment?: Segment): RestoreNode {
   const { isUnknown, isAllowed } = list;
-  return addChild(list, { id, segment, shape: itemShape(list.shape), current, isElement: true, isUnknown, isAllowed });
-}
-
-function addChild(parent: RestoreNode, place: Omit<RestoreNode, 'parent' | 'children'>): RestoreNode {
-  const child = { ...place, parent, children: new Map<string, RestoreNode>(), shadowed: parent.shadowed };
-  parent.children.set(place.id, child);
-  return child;
+  return nodeAt(list, { id, segment, shape: itemShape(list.shape), current, isElement: true, isUnknown, isAllowed });
 }
 
 /** No entry may turn a keyed item into another. That could repeat a key, which breaks field management. */

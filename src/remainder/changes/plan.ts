@@ -25,7 +25,7 @@ interface EntryScope {
   readonly create?: Change | undefined;
   readonly isParentMissing?: boolean;
   /** A client has written the value that this is a part of. */
-  readonly isInsideEdit?: boolean;
+  readonly isInsideEdit?: boolean | undefined;
 }
 
 /** An item of an atomic list that is taken for deleted, though one of the list's new items may be it, edited. */
@@ -64,10 +64,10 @@ export class Plan {
     let node = start;
     let { create } = outer;
     let isParentMissing = false;
-    for (const [depth, segment] of part.path.entries()) {
+    for (let depth = 0; depth < part.path.length; depth++) {
       if (node.set) return;
       if (node.current === undefined && !node.create) isParentMissing = true;
-      let child = childNode(node, segment, allowsUnknown);
+      let child = childNode(node, part.path[depth]!, allowsUnknown);
       if (!child) this.unplaced.add(entry);
       const mustExist = depth < part.path.length - 1 || part.items !== undefined || part.edits !== undefined;
       if (child?.isElement && mustExist && child.current === undefined && !child.create) {
@@ -83,7 +83,7 @@ export class Plan {
     const setsValue = part.absent === true || part.value !== undefined;
     if ((setsValue || part.items) && (node.set || node.byPosition || node.children.size > 0)) return;
 
-    const scope = { ...outer, create, isParentMissing };
+    const scope = { entry, create, isParentMissing, isInsideEdit: outer.isInsideEdit };
     if (setsValue) this.#addValue(node, part, scope);
     else if (part.items) this.#addAtomicList(node, part, scope);
     else if (part.edits) for (const inner of part.edits) this.#add(node, inner, scope);
@@ -219,7 +219,7 @@ export class Plan {
     const valueEdit = isEdited || scope.isInsideEdit ? 'value-differs' : undefined;
     const edit = scope.isParentMissing ? 'parent-missing' : valueEdit;
     const { shadowed = node.shadowed } = origin;
-    const change: Change = { kind, node, edit, origin, shadowed, entries: new Set([scope.entry]) };
+    const change: Change = { kind, node, edit, origin, shadowed, entries: new Set<Entry>().add(scope.entry) };
     this.changes.push(change);
     return change;
   }

@@ -4,7 +4,7 @@ import { parseJson } from '../../json/text.js';
 import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../json/value.js';
 import { Allowance, LEAF_COST } from './allowance.js';
 import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from '../entry.js';
-import { byKey, type KeyedItems } from '../../schema/keyed-list.js';
+import { byKey, segmentOf, type KeyedItems } from '../../schema/keyed-list.js';
 import { chooseNaming, describeBase } from '../lists/item-hashes.js';
 import { alignWithBase } from '../lists/alignment.js';
 
@@ -63,6 +63,7 @@ function diff(value: Json | undefined, bases: Bases, place: Place): Entry[] {
 
 function leaf(value: Json | undefined, bases: Bases, { path, inside, allowance }: Place): Entry {
   allowance.spend(LEAF_COST, inside ?? path);
+  if (!inside) allowance.countAnnotation(path);
   const over = overOf(bases.at(-1));
   return value === undefined ? { path, absent: true, over } : { path, value, over };
 }
@@ -72,13 +73,18 @@ function diffObject(object: JsonObject, bases: Bases<JsonObject>, place: Place):
   // An item that is created starts with its keys.
   const segment = path.at(-1);
   const existing = bases.map((base) => base ?? (isObject(segment) ? segment : {}));
-  const members = keysOf([object, ...existing]).flatMap((key) => {
+  const entries: Entry[] = bases.includes(undefined) ? [{ path, create: true }] : [];
+  for (const key of keysOf([object, ...existing])) {
     const member = get(object, key);
+    if (existing.every((base) => get(base, key) === member)) continue;
     const others = existing.map((base) => get(base, key));
-    if (others.every((other) => other === member)) return [];
-    return diff(member, others, { ...place, path: [...path, key], shape: memberShape(shape, key) ?? place.unknown });
-  });
-  return bases.includes(undefined) ? [{ path, create: true }, ...members] : members;
+    for (const entry of diff(member, others, below(place, key, memberShape(shape, key) ?? place.unknown))) entries.push(entry);
+  }
+  return entries;
+}
+
+function below({ path, inside, unknown, allowance }: Place, segment: Segment, shape: Shape): Place {
+  return { path: [...path, segment], shape, inside, unknown, allowance };
 }
 
 function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking: boolean, place: Place): Entry[] {
@@ -89,12 +95,16 @@ function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking:
   const order = ids.length > 1 && !bases.every(keepsOrder) ? ids.map((id) => parseJson(id) as Segment) : undefined;
 
   const item = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
-  const allIds = new Set([items, ...bases].flatMap((list) => [...list.keys()]));
-  const members = [...allIds].sort().flatMap((id) => {
+  const allIds = new Set(ids);
+  for (const base of bases) for (const id of base.keys()) allIds.add(id);
+  const entries: Entry[] = lacking || order ? [{ path, create: lacking || undefined, order }] : [];
+  for (const id of [...allIds].sort()) {
+    const value = items.get(id);
     const others = bases.map((base) => base.get(id));
-    return diff(items.get(id), others, { ...place, path: [...path, parseJson(id) as Segment], shape: item });
-  });
-  return lacking || order ? [{ path, create: lacking || undefined, order }, ...members] : members;
+    const segment = segmentOf((value === undefined ? others.find((other) => other !== undefined) : value)!, shape);
+    for (const entry of diff(value, others, below(place, segment, item))) entries.push(entry);
+  }
+  return entries;
 }
 
 function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, place: Place): Entry[] {

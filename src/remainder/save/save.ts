@@ -1,3 +1,4 @@
+import type { CompiledSteps } from '../../rules/compile.js';
 import { conform } from '../../schema/conform.js';
 import type { Shape } from '../../schema/shape.js';
 import { withDefaults, type RoundTrip } from '../../steps/runner.js';
@@ -17,10 +18,12 @@ export interface SaveOptions {
   readonly carried: Carried | undefined;
   /** Restoring gave the target values that the source's version can show, and that the source lacks. */
   readonly showsNewFields: boolean;
+  readonly steps: Pick<CompiledSteps, 'actsAround'>;
 }
 
 /** The entries that would bring the source back from this target. */
-export function save(trip: RoundTrip, target: JsonObject, { passing, carried, showsNewFields }: SaveOptions): Entry[] {
+export function save(trip: RoundTrip, target: JsonObject, options: SaveOptions): Entry[] {
+  const { passing, carried, showsNewFields, steps } = options;
   const { source, toTarget, toSource } = trip;
   // The apiserver may add the target's defaults before it asks for the way back, or may not.
   const forms = [...new Set([target, withDefaults(target, toTarget)])];
@@ -31,10 +34,12 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
     isCarried: carried !== undefined,
   });
 
+  const isNearRule = ({ path }: Entry): boolean => steps.actsAround(membersAbove(path, toSource.shape));
   if (returned.includes(undefined)) {
     entries = markWholeObject(entries, target, toTarget);
-  } else if (entries.length > 0 && !carried) {
+  } else if (entries.length > 0 && !carried && (showsNewFields || entries.some(isNearRule))) {
     // A carried value may be one that the steps can map, though no other field hides it. So it must get no mark.
+    // Far from every rule, the steps map nothing and rename nothing.
     entries = markEntries(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
   }
   if (passing.length === 0 && !carried) return entries;
@@ -47,6 +52,18 @@ export function save(trip: RoundTrip, target: JsonObject, { passing, carried, sh
   const more = [...parents.map((path): Entry => ({ path, create: true })), ...(carried?.unplaced ?? [])];
   const taken = new Set(entries.map((entry) => canonicalJson(entry.path)));
   return [...entries, ...more.filter((entry) => !taken.has(canonicalJson(entry.path)))];
+}
+
+/** The start of a path, up to the first list or map. A rule on one element may concern all that lies in it. */
+function membersAbove(path: EntryPath, root: Shape): string[] {
+  const members: string[] = [];
+  let shape: Shape | undefined = root;
+  for (const segment of path) {
+    shape = typeof segment === 'string' ? shape.fields.get(segment) : undefined;
+    if (!shape) break;
+    members.push(segment as string);
+  }
+  return members;
 }
 
 /** Marks the entries that hold fields which the shape lacks, as when our copy of the CRD is older than the cluster's. */

@@ -27,7 +27,12 @@ export function fail(message: string): never {
 }
 
 export function missing(message: string): never {
-  throw new Missing(message);
+  // This is routine in a conversion, and a stack trace would cost more than the whole expression.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const failure = new Missing(message);
+  Error.stackTraceLimit = stackTraceLimit;
+  throw failure;
 }
 
 export const NONE = new Tagged('optional_type', undefined);
