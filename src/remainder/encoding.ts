@@ -55,7 +55,7 @@ function decodeEntry(name: string, text: string): Sortable | undefined {
   try {
     const stored = parseJson(text);
     if (!isObject(stored)) return undefined;
-    const entry = 'path' in stored ? stored : withMember(stored, 'path', name.split('.'));
+    const entry = 'path' in stored ? stored : Object.assign(stored, { path: name.split('.') });
     // Each level takes at least one character.
     const mayBeDeep = text.length + name.length > MAX_DEPTH;
     if ((mayBeDeep && isDeeperThan(entry, MAX_DEPTH)) || !isEntry(entry) || !entry.path.length) return undefined;

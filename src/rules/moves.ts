@@ -12,7 +12,7 @@ import { get, isList, isObject, withMember, type Json, type JsonObject } from '.
 import { mistake } from './arguments.js';
 import { reaching } from './sequence.js';
 import type { Transform } from './step.js';
-import { underPath } from './transforms.js';
+import { visiting } from './transforms.js';
 
 /** A segment that leads to one value at most. */
 type Segment = string | ItemSelector;
@@ -56,10 +56,11 @@ export function moving(from: readonly Segment[], to: readonly Segment[], onTheWa
     let value: Json | undefined = isSelector(last) ? withMember(found as JsonObject, last.key, undefined) : found;
     // The steps run under the source's path, which their refusals and `root` need. The scope stays as it is.
     if (onTheWay) {
-      underPath(from, (original) => {
+      const convert: Transform = (original) => {
         value = onTheWay(value!, context);
         return original;
-      })(scope, context);
+      };
+      from.reduceRight(visiting, convert)(scope, context);
     }
     if (value === undefined) return rest;
     return needsObject && !isObject(value) ? scope : withValue(rest, to, 0, value);

@@ -44,7 +44,7 @@ function underSegment(inner: Transform, segment: PatternSegment): Transform {
   return reaching(typeof segment === 'string' ? { members: [segment], descent } : { descent }, visiting(inner, segment));
 }
 
-function visiting(transform: Transform, segment: PatternSegment): Transform {
+export function visiting(transform: Transform, segment: PatternSegment): Transform {
   const visit = (holder: Json, key: string | number, child: Json, context: RunContext): Json | undefined => {
     context.ancestors?.push({ holder, key });
     try {

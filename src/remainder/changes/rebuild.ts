@@ -66,6 +66,9 @@ function rebuildList(node: RestoreNode, selection: Selection): Json[] | undefine
     else items.set(id, item);
   }
 
+  const isAsShown = items.size === shown.size && [...shown.keys()].every((id) => items.has(id));
+  if (isAsShown && !selection.changes.has(node.sort)) return [...items.values()];
+
   const order = [...new Set(node.order)];
   const visible = [...shown.keys()].filter((id) => items.has(id));
   const hidden = new Set([...items.keys()].filter((id) => !shown.has(id)));

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../json/value.js';
 import { findBadLabel } from '../../steps/labels.js';
 import type { RoundTrip } from '../../steps/runner.js';
 import { differsAt, readRoundTrip } from '../changes/mapped.js';
@@ -19,19 +20,22 @@ export function maxTriesFor(root: RestoreNode, changes: readonly Change[]): numb
   return Math.min(Math.max(affordable, MIN_TRIES), MAX_TRIES);
 }
 
-/** Sorts the changes into those that agree with what the client wrote, those that do not, and those left undecided. */
+/**
+ * Sorts the changes into those that agree with what the client wrote, those that do not, and those left undecided.
+ * If all agree, `withAll` is the object that has them. The runners have cached its way back.
+ */
 export function decideChanges(
   root: RestoreNode,
   changes: readonly Change[],
   trips: readonly [RoundTrip, ...RoundTrip[]],
-): SearchResult {
+): SearchResult & { readonly withAll?: JsonObject } {
   const [trip, ...others] = trips;
-  const judge = (chosen: readonly Change[]): Verdict => {
-    const candidate = withChanges(root, chosen);
-    return findBadLabel(candidate, trip.source) ? 'contradicts' : judgeCandidate(candidate, trips);
-  };
-  const verdict = changes.length === 0 ? 'passes' : judge(changes);
-  if (verdict === 'passes') return { kept: changes, contradicted: [], undecided: [] };
+  const judgeObject = (candidate: JsonObject): Verdict =>
+    findBadLabel(candidate, trip.source) ? 'contradicts' : judgeCandidate(candidate, trips);
+  const judge = (chosen: readonly Change[]): Verdict => judgeObject(withChanges(root, chosen));
+  const withAll = withChanges(root, changes);
+  const verdict = changes.length === 0 ? 'passes' : judgeObject(withAll);
+  if (verdict === 'passes') return { kept: changes, contradicted: [], undecided: [], withAll };
   if (verdict === 'refused' && !trip.toSource.convert(withChanges(root, []))) {
     // The way back refuses a field that has nothing to do with the entries.
     return decideChanges(root, changes, [{ ...trip, toSource: new LenientRunner(trip.toSource) }, ...others]);

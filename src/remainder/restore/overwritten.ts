@@ -17,7 +17,7 @@ export function withoutOverwritten(root: RestoreNode, decided: SearchResult, tri
       ({ kind, origin, node }) => kind === 'set' && origin.over === undefined && elements.has(elementAround(node)),
     );
   };
-  if (keptBeside(removals).length === 0) return decided;
+  if (removals.length === 0 || keptBeside(removals).length === 0) return decided;
 
   /** Sorts the candidates by whether the source would look the same without them, given all these changes. */
   const byEffect = (candidates: readonly Change[], all: readonly Change[], looksSame = equal): SearchResult => {

@@ -86,20 +86,23 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const nowMapped = findNowMapped(root, decided, trip);
   const restored = [...decided.kept, ...nowMapped.restored];
   const undecided = [...decided.undecided, ...nowMapped.undecided];
-  const target = withChanges(root, restored);
+  const target = agreeing.withAll ?? withChanges(root, restored);
 
   const entriesFor = (more: readonly Change[], base: JsonObject): Entry[] =>
     findDifferences(withChangesAsSaved(root, [...restored, ...more]), [base], shape, { isCarried: true });
   const carried = undecided.length > 0 || hasValuesWithNoPlace ? entriesFor(undecided, target) : [];
   const overruled =
     nowMapped.overruled.length > 0 ? entriesFor(nowMapped.overruled, withChangesAsSaved(root, restored)) : [];
-  const used = [...restored, ...undecided, ...nowMapped.overruled].flatMap((change) => [...change.entries]);
+  const used = new Set(unplaced);
+  for (const change of [...restored, ...undecided, ...nowMapped.overruled]) {
+    for (const entry of change.entries) used.add(entry);
+  }
   return {
     target,
     carried: [...unplaced, ...carried],
     overruled,
     showsNewFields: nowMapped.restored.length > 0,
-    dropped: unreadableCount + entries.length - new Set([...used, ...unplaced]).size,
+    dropped: unreadableCount + entries.length - used.size,
     entries,
     root,
     outdated: [...nowMapped.restored, ...nowMapped.undecided, ...nowMapped.overruled],
