@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { realCrdsOf, type HeldCrd } from '../crossplane/xrd.js';
-import { CrdshiftError } from '../errors.js';
+import type { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
@@ -18,6 +18,7 @@ import { InstalledGuard } from './guard/installed.js';
 import { RegisteredGuard } from './guard/registered.js';
 import type { AttachHost } from './host.js';
 import { readIdentity, type TlsIdentity, type Lifetimes } from './identity.js';
+import { Propagation } from './propagation.js';
 import type { ReplicaView } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
@@ -67,8 +68,6 @@ const TICK = 250;
 const IDLE_PASS = 1000;
 /** How long a ready pod may take to be reachable through its Service. */
 const HANDOVER = 10_000;
-/** How long Crossplane may take to copy a stanza before that is reported. */
-const CROSSPLANE_PATIENCE = 10_000;
 
 /** Keeps the CRDs pointing at this server. Only an unusable kubeconfig throws: other faults are logged and retried. */
 export async function attach(options: AttachSettings, host: AttachHost): Promise<Attachment> {
@@ -84,6 +83,7 @@ class Attacher implements Attachment {
   readonly #rotation: Rotation;
   #rollout: Rollout;
   readonly #writer: CrdWriter;
+  readonly #propagation: Propagation;
   readonly #guard: GuardKeeper | undefined;
   /** The guard reads this in every pass, so it follows a reloaded config. */
   readonly #stashKeys = new Map<string, string | undefined>();
@@ -99,8 +99,6 @@ class Attacher implements Attachment {
   readonly #registered = new Set<string>();
   /** By CRD, why the config is held back. Reasons are kept when a CRD is deleted, since it may be recreated. */
   readonly #holdBackReasons = new Map<string, readonly CrdshiftError[]>();
-  /** By XRD, since when its stanza has waited for Crossplane to copy it. */
-  readonly #awaitedSince = new Map<string, number>();
   /** True once the config has a CRD to serve and was not held back. It is never held back after that. */
   #isAdmitted = false;
   #readySince = Infinity;
@@ -114,6 +112,7 @@ class Attacher implements Attachment {
     this.#rotation = new Rotation(lifetimes, ({ pair, authorities }) => host.useKeyPair(pair, authorities));
     this.#rollout = new Rollout(client, config, crds, target, host.log);
     this.#writer = new CrdWriter(client, target, host);
+    this.#propagation = new Propagation(target, this.#report.bind(this));
     // Every watch listens to this signal, and Node warns of more than ten listeners.
     setMaxListeners(0, this.#stopping.signal);
     this.#source = openSource(certificate, {
@@ -317,29 +316,13 @@ class Attacher implements Attachment {
 
     const isTrusted =
       crds.every((name) => this.#crds.has(name)) &&
-      ours.every((crd) => this.#isReachedBy(newest, crd)) &&
+      ours.every((crd) => this.#propagation.isComplete(crd, newest.authorities)) &&
       guard.every((trust) => trust === 'trusted' || (trust === 'unwritable' && !this.#isReady));
     this.#rotation.present({ isTrusted, isReady: this.#isReady });
     if (!this.#isReady && this.#rotation.isSettled) {
       this.#readySince = performance.now();
       this.#host.markReady();
     }
-  }
-
-  /** Whether the apiserver would accept this certificate. It reads the CRDs, and never their XRD. */
-  #isReachedBy({ authorities }: TlsIdentity, held: HeldCrd): boolean {
-    const trusts = (crd: Crd | undefined): boolean =>
-      crd !== undefined && isAttached(crd, this.#options.target, authorities);
-    const { name } = held.metadata;
-    if (!trusts(held)) return false;
-    if (held.generated?.every(trusts) ?? true) {
-      this.#awaitedSince.delete(name);
-      return true;
-    }
-    const since = this.#awaitedSince.get(name) ?? performance.now();
-    this.#awaitedSince.set(name, since);
-    if (performance.now() - since > CROSSPLANE_PATIENCE) this.#report(notCopied(name));
-    return false;
   }
 
   #report(error: unknown): void {
@@ -353,17 +336,6 @@ function guardKeeperFor(settings: AttachSettings, context: GuardContext): GuardK
   const { target, crds, guard, guardName } = settings;
   if (!target.service) return new RegisteredGuard(target.url, crds, guard, context);
   return guard ? new InstalledGuard(target.service, context, guardName) : undefined;
-}
-
-function notCopied(name: string): CrdshiftError {
-  return new CrdshiftError(
-    'attach-refused',
-    "Crossplane has not copied the XRD's stanza to the CRDs that it generates",
-    {
-      where: name,
-      help: `check that Crossplane runs, and read the events in \`kubectl describe xrd ${name}\``,
-    },
-  );
 }
 
 /** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */

@@ -130,7 +130,7 @@ async function check(config: readonly Conversion[], flags: Flags): Promise<Check
 
 /** Read in the stored version first, so that this works before any webhook does. */
 async function* liveObjects(client: KubeClient, compiled: CompiledConversion): AsyncGenerator<InputObject> {
-  const [{ readCrd }, { listObjects }] = await Promise.all([
+  const [{ readCrd, withSiblings }, { listObjects }] = await Promise.all([
     import('../lifecycle/job/crd.js'),
     import('../lifecycle/job/objects.js'),
   ]);
@@ -139,8 +139,10 @@ async function* liveObjects(client: KubeClient, compiled: CompiledConversion): A
   const versions = served.sort((a, b) => Number(b.storage) - Number(a.storage)).map(({ name }) => name);
   if (!versions.length)
     throw new CrdshiftError('check-failed', `the cluster serves no version of ${crd.metadata.name}`);
-  for await (const { items } of listObjects(client, crd, { versions }))
-    yield* items.map((object) => ({ object, isStored: true as const }));
+  for (const each of await withSiblings(client, crd)) {
+    for await (const { items } of listObjects(client, each, { versions }))
+      yield* items.map((object) => ({ object, isStored: true as const }));
+  }
 }
 
 function requireFlag(name: string, value: unknown, dependents: Record<string, unknown>): void {

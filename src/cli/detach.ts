@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { definitionKindOf, realCrdsOf, type HeldCrd } from '../crossplane/xrd.js';
+import { withHolder } from '../kube/definitions.js';
 import { DETACHED_ANNOTATION } from '../kube/names.js';
 import { checkDetachment, detach, isDetached } from '../lifecycle/detach/detach.js';
 import { removeGuard } from '../lifecycle/detach/guard.js';
@@ -16,23 +18,27 @@ export default function (command: Command): void {
     .addArgument(crdArgument())
     .addHelpText('after', EXAMPLES)
     .action((name: string, flags: JobFlags) =>
-      runJob(name, flags, (job, crd) => (isDetached(crd) ? finishDetaching : detachCrd)(job, crd, flags)),
+      runJob(name, flags, async (job, named) => {
+        const crd = await withHolder(job.client, named);
+        return (isDetached(crd) ? finishDetaching : detachCrd)(job, crd, flags);
+      }),
     );
 }
 
-async function detachCrd(job: Job, crd: Crd, flags: JobFlags): Promise<JobOutput> {
+async function detachCrd(job: Job, crd: HeldCrd, flags: JobFlags): Promise<JobOutput> {
   const { name } = crd.metadata;
-  await checkDetachment(job, crd);
+  const kind = definitionKindOf(crd);
+  for (const each of realCrdsOf(crd)) await checkDetachment(job, each);
   if (!flags.dryRun) {
     await confirm(job, flags, `This sets the conversion strategy of ${name} to None, which loses nothing.`);
-    await detach(job, crd);
+    await detach(job, realCrdsOf(crd));
   }
   // After the CRD, or a running server would register the guard again.
   const guard = await removeGuard(job, crd, flags.dryRun);
   const followUp = [
     ...guard.followUp,
-    "In the CRD's manifest, delete spec.conversion.",
-    `It is attached again once its versions' fields differ, or after: kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-`,
+    `In the ${kind}'s manifest, delete spec.conversion.`,
+    `It is attached again once its versions' fields differ, or after: kubectl annotate ${kind.toLowerCase()} ${name} ${DETACHED_ANNOTATION}-`,
   ];
   const text = flags.dryRun ? [`${name} can be detached: that loses nothing.`] : [`Detached ${name}.`, ...followUp];
   return { json: { changed: true, followUp }, text };

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { connect } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
 import { CRDS_PATH } from '../kube/names.js';
-import { readCrd } from '../lifecycle/job/crd.js';
+import { readCrd, withSiblings } from '../lifecycle/job/crd.js';
 import { diagnose, type Diagnosis, type VersionReport } from '../lifecycle/doctor/diagnose.js';
 import { GuardCheck } from '../lifecycle/doctor/guard.js';
 import { ReferenceCheck } from '../lifecycle/doctor/references.js';
@@ -40,7 +40,9 @@ export default function (command: Command): void {
       try {
         // Small pages, since one CRD can be a megabyte.
         const crds =
-          name === undefined ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } }) : [await readCrd(client, name)];
+          name === undefined
+            ? client.list<Crd>(CRDS_PATH, { query: { limit: 20 } })
+            : await withSiblings(client, await readCrd(client, name));
         const readers = await Readers.read(client, flags.auditLog ?? [], console.error);
         const references = await ReferenceCheck.search(client, flags.dependents);
         caveats.push(readers.caveat, ...(references.caveat ? [references.caveat] : []));

@@ -43,7 +43,7 @@ async function run(paths: string[], { config, from, to, name }: Flags): Promise<
   }
   const { compiled: all } = await prepareConversions(await loadConfig(config));
   const conversions = choose(all, name, from === undefined ? [to] : [from, to]).map(
-    (each) => new InstrumentedConversion(each),
+    (each) => new InstrumentedConversion(from === undefined ? each : each.authoredPart()),
   );
   const [, target] = splitApiVersion(to);
   await (from === undefined

@@ -4,7 +4,8 @@ import type { Job } from '../lifecycle/job/job.js';
 import type { Crd } from '../schema/crd.js';
 import { storageOf } from '../lifecycle/job/versions.js';
 import { checkMigration, findUnmigrated, migrate, type Migration } from '../lifecycle/migrate/migrate.js';
-import { linesOf } from '../lifecycle/job/affected.js';
+import { AffectedObjects, linesOf } from '../lifecycle/job/affected.js';
+import { withSiblings } from '../lifecycle/job/crd.js';
 import { counted } from '../text/wording.js';
 import { addJobFlags, confirm, runJob, runJobs, settleOption, type JobFlags, type JobOutput } from './job.js';
 import type { JobsReport } from './reports.js';
@@ -51,23 +52,50 @@ function summarise({ crds }: JobsReport, { dryRun }: Flags): string {
   return lines.flatMap(([title, names]) => (names.length > 0 ? `${title}: ${names.join(', ')}` : [])).join('\n');
 }
 
+/** Under `--all`, the composites and the claims of an XRD each get their own turn. */
 async function migrateCrd(job: Job, crd: Crd, flags: Flags): Promise<JobOutput> {
   const { dryRun = false, dropData = false } = flags;
-  await checkMigration(job, crd, dropData);
+  const crds = flags.all ? [crd] : await withSiblings(job.client, crd);
+  for (const each of crds) await checkMigration(job, each, dropData);
   // A migration loses no value, so a script does not need --yes.
   if (!dryRun && process.stdin.isTTY) {
-    await confirm(job, flags, `This rewrites every object of ${crd.metadata.name} as ${storageOf(crd)}.`);
+    const names = crds.map(({ metadata }) => metadata.name).join(' and ');
+    await confirm(job, flags, `This rewrites every object of ${names} as ${storageOf(crd)}.`);
   }
-  const migration = await migrate(job, crd, dryRun);
-  const { objects, storageVersion, trimmed } = migration;
+  const migrations: Migration[] = [];
+  const text: string[] = [];
+  for (const each of crds) {
+    const migration = await migrate(job, each, dryRun);
+    const kind = crds.length > 1 ? `${each.spec.names.kind}: ` : '';
+    migrations.push(migration);
+    text.push(kind + describeRewrite(migration, dryRun), ...describeFixes(migration, dryRun));
+  }
+  return { json: migrations.reduce(combine), text };
+}
+
+function combine(first: Migration, second: Migration): Migration {
+  const notChecked = new AffectedObjects();
+  for (const each of [first, second]) notChecked.addAll(each.notChecked);
+  return {
+    storageVersion: first.storageVersion,
+    trimmed: [...new Set([...first.trimmed, ...second.trimmed])],
+    objects: first.objects + second.objects,
+    defaulted: first.defaulted + second.defaulted,
+    fixed: first.fixed + second.fixed,
+    rebound: first.rebound + second.rebound,
+    notChecked,
+  };
+}
+
+function describeRewrite({ objects, storageVersion, trimmed }: Migration, dryRun: boolean): string {
   const rewrite = `${dryRun ? 'Would rewrite' : 'Rewrote'} ${counted(objects, 'object')} as ${storageVersion}`;
   const trim = trimmed.length
     ? `and ${dryRun ? 'remove' : 'removed'} ${trimmed.join(', ')} from status.storedVersions`
     : 'which is the only version in status.storedVersions';
-  return { json: migration, text: [`${rewrite}, ${trim}.`, ...describeFixes(migration, dryRun)] };
+  return `${rewrite}, ${trim}.`;
 }
 
-function describeFixes({ storageVersion, defaulted, fixed, notChecked }: Migration, dryRun: boolean): string[] {
+function describeFixes({ storageVersion, defaulted, fixed, rebound, notChecked }: Migration, dryRun: boolean): string[] {
   const lines: string[] = [];
   if (defaulted > 0) {
     lines.push(`${counted(defaulted, 'object')} ${dryRun ? 'would gain' : 'gained'} defaults of ${storageVersion}.`);
@@ -75,6 +103,9 @@ function describeFixes({ storageVersion, defaulted, fixed, notChecked }: Migrati
   if (fixed > 0) {
     const verb = dryRun ? 'Would fix' : 'Fixed';
     lines.push(`${verb} ${counted(fixed, 'object')}, turning values that were saved in annotations into fields.`);
+  }
+  if (rebound > 0) {
+    lines.push(`${dryRun ? 'Would point' : 'Pointed'} the claimRef of ${counted(rebound, 'object')} at ${storageVersion}.`);
   }
   if (notChecked.count > 0) {
     lines.push(

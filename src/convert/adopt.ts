@@ -5,7 +5,6 @@ import type { Texts } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
 import { conform } from '../schema/conform.js';
 import type { Crd } from '../schema/crd.js';
-import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { ANY, type Shape } from '../schema/shape.js';
 import { bodyOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
 import { get, withMember, type JsonObject } from '../json/value.js';
@@ -40,7 +39,7 @@ export function adoptStash(adopter: Adopter, object: JsonObject, convert: TryCon
     annotations.take(withMember(mapOf(source, 'annotations'), adopt.annotation, undefined));
   const { own, remainder } = split(object);
   const withEntries = (entries: Remainder): JsonObject =>
-    replaceAnnotations(object, { ...own, ...annotations.write(entries, MAX_ANNOTATION_BYTES - annotationBytes(own)) });
+    replaceAnnotations(object, annotations.write(own, entries));
 
   // A stash has no metadata, and steps may read or write labels and annotations. So it gets those of the object.
   const twin = convert(withEntries(new Map()), version) ?? object;

@@ -1,4 +1,4 @@
-import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, type CrossplaneField } from '../crossplane/fields.js';
+import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, withoutFields, type CrossplaneField } from '../crossplane/fields.js';
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
 import { isPacked, packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
@@ -58,6 +58,11 @@ export class CompiledConversion {
     this.isLive = live;
   }
 
+  /** The same conversion for a CRD that lacks Crossplane's own fields, so that no made-up object has them. */
+  authoredPart(): CompiledConversion {
+    return this.#crossplaneFields.length > 0 ? new CompiledConversion(this.conversion, authoredPartOf(this.crd)) : this;
+  }
+
   /** Whether the CRD or an edge names this version. */
   knows(version: string): boolean {
     return this.#routes.has(version);
@@ -82,7 +87,7 @@ export class CompiledConversion {
     const { adopt, enforce, remainder: keepsRemainder = true } = this.conversion.options;
 
     // Steps never see the remainder, nor Crossplane's own fields.
-    let body = withFieldsOf({}, bodyOf(adopt ? this.adoptStash(object) : object), this.#crossplaneFields);
+    let body = withoutFields(bodyOf(adopt ? this.adoptStash(object) : object), this.#crossplaneFields);
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
@@ -125,7 +130,7 @@ export class CompiledConversion {
       return { annotations: own, remainderBytes: 0 };
     const room = MAX_ANNOTATION_BYTES - annotationBytes(own);
     const { stored, bytes: remainderBytes } = this.annotations.fit(remainder, room);
-    if (remainderBytes <= room) return { annotations: this.annotations.write(own, stored), remainderBytes };
+    if (remainderBytes <= room) return { annotations: this.annotations.writeFitted(own, stored), remainderBytes };
 
     const known = new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))));
     const largest = largestFields(known).join(', ');

@@ -14,6 +14,8 @@ export function crossplaneFieldsOf(crd: Crd): CrossplaneField[] {
   if (!xrdOf(crd)) return [];
   const [first = {}, ...others] = crd.spec.versions.map(specFieldsOf);
   const isModern = first.crossplane?.properties?.compositionRef !== undefined;
+  // It has been through `authoredPartOf` already.
+  if (!isModern && !first.compositionUpdatePolicy) return [];
   const { spec, status } = isClaimCrd(crd) ? claimFields() : compositeFields(isModern ? 'Cluster' : 'LegacyCluster');
 
   // An author may have taken such a name since. If the versions disagree on it, it is certainly the author's.
@@ -44,6 +46,10 @@ export function authoredPartOf(crd: Crd): Crd {
     schema: { openAPIV3Schema: fields.reduce(without, version.schema?.openAPIV3Schema ?? {}) },
   }));
   return { ...crd, spec: { ...crd.spec, versions } };
+}
+
+export function withoutFields<T extends JsonObject>(object: T, fields: readonly CrossplaneField[]): T {
+  return withFieldsOf({}, object, fields) as T;
 }
 
 /** The object with these fields as `source` has them, or without them where it lacks them. */

@@ -48,6 +48,11 @@ export function isClaimCrd(crd: Crd): boolean {
   return xrd !== undefined && xrd.name !== crd.metadata.name;
 }
 
+/** What the author applies, as kubectl and messages call it. */
+export function definitionKindOf(crd: Crd): 'CRD' | 'XRD' {
+  return xrdOf(crd) ? 'XRD' : 'CRD';
+}
+
 /** The name of the claims' CRD, if there are claims. */
 export function claimCrdNameOf({ spec }: Xrd | Crd): string | undefined {
   return spec.claimNames && `${spec.claimNames.plural}.${spec.group}`;

@@ -1,9 +1,8 @@
 // An object's entries as the guard compares them: unpacked, and by the key that each has as an annotation of its own.
-import type { Remainder, RemainderAnnotations } from '../remainder/annotations.js';
+import type { RemainderAnnotations } from '../remainder/annotations.js';
 import { decodeEntries } from '../remainder/encoding.js';
 import type { Entry, EntryPath } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
-import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { mapOf } from '../steps/body.js';
 import type { FieldPath } from '../json/field.js';
 import type { JsonObject } from '../json/value.js';
@@ -32,8 +31,7 @@ export function withEntries(object: JsonObject, entries: StoredEntries, annotati
   for (const { group, name, text } of entries.values()) {
     groups.set(group, (groups.get(group) ?? new Map<string, string>()).set(name, text));
   }
-  const { stored } = annotations.fit(groups as Remainder, MAX_ANNOTATION_BYTES - annotationBytes(own));
-  return { ...object, metadata: { ...(object.metadata as JsonObject), annotations: annotations.write(own, stored) } };
+  return { ...object, metadata: { ...(object.metadata as JsonObject), annotations: annotations.write(own, groups) } };
 }
 
 /** The keys of the entries that only one side has, or that differ. */

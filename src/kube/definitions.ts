@@ -13,10 +13,12 @@ export async function findHeldCrd(client: KubeClient, name: string): Promise<Hel
 /** A CRD whose XRD has gone is returned as it is. */
 export async function withHolder(client: KubeClient, crd: Crd): Promise<HeldCrd> {
   const xrd = xrdOf(crd) && (await client.find<Xrd>(definitionPath(crd)));
-  if (!xrd) return crd;
-  const read = async (name: string): Promise<Crd | undefined> =>
-    name === crd.metadata.name ? crd : client.find<Crd>(crdPath(name));
-  const composite = await read(xrd.metadata.name);
-  const claims = claimCrdNameOf(xrd);
-  return composite ? heldBy(xrd, composite, claims ? [await read(claims)] : []) : crd;
+  const [composite, ...claims] = xrd ? await findGeneratedCrds(client, xrd) : [];
+  return xrd && composite ? heldBy(xrd, composite, claims) : crd;
+}
+
+/** The composite's CRD and, if the XRD offers claims, theirs. One that does not exist yet is `undefined`. */
+export function findGeneratedCrds(client: KubeClient, xrd: Xrd): Promise<(Crd | undefined)[]> {
+  const names = [xrd.metadata.name, claimCrdNameOf(xrd)].filter((name) => name !== undefined);
+  return Promise.all(names.map((name) => client.find<Crd>(crdPath(name))));
 }

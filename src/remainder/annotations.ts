@@ -1,6 +1,6 @@
 import { xrdOf } from '../crossplane/xrd.js';
 import { kindsOf, type Crd } from '../schema/crd.js';
-import { MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { put, type JsonObject, type Members } from '../json/value.js';
 import { hashText, type Texts } from './entry.js';
 import { pack } from './packing.js';
@@ -99,8 +99,12 @@ export class RemainderAnnotations {
     return { stored, bytes };
   }
 
-  /** The user's own annotations, and one for each entry of what `fit` gave. */
-  write(own: JsonObject, stored: Remainder): JsonObject {
+  /** The user's own annotations, and those of a remainder that is packed as far as they need the room. */
+  write(own: JsonObject, remainder: Remainder): JsonObject {
+    return this.writeFitted(own, this.fit(remainder, MAX_ANNOTATION_BYTES - annotationBytes(own)).stored);
+  }
+
+  writeFitted(own: JsonObject, stored: Remainder): JsonObject {
     const annotations: Members = {};
     for (const key in own) put(annotations, key, own[key]);
     for (const [group, texts] of stored) {

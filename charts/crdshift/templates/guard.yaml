@@ -13,11 +13,17 @@
 ({{ include "crdshift.annotated" .object }} && {{ .object }}.metadata.annotations.exists(k, {{ $differs }}{{ .isEntry }}))
 {{- end }}
 
-{{- /* Takes a CRD's name and the keys of stashes. Gives the conditions by phase and webhook, as JSON. */}}
+{{- /* Takes a CRD's name, that of its XRD if any, and the keys of stashes. Gives the conditions by phase and webhook, as JSON. */}}
 {{- define "crdshift.conditions" -}}
 {{- $plural := (splitn "." 2 .crd)._0 }}
 {{- $group := (splitn "." 2 .crd)._1 }}
-{{- $isEntry := printf "k.contains('.%s.crdshift1/') && k.startsWith(request.kind.kind.lowerAscii() + '.')" (sha256sum $group | trunc 6) }}
+{{- $isOurs := "k.startsWith(request.kind.kind.lowerAscii() + '.')" }}
+{{- $definition := printf "group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s')" .crd }}
+{{- with .xrd }}
+{{- $isOurs = printf "(k.startsWith('%s.') || %s)" (splitn "." 2 .)._0 $isOurs }}
+{{- $definition = printf "group('apiextensions.crossplane.io').resource('compositeresourcedefinitions').name('%s')" . }}
+{{- end }}
+{{- $isEntry := printf "k.contains('.%s.crdshift1/') && %s" (sha256sum $group | trunc 6) $isOurs }}
 {{- with .stashKeys }}{{ $isEntry = printf "(k in %s || %s)" (toJson .) $isEntry }}{{ end }}
 {{- $gains := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "object" "other" "oldObject") }}
 {{- $loses := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "oldObject" "other" "object") }}
@@ -28,7 +34,7 @@
 
 {{- $isStatus := "(has(request.subResource) && request.subResource != '')" }}
 {{- $isGoing := "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" }}
-{{- $mayPatchCrd := printf "authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s').check('patch').allowed()" .crd }}
+{{- $mayPatchCrd := printf "authorizer.%s.check('patch').allowed()" $definition }}
 {{- $isRetire := printf "(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && %s)" $mayPatchCrd }}
 {{- $mayUpdateStatus := printf "authorizer.group('%s').resource('%s').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()" $group $plural }}
 {{- $isRestore := printf "(oldObject == null && %s)" $mayUpdateStatus }}
@@ -45,9 +51,13 @@
 {{- dict "mutate" $mutate "validate" $validate | toJson }}
 {{- end }}
 
+{{- $names := include "crdshift.names" . | fromJson }}
 {{- $stashKeys := dig "adoptedAnnotations" list (.Values.guard | default dict) }}
 {{- with $port := include "crdshift.guardPort" . }}
 {{- range $phase, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
+{{- /* The pods fill in the caBundle. */}}
+{{- $service := dict "namespace" $.Release.Namespace "name" (include "crdshift.fullname" $) "port" (int $port) "path" (print "/convert/" $phase) }}
+{{- $clientConfig := dict "service" $service }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
@@ -55,19 +65,13 @@ metadata:
   name: {{ include "crdshift.clusterName" $ }}
   labels: {{- include "crdshift.labels" $ | nindent 4 }}
 webhooks:
-  {{- range $crd := $.Values.crds }}
+  {{- range $crd := $names.all }}
   {{- $name := splitn "." 2 $crd }}
-  {{- $conditions := get (include "crdshift.conditions" (dict "crd" $crd "stashKeys" $stashKeys) | fromJson) $phase }}
+  {{- $conditions := get (include "crdshift.conditions" (dict "crd" $crd "xrd" (get $names.xrdOf $crd) "stashKeys" $stashKeys) | fromJson) $phase }}
   {{- range $webhook := list "strict" "lenient" }}
   - name: {{ $webhook }}.{{ $crd }}
     admissionReviewVersions: [v1]
-    # The pods fill in the caBundle.
-    clientConfig:
-      service:
-        namespace: {{ $.Release.Namespace | quote }}
-        name: {{ include "crdshift.fullname" $ | quote }}
-        port: {{ $port }}
-        path: /convert/{{ $phase }}
+    clientConfig: {{ toJson $clientConfig }}
     failurePolicy: {{ eq $webhook "strict" | ternary "Fail" "Ignore" }}
     timeoutSeconds: {{ eq $webhook "strict" | ternary 10 3 }}
     sideEffects: None
@@ -85,6 +89,24 @@ webhooks:
       - name: {{ $webhook }}
         expression: {{ get $conditions $webhook | quote }}
   {{- end }}
+  {{- end }}
+  {{- range eq $phase "mutate" | ternary $names.xrds list }}
+  - name: xrd.{{ . }}
+    admissionReviewVersions: [v1]
+    clientConfig: {{ toJson $clientConfig }}
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    sideEffects: None
+    matchPolicy: Exact
+    rules:
+      - apiGroups: [apiextensions.crossplane.io]
+        apiVersions: ['*']
+        resources: [compositeresourcedefinitions]
+        operations: [CREATE, UPDATE]
+        scope: '*'
+    matchConditions:
+      - name: ours
+        expression: {{ printf "object.metadata.name == '%s'" . | quote }}
   {{- end }}
 {{- end }}
 {{- end }}

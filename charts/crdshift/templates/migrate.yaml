@@ -18,7 +18,7 @@ metadata:
   name: {{ $clusterName }}
   labels: {{- toYaml $labels | nindent 4 }}
 rules:
-  {{- range .Values.crds }}
+  {{- range $crds }}
   {{- $parts := splitn "." 2 . }}
   - apiGroups: [{{ $parts._1 | quote }}]
     resources: [{{ $parts._0 | quote }}]
@@ -26,11 +26,11 @@ rules:
   {{- end }}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: {{ toJson .Values.crds }}
+    resourceNames: {{ toJson $crds }}
     verbs: [get]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions/status]
-    resourceNames: {{ toJson .Values.crds }}
+    resourceNames: {{ toJson $crds }}
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -71,7 +71,7 @@ spec:
             - --all
             - --yes
             - --rate={{ dig "rate" 100 $migrate | int }}
-            {{- range .Values.crds }}
+            {{- range $crds }}
             - {{ . | quote }}
             {{- end }}
 {{- end }}

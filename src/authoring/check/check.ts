@@ -1,4 +1,5 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
+import { crossplaneFieldsOf, withoutFields } from '../../crossplane/fields.js';
 import { InstrumentedConversion } from '../instrumented.js';
 import { applyAcceptances } from './acceptance.js';
 import { changesOf } from './changes.js';
@@ -45,9 +46,11 @@ export interface KindReport {
 
 /** Tries to break one CRD's conversion. */
 export async function checkConversion(
-  compiled: CompiledConversion,
+  whole: CompiledConversion,
   { seed, runs, inputs = [], webhook, verbose = false, onProgress }: CheckOptions,
 ): Promise<KindReport> {
+  const compiled = whole.authoredPart();
+  const crossplaneFields = crossplaneFieldsOf(whole.crd);
   const instrumented = new InstrumentedConversion(compiled);
   const { kind } = compiled.crd.spec.names;
   const random = new SeededRandom(seed);
@@ -86,7 +89,8 @@ export async function checkConversion(
   let given = 0;
   const invalid = new InvalidInputs(instrumented);
   const stashes = new StashFindings(compiled);
-  for await (const input of inputs) {
+  for await (const each of inputs) {
+    const input = { ...each, object: withoutFields(each.object, crossplaneFields) };
     const { object, label } = labelled({ ...input, object: compiled.adoptStash(input.object) });
     stashes.add(object, label);
     const form = invalid.isValid(input) ? 'valid' : 'invalid';

@@ -1,3 +1,4 @@
+import { withoutFields } from '../../crossplane/fields.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError } from '../../kube/status.js';
 import { listObjects, namespacedName, type Item } from '../../lifecycle/job/objects.js';
@@ -12,11 +13,11 @@ const MAX_LIVE_CONVERSIONS = 500;
 
 /** The manifests of the old CRD and, given a client, the cluster's objects. It only reads. */
 export function objectSourceOf(
-  { crd, compiled }: Side,
+  { crd, compiled, crossplaneFields }: Side,
   inputs: readonly InputObject[],
   client: KubeClient | undefined,
 ): ObjectSource {
-  const manifests = inputs.filter(({ object }) => isOfKind(object, compiled)).map(labelled);
+  const manifests = inputs.filter(({ object }) => isOfKind(object, compiled)).map((input) => labelled({ ...input, object: withoutFields(input.object, crossplaneFields) }));
 
   const unlisted = new Map<string, string>();
 
@@ -24,7 +25,9 @@ export function objectSourceOf(
     if (!client || !servedOf(crd).includes(version)) return;
     if (unlisted.has(version)) return;
     try {
-      for await (const { items } of listObjects(client, crd, { versions: [version] })) yield* items;
+      for await (const { items } of listObjects(client, crd, { versions: [version] })) {
+        yield* items.map((item) => withoutFields(item, crossplaneFields));
+      }
     } catch (error) {
       // A broken webhook or a missing permission must not hide the findings that need no objects.
       if (!(error instanceof ApiError)) throw error;

@@ -1,6 +1,6 @@
 import { CompiledConversion } from '../../convert/compiled.js';
 import { defineConversion, type Conversion } from '../../convert/define.js';
-import { authoredPartOf } from '../../crossplane/fields.js';
+import { authoredPartOf, crossplaneFieldsOf, type CrossplaneField } from '../../crossplane/fields.js';
 import type { Crd } from '../../schema/crd.js';
 import { InstrumentedConversion, type VersionSchema } from '../instrumented.js';
 
@@ -14,6 +14,7 @@ export interface ConfiguredConversion {
 export class Side {
   /** Without Crossplane's own fields, which are not the author's to change. */
   readonly crd: Crd;
+  readonly crossplaneFields: readonly CrossplaneField[];
   readonly config: ConfiguredConversion | undefined;
   /** Without a config, it has no edges. */
   readonly compiled: CompiledConversion;
@@ -21,8 +22,9 @@ export class Side {
 
   constructor(crd: Crd, config?: ConfiguredConversion) {
     this.crd = authoredPartOf(crd);
+    this.crossplaneFields = crossplaneFieldsOf(crd);
     this.config = config;
-    this.compiled = new CompiledConversion(config?.conversion ?? defineConversion({ crd }), crd, { live: true });
+    this.compiled = new CompiledConversion(config?.conversion ?? defineConversion({ crd }), this.crd, { live: true });
   }
 
   get instrumented(): InstrumentedConversion {

@@ -108,9 +108,10 @@ async function requireNoSavedValues(job: Job, crd: Crd, through: string): Promis
   );
 }
 
-/** Returns the CRD to strategy None, provided that its versions are still those that were checked. */
-export async function detach(job: Job, checked: Crd): Promise<void> {
-  if (needsRewrite(checked)) await migrate(job, checked, false);
+/** Returns a CRD, or the two of an XRD, to strategy None, provided that its versions are still those that were checked. */
+export async function detach(job: Job, crds: readonly Crd[]): Promise<void> {
+  for (const crd of crds.filter(needsRewrite)) await migrate(job, crd, false);
+  const checked = crds[0]!;
   const fingerprint = ({ spec, status }: Crd): string => stringifyJson([spec.versions, status?.storedVersions]);
   await updateCrd(job, checked.metadata.name, (crd) => {
     if (fingerprint(crd) === fingerprint(checked)) return isDetached(crd) ? undefined : DETACH_PATCH;

@@ -1,4 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
+import { xrdOf } from '../../crossplane/xrd.js';
 import { DETACHED_ANNOTATION, isMarkedDetached } from '../../kube/names.js';
 import { expiryOf, readCertificates } from '../../pki/inspect.js';
 import type { Crd } from '../../schema/crd.js';
@@ -30,7 +31,8 @@ export function* diagnoseDefinition(crd: Crd): Generator<DoctorFinding> {
     const message = hasWebhook(crd)
       ? `the CRD names a webhook, but ${DETACHED_ANNOTATION} keeps \`serve --attach\` away from it`
       : `the CRD needs a webhook again, and no \`serve --attach\` has attached it and removed ${DETACHED_ANNOTATION}`;
-    const help = `run \`kubectl annotate crd ${name} ${DETACHED_ANNOTATION}-\`, and check that the webhook runs`;
+    const holder = xrdOf(crd) ? `xrd ${xrdOf(crd)!.name}` : `crd ${name}`;
+    const help = `run \`kubectl annotate ${holder} ${DETACHED_ANNOTATION}-\`, and check that the webhook runs`;
     yield finding('warning', 'detached', message, help);
   }
 

@@ -1,5 +1,7 @@
+import type { HeldCrd } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
+import { withHolder } from '../../kube/definitions.js';
 import type { Crd } from '../../schema/crd.js';
 import { WebhookProbe } from '../job/probe.js';
 import { servedOf, storageOf } from '../job/versions.js';
@@ -14,6 +16,7 @@ import type { ReferenceCheck } from './references.js';
 import { StashCheck } from './stashes.js';
 import { diagnoseValidity } from './validity.js';
 import { diagnoseService } from './service.js';
+import { diagnoseClaimRefs, diagnoseWriters } from './writers.js';
 
 export interface VersionReport extends VersionUse {
   readonly name: string;
@@ -45,7 +48,7 @@ export interface ClusterChecks {
 /** Checks any CRD, whichever webhook it uses. It sends only GET requests and dry runs. */
 export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChecks): Promise<Diagnosis> {
   const { guard, readers, references } = checks;
-  const findings = [...diagnoseDefinition(crd), ...references.diagnose(crd)];
+  const findings: DoctorFinding[] = [];
   const ifPermitted = async (what: string, check: () => Promise<void>): Promise<void> => {
     try {
       await check();
@@ -55,6 +58,11 @@ export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChec
       findings.push(finding('warning', 'not-checked', message, 'grant that, and run this again'));
     }
   };
+  let held: HeldCrd = crd;
+  await ifPermitted('the XRD', async () => void (held = await withHolder(client, crd)));
+  // The replicas leave their annotations, and their traces in managedFields, on the XRD if there is one.
+  const marked = { ...crd, metadata: { ...held.metadata, name: crd.metadata.name } };
+  findings.push(...diagnoseDefinition(marked), ...diagnoseWriters(crd, held), ...references.diagnose(crd));
   await ifPermitted("the webhook's Service", async () => {
     for await (const each of diagnoseService(client, crd)) findings.push(each);
   });
@@ -83,6 +91,8 @@ export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChec
   findings.push(...stashes.findings(readable));
   const invalid = readable.includes(storageOf(crd)) && (await diagnoseValidity(client, crd));
   if (invalid) findings.push(invalid);
+  const unbound = readable.includes(storageOf(crd)) && (await diagnoseClaimRefs(client, crd));
+  if (unbound) findings.push(unbound);
   // The storage version comes first, and its entries are the ones that etcd holds.
   if (readable.length > 0 && allStats[0]?.hasEntries) {
     const entries = new SavedValueCheck(client, crd, readable);
@@ -91,7 +101,7 @@ export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChec
   }
 
   const hasEntries = allStats.some((stats) => stats.hasEntries);
-  for await (const each of guard.diagnose(crd, { hasEntries, sample })) findings.push(each);
+  for await (const each of guard.diagnose(marked, { hasEntries, sample })) findings.push(each);
 
   // Every version shows the same managedFields.
   const [fullest] = allStats.sort((a, b) => b.objects - a.objects);

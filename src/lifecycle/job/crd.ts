@@ -1,12 +1,15 @@
 import { hash } from 'node:crypto';
+import { realCrdsOf, xrdOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
+import { withHolder } from '../../kube/definitions.js';
 import { crdPath, resourcePath } from '../../kube/names.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { dryRunQuery, type Job } from './job.js';
 import { retryOnOutage } from './outage.js';
 import { servedOf, storageOf } from './versions.js';
+import { patchXrd, type SpecPatch } from './xrd.js';
 
 export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
   const crd = name ? await client.find<Crd>(crdPath(name)) : undefined;
@@ -17,21 +20,27 @@ export async function readCrd(client: KubeClient, name: string): Promise<Crd> {
   });
 }
 
-type CrdPatch = { metadata?: object; spec?: object; status?: object };
+/** This CRD or, if Crossplane generates it, the composite's and the claims'. Those share their versions. */
+export async function withSiblings(client: KubeClient, crd: Crd): Promise<Crd[]> {
+  return realCrdsOf(await withHolder(client, crd));
+}
+
+type CrdPatch = SpecPatch | { readonly status: object };
 
 /** Makes a merge patch for the latest CRD, or none. It may throw, and it runs again after a conflict. */
 type CrdPatcher = (crd: Crd) => CrdPatch | undefined;
 
-export async function updateCrd(job: Job, name: string, patchFor: CrdPatcher, dryRun: boolean = false): Promise<Crd> {
+export async function updateCrd(job: Job, name: string, patchFor: CrdPatcher, dryRun: boolean = false): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
       return await retryOnOutage(job, async () => {
         const crd = await readCrd(job.client, name);
         const patch = patchFor(crd);
-        if (!patch) return crd;
-        const metadata = { ...patch.metadata, resourceVersion: crd.metadata.resourceVersion };
-        const path = crdPath(name) + (patch.status ? '/status' : '');
-        return job.client.patch<Crd>(path, 'merge', { ...patch, metadata }, { query: dryRunQuery(dryRun) });
+        if (!patch) return;
+        if ('spec' in patch && xrdOf(crd)) return patchXrd(job, crd, patch, dryRun);
+        const metadata = { ...('spec' in patch && patch.metadata), resourceVersion: crd.metadata.resourceVersion };
+        const path = crdPath(name) + ('status' in patch ? '/status' : '');
+        await job.client.patch(path, 'merge', { ...patch, metadata }, { query: dryRunQuery(dryRun) });
       });
     } catch (error) {
       if (!hasStatus(error, 409) || attempt === 10) throw error;

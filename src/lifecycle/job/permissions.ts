@@ -1,8 +1,9 @@
+import { CROSSPLANE_GROUP, XRD_PLURAL, xrdOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import type { Crd } from '../../schema/crd.js';
 
-/** The verbs that a job needs on the custom resources, on their CRD, and on its status. */
+/** The verbs that a job needs on the custom resources, on their CRD or its XRD, and on the CRD's status. */
 export interface RequiredVerbs {
   readonly objects?: readonly string[];
   readonly crd?: readonly string[];
@@ -15,9 +16,11 @@ const REVIEWS_PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 export async function requirePermissions(client: KubeClient, crd: Crd, needs: RequiredVerbs): Promise<void> {
   const { name } = crd.metadata;
   const definition = { group: 'apiextensions.k8s.io', resource: 'customresourcedefinitions', name };
+  const xrd = xrdOf(crd) && { group: CROSSPLANE_GROUP, resource: XRD_PLURAL, name: xrdOf(crd)!.name };
+  const holder = xrd ?? definition;
   const targets = [
     [needs.objects, { group: crd.spec.group, resource: crd.spec.names.plural }, `${name} in all namespaces`],
-    [needs.crd, definition, `customresourcedefinitions ${name}`],
+    [needs.crd, holder, `${holder.resource} ${holder.name}`],
     [needs.status, { ...definition, subresource: 'status' }, `customresourcedefinitions/status ${name}`],
   ] as const;
 

@@ -5,6 +5,7 @@ import { dryRunCrdPatch, readCrd, requireServedStorage, updateCrd } from '../job
 import { hasWebhook, oldStoredOf, storageOf } from '../job/versions.js';
 import { findDataLoss, pruningOf } from '../job/data-loss.js';
 import type { Job } from '../job/job.js';
+import { rebindClaims } from '../crossplane/claims.js';
 import { Fixer } from '../fix/fixer.js';
 import type { Item } from '../job/objects.js';
 import { retryOnOutage } from '../job/outage.js';
@@ -23,6 +24,8 @@ export interface Migration {
   readonly defaulted: number;
   /** How many objects had saved values that became real fields. */
   readonly fixed: number;
+  /** How many of Crossplane's composites had their claimRef pointed at the storage version. */
+  readonly rebound: number;
   /** The objects whose saved values could not be checked. */
   readonly notChecked: Affected;
 }
@@ -63,6 +66,8 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
   const fixer = new Fixer(job, crd, dryRun);
   const writer = new StorageWriter(job, crd);
   let defaulted = 0;
+  // First, since `--all` passes over a CRD once its old versions are trimmed.
+  const rebound = await rebindClaims(job, crd, dryRun);
   const objects = await migrateStorage(job, crd, {
     dryRun,
     brief: !writer.hasDefaults,
@@ -74,7 +79,7 @@ export async function migrate(job: Job, crd: Crd, dryRun: boolean): Promise<Migr
     },
   });
   const { fixed, notChecked } = fixer;
-  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, defaulted, fixed, notChecked };
+  return { storageVersion: storageOf(crd), trimmed: oldStoredOf(crd), objects, defaulted, fixed, rebound, notChecked };
 }
 
 interface StorageMigration {

@@ -2,6 +2,7 @@ import { loadConfig } from '../../config/load.js';
 import { prepareConversions } from '../../config/prepare.js';
 import { defineConversion, type Conversion } from '../../convert/define.js';
 import { findUnroutable } from '../../convert/wiring.js';
+import { definitionKindOf, xrdOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import type { Crd } from '../../schema/crd.js';
 import { formatField } from '../../json/field.js';
@@ -18,6 +19,7 @@ import { requirePermissions } from '../job/permissions.js';
 import { dryRunCrdChanges } from './retire.js';
 import { Retirement } from './retirement.js';
 import type { KindChoice } from '../dependents/kinds.js';
+import { hasOldClaimRef } from '../crossplane/claims.js';
 import { WebhookProbe } from '../job/probe.js';
 import { StorageWriter } from '../migrate/store.js';
 import { countedWatches, describeUse, Readers, type VersionUse } from '../readers/readers.js';
@@ -50,6 +52,8 @@ export interface RetirePlan {
   readonly lost: AffectedObjects;
   /** How many objects gain defaults of the storage version. */
   readonly defaulted: number;
+  /** How many composites have a claimRef to point at the storage version. */
+  readonly rebound: number;
   /** How many objects have a last-applied annotation to convert. */
   readonly applied: number;
   /** The objects whose last-applied annotation does not convert, and stays. */
@@ -113,6 +117,7 @@ async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean
   const unconvertedApplies = new AffectedObjects();
   let defaulted = 0;
   let applied = 0;
+  let rebound = 0;
   let fixed = 0;
   let servesAgain = false;
   let annotated = 0;
@@ -132,6 +137,7 @@ async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean
       if (cleanup.change?.annotations) annotated++;
       if (cleanup.lost.length > 0) lost.add(namespacedName(item), cleanup.lost.join(', '));
       if (writer.gainsDefaults(item)) defaulted++;
+      if (hasOldClaimRef(crd, item)) rebound++;
       const manifest = oldManifestOf(retirement, item);
       if (manifest && convertManifest(retirement, manifest)) applied++;
       else if (manifest) unconvertedApplies.add(namespacedName(item), 'the steps refuse its manifest');
@@ -139,7 +145,7 @@ async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean
   });
   const help = 'fix that and run this again; nothing was changed';
   failed.throwIfAny('unsafe-operation', (count) => `${version} cannot be retired because of ${count}:`, help);
-  return { objects, managers, fixed, servesAgain, annotated, lost, defaulted, applied, unconvertedApplies };
+  return { objects, managers, fixed, servesAgain, annotated, lost, defaulted, rebound, applied, unconvertedApplies };
 }
 
 function requireUnwatched(crd: Crd, version: string, readers: Readers): void {
@@ -154,7 +160,8 @@ function requireUnwatched(crd: Crd, version: string, readers: Readers): void {
 }
 
 /** The config's conversion for a CRD of the cluster. */
-async function loadConversionOf({ metadata: { name } }: Crd, file: string | undefined): Promise<Conversion> {
+async function loadConversionOf(crd: Crd, file: string | undefined): Promise<Conversion> {
+  const { name } = xrdOf(crd) ?? crd.metadata;
   const { conversions } = await prepareConversions(await loadConfig(file), { live: true });
   const conversion = conversions.get(name);
   if (conversion) return conversion;
@@ -168,7 +175,7 @@ function requireRetirable(crd: Crd, version: string): void {
   if (version === storageOf(crd)) {
     throw new CrdshiftError('unsafe-operation', `${version} is the storage version`, {
       where: crd.metadata.name,
-      help: 'set storage: true for another version first, and apply the CRD',
+      help: `set ${xrdOf(crd) ? 'referenceable' : 'storage'}: true for another version first, and apply the ${definitionKindOf(crd)}`,
     });
   }
   requireServedStorage(crd);

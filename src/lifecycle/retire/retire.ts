@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { definitionKindOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
@@ -8,6 +9,8 @@ import { equal } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { discover, dryRunCrdPatch, readCrd, updateCrd } from '../job/crd.js';
 import { hasVersion, hasWebhook, oldStoredOf, servedOf, withoutVersion } from '../job/versions.js';
+import type { SpecPatch } from '../job/xrd.js';
+import { rebindClaims } from '../crossplane/claims.js';
 import { DETACH_PATCH } from '../detach/detach.js';
 import type { Job } from '../job/job.js';
 import { refuseLateLoss, RetirementFixer } from './fixer.js';
@@ -25,38 +28,51 @@ import { sweep } from '../job/sweep.js';
 
 const MAX_PASSES = 5;
 
-/** Carries out a retirement that `planRetirement` has checked. Each step leaves a working CRD, and can be repeated. */
+/**
+ * Carries out what `planRetirement` has checked: for one CRD, or for the two of an XRD, which change together.
+ * Each step leaves a working CRD, and can be repeated.
+ */
 export async function retire(
   job: Job,
-  retirement: Retirement,
+  retirements: readonly Retirement[],
   dropData: boolean,
   dependents?: KindChoice,
 ): Promise<void> {
-  const { crd, version } = retirement;
-  // The version is gone already, and has left managers or references behind.
-  if (!hasVersion(crd, version)) {
-    await cleanObjects(job, retirement, dropData);
-    return moveDependents(job, retirement, dependents);
+  const first = retirements[0]!;
+  const { version } = first;
+  // Otherwise the version is gone already, and has only left managers or references behind.
+  const exists = retirements.some(({ crd }) => hasVersion(crd, version));
+  if (exists) {
+    for (const retirement of retirements) await moveObjects(job, retirement, dropData, dependents);
+    await setServed(job, first, false);
   }
+  for (const retirement of retirements) {
+    // Until a moment ago, a controller could still create dependents through the version.
+    if (exists) await moveDependents(job, retirement, dependents);
+    await cleanObjects(job, retirement, dropData);
+    if (!exists) await moveDependents(job, retirement, dependents);
+    await rebindClaims(job, retirement.crd, false);
+  }
+  if (!exists) return;
 
+  job.progress.say(`Removing ${version} from the ${definitionKindOf(first.crd)}`);
+  await updateCrd(job, first.crd.metadata.name, (latest) => {
+    if (!hasVersion(latest, version)) return undefined;
+    requireUnchanged(latest, first);
+    if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
+    return removalPatch(latest, first);
+  });
+}
+
+/** All that has to be done while the version is still served. */
+async function moveObjects(job: Job, retirement: Retirement, dropData: boolean, dependents: KindChoice): Promise<void> {
+  const { crd } = retirement;
   const current = await retryOnOutage(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
   const writer = new StorageWriter(job, crd);
   await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(writer, retirement, item) });
   await fixObjects(job, retirement, dropData);
   await moveDependents(job, retirement, dependents);
-  await setServed(job, retirement, false);
-  // Until a moment ago, a controller could still create dependents through the version.
-  await moveDependents(job, retirement, dependents);
-  await cleanObjects(job, retirement, dropData);
-
-  job.progress.say(`Removing ${version} from the CRD`);
-  await updateCrd(job, crd.metadata.name, (latest) => {
-    if (!hasVersion(latest, version)) return undefined;
-    requireUnchanged(latest, retirement);
-    if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
-    return removalPatch(latest, retirement);
-  });
 }
 
 /** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
@@ -70,11 +86,11 @@ export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promis
   );
 }
 
-function servedPatch({ spec }: Crd, version: string, served: boolean): { spec: object } {
+function servedPatch({ spec }: Crd, version: string, served: boolean): SpecPatch {
   return { spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served } : each)) } };
 }
 
-function removalPatch(latest: Crd, retirement: Retirement): { spec: object } {
+function removalPatch(latest: Crd, retirement: Retirement): SpecPatch {
   const { versions } = withoutVersion(latest, retirement.version).spec;
   return retirement.endsWebhook
     ? { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions } }

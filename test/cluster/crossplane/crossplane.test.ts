@@ -141,6 +141,59 @@ describeCluster('examples/crossplane', () => {
       await until(async () => (await bundles()).every((bundle) => atob(bundle).includes('refilled the watch cache')));
       for (const bundle of await bundles()) expect(atob(bundle)).toContain(files['ca.crt']!.trim());
       await ok(applyClaim('v1beta1', 'after', spec(30)));
+      await until(() => compositeOf('v1beta1', 'after'));
+    });
+
+    const findings = async () =>
+      JSON.parse((await run('doctor', NAME, '--json')).stdout).crds.map(({ findings }) => findings.map(({ code }) => code));
+
+    it('migrates both kinds to a new referenceable version, after which claims are synced again', async () => {
+      expect(await findings()).toEqual([[], []]);
+      const versions = XRD.spec.versions.map((each: any) => ({ ...each, referenceable: each.name === 'v1beta1' }));
+      await replaceXrd({ ...XRD, spec: { ...XRD.spec, versions } });
+      for (const name of [NAME, CLAIMS]) await until(async () => (await read(crdPath(name))).status.storedVersions.length === 2);
+      const [ofComposites, ofClaims] = await findings();
+      expect(ofComposites).toEqual(expect.arrayContaining(['old-stored-version', 'unbound-claim']));
+      expect(ofClaims).toContain('old-stored-version');
+
+      const { stdout } = await ok(run('migrate', CLAIMS, '--json'));
+      expect(JSON.parse(stdout)).toMatchObject({ objects: 44, rebound: 22, trimmed: ['v1alpha1'] });
+      await ok(applyClaim('v1beta1', 'c2', { engine: 'postgres' }));
+      await until(async () => (await compositeOf('v1beta1', 'c2')).spec.engine === 'postgres');
+      expect((await compositeOf('v1beta1', 'c2')).spec).not.toHaveProperty('backupSchedule');
+    });
+
+    it('retires the old version from the XRD, and names the Compositions that refer to it', async () => {
+      const compose = (name: string, kind: string, version: string, template = '') => {
+        const input = { apiVersion: 'fn.example.com/v1', kind: 'Template', template };
+        const pipeline = [{ step: 'render', functionRef: { name: 'render' }, input }];
+        const compositeTypeRef = { apiVersion: `${GROUP}/${version}`, kind };
+        const composition = { metadata: { name }, spec: { compositeTypeRef, mode: 'Pipeline', pipeline } };
+        const head = { apiVersion: 'apiextensions.crossplane.io/v1', kind: 'Composition' };
+        return ok(cluster.request('POST', COMPOSITIONS, { ...head, ...composition }));
+      };
+      await compose('old', 'XDatabase', 'v1alpha1');
+      await compose('parent', 'XShop', 'v1', `---\napiVersion: ${GROUP}/v1alpha1\nkind: XDatabase\n`);
+      await compose('other', 'XCache', 'v1alpha1');
+
+      const config = `--config=${join(cwd, 'crdshift.config.yaml')}`;
+      const { stdout } = await ok(run('retire', NAME, 'v1alpha1', config, '--yes', '--dependents=none'));
+      expect(stdout).toContain(`2 Compositions cannot work without ${GROUP}/v1alpha1; change or delete: old, parent.`);
+      const xrd = await read(`${XRDS}/${NAME}`);
+      expect(xrd.spec.versions).toMatchObject([{ name: 'v1beta1', referenceable: true }]);
+      expect(xrd.spec).not.toHaveProperty('conversion');
+      for (const name of [NAME, CLAIMS]) {
+        expect((await read(crdPath(name))).spec).toMatchObject({ versions: [{ name: 'v1beta1' }], conversion: { strategy: 'None' } });
+      }
+
+      await server.stop('SIGTERM');
+      for (const object of [await read(claimPath('v1beta1', 'c3')), await compositeOf('v1beta1', 'c3')]) {
+        expect(object.spec).toMatchObject(spec(3));
+        expect(JSON.stringify(object.metadata)).not.toMatch(/v1alpha1|crdshift1/);
+      }
+      await ok(applyClaim('v1beta1', 'c3', spec(40)));
+      await until(async () => (await compositeOf('v1beta1', 'c3')).spec.storage.sizeGB === 41);
+      expect(await findings()).toEqual([[], []]);
     });
   });
 });
