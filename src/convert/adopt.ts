@@ -1,5 +1,6 @@
 // A stash is another webhook's annotation that holds a whole object. It is adopted by converting it to the version of
 // the object that has it. That gives the entries which crdshift would have saved, and restoring does the rest.
+import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import type { Remainder, RemainderAnnotations } from '../remainder/annotations.js';
 import type { Texts } from '../remainder/entry.js';
 import { unpack } from '../remainder/packing.js';
