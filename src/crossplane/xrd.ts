@@ -70,9 +70,11 @@ export interface HeldCrd extends Crd {
 }
 
 export function heldBy(xrd: Xrd, composite: Crd, claims: readonly (Crd | undefined)[]): HeldCrd {
+  // Until Crossplane has caught up, the CRD would show a retired version beside the missing stanza.
+  const versions = composite.spec.versions.filter(({ name }) => xrd.spec.versions.some((each) => each.name === name));
   return {
     metadata: { ...xrd.metadata, ownerReferences: composite.metadata.ownerReferences ?? [] },
-    spec: { ...composite.spec, conversion: xrd.spec.conversion ?? {} },
+    spec: { ...composite.spec, versions, conversion: xrd.spec.conversion ?? {} },
     generated: [composite, ...claims],
   };
 }

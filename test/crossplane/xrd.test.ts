@@ -179,6 +179,11 @@ describe('a write to an XRD', () => {
     expect(decide(xrd(undefined, detached), xrd(undefined, record))).toEqual({});
   });
 
+  test('a detached XRD that regains a version with other fields is attached in the same write', () => {
+    expect(decide(xrd(undefined, detached), LEGACY)).toMatchObject({ conversion: stanza(target) });
+    expect(decide(xrd(undefined, detached), LEGACY).metadata).toEqual({ annotations: record });
+  });
+
   test('a new XRD gets the stanza', () => {
     expect(decide(undefined, xrd()).conversion).toMatchObject(stanza({ ...target, caBundle: 'bmV3' }));
   });
