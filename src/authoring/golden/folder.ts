@@ -1,6 +1,7 @@
 // Reads a folder of golden files, and writes its results.
 import { writeFile } from 'node:fs/promises';
 import { CrdshiftError, messageOf } from '../../errors.js';
+import { GOLDEN_INPUT, GOLDEN_OUTPUT, GOLDEN_REFUSAL } from '../../files/golden-names.js';
 import { ManifestFile } from '../../files/manifest.js';
 import { findFiles, MANIFEST_NAME, replaceFiles } from '../../files/manifests.js';
 import { readBytes } from '../../files/text.js';
@@ -22,18 +23,25 @@ export interface GoldenFolder {
 
 export async function readGoldenFolder(dir: string): Promise<GoldenFolder> {
   const paths = await findFiles(dir, MANIFEST_NAME, { recursive: true });
+  if (paths.includes(dir)) {
+    const help = 'name the folder that holds it';
+    throw new CrdshiftError('bad-usage', 'golden files are read by the folder, and this is a file', {
+      where: dir,
+      help,
+    });
+  }
   const read = async (path: string): Promise<ManifestFile> => new ManifestFile(path, await readBytes(path));
   const cases = new Map<string, GoldenCase>();
   const refused: ManifestFile[] = [];
   const strays: string[] = [];
   for (const path of paths) {
-    const [, stem] = /^(.*)\.in\.yaml$/.exec(path) ?? [];
+    const stem = GOLDEN_INPUT.exec(path)?.groups?.stem;
     if (stem !== undefined) cases.set(stem, { stem, input: await read(path), outputs: new Map() });
   }
-  for (const path of paths.filter((each) => !each.endsWith('.in.yaml'))) {
-    const [, stem = '', version = ''] = /^(.*)\.([^./\\]+)\.out\.yaml$/.exec(path) ?? [];
+  for (const path of paths.filter((each) => !GOLDEN_INPUT.test(each))) {
+    const { stem = '', version = '' } = GOLDEN_OUTPUT.exec(path)?.groups ?? {};
     if (cases.has(stem)) cases.get(stem)!.outputs.set(version, await read(path));
-    else if (path.endsWith('.refused.yaml')) refused.push(await read(path));
+    else if (GOLDEN_REFUSAL.test(path)) refused.push(await read(path));
     else strays.push(path);
   }
   if (cases.size || refused.length) return { cases: [...cases.values()], refused, strays };

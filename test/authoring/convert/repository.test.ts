@@ -201,3 +201,25 @@ describe('the command', () => {
     expect(output).toMatch(/^apiVersion: batch.example.com\/v3\n.*\n {2}policy:\n {4}paused: true\n/s);
   });
 });
+
+describe('golden files', () => {
+  const golden = { 'golden/a.in.yaml': OLD, 'golden/a.v1.out.yaml': OLD, 'golden/b.refused.yaml': OLD };
+
+  test('are passed over in a folder, with a note', async () => {
+    expect(await convertTree(tree({ ...golden, 'w.yaml': OLD }))).toEqual({
+      changed: { 'w.yaml': NEW },
+      listed: {},
+      notes: expect.stringMatching(
+        /a\.in\.yaml.*a\.v1\.out\.yaml.*b\.refused\.yaml\. To convert a golden file, name it/,
+      ),
+    });
+  });
+
+  test('are converted if a kustomization uses them', async () => {
+    const { changed, notes } = await convertTree(
+      tree({ 'kustomization.yaml': 'resources: [a.in.yaml]', 'a.in.yaml': OLD }),
+    );
+    expect(changed).toEqual({ 'a.in.yaml': NEW });
+    expect(notes).not.toContain('golden');
+  });
+});

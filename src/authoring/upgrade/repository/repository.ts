@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { isGoldenFile } from '../../../files/golden-names.js';
 import { isReadOnly, MANIFEST_NAME, STDIN } from '../../../files/manifests.js';
 import { readBytesSync, unreadable } from '../../../files/text.js';
 import { firstFew } from '../../../text/wording.js';
@@ -32,12 +33,12 @@ export class Repository {
   readonly given: GivenFile[] = [];
   /** The real paths of the given folders that have a kustomization. By links, several may share one file. */
   readonly kustomizationFolders = new Set<string>();
-  /** What was passed over. */
-  readonly notes: string[] = [];
+  readonly #notes: string[] = [];
   readonly #roots: ReadonlySet<string>;
   readonly #options: RepositoryOptions;
   readonly #files = new Map<string, SourceFile>();
   readonly #hidden: string[] = [];
+  readonly #golden: string[] = [];
 
   constructor(paths: readonly string[], options: RepositoryOptions) {
     this.#options = options;
@@ -52,7 +53,14 @@ export class Repository {
       else this.#add(path, true);
     }
     const hidden = this.#hidden.filter((path) => !this.#roots.has(realPathOf(path)));
-    if (hidden.length) this.notes.push(`Passed over ${firstFew(hidden)}. To convert a hidden path, name it.`);
+    if (hidden.length) this.#notes.push(`Passed over ${firstFew(hidden)}. To convert a hidden path, name it.`);
+  }
+
+  /** What was passed over. A golden file that a kustomization has led to was not. */
+  get notes(): string[] {
+    const golden = this.#golden.filter((path) => !this.#files.has(realPathOf(path)));
+    if (!golden.length) return this.#notes;
+    return [...this.#notes, `Passed over ${firstFew(golden)}. To convert a golden file, name it.`];
   }
 
   /** All that were read. */
@@ -99,10 +107,10 @@ export class Repository {
   }
 
   #addLink(path: string): void {
-    if (!existsSync(path)) this.notes.push(`${path}: passed over a link that leads nowhere`);
+    if (!existsSync(path)) this.#notes.push(`${path}: passed over a link that leads nowhere`);
     else if (statSync(path).isFile()) this.#add(path, false);
     else if (!this.contains(realPathOf(path))) {
-      this.notes.push(`${path}: passed over a link that leads out of the given paths; name it to convert it`);
+      this.#notes.push(`${path}: passed over a link that leads out of the given paths; name it to convert it`);
     }
   }
 
@@ -112,6 +120,8 @@ export class Repository {
     if (this.#files.has(real)) return;
     // A file may be named after the folder that holds it.
     const isNamed = isGiven || this.#roots.has(real);
+    // A golden file is in its version on purpose.
+    if (!isNamed && isGoldenFile(path)) return void this.#golden.push(path);
     const isKnown = isNamed || MANIFEST_NAME.test(path) || PAGE_NAME.test(path) || path.endsWith('Kustomization');
     if (!isKnown && statSync(path).size > MAX_SEARCHED_BYTES) return;
     let source: SourceFile;
@@ -119,7 +129,7 @@ export class Repository {
       source = this.#load(path, real);
     } catch (error) {
       if (isKnown) throw error;
-      return void this.notes.push(`${path}: passed over a file that cannot be read`);
+      return void this.#notes.push(`${path}: passed over a file that cannot be read`);
     }
     if (!isKnown && !this.#options.isWanted(source.text)) return;
     this.#files.set(real, source);
