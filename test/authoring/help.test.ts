@@ -72,6 +72,12 @@ const counting = both(
     pair(same, (spec) => (calls++ % 3 ? spec : { ...spec, b: 'z' })),
   ),
 );
+const movedParent = versions(
+  { p: struct({ a: text }, { required: ['a'] }) },
+  { q: struct({ a: text }) },
+  move('spec.p', 'spec.q'),
+);
+const fillBack = reverse(fill('spec.p.a', 'x'));
 const digits = pair((a) => (/^\d+$/.test(a) ? a : a.no.such));
 
 // Golden files and another webhook need files and a server, and have tests of their own.
@@ -126,6 +132,13 @@ const cases: Record<Exclude<Law, 'golden' | 'webhook-differs'>, Case[]> = {
       'error invalid-output spec.a',
       { ...both({ a: text }), v1: struct({ a: text }, { required: ['a'] }) },
       appending(/reverse\(.*?\)\)/, "'x'"),
+    ],
+    [
+      'error invalid-output spec.p.a',
+      movedParent,
+      (help, { steps }) => ({
+        steps: [run(/(reverse\(.*?\)\)) as the first step/.exec(help)![1]!.replace('VALUE', "'x'")), ...steps],
+      }),
     ],
     [
       'error invalid-output spec.a',
@@ -323,6 +336,13 @@ const cases: Record<Exclude<Law, 'golden' | 'webhook-differs'>, Case[]> = {
     ],
   ],
   'idle-rule': [
+    [
+      'error idle-rule spec.p.a',
+      { ...movedParent, steps: [...movedParent.steps, fillBack] },
+      saying(/only step 1 \(move\) makes spec.p: .* put this step before it/, {
+        steps: [fillBack, ...movedParent.steps],
+      }),
+    ],
     [
       'error idle-rule spec.a',
       both({ a: { ...text, enum: ['x', 'y'] } }, mapValues('spec.a', { p: 'q' })),

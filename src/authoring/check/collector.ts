@@ -3,7 +3,7 @@ import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
 import { formatPath, isSelector, parsePath, selects, type PathPattern } from '../../json/path.js';
 import { equal, get, isList, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { stepOf } from '../../rules/compile.js';
-import { firstFew } from '../../text/wording.js';
+import { counted, firstFew } from '../../text/wording.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
 import { fieldNameOf } from '../values.js';
 import { quoted, spellSamples } from './advice.js';
@@ -74,7 +74,7 @@ export class FindingCollector {
   findUntested(focus: readonly PathPattern[]): Remark[] {
     const { from, direct } = this.route;
     if (this.converted < LEAST_CONVERTED) {
-      const message = `only ${this.converted} valid objects converted, too few to prove anything`;
+      const message = `only ${counted(this.converted, 'valid object')} converted, too few to prove anything`;
       const help = `raise --runs, or give samples for the ${from.name} fields that are hard to guess`;
       return [{ severity: 'error', code: 'untested', field: '', message, help }];
     }

@@ -89,8 +89,8 @@ function draftStruct(first: JSONSchemaProps, second: JSONSchemaProps, versions: 
     ...parents.flatMap(({ path, before, schema }) =>
       at(path, [...draftFreeForm(before, schema, versions), ...draftNullable(before, schema, versions)]),
     ),
-    ...draftParentGaps(first, second, [...forward, ...unions.flatMap(({ links }) => links)], versions[1]),
-    ...draftParentGaps(second, first, backward, versions[0]),
+    ...draftParentGaps(first, second, [...forward, ...unions.flatMap(({ links }) => links)], versions[1], 'forward'),
+    ...draftParentGaps(second, first, backward, versions[0], 'backward'),
   ];
 }
 

@@ -24,7 +24,9 @@ export function draftParentGaps(
   target: JSONSchemaProps,
   links: readonly Link[],
   version: string,
+  direction: 'forward' | 'backward',
 ): DraftStep[] {
+  const fill = direction === 'forward' ? 'fill' : 'fill inside reverse, before any move';
   const linksUnder = new Map<string, Link[]>();
   const parents = new Map<string, Path>();
   // A move deletes the parents that it empties.
@@ -57,7 +59,7 @@ export function draftParentGaps(
     return [
       ...lacking.map((name) => ({
         field: formatPath([...path, name]),
-        note: `only ${version} requires it. Use fill, or tolerate`,
+        note: `only ${version} requires it. Use ${fill}, or tolerate`,
       })),
       ...draftTighter(guaranteesOf(schemaAt(source, path), strict), strict, version).map((gap) => ({ ...gap, field })),
     ];

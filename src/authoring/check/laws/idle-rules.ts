@@ -1,7 +1,7 @@
 // Finds the rules that never did anything.
 import { formatPath, type PathPattern } from '../../../json/path.js';
 import type { EdgeRule } from '../../../rules/compile.js';
-import { shapeAt } from '../../../schema/places.js';
+import { inLine, shapeAt } from '../../../schema/places.js';
 import type { InstrumentedConversion, OrientedRule, Route } from '../../instrumented.js';
 import { isForward } from '../advice.js';
 import type { Remark } from '../finding.js';
@@ -27,7 +27,7 @@ export function findIdleRules(
       return [];
 
     const message = `${rule.step} ${rule.effect === 'runCode' ? 'was never called' : 'never changed anything'} going ${way}`;
-    const help = droppedInputHelp(oriented, route) ?? idleHelp(rule, route);
+    const help = droppedInputHelp(oriented, route) ?? missingParentHelp(oriented, route) ?? idleHelp(rule, route);
     return { severity: 'error', code: 'idle-rule', field: formatPath(rule.from ?? rule.to!), message, help, rule };
   });
 }
@@ -35,17 +35,33 @@ export function findIdleRules(
 /** For a rule that runs after one which drops its field, or a field that it reads. */
 function droppedInputHelp({ rule, here = [], reads }: OrientedRule, route: Route): string | undefined {
   const needed = new Set([here, ...reads.map(({ path }) => path)].map(formatPath));
-  const runsFirst = ({ order }: EdgeRule): boolean => {
-    const depth = order.findIndex((place, index) => place !== rule.order[index]);
-    return order[depth]! < rule.order[depth]! === isForward(route);
-  };
   const drop = route.direct!.rules.find(
     (other) =>
-      other.rule.effect === 'drop' && other.runs && needed.has(formatPath(other.here!)) && runsFirst(other.rule),
+      other.rule.effect === 'drop' &&
+      other.runs &&
+      needed.has(formatPath(other.here!)) &&
+      runsBefore(other.rule, rule, route),
   );
   return (
     drop && `${drop.rule.step} has already dropped ${formatPath(drop.here!)}: ${orderHelp(route, 'it', 'this step')}`
   );
+}
+
+/** For a rule that sets a field, and runs before the move that makes the field's parent. */
+function missingParentHelp({ rule, there }: OrientedRule, route: Route): string | undefined {
+  if ((rule.effect !== 'fill' && rule.effect !== 'compute') || !there) return undefined;
+  const parent = there.slice(0, -1);
+  if (shapeAt(route.from.shape, parent)) return undefined;
+  const move = route.direct!.rules.find(
+    (other) =>
+      other.rule.effect === 'move' && other.runs && inLine(other.there!, parent) && runsBefore(rule, other.rule, route),
+  );
+  return move && `only ${move.rule.step} makes ${formatPath(parent)}: ${orderHelp(route, 'this step', 'it')}`;
+}
+
+function runsBefore(first: EdgeRule, second: EdgeRule, route: Route): boolean {
+  const depth = first.order.findIndex((place, index) => place !== second.order[index]);
+  return first.order[depth]! < second.order[depth]! === isForward(route);
 }
 
 function idleHelp({ effect, table, conditions, directions }: EdgeRule, route: Route): string {

@@ -125,9 +125,13 @@ function invalidOutput(violation: Violation, route: Route, target: JsonObject): 
   const { path, message, rule } = violation;
   const field = fieldNameOf(path, to.shape);
   const fill = spell(route, 'fill', quoted(field), 'VALUE');
+  // It has to run last, since a move may be what makes its parent.
+  const placedFill = isForward(route)
+    ? `${fill} as the last step`
+    : `${spell(route, 'reverse', fill)} as the first step`;
   const cure =
     valueAt(target, path) === undefined && !rule
-      ? `give it a value, as with ${isForward(route) ? fill : spell(route, 'reverse', fill)}`
+      ? `give it a value, as with ${placedFill}`
       : `convert the value to one that ${to.name} allows`;
   const keyword = keywordOf(violation);
   const ruleName = rule && ownNameOf(rule, celRulesAt(to.shape, []));

@@ -22,7 +22,9 @@ export function observeRefusal(refusal: Refusal, route: Route, trial: Trial, isR
   const { code, message, path, step } = refusal;
   const [input, output] = isReturning ? [route.to, route.from] : [route.from, route.to];
   const field = fieldNameOf(path, code === 'wrong-type' ? output.shape : input.shape);
-  const cause = `${isReturning ? 'on the way back, ' : ''}${message}${step ? ` (${step})` : ''}`;
+  // The finding names the route already.
+  const culprit = step && step !== `${input.name} -> ${output.name}` ? ` (${step})` : '';
+  const cause = `${isReturning ? 'on the way back, ' : ''}${message}${culprit}`;
   const { law, help, helpIfReal } = lawBrokenBy(refusal, route, trial, field);
   // Messages may quote the value, so they cannot tell one fault from another.
   const key = `${law === 'fragment' ? 'refused' : law} ${field} ${code} ${step}`;
