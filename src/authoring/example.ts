@@ -16,7 +16,7 @@ import { withField } from './upgrade/fields/paths.js';
 const MAX_FIELDS = 24;
 const TRIES = 30;
 
-/** A valid object for which `isUsable` holds, with as many of `fields` as will go together. It has no status. */
+/** A valid object for which `isUsable` holds, with as many of `fields` as will go together. */
 export async function makeExample(
   compiled: CompiledConversion,
   version: VersionSchema,
@@ -26,7 +26,9 @@ export async function makeExample(
   const random = new SeededRandom(1);
   const samples = readSamples(compiled, random).get(version.name) ?? [];
   const wanted = fields
-    .filter((path) => path.length && path[0] !== 'status' && path[0] !== 'metadata' && shapeAt(version.shape, path))
+    .filter(
+      (path) => path.length && (path[0] !== 'metadata' || isLabelOrAnnotation(path)) && shapeAt(version.shape, path),
+    )
     .slice(0, MAX_FIELDS)
     .map((path) => toFirstLeaf(path, version));
   const keys = wanted.flatMap(selectingFieldsOf);
@@ -43,7 +45,7 @@ export async function makeExample(
   for (let tries = 0; tries < TRIES && (!best || scoreOf(best) < wanted.length); tries++) {
     // Some fields may exclude each other, or be hard to give a value that converts. So later tries ask for fewer.
     const made = maker.object([...wanted.filter(() => !random.chance(tries / TRIES)), ...keys.map(({ path }) => path)]);
-    const object = made && { ...withValueAt(made, ['status'], undefined), metadata: version.blank.metadata };
+    const object = made && withoutExtras(made, wanted, version);
     if (object && isGood(object) && (!best || scoreOf(object) > scoreOf(best))) best = object;
   }
   if (!best) return undefined;
@@ -62,7 +64,9 @@ export async function makeExample(
   const holds = (object: JsonObject): boolean => scoreOf(object) === score && isGood(object);
   let example = await shrink(best, holds, version.shape, isSampled);
   // With a value of its own in each field, a reader sees where it went, and two fields that are swapped show.
-  const leaves = fieldsOf(example).filter(([path]) => path.length > 1 && path[0] !== 'metadata' && !isSampled(path));
+  const leaves = fieldsOf(example).filter(
+    ([path]) => path.length > 1 && (path[0] !== 'metadata' || isLabelOrAnnotation(path)) && !isSampled(path),
+  );
   for (const [index, [path, value]] of leaves.entries()) {
     const candidates = tellingValues(path, value, index).map((each) => withValueAt(example, path, each));
     example = candidates.find(holds) ?? example;
@@ -70,10 +74,24 @@ export async function makeExample(
   return example;
 }
 
+function isLabelOrAnnotation(path: PathPattern | FieldPath): path is readonly string[] {
+  return path.length === 3 && path[0] === 'metadata' && path.every((step) => typeof step === 'string');
+}
+
+/** Of the metadata and the status, an example has only what is wanted. */
+function withoutExtras(made: JsonObject, wanted: readonly PathPattern[], { blank }: VersionSchema): JsonObject {
+  let object: JsonObject = { ...made, metadata: blank.metadata };
+  for (const path of wanted.filter(isLabelOrAnnotation)) {
+    const value = valueAt(made, path);
+    if (value !== undefined) object = withField(object, path, value);
+  }
+  return wanted.some(([top]) => top === 'status') ? object : withValueAt(object, ['status'], undefined);
+}
+
 function tellingValues(path: FieldPath, value: Json, index: number): Json[] {
   if (typeof value === 'number' || typeof value === 'bigint') return [index + 2];
   if (typeof value === 'boolean') return [true];
-  const name = path.findLast((step) => typeof step === 'string')!;
+  const name = path.findLast((step) => typeof step === 'string')!.replace(/.*\//, '');
   return typeof value === 'string'
     ? [`my-${name.replace(/(?<=[a-z])(?=[A-Z])/g, '-').toLowerCase()}`, `${index + 2}m0s`]
     : [];

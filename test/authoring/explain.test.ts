@@ -116,3 +116,33 @@ test.each([
 ])('explain %s is bad usage', async (args, words) => {
   expect(await explain(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(words) });
 });
+
+const guideOf = async (versions, steps: string) => {
+  const files = {
+    'crd.json': JSON.stringify(crdOf('Widget', versions)),
+    'crdshift.config.yaml': `crd: crd.json\nbetween: [{ from: v1, to: v2, steps: [${steps}] }]`,
+  };
+  return (await crdshift(['explain', '--from=v1', '--to=v2'], { cwd: folder(files) })).stdout;
+};
+
+test("a rule beside its field's move shares that row, and the example has an annotation that moves", async () => {
+  const guide = await guideOf(
+    { v1: { spec: struct({ a: text, c: text }) }, v2: { spec: struct({ b: text, d: text, tier: text }) } },
+    `move: [spec.a, spec.b], mapValues: [spec.b, { p: q }], mapValues: [spec.c, { r: s }], move: [spec.c, spec.d],
+      move: ['metadata.annotations["example.com/tier"]', spec.tier]`,
+  );
+  expect(guide.match(/^\| (?!-).*/gm)).toEqual([
+    '| v1 | v2 | Change |',
+    '| `metadata.annotations["example.com/tier"]` | `spec.tier` | Moved. |',
+    '| `spec.a` | `spec.b` | Renamed. `"p"` becomes `"q"`. |',
+    '| `spec.c` | `spec.d` | Renamed. `"r"` becomes `"s"`. |',
+  ]);
+  expect(guide).toMatch(/Before:.*example.com\/tier: my-tier.*After:.* tier: my-tier/s);
+});
+
+test('a guide has no example in which nothing changes', async () => {
+  const versions = { v1: { status: struct({ a: text }) }, v2: { status: struct({ b: text }) } };
+  const guide = await guideOf(versions, 'move: [status.a, status.b]');
+  expect(guide).toContain('| `status.a` | `status.b` | Renamed. |');
+  expect(guide).not.toContain('## Example');
+});

@@ -95,3 +95,35 @@ test.skipIf(!hasShared).each([
   const { code, stdout } = await crdshift(['check', '--golden', golden, '--runs=60'], { cwd });
   expect([code, stdout]).toEqual([0, expect.stringContaining(`and ${checked} golden files`)]);
 });
+
+test('a file in place of the folder is bad usage', async () => {
+  const dir = folder({ 'a.in.yaml': input, 'a.v2.out.yaml': input });
+  await expect(run(right, join(dir, 'a.in.yaml'))).rejects.toThrow('this is a file');
+});
+
+test('the case that init starts has the status fields that move', async () => {
+  const crd: any = crdOf(
+    'Widget',
+    { v1: { status: struct({ a: text, same: text }) }, v2: { status: struct({ x: text, same: text }) } },
+    { storage: 'v2' },
+  );
+  const files = await draftGoldenFolder([crd]);
+  expect(parseYaml(files.get('golden/widget.in.yaml')!)).toHaveProperty('status', { a: 'my-a' });
+});
+
+test('a difference in the remainder is shown decoded', async () => {
+  const dir = folder({ 'a.in.yaml': yaml('v2', { z: 'old' }) });
+  await run(right, dir, true);
+  const diffAfter = async (input: string, change = (output: string) => output) => {
+    const output = change(readFileSync(join(dir, 'a.v1.out.yaml'), 'utf8'));
+    const golden = folder({ 'a.in.yaml': input, 'a.v1.out.yaml': output });
+    const { findings } = await checkGolden((await prepareConversions(right)).compiled, golden, false);
+    return [...findings.values()].flat()[0]?.diff;
+  };
+  expect(await diffAfter(yaml('v2', { z: 'new' }))).toBe(
+    '- saved for v2: spec.z: "old"\n+ saved for v2: spec.z: "new"',
+  );
+  // The same value in another spelling is still a difference.
+  const respelled = await diffAfter(yaml('v2', { z: 'old' }), (output) => output.replace('"value":', '"value": '));
+  expect(respelled).toMatch(/^- metadata\.annotations/);
+});

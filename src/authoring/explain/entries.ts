@@ -13,16 +13,26 @@ const GROUPS: Partial<Record<string, string>> = {
 };
 
 /** For each version that the object holds values for: a heading, and a line for each value. */
-export function describeRemainder(object: JsonObject, annotations: RemainderAnnotations): string[] {
+export function savedValuesOf(
+  object: JsonObject,
+  annotations: RemainderAnnotations,
+): { heading: string; lines: string[] }[] {
   const { remainder } = annotations.take(mapOf(bodyOf(object), 'annotations'));
-  return [...remainder].flatMap(([group, texts]) => {
+  return [...remainder].map(([group, texts]) => {
     const [version, state = ''] = group.split('.');
     const lines = readEntries(texts).flatMap((entry) => describeEntry(entry, ''));
-    return [
-      `saved for ${version}${GROUPS[state] ?? ''}:`,
-      ...(lines.length ? lines : ['nothing that can be read']).map((line) => `  ${line}`),
-    ];
+    return {
+      heading: `saved for ${version}${GROUPS[state] ?? ''}:`,
+      lines: lines.length ? lines : ['nothing that can be read'],
+    };
   });
+}
+
+export function describeRemainder(object: JsonObject, annotations: RemainderAnnotations): string[] {
+  return savedValuesOf(object, annotations).flatMap(({ heading, lines }) => [
+    heading,
+    ...lines.map((line) => `  ${line}`),
+  ]);
 }
 
 function describeEntry(

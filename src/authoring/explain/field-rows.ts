@@ -44,8 +44,13 @@ export function fieldRowsOf(instrumented: InstrumentedConversion, route: Route, 
       const change = describeRule(rule, isForward);
       if (change === undefined) continue;
       const [here, there] = isForward ? [rule.from, rule.to] : [rule.to, rule.from];
-      const from = existing(here && followBack(here, hops.slice(0, index)), route.from);
-      const to = existing(there && followForward(there, hops.slice(index + 1)), route.to);
+      let from = existing(here && followBack(here, hops.slice(0, index)), route.from);
+      let to = existing(there && followForward(there, hops.slice(index + 1)), route.to);
+      // A rule that stands before or after its field's move knows only one of the two names.
+      if (rule.effect !== 'drop') {
+        from ??= existing(there && followBack(there, hops.slice(0, index + 1)), route.from);
+        to ??= existing(here && followForward(here, hops.slice(index)), route.to);
+      }
       const provisos = rule.conditions.map(({ text }) => ` Only when ${code(text)}.`).join('');
       add(from, to, provisos ? `${change || (rule.effect === 'drop' ? 'Left out.' : 'Moved.')}${provisos}` : change);
       if (rule.effect === 'runCode' && from) codeScopes.push(from);

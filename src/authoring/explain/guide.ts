@@ -142,14 +142,16 @@ async function exampleOf(
     const verdict = converter.convert(object);
     return verdict.problems.length ? undefined : verdict.object;
   };
-  const kept = rows.flatMap((row) => (row.from && row.to ? [row.from] : []));
+  // Users do not write the status.
+  const kept = rows.flatMap((row) => (row.from && row.to && row.from[0] !== 'status' ? [row.from] : []));
   const before = await makeExample(compiled, from, kept, (object) => convert(object) !== undefined);
-  if (!before) return [];
+  const after = before && convert(before);
+  if (!after || equal(before, { ...after, apiVersion: from.apiVersion })) return [];
   return [
     '## Example',
     'Before:',
     codeBlock('yaml', stringifyYaml(before)),
     'After:',
-    codeBlock('yaml', stringifyYaml(convert(before))),
+    codeBlock('yaml', stringifyYaml(after)),
   ];
 }

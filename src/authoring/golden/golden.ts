@@ -11,9 +11,9 @@ import { counted } from '../../text/wording.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import { locationOf } from '../annotations.js';
 import type { Finding } from '../check/finding.js';
-import { diffFields } from '../field-diff.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 import { ManifestConverter } from '../upgrade/converter.js';
+import { changesBetween } from './changes.js';
 import { readGoldenFolder, writeResults, type GoldenCase, type GoldenResult } from './folder.js';
 
 export interface GoldenSummary {
@@ -191,7 +191,11 @@ class GoldenRun {
       };
     }
     const changed = expected
-      .map(({ object, path }, index) => ({ path, index, changes: diffFields(object, objects[index]) }))
+      .map(({ object, path, compiled }, index) => ({
+        path,
+        index,
+        changes: changesBetween(object, objects[index]!, compiled.annotations),
+      }))
       .filter(({ changes }) => changes.length);
     const [first] = changed;
     if (!first) return undefined;

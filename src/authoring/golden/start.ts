@@ -28,9 +28,12 @@ export async function draftGoldenFolder(crds: readonly Crd[]): Promise<Map<strin
       .flatMap((route) => {
         const isGone = (path: PathPattern): boolean => shapeAt(route.to.shape, path) === undefined;
         // A field that the other version lacks says more than one with a new limit.
-        return focusOf(route).sort((a, b) => Number(isGone(b)) - Number(isGone(a)));
+        return focusOf(route)
+          .filter((path) => path[0] !== 'status' || isGone(path))
+          .sort((a, b) => Number(isGone(b)) - Number(isGone(a)));
       });
-    const example = (await makeExample(compiled, from, fields)) ?? from.blank;
+    const statusLast = fields.toSorted((a, b) => Number(a[0] === 'status') - Number(b[0] === 'status'));
+    const example = (await makeExample(compiled, from, statusLast)) ?? from.blank;
     const isShared = crds.some((other) => other !== crd && other.spec.names.kind === crd.spec.names.kind);
     const stem = isShared ? crd.metadata.name : crd.spec.names.kind.toLowerCase();
     files.set(`golden/${stem}.in.yaml`, HEADER + stringifyYaml(example));
