@@ -1,4 +1,5 @@
-import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkLaws, loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
@@ -13,7 +14,7 @@ import { SCALE, SEED } from '../support/property.js';
 import { Random } from '../support/random.js';
 import { crdOf, flag, free, integer, listMap, listOf, mapOf, setOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder } from '../support/server.js';
-import { hasShared } from '../support/shared.js';
+import { fromRoot, hasShared } from '../support/shared.js';
 
 function inYaml(crd) {
   const { files, gaps } = draftYamlProject([crd], 'crd.json', '.');
@@ -323,4 +324,16 @@ describe.skipIf(!hasShared)('the corpus', () => {
       'admissionChecks admissionChecksStrategy.admissionChecks',
     ]);
   });
+});
+
+test("the project's test holds it to its golden files, once they have results", async () => {
+  const spec = struct({ a: text });
+  const cwd = folder({ 'crd.json': JSON.stringify(crdOf('Widget', { v1: { spec }, v2: { spec } })) });
+  await crdshift(['init', 'crd.json'], { cwd });
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(fromRoot('.'), join(cwd, 'node_modules/crdshift'));
+  const runTest = () => spawnSync(process.execPath, ['conversion.test.js'], { cwd, encoding: 'utf8' });
+  expect(runTest().status).toBe(0);
+  writeFileSync(join(cwd, 'golden/widget.v1.out.yaml'), '');
+  expect(runTest()).toMatchObject({ status: 1, stdout: expect.stringContaining('error[golden]') });
 });

@@ -180,16 +180,17 @@ export async function writeProject({ files }: Project, dir: string): Promise<voi
   }
 }
 
-const TEST = `import { test } from 'node:test';
+const TEST = `import { readdirSync } from 'node:fs';
+import { test } from 'node:test';
 import { assertLaws, loadConfig } from 'crdshift/testing';
 
 const conversions = await loadConfig();
 
-test('generated objects convert, and lose nothing', () => assertLaws(conversions));
+// The laws cannot tell whether a rule means the right thing, and golden files can. They count from the first
+// \`npx crdshift check --golden golden --update\` on.
+const hasResults = readdirSync('golden', { recursive: true }).some((name) => name.endsWith('.out.yaml'));
 
-// The laws cannot tell whether a rule means the right thing. For that, add cases of your own:
-//   const converter = await createConverter(conversions); // from 'crdshift'
-//   assert.deepEqual(converter.convert(oldObject, 'v2').spec, newSpec);
+test('objects convert, and lose nothing', () => assertLaws(conversions, hasResults ? { golden: 'golden' } : {}));
 `;
 
 const DOCKERFILE = `# No crdshift image is published. Build one first, in a checkout of crdshift: docker build -t crdshift .
