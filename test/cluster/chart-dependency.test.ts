@@ -7,7 +7,7 @@ import { parseYamlDocuments } from '../../src/yaml/text.js';
 import { CHART, hasHelm } from '../chart/support.js';
 import { crdshift, folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
-import { useWorkloads } from './chart-support.js';
+import { NO_VALIDATION, useWorkloads } from './chart-support.js';
 import { runHook, runPod } from './stand-in.js';
 import { freePort, hasCluster, RELEASE, until, useCluster } from './support.js';
 import { startTraffic } from './traffic.js';
@@ -34,7 +34,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
 
   const helm = (...args: any[]) => cluster.helm('--namespace=hooks', ...args);
   const release = (name: string, chart: string, values: object, ...flags: string[]) =>
-    helm('upgrade', '--install', name, chart, '--values=-', ...flags, { input: JSON.stringify(values) });
+    helm('upgrade', '--install', name, chart, NO_VALIDATION, '--values=-', ...flags, { input: JSON.stringify(values) });
   const succeeded = { code: 0 };
   const valuesFor = (group: string) => ({
     crds: [`widgets.${group}`],
@@ -203,7 +203,8 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
     });
 
     it('undoes a take-over that the apiserver cannot reach, and lets it stand once it can', async () => {
-      const before = (await get(crdPath(crd))).spec.conversion.webhook.clientConfig.service;
+      const { metadata, spec } = await get(crdPath(crd));
+      const before = spec.conversion.webhook.clientConfig.service;
       const heir = workload('hooks', 'heir');
       const takeOver = () => release('heir', CHART, { ...withGuard(group), takeOver: true });
       const attempt = runHook(cluster, 'hooks', 'heir-take-over', takeOver);
@@ -226,22 +227,39 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, among others', () => {
       });
       await first.stop();
       await expectToConvert(group, 'after-taking');
-      expect(Object.keys((await get(crdPath(crd))).metadata.annotations)).toEqual(['crdshift.io/configs']);
+      // The hook leaves no annotation, and giving the CRD back does not count as undoing the stanza.
+      expect((await get(crdPath(crd))).metadata.annotations).toEqual({
+        ...metadata.annotations,
+        'crdshift.io/configs': expect.any(String),
+      });
     });
 
-    it.skipIf(RELEASE < 30)("fails the test if the apiserver cannot reach the guard's port (from 1.30)", async () => {
-      const flags = [
+    const hook = (check: string) =>
+      crdshift([
+        'hook',
+        check,
         `--crds=${crd}`,
         `--service=hooks/heir:${port}`,
         '--timeout=0s',
         `--kubeconfig=${cluster.kubeconfig}`,
-      ];
+      ]);
+
+    it.skipIf(RELEASE < 30)("fails the test if the apiserver cannot reach the guard's port (from 1.30)", async () => {
       const blocked = `--set=guard.port=${await freePort()}`;
       expect(await release('heir', CHART, withGuard(group), blocked)).toMatchObject(succeeded);
       await helm('uninstall', 'widgets');
-      await until(async () =>
-        (await crdshift(['hook', 'test', ...flags])).stderr.includes(`failed calling webhook "strict.${crd}"`),
-      );
+      await until(async () => (await hook('test')).stderr.includes(`failed calling webhook "strict.${crd}"`));
+    });
+
+    it.skipIf(RELEASE < 30)('does not leave the CRD with a former webhook that has gone (from 1.30)', async () => {
+      const converter = async () => (await get(crdPath(crd))).spec.conversion.webhook.clientConfig.service.name;
+      await cluster.request('PATCH', crdPath(crd), { spec: { conversion: stanza('widgets') } });
+      await until(async () => (await converter()) === 'heir');
+
+      const { code, stderr } = await hook('take-over');
+      expect([code, await converter()]).toEqual([1, 'heir']);
+      expect(stderr).toMatch(/failed calling webhook "strict.*It stands.*service "widgets" not found/);
+      await until(async () => (await get(`${widgetsPath(group, 'v2')}/a`)).spec);
     });
   });
 });

@@ -3,6 +3,9 @@ import { afterAll } from 'vitest';
 import { runPod, runService, type Pod } from './stand-in.js';
 import type { Cluster } from './support.js';
 
+/** Loading the apiserver's OpenAPI is most of what a run of Helm costs. chart-objects.test.ts validates the objects. */
+export const NO_VALIDATION = '--disable-openapi-validation';
+
 /** Stands in for the kubelet and kube-proxy, for Deployments that have a Service of the same name. */
 export function useWorkloads(cluster: Cluster) {
   const started: Pod[] = [];

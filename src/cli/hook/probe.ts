@@ -7,7 +7,7 @@ import type { JsonObject } from '../../json/value.js';
 import type { KubeClient } from '../../kube/client.js';
 import { ApiError, hasStatus } from '../../kube/status.js';
 import { apiVersionOf, pathOf } from '../../lifecycle/job/crd.js';
-import { isWebhookDown } from '../../lifecycle/job/outage.js';
+import { isOutage, isWebhookDown } from '../../lifecycle/job/outage.js';
 import { servedOf, storageOf } from '../../lifecycle/job/versions.js';
 import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { compileSchema } from '../../schema/compile.js';
@@ -26,6 +26,8 @@ export interface Outcome {
   /** `untried` means that no object got as far as the webhook. */
   readonly result: 'passed' | 'failed' | 'untried';
   readonly text: string;
+  /** Set on a failure of the guard, which is called only after no conversion has failed. */
+  readonly isOfGuard?: boolean;
 }
 
 interface ObjectName {
@@ -45,8 +47,8 @@ export async function probeAll(
 ): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   for (const crd of realCrdsOf(held)) {
-    for (const { result, text } of await new Probe(client, crd, namespace).run(hasGuard)) {
-      outcomes.push({ result, text: held.generated ? `${crd.spec.names.kind}: ${text}` : text });
+    for (const outcome of await new Probe(client, crd, namespace).run(hasGuard)) {
+      outcomes.push(held.generated ? { ...outcome, text: `${crd.spec.names.kind}: ${outcome.text}` } : outcome);
     }
   }
   return outcomes;
@@ -66,6 +68,7 @@ class Probe {
   /** Stops at the first failure. Throws for a fault that is not the webhook's, such as a missing permission. */
   async run(hasGuard: boolean): Promise<Outcome[]> {
     const outcomes: Outcome[] = [];
+    let isOfGuard = false;
     try {
       const versions = servedOf(this.#crd).filter((version) => version !== storageOf(this.#crd));
       const existing = versions.length > 0 ? await this.#findObject() : undefined;
@@ -73,10 +76,11 @@ class Probe {
         outcomes.push(await (existing ? this.#convertExisting(existing, version) : this.#convertMadeUp(version)));
       }
       if (versions.length === 0) outcomes.push({ result: 'passed', text: 'only the stored version is served' });
+      isOfGuard = true;
       if (hasGuard && servedOf(this.#crd).length > 0) outcomes.push(await this.#callGuard());
     } catch (error) {
       if (!(error instanceof WebhookFault)) throw error;
-      outcomes.push({ result: 'failed', text: error.message });
+      outcomes.push({ result: 'failed', text: error.message, isOfGuard });
     }
     return outcomes;
   }
@@ -165,8 +169,8 @@ class Probe {
           `a dry run got no answer in ${timeout / 1000} s, as when a firewall drops the apiserver's calls`,
         );
       }
-      const isUnknownResource = hasStatus(error, 404) && !error.status.details?.name;
-      if (error instanceof ApiError && error.code !== 'missing-permission' && !isUnknownResource) return error;
+      // An apiserver that is busy or starting never got as far as the webhook, so its refusal must not pass for an answer.
+      if (error instanceof ApiError && (isConversionFailure(error) || !isOutage(error))) return error;
       throw error;
     }
   }
