@@ -181,6 +181,15 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect([container.image, find('Pod').spec.containers[0].image]).toEqual([`${name}:a`, `${name}:a`]);
   });
 
+  it('adds global.imagePullSecrets to its own, in every pod', () => {
+    const { pod, find } = render({
+      imagePullSecrets: [{ name: 'b' }, { name: 'c' }],
+      global: { imagePullSecrets: ['a', { name: 'b' }] },
+    });
+    const secrets = [{ name: 'a' }, { name: 'b' }, { name: 'c' }];
+    expect([pod.spec.imagePullSecrets, find('Pod').spec.imagePullSecrets]).toEqual([secrets, secrets]);
+  });
+
   it("has the release's name nowhere under fullnameOverride", () => {
     const on = { enabled: true };
     const parts = { tls: { source: 'cert-manager' }, alerts: on, serviceMonitor: on };

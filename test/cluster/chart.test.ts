@@ -7,6 +7,7 @@ import { readCertificates } from '../../src/pki/inspect.js';
 import { CHART, hasHelm } from '../chart/support.js';
 import { parseYaml } from '../../src/yaml/text.js';
 import { crdshift, folder } from '../support/server.js';
+import { NO_VALIDATION } from './chart-support.js';
 import { runHook, runPod, runService, type Pod } from './stand-in.js';
 import { freePort, hasCluster, RELEASE, until, useCluster } from './support.js';
 import { startTraffic } from './traffic.js';
@@ -62,7 +63,9 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
       guard: { port: guardPort },
       drainSeconds: 2,
     };
-    return helm(verb, 'widgets', CHART, '--create-namespace', '--values=-', { input: JSON.stringify(values) });
+    return helm(verb, 'widgets', CHART, NO_VALIDATION, '--create-namespace', '--values=-', {
+      input: JSON.stringify(values),
+    });
   }
   async function install() {
     const notes = await release('install', widgetConfig(group));
@@ -133,7 +136,14 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
   });
 
   it('says in its notes what is unprotected without the guard', async () => {
-    const notes = await helm('install', 'other', CHART, '--dry-run=server', `--set=crds={${crd}},guard.enabled=false`);
+    const notes = await helm(
+      'install',
+      'other',
+      CHART,
+      NO_VALIDATION,
+      '--dry-run=server',
+      `--set=crds={${crd}},guard.enabled=false`,
+    );
     expect(notes).toMatch(RELEASE < 30 ? /WARNING: the guard needs Kubernetes 1.30/ : /WARNING: the guard is off/);
     expect(notes).toContain('erase the fields that their version lacks');
   });
@@ -152,6 +162,20 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     expect(Object.keys((await get(`${leases}/widgets-replicas`)).metadata.annotations)).toHaveLength(2);
   });
 
+  it.skipIf(RELEASE < 30)('lets its hooks write custom resources only in dry runs (from 1.30)', async () => {
+    const as = { 'impersonate-user': 'system:serviceaccount:hooks:widgets-hooks' };
+    const refusal = { code: 403, text: expect.stringContaining('only dry runs') };
+    for (const version of ['v1', 'v2']) {
+      for (const [method, path, body] of [
+        ['POST', widgetsPath(group, version), widget(group, version, 'by-hook')],
+        ['PATCH', `${widgetsPath(group, version)}/kept`, { metadata: { labels: { a: 'b' } } }],
+      ] as const) {
+        expect(await cluster.request(method, path, body, undefined, as)).toMatchObject(refusal);
+        expect((await cluster.request(method, `${path}?dryRun=All`, body, undefined, as)).code).toBeLessThan(300);
+      }
+    }
+  });
+
   it('refuses an upgrade to another port, over which old and new pods would fight', async () => {
     await expect(release('upgrade', widgetConfig(group), { port: 1 })).rejects.toThrow(
       `cannot change from ${service.port}`,
@@ -165,7 +189,7 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
       widgetCrd('taken.io', ['v1'], pointingAt({ service: { ...service, namespace: 'other' } })),
     );
     await upgrade(crd, 'widgets.absent.io', 'widgets.detached.io', 'widgets.taken.io');
-    await expect(upgrade('widgets.absent.io')).rejects.toThrow(`crds cannot drop ${crd}`);
+    await expect(upgrade('widgets.absent.io')).rejects.toThrow(`cannot drop ${crd}`);
     await upgrade(crd);
   });
 

@@ -101,7 +101,15 @@ serviceAccountName: {{ include "crdshift.fullname" . | quote }}
 {{/* What all pods share, whatever their ServiceAccount. */}}
 {{- define "crdshift.podSettings" -}}
 securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
-{{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+{{- /* Parents give global.imagePullSecrets as names, or as a pod does. */}}
+{{- $pullSecrets := list }}
+{{- range concat (dig "imagePullSecrets" list (.Values.global | default dict) | default list) (.Values.imagePullSecrets | default list) }}
+{{- $pullSecrets = append $pullSecrets (ternary (dict "name" .) . (kindIs "string" .)) }}
+{{- end }}
+{{- with $pullSecrets }}
+imagePullSecrets: {{- uniq . | toYaml | nindent 2 }}
+{{- end }}
+{{- range $key := list "priorityClassName" "nodeSelector" "tolerations" }}
 {{- with get $.Values $key }}
 {{ $key }}: {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -74,7 +74,7 @@ rules:
   {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.crds "verbs" $verbs) | indent 2 }}
   {{- include "crdshift.definitionRule" (dict "on" "xrds" "names" $names.xrds "verbs" $verbs) | indent 2 }}
   {{- include "crdshift.definitionRule" (dict "on" "crds" "names" $names.generated "verbs" "get") | indent 2 }}
-  # A dry run needs the same right as the write.
+  # A dry run needs the same right as the write. hooks-policy.yaml refuses the write.
   {{- range $names.all }}
   - apiGroups: [{{ (splitn "." 2 .)._1 | quote }}]
     resources: [{{ (splitn "." 2 .)._0 | quote }}]
