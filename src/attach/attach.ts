@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { realCrdsOf, type HeldCrd } from '../crossplane/xrd.js';
-import { CrdshiftError } from '../errors.js';
+import type { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
-import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
+import { DETACHED_ANNOTATION } from '../kube/names.js';
 import { isUndone } from '../kube/take-over.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
@@ -18,6 +18,7 @@ import { InstalledGuard } from './guard/installed.js';
 import { RegisteredGuard } from './guard/registered.js';
 import type { AttachHost } from './host.js';
 import { readIdentity, type TlsIdentity, type Lifetimes } from './identity.js';
+import { Propagation } from './propagation.js';
 import type { ReplicaView } from './refill.js';
 import { Rollout, type RunningConfig } from './rollout.js';
 import { Rotation } from './rotation.js';
@@ -28,6 +29,7 @@ import {
   isGuardedBy,
   namesTarget,
   ownershipConflict,
+  staysDetached,
   type CrdChange,
   type Target,
 } from './target.js';
@@ -66,8 +68,6 @@ const TICK = 250;
 const IDLE_PASS = 1000;
 /** How long a ready pod may take to be reachable through its Service. */
 const HANDOVER = 10_000;
-/** How long Crossplane may take to copy a stanza before that is reported. */
-const CROSSPLANE_PATIENCE = 10_000;
 
 /** Keeps the CRDs pointing at this server. Only an unusable kubeconfig throws: other faults are logged and retried. */
 export async function attach(options: AttachSettings, host: AttachHost): Promise<Attachment> {
@@ -83,7 +83,10 @@ class Attacher implements Attachment {
   readonly #rotation: Rotation;
   #rollout: Rollout;
   readonly #writer: CrdWriter;
+  readonly #propagation: Propagation;
   readonly #guard: GuardKeeper | undefined;
+  /** The guard reads this in every pass, so it follows a reloaded config. */
+  readonly #stashKeys = new Map<string, string | undefined>();
   readonly #stopping = new AbortController();
   readonly #tasks: Promise<void>[] = [];
   /** By name. A key is missing until its watch has answered, and its value is undefined if the CRD does not exist. */
@@ -96,8 +99,6 @@ class Attacher implements Attachment {
   readonly #registered = new Set<string>();
   /** By CRD, why the config is held back. Reasons are kept when a CRD is deleted, since it may be recreated. */
   readonly #holdBackReasons = new Map<string, readonly CrdshiftError[]>();
-  /** By XRD, since when its stanza has waited for Crossplane to copy it. */
-  readonly #awaitedSince = new Map<string, number>();
   /** True once the config has a CRD to serve and was not held back. It is never held back after that. */
   #isAdmitted = false;
   #readySince = Infinity;
@@ -111,6 +112,7 @@ class Attacher implements Attachment {
     this.#rotation = new Rotation(lifetimes, ({ pair, authorities }) => host.useKeyPair(pair, authorities));
     this.#rollout = new Rollout(client, config, crds, target, host.log);
     this.#writer = new CrdWriter(client, target, host);
+    this.#propagation = new Propagation(target, this.#report.bind(this));
     // Every watch listens to this signal, and Node warns of more than ten listeners.
     setMaxListeners(0, this.#stopping.signal);
     this.#source = openSource(certificate, {
@@ -120,8 +122,10 @@ class Attacher implements Attachment {
       lifetimes,
       follow: this.#follow.bind(this),
     });
+    this.#noteStashKeys(config);
     this.#guard = guardKeeperFor(options, {
       client,
+      stashKeys: this.#stashKeys,
       rotation: this.#rotation,
       log: host.log,
       signal: this.#stopping.signal,
@@ -140,6 +144,7 @@ class Attacher implements Attachment {
   }
 
   async useConfig(config: RunningConfig): Promise<void> {
+    this.#noteStashKeys(config);
     const previous = this.#rollout;
     this.#rollout = new Rollout(this.#client, config, this.#options.crds, this.#options.target, this.#host.log);
     for (const crd of this.#crds.values()) if (crd) this.#rollout.see(crd);
@@ -199,7 +204,7 @@ class Attacher implements Attachment {
     if (namesTarget(crd, target)) this.#wereOurs.add(name);
     for (const { metadata } of realCrdsOf(crd)) this.#host.setGuarded(metadata.name, isGuardedBy(crd, target));
     this.#rotation.noteBundles(before ? [caBundleOf(before)] : [], [caBundleOf(crd)]);
-    if (isMarkedDetached(crd) && !(before && isMarkedDetached(before))) {
+    if (this.#staysDetached(crd) && !(before && this.#staysDetached(before))) {
       this.#host.log.warn({ crd: name }, `leaving the CRD alone while it has the annotation ${DETACHED_ANNOTATION}`);
     }
   }
@@ -239,7 +244,7 @@ class Attacher implements Attachment {
 
     // Only CRDs that we attach can hold a config back. The others get no record, so every restart would look new.
     const toAttach = existing.filter(
-      (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !isMarkedDetached(crd)),
+      (crd) => this.#isOurs(crd) || (takeOver.includes(crd.metadata.name) && !this.#staysDetached(crd)),
     );
     for (const crd of existing) {
       this.#holdBackReasons.set(crd.metadata.name, toAttach.includes(crd) ? this.#rollout.reasonsToHoldBack(crd) : []);
@@ -257,8 +262,16 @@ class Attacher implements Attachment {
     return false;
   }
 
+  #noteStashKeys({ conversions }: RunningConfig): void {
+    for (const name of this.#options.crds) this.#stashKeys.set(name, conversions.get(name)?.options.adopt?.annotation);
+  }
+
+  #staysDetached(crd: Crd): boolean {
+    return staysDetached(crd, this.#options.target);
+  }
+
   #isOurs(crd: Crd): boolean {
-    return !isMarkedDetached(crd) && this.#conflictOver(crd) === undefined;
+    return !this.#staysDetached(crd) && this.#conflictOver(crd) === undefined;
   }
 
   #conflictOver(crd: Crd): CrdshiftError | undefined {
@@ -268,7 +281,7 @@ class Attacher implements Attachment {
   async #reconcile(crd: Crd): Promise<void> {
     const { target, takeOver } = this.#options;
     const { name } = crd.metadata;
-    if (isMarkedDetached(crd)) return;
+    if (this.#staysDetached(crd)) return;
     const conflict = this.#conflictOver(crd);
     if (conflict && (!takeOver.includes(name) || isUndone(crd))) throw conflict;
     // The other webhook goes on converting until this one can be reached.
@@ -303,29 +316,13 @@ class Attacher implements Attachment {
 
     const isTrusted =
       crds.every((name) => this.#crds.has(name)) &&
-      ours.every((crd) => this.#isReachedBy(newest, crd)) &&
+      ours.every((crd) => this.#propagation.isComplete(crd, newest.authorities)) &&
       guard.every((trust) => trust === 'trusted' || (trust === 'unwritable' && !this.#isReady));
     this.#rotation.present({ isTrusted, isReady: this.#isReady });
     if (!this.#isReady && this.#rotation.isSettled) {
       this.#readySince = performance.now();
       this.#host.markReady();
     }
-  }
-
-  /** Whether the apiserver would accept this certificate. It reads the CRDs, and never their XRD. */
-  #isReachedBy({ authorities }: TlsIdentity, held: HeldCrd): boolean {
-    const trusts = (crd: Crd | undefined): boolean =>
-      crd !== undefined && isAttached(crd, this.#options.target, authorities);
-    const { name } = held.metadata;
-    if (!trusts(held)) return false;
-    if (held.generated?.every(trusts) ?? true) {
-      this.#awaitedSince.delete(name);
-      return true;
-    }
-    const since = this.#awaitedSince.get(name) ?? performance.now();
-    this.#awaitedSince.set(name, since);
-    if (performance.now() - since > CROSSPLANE_PATIENCE) this.#report(notCopied(name));
-    return false;
   }
 
   #report(error: unknown): void {
@@ -339,17 +336,6 @@ function guardKeeperFor(settings: AttachSettings, context: GuardContext): GuardK
   const { target, crds, guard, guardName } = settings;
   if (!target.service) return new RegisteredGuard(target.url, crds, guard, context);
   return guard ? new InstalledGuard(target.service, context, guardName) : undefined;
-}
-
-function notCopied(name: string): CrdshiftError {
-  return new CrdshiftError(
-    'attach-refused',
-    "Crossplane has not copied the XRD's stanza to the CRDs that it generates",
-    {
-      where: name,
-      help: `check that Crossplane runs, and read the events in \`kubectl describe xrd ${name}\``,
-    },
-  );
 }
 
 /** The CRD's spec without `conversion`, so that a new caBundle does not count as a change of schemas. */

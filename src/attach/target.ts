@@ -1,9 +1,10 @@
 import type { X509Certificate } from 'node:crypto';
 import { controllerOf, isXrd } from '../crossplane/xrd.js';
 import { CrdshiftError } from '../errors.js';
-import { isMarkedDetached } from '../kube/names.js';
+import { DETACHED_ANNOTATION, isMarkedDetached } from '../kube/names.js';
 import { TAKEN_FROM_ANNOTATION, GIVEN_BACK_ANNOTATION, type TakenFrom } from '../kube/take-over.js';
 import type { Crd } from '../schema/crd.js';
+import { findSchemaDifference } from '../schema/version-difference.js';
 import { caBundleOf, trustsAll } from './ca-bundle.js';
 
 export interface ServiceTarget {
@@ -82,9 +83,24 @@ export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = f
   return refusal(`the CRD is controlled by ${owner}, which may undo the stanza`, `have ${owner} name this webhook`);
 }
 
+/** Comparing the schemas of a large CRD takes too long for every pass. */
+const needsWebhook = new WeakMap<Crd, boolean>();
+
+/**
+ * Whether the mark that `detach` set still holds. It does not once the CRD has versions with different fields again,
+ * and nothing converts it or is about to: its strategy is None, or a manifest has named this webhook with no caBundle.
+ */
+export function staysDetached(crd: Crd, target: Target): boolean {
+  if (!isMarkedDetached(crd)) return false;
+  const isConverted = crd.spec.conversion?.strategy === 'Webhook' && (!namesTarget(crd, target) || caBundleOf(crd));
+  if (isConverted || ownershipConflict(crd, target)) return true;
+  if (!needsWebhook.has(crd)) needsWebhook.set(crd, findSchemaDifference(crd) !== undefined);
+  return !needsWebhook.get(crd);
+}
+
 /** Whether this webhook judges writes to the CRD's objects: it converts them, or is about to. */
 export function isGuardedBy(crd: Crd, target: Target): boolean {
-  return !isMarkedDetached(crd) && (namesTarget(crd, target) || ownershipConflict(crd, target) === undefined);
+  return !staysDetached(crd, target) && (namesTarget(crd, target) || ownershipConflict(crd, target) === undefined);
 }
 
 /** What to write to a CRD. */
@@ -102,7 +118,10 @@ export function patchFor(crd: Crd, target: Target, { caBundle, annotations }: Cr
   const noInjection = target.withInjector ? {} : Object.fromEntries(INJECTION_ANNOTATIONS.map((key) => [key, null]));
   const takeOver = service && ownershipConflict(crd, target) && { [TAKEN_FROM_ANNOTATION]: describeBefore(crd) };
   return {
-    metadata: { resourceVersion, annotations: { ...noInjection, ...takeOver, ...annotations } },
+    metadata: {
+      resourceVersion,
+      annotations: { [DETACHED_ANNOTATION]: null, ...noInjection, ...takeOver, ...annotations },
+    },
     spec: {
       conversion: {
         strategy: 'Webhook',

@@ -1,6 +1,6 @@
-import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, type CrossplaneField } from '../crossplane/fields.js';
+import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, withoutFields, type CrossplaneField } from '../crossplane/fields.js';
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
-import { packable, PACKING_LIMIT } from '../remainder/packing.js';
+import { isPacked, packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
 import { compileSteps } from '../rules/compile.js';
 import { Refusal } from '../refusal.js';
@@ -10,8 +10,10 @@ import { shapesOf, type Shape } from '../schema/shape.js';
 import type { JsonObject } from '../json/value.js';
 import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
 import type { Hop } from '../steps/hop.js';
+import { adoptStash } from './adopt.js';
 import { findBrokenConstraints, type BrokenConstraint } from './constraints.js';
 import type { Conversion } from './define.js';
+import { versionNameOf } from './error.js';
 import { takeHop, type HopResult } from './hop.js';
 import { planRoutes, type Routes } from './routes.js';
 
@@ -41,9 +43,9 @@ export class CompiledConversion {
   /** The same without Crossplane's own fields, as the steps see them. */
   readonly authoredShapes: ReadonlyMap<string, Shape>;
   readonly annotations: RemainderAnnotations;
+  readonly isLive: boolean;
   readonly #crossplaneFields: readonly CrossplaneField[];
   readonly #routes: Routes;
-  readonly #live: boolean;
 
   constructor(conversion: Conversion, crd: Crd, { live = false, compile = compileSteps }: CompileOptions = {}) {
     this.conversion = conversion;
@@ -53,7 +55,12 @@ export class CompiledConversion {
     this.authoredShapes = this.#crossplaneFields.length > 0 ? shapesOf(authoredPartOf(crd)) : this.shapes;
     this.annotations = RemainderAnnotations.of(crd);
     this.#routes = planRoutes(conversion.edges, crd.spec.group, this.authoredShapes, compile);
-    this.#live = live;
+    this.isLive = live;
+  }
+
+  /** The same conversion for a CRD that lacks Crossplane's own fields, so that no made-up object has them. */
+  authoredPart(): CompiledConversion {
+    return this.#crossplaneFields.length > 0 ? new CompiledConversion(this.conversion, authoredPartOf(this.crd)) : this;
   }
 
   /** Whether the CRD or an edge names this version. */
@@ -77,15 +84,15 @@ export class CompiledConversion {
     const route = this.routeOf(from, to);
     if (!route) throw this.#noRoute(from, to);
     if (route.length === 0) return { compiled: this, object, hopResults: [], broken: [], remainderBytes: 0 };
-    const { enforce, remainder: keepsRemainder = true } = this.conversion.options;
+    const { adopt, enforce, remainder: keepsRemainder = true } = this.conversion.options;
 
     // Steps never see the remainder, nor Crossplane's own fields.
-    let body = withFieldsOf({}, bodyOf(object), this.#crossplaneFields);
+    let body = withoutFields(bodyOf(adopt ? this.adoptStash(object) : object), this.#crossplaneFields);
     const { own, remainder } = keepsRemainder ? this.annotations.take(mapOf(body, 'annotations')) : {};
     if (own) body = withAnnotations(body, own);
 
     const hopResults: HopResult[] = [];
-    const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.#live };
+    const context = { identity: identityOf(object), earlier: hopResults, remainder, live: this.isLive };
     for (const hop of route) {
       const result = takeHop(hop, body, context);
       hopResults.push(result);
@@ -102,6 +109,18 @@ export class CompiledConversion {
     return { compiled: this, object: converted, hopResults, broken, remainderBytes };
   }
 
+  /** The object with entries in place of the annotation that `adopt` names. */
+  adoptStash(object: JsonObject): JsonObject {
+    return adoptStash(this, object, (source, version) => {
+      try {
+        return this.convert(source, versionNameOf(source), version).object;
+      } catch (error) {
+        if (error instanceof Refusal) return undefined;
+        throw error;
+      }
+    });
+  }
+
   #withRemainder(
     own: JsonObject,
     remainder: Remainder | undefined,
@@ -110,13 +129,12 @@ export class CompiledConversion {
     if (!remainder || [...remainder.values()].every((texts) => texts.size === 0))
       return { annotations: own, remainderBytes: 0 };
     const room = MAX_ANNOTATION_BYTES - annotationBytes(own);
-    const entries = this.annotations.write(remainder, room);
-    const remainderBytes = annotationBytes(entries);
-    if (remainderBytes <= room) return { annotations: { ...own, ...entries }, remainderBytes };
+    const { stored, bytes: remainderBytes } = this.annotations.fit(remainder, room);
+    if (remainderBytes <= room) return { annotations: this.annotations.writeFitted(own, stored), remainderBytes };
 
     const known = new Map([...remainder].filter(([group]) => this.knows(versionOfGroup(group))));
     const largest = largestFields(known).join(', ');
-    const sizes = [...remainder.values()].every(packable)
+    const sizes = [...stored.values()].every((texts) => isPacked(texts) || packable(texts))
       ? `takes ${remainderBytes} bytes even when packed, and the annotations have room for ${Math.max(room, 0)}`
       : `is over the ${PACKING_LIMIT} that can be packed`;
     throw new Refusal(

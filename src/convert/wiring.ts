@@ -9,6 +9,8 @@ import { reachableFrom } from './routes.js';
 
 const VERSION_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
+const ANNOTATION_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+
 const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknown) => boolean]>([
   ['name', ['the name of a CRD', (value) => typeof value === 'string' && value !== '']],
   ['crd', ['a file name or a CRD object', (value) => typeof value === 'string' || Object(value) === value]],
@@ -16,8 +18,15 @@ const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknow
   ['enforce', ["'types' or 'constraints'", (value) => value === 'types' || value === 'constraints']],
   ['accept', ['a map from the ids of warnings to reasons, none of them empty', isMapOfReasons]],
   ['remainder', ['true or false', (value) => typeof value === 'boolean']],
+  ['adopt', ["{ annotation, version }: an annotation's key, and a version without its group", isAdoption]],
   ['samples', ['an object with a member for each version', (value) => Object(value) === value]],
 ]);
+
+function isAdoption(value: unknown): boolean {
+  const { annotation, version, ...others } = Object(value) as Record<string, unknown>;
+  const isKey = typeof annotation === 'string' && ANNOTATION_KEY.test(annotation);
+  return isKey && typeof version === 'string' && VERSION_NAME.test(version) && Object.keys(others).length === 0;
+}
 
 function isMapOfReasons(value: unknown): boolean {
   return isObject(value) && Object.values(value).every((reason) => typeof reason === 'string' && reason.trim());
@@ -32,7 +41,18 @@ export function findWiringMistakes({ options, edges }: Conversion): CrdshiftErro
     mistakes.push(...findStepMistakes(edge.steps).map((mistake) => mistake.within(nameOf(edge))));
   }
   const versions = edges.flatMap(({ from, to }) => [from, to]);
-  return [...mistakes, ...findUnreachable(versions, edges).map(unreachable)];
+  return [...mistakes, ...checkAdoption(options, versions), ...findUnreachable(versions, edges).map(unreachable)];
+}
+
+function checkAdoption({ adopt, remainder }: Conversion['options'] = {}, versions: readonly string[]): CrdshiftError[] {
+  if (!adopt || !isAdoption(adopt)) return [];
+  if (remainder === false) {
+    const help = 'remove remainder: false, or what is adopted would be lost in the next write';
+    return [new CrdshiftError('invalid-config', 'adopt needs the remainder', { help })];
+  }
+  if (versions.length === 0 || versions.includes(adopt.version)) return [];
+  const help = `name the version that the annotation holds: one of ${[...new Set(versions)].join(', ')}`;
+  return [new CrdshiftError('invalid-config', `adopt names ${adopt.version}, which no edge has`, { help })];
 }
 
 function checkOption(name: string, value: unknown): CrdshiftError | undefined {

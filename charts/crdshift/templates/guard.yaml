@@ -13,11 +13,18 @@
 ({{ include "crdshift.annotated" .object }} && {{ .object }}.metadata.annotations.exists(k, {{ $differs }}{{ .isEntry }}))
 {{- end }}
 
-{{- /* The conditions for one CRD, by phase and webhook, as JSON. */}}
+{{- /* Takes a CRD's name, that of its XRD if any, and the keys of stashes. Gives the conditions by phase and webhook, as JSON. */}}
 {{- define "crdshift.conditions" -}}
-{{- $plural := (splitn "." 2 .)._0 }}
-{{- $group := (splitn "." 2 .)._1 }}
-{{- $isEntry := printf "k.contains('.%s.crdshift1/') && k.startsWith(request.kind.kind.lowerAscii() + '.')" (sha256sum $group | trunc 6) }}
+{{- $plural := (splitn "." 2 .crd)._0 }}
+{{- $group := (splitn "." 2 .crd)._1 }}
+{{- $isOurs := "k.startsWith(request.kind.kind.lowerAscii() + '.')" }}
+{{- $definition := printf "group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s')" .crd }}
+{{- with .xrd }}
+{{- $isOurs = printf "(k.startsWith('%s.') || %s)" (splitn "." 2 .)._0 $isOurs }}
+{{- $definition = printf "group('apiextensions.crossplane.io').resource('compositeresourcedefinitions').name('%s')" . }}
+{{- end }}
+{{- $isEntry := printf "k.contains('.%s.crdshift1/') && %s" (sha256sum $group | trunc 6) $isOurs }}
+{{- with .stashKeys }}{{ $isEntry = printf "(k in %s || %s)" (toJson .) $isEntry }}{{ end }}
 {{- $gains := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "object" "other" "oldObject") }}
 {{- $loses := include "crdshift.hasEntry" (dict "isEntry" $isEntry "object" "oldObject" "other" "object") }}
 {{- $changesEntries := printf "(%s || %s)" $gains $loses }}
@@ -27,20 +34,30 @@
 
 {{- $isStatus := "(has(request.subResource) && request.subResource != '')" }}
 {{- $isGoing := "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" }}
-{{- $mayPatchCrd := printf "authorizer.group('apiextensions.k8s.io').resource('customresourcedefinitions').name('%s').check('patch').allowed()" . }}
+{{- $mayPatchCrd := printf "authorizer.%s.check('patch').allowed()" $definition }}
 {{- $isRetire := printf "(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && %s)" $mayPatchCrd }}
 {{- $mayUpdateStatus := printf "authorizer.group('%s').resource('%s').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()" $group $plural }}
 {{- $isRestore := printf "(oldObject == null && %s)" $mayUpdateStatus }}
 
+{{- $applied := "%s.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')" }}
+{{- $oldApplied := printf $applied "oldObject" }}
+{{- $wasSameVersion := printf `%s.startsWith('{"apiVersion":"' + object.apiVersion + '"')` $oldApplied }}
+{{- $appliesNewVersion := printf "(%s && %s && %s != '' && %s != %s && !%s)" (include "crdshift.annotated" "oldObject") (include "crdshift.annotated" "object") $oldApplied $oldApplied (printf $applied "object") $wasSameVersion }}
+
 {{- $strict := printf "%s && !%s && !%s && !%s" $changesEntries $isStatus $isGoing $isRetire }}
 {{- $mutate := dict "strict" (printf "%s && !%s" $strict $isRestore) }}
-{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s) && !%s" $isStatus $changesEntries $hasEntries $isRetire) }}
+{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s || %s) && !%s" $isStatus $changesEntries $hasEntries $appliesNewVersion $isRetire) }}
 {{- $validate := dict "strict" $strict "lenient" (printf "!%s || %s || %s" $changesEntries $isStatus $isGoing) }}
 {{- dict "mutate" $mutate "validate" $validate | toJson }}
 {{- end }}
 
+{{- $names := include "crdshift.names" . | fromJson }}
+{{- $stashKeys := dig "adoptedAnnotations" list (.Values.guard | default dict) }}
 {{- with $port := include "crdshift.guardPort" . }}
 {{- range $phase, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
+{{- /* The pods fill in the caBundle. */}}
+{{- $service := dict "namespace" $.Release.Namespace "name" (include "crdshift.fullname" $) "port" (int $port) "path" (print "/convert/" $phase) }}
+{{- $clientConfig := dict "service" $service }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
@@ -48,19 +65,13 @@ metadata:
   name: {{ include "crdshift.clusterName" $ }}
   labels: {{- include "crdshift.labels" $ | nindent 4 }}
 webhooks:
-  {{- range $crd := $.Values.crds }}
+  {{- range $crd := $names.all }}
   {{- $name := splitn "." 2 $crd }}
-  {{- $conditions := get (include "crdshift.conditions" $crd | fromJson) $phase }}
+  {{- $conditions := get (include "crdshift.conditions" (dict "crd" $crd "xrd" (get $names.xrdOf $crd) "stashKeys" $stashKeys) | fromJson) $phase }}
   {{- range $webhook := list "strict" "lenient" }}
   - name: {{ $webhook }}.{{ $crd }}
     admissionReviewVersions: [v1]
-    # The pods fill in the caBundle.
-    clientConfig:
-      service:
-        namespace: {{ $.Release.Namespace | quote }}
-        name: {{ include "crdshift.fullname" $ | quote }}
-        port: {{ $port }}
-        path: /convert/{{ $phase }}
+    clientConfig: {{ toJson $clientConfig }}
     failurePolicy: {{ eq $webhook "strict" | ternary "Fail" "Ignore" }}
     timeoutSeconds: {{ eq $webhook "strict" | ternary 10 3 }}
     sideEffects: None
@@ -78,6 +89,24 @@ webhooks:
       - name: {{ $webhook }}
         expression: {{ get $conditions $webhook | quote }}
   {{- end }}
+  {{- end }}
+  {{- range eq $phase "mutate" | ternary $names.xrds list }}
+  - name: xrd.{{ . }}
+    admissionReviewVersions: [v1]
+    clientConfig: {{ toJson $clientConfig }}
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    sideEffects: None
+    matchPolicy: Exact
+    rules:
+      - apiGroups: [apiextensions.crossplane.io]
+        apiVersions: ['*']
+        resources: [compositeresourcedefinitions]
+        operations: [CREATE, UPDATE]
+        scope: '*'
+    matchConditions:
+      - name: ours
+        expression: {{ printf "object.metadata.name == '%s'" . | quote }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
 import type { CompiledConversion } from '../../convert/compiled.js';
+import { crossplaneFieldsOf, withoutFields } from '../../crossplane/fields.js';
 import { InstrumentedConversion } from '../instrumented.js';
 import { applyAcceptances } from './acceptance.js';
 import { changesOf } from './changes.js';
@@ -15,6 +16,7 @@ import { findLimits } from './laws/limits.js';
 import { comparingWith, type ReferenceWebhook } from './laws/reference-webhook.js';
 import { edgeLocation, placeRemark } from './placing.js';
 import { SeededRandom } from './random.js';
+import { StashFindings } from '../stashes.js';
 import { readSamples } from './samples.js';
 import { focusOf, trialsOf } from './trials.js';
 
@@ -44,9 +46,11 @@ export interface KindReport {
 
 /** Tries to break one CRD's conversion. */
 export async function checkConversion(
-  compiled: CompiledConversion,
+  whole: CompiledConversion,
   { seed, runs, inputs = [], webhook, verbose = false, onProgress }: CheckOptions,
 ): Promise<KindReport> {
+  const compiled = whole.authoredPart();
+  const crossplaneFields = crossplaneFieldsOf(whole.crd);
   const instrumented = new InstrumentedConversion(compiled);
   const { kind } = compiled.crd.spec.names;
   const random = new SeededRandom(seed);
@@ -84,8 +88,11 @@ export async function checkConversion(
 
   let given = 0;
   const invalid = new InvalidInputs(instrumented);
-  for await (const input of inputs) {
-    const { object, label } = labelled(input);
+  const stashes = new StashFindings(compiled);
+  for await (const each of inputs) {
+    const input = { ...each, object: withoutFields(each.object, crossplaneFields) };
+    const { object, label } = labelled({ ...input, object: compiled.adoptStash(input.object) });
+    stashes.add(object, label);
     const form = invalid.isValid(input) ? 'valid' : 'invalid';
     const own = routes.filter(({ route }) => route.from.apiVersion === object.apiVersion);
     if (form === 'valid' || input.isStored)
@@ -120,11 +127,11 @@ export async function checkConversion(
       });
     }
   }
-  findings.push(...invalid.findings);
+  findings.push(...invalid.findings, ...stashes.findings());
   if (!generated && !given && compiled.shapes.size === 1) findings.push(nothingToTry(instrumented));
 
   const untried: Law[] = [
-    ...(given ? [] : ['invalid-input' as const]),
+    ...(given ? [] : (['invalid-input', 'foreign-stash'] as const)),
     ...(webhook ? [] : ['webhook-differs' as const]),
   ];
   const judged = applyAcceptances(findings, compiled.conversion, { untried, location: edgeLocation(instrumented) });

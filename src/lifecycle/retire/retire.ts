@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { definitionKindOf } from '../../crossplane/xrd.js';
 import { CrdshiftError } from '../../errors.js';
 import { hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
@@ -8,10 +9,17 @@ import { equal } from '../../json/value.js';
 import { firstFew } from '../../text/wording.js';
 import { discover, dryRunCrdPatch, readCrd, updateCrd } from '../job/crd.js';
 import { hasVersion, hasWebhook, oldStoredOf, servedOf, withoutVersion } from '../job/versions.js';
+import type { SpecPatch } from '../job/xrd.js';
+import { rebindClaims } from '../crossplane/claims.js';
 import { DETACH_PATCH } from '../detach/detach.js';
 import type { Job } from '../job/job.js';
 import { refuseLateLoss, RetirementFixer } from './fixer.js';
 import { migrateStorage, trimPatch } from '../migrate/migrate.js';
+import { StorageWriter } from '../migrate/store.js';
+import type { KindChoice } from '../dependents/kinds.js';
+import { moveDependents } from './dependents.js';
+import { handBackFields } from './keep-owners.js';
+import { convertLastApplied } from './last-applied.js';
 import type { Item } from '../job/objects.js';
 import { retryOnOutage, waitUntil } from '../job/outage.js';
 import type { Retirement } from './retirement.js';
@@ -20,26 +28,51 @@ import { sweep } from '../job/sweep.js';
 
 const MAX_PASSES = 5;
 
-/** Carries out a retirement that `planRetirement` has checked. Each step leaves a working CRD, and can be repeated. */
-export async function retire(job: Job, retirement: Retirement, dropData: boolean): Promise<void> {
-  const { crd, version } = retirement;
-  // The version was removed by hand, and left its managers behind.
-  if (!hasVersion(crd, version)) return cleanObjects(job, retirement, dropData);
+/**
+ * Carries out what `planRetirement` has checked: for one CRD, or for the two of an XRD, which change together.
+ * Each step leaves a working CRD, and can be repeated.
+ */
+export async function retire(
+  job: Job,
+  retirements: readonly Retirement[],
+  dropData: boolean,
+  dependents?: KindChoice,
+): Promise<void> {
+  const first = retirements[0]!;
+  const { version } = first;
+  // Otherwise the version is gone already, and has only left managers or references behind.
+  const exists = retirements.some(({ crd }) => hasVersion(crd, version));
+  if (exists) {
+    for (const retirement of retirements) await moveObjects(job, retirement, dropData, dependents);
+    await setServed(job, first, false);
+  }
+  for (const retirement of retirements) {
+    // Until a moment ago, a controller could still create dependents through the version.
+    if (exists) await moveDependents(job, retirement, dependents);
+    await cleanObjects(job, retirement, dropData);
+    if (!exists) await moveDependents(job, retirement, dependents);
+    await rebindClaims(job, retirement.crd, false);
+  }
+  if (!exists) return;
 
+  job.progress.say(`Removing ${version} from the ${definitionKindOf(first.crd)}`);
+  await updateCrd(job, first.crd.metadata.name, (latest) => {
+    if (!hasVersion(latest, version)) return undefined;
+    requireUnchanged(latest, first);
+    if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
+    return removalPatch(latest, first);
+  });
+}
+
+/** All that has to be done while the version is still served. */
+async function moveObjects(job: Job, retirement: Retirement, dropData: boolean, dependents: KindChoice): Promise<void> {
+  const { crd } = retirement;
   const current = await retryOnOutage(job, () => readCrd(job.client, crd.metadata.name));
   requireUnchanged(current, retirement);
-  await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(job, retirement, item) });
+  const writer = new StorageWriter(job, crd);
+  await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(writer, retirement, item) });
   await fixObjects(job, retirement, dropData);
-  await setServed(job, retirement, false);
-  await cleanObjects(job, retirement, dropData);
-
-  job.progress.say(`Removing ${version} from the CRD`);
-  await updateCrd(job, crd.metadata.name, (latest) => {
-    if (!hasVersion(latest, version)) return undefined;
-    requireUnchanged(latest, retirement);
-    if (servedOf(latest).includes(version)) throw interference(latest, `${version} is being served again`);
-    return removalPatch(latest, retirement);
-  });
+  await moveDependents(job, retirement, dependents);
 }
 
 /** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
@@ -53,11 +86,11 @@ export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promis
   );
 }
 
-function servedPatch({ spec }: Crd, version: string, served: boolean): { spec: object } {
+function servedPatch({ spec }: Crd, version: string, served: boolean): SpecPatch {
   return { spec: { versions: spec.versions.map((each) => (each.name === version ? { ...each, served } : each)) } };
 }
 
-function removalPatch(latest: Crd, retirement: Retirement): { spec: object } {
+function removalPatch(latest: Crd, retirement: Retirement): SpecPatch {
   const { versions } = withoutVersion(latest, retirement.version).spec;
   return retirement.endsWebhook
     ? { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions } }
@@ -77,14 +110,13 @@ async function setServed(job: Job, retirement: Retirement, served: boolean): Pro
 }
 
 /** Stores an object in the storage version. The result can be compared only if nobody else wrote it meanwhile. */
-async function rewriteAndVerify(job: Job, retirement: Retirement, item: Item): Promise<void> {
-  const { crd, through } = retirement;
+async function rewriteAndVerify(writer: StorageWriter, retirement: Retirement, item: Item): Promise<void> {
   const planned = (): readonly string[] => retirement.cleanupOf(retirement.fixOf(item).result, item).lost;
   try {
-    await rewrite(job, crd, item, { through, change: {}, verify: verifierOf(retirement, item, planned) });
+    await writer.write(item, { change: {}, verify: verifierOf(retirement, item, planned) });
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
-    await rewrite(job, crd, item, { through });
+    await writer.write(item, {});
   }
 }
 
@@ -133,8 +165,10 @@ async function cleanObjects(job: Job, retirement: Retirement, dropData: boolean)
         if (!dropData) refuseLateLoss(retirement, lost);
         // Annotations do not call for another pass, since any write through a survivor can bring a waypoint's back.
         changed ||= change?.managedFields !== undefined;
-        if (!change) return;
-        await rewrite(job, crd, item, { through, change, verify: verifierOf(retirement, item, () => lost) });
+        const verify = verifierOf(retirement, item, () => lost);
+        const cleaned = change ? await rewrite(job, crd, item, { through, change, verify }) : item;
+        const finished = cleaned && (await handBackFields(job, crd, cleaned, through));
+        if (finished) await convertLastApplied(job, retirement, { ...item, metadata: finished.metadata });
       },
     });
     failed.throwIfAny(
