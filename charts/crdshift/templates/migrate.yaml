@@ -1,6 +1,7 @@
 {{- /* The webhook's pods may not read or change custom resources, so the Job has an account of its own. */}}
 {{- $migrate := .Values.migrate | default dict }}
 {{- if dig "enabled" false $migrate }}
+{{- $crds := (include "crdshift.names" . | fromJson).all }}
 {{- $name := printf "%s-migrate" (include "crdshift.fullname" .) }}
 {{- $clusterName := printf "%s.migrate" (include "crdshift.clusterName" .) }}
 {{- /* Not the webhook's name, or the Service would send reviews here. */}}
@@ -57,8 +58,8 @@ spec:
   template:
     metadata:
       # A sidecar would keep the pod from ending.
-      labels: {{- merge (dict "sidecar.istio.io/inject" "false") $labels .Values.podLabels | toYaml | nindent 8 }}
-      annotations: {{- merge (dict "linkerd.io/inject" "disabled") .Values.podAnnotations | toYaml | nindent 8 }}
+      labels: {{- merge (dict "sidecar.istio.io/inject" "false") $labels (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "linkerd.io/inject" "disabled") (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name | quote }}
       {{- include "crdshift.podSettings" . | nindent 6 }}
