@@ -39,7 +39,10 @@ export async function checkAnswers(): Promise<void> {
 
 export async function compare(samples: Samples, rounds: number): Promise<void> {
   const { peer } = SUBJECTS;
-  const withRules = (config: string): Record<string, Launch> => ({ rules: crdshift(config), ...baselineOf(crdshift(config)) });
+  const withRules = (config: string): Record<string, Launch> => ({
+    rules: crdshift(config),
+    ...baselineOf(crdshift(config)),
+  });
   const saved = (subject: Subject): Promise<object[]> => convert(subject, tunedJobs(true), 'v1');
   const others = { 'A real conversion': realConversion(), 'CEL rules': celRules() };
 
@@ -84,7 +87,10 @@ async function measure(
     for (const subject of subjects.values()) {
       workloads.set(subject, await workloadFor(subject));
       // V8 needs many thousands of calls to compile the code.
-      await drive(subject, workloads.get(subject)!, { calls: calls * (subject.isNode && calls > 1 ? 8 : 1), connections });
+      await drive(subject, workloads.get(subject)!, {
+        calls: calls * (subject.isNode && calls > 1 ? 8 : 1),
+        connections,
+      });
     }
     for (let turn = 0; turn < TURNS; turn++) {
       for (const [name, subject] of subjects) {

@@ -4,7 +4,16 @@ import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../test
 import { cronJob, GROUP } from './objects.js';
 import { fromRoot, NODE_FLAGS, writeWorkFile } from './process.js';
 import { RULES_CONFIG } from './subjects.js';
-import { celRules, convertAll, cronJobs, edits, realConversion, singles, TUNED_CONFIG, tunedJobs } from './workloads.js';
+import {
+  celRules,
+  convertAll,
+  cronJobs,
+  edits,
+  realConversion,
+  singles,
+  TUNED_CONFIG,
+  tunedJobs,
+} from './workloads.js';
 import type { Workload } from './workloads.js';
 
 interface Cost {
@@ -26,7 +35,10 @@ export function costsOf(workloads: readonly Workload[], turnMilliseconds: number
 
 export async function engineWorkloads(): Promise<[name: string, workload: Workload, against?: string][]> {
   const [plain, hidden] = [tunedJobs(false), tunedJobs(true)];
-  const [plainV1, savedV1] = [await convertAll(TUNED_CONFIG, plain, 'v1'), await convertAll(TUNED_CONFIG, hidden, 'v1')];
+  const [plainV1, savedV1] = [
+    await convertAll(TUNED_CONFIG, plain, 'v1'),
+    await convertAll(TUNED_CONFIG, hidden, 'v1'),
+  ];
   const real = realConversion();
   return [
     ['One 2 kB object', singles(cronJobs(100, 2))],
@@ -59,7 +71,10 @@ let configs = 0;
 /** A YAML config, written as JSON, for a Widget with these two specs. */
 function configFor(v1: object, v2: object, steps: readonly object[] = []): string {
   const name = `widget-${++configs}`;
-  const crd = writeWorkFile(`${name}.json`, JSON.stringify(crdOf('Widget', { v1: { spec: v1 }, v2: { spec: v2 } }, { group: GROUP })));
+  const crd = writeWorkFile(
+    `${name}.json`,
+    JSON.stringify(crdOf('Widget', { v1: { spec: v1 }, v2: { spec: v2 } }, { group: GROUP })),
+  );
   return writeWorkFile(`${name}.config.yaml`, JSON.stringify({ crd, between: [{ from: 'v1', to: 'v2', steps }] }));
 }
 
@@ -79,7 +94,16 @@ export function tooLarge(): [string, Workload][] {
   const config = hidingConfig();
   const noise = (length: number): string => crypto.getRandomValues(Buffer.alloc(length)).toString('base64');
   const refusalOf = (count: number, length: number): Workload => ({
-    ...singles([widget('v2', items(count, () => ({ b: noise(length) })))], 'v1', config),
+    ...singles(
+      [
+        widget(
+          'v2',
+          items(count, () => ({ b: noise(length) })),
+        ),
+      ],
+      'v1',
+      config,
+    ),
     expected: 'remainder-too-large',
   });
   return [
@@ -100,19 +124,59 @@ export const DIMENSIONS: Record<string, (scale: number) => Workload | Promise<Wo
   'List items, from 1,000': (scale) => {
     const [v1, v2] = ['a', 'b'].map((key) => struct({ items: listOf(struct({ name: text, [key]: integer })) }));
     const config = configFor(v1!, v2!, [{ move: ['spec.items[].a', 'spec.items[].b'] }]);
-    return singles([widget('v1', items(1000 * scale, () => ({ a: 1 })))], 'v2', config);
+    return singles(
+      [
+        widget(
+          'v1',
+          items(1000 * scale, () => ({ a: 1 })),
+        ),
+      ],
+      'v2',
+      config,
+    );
   },
   'Hidden leaves saved, from 100': (scale) =>
-    singles([widget('v2', items(100 * scale, () => ({ b: 'x' })))], 'v1', hidingConfig()),
+    singles(
+      [
+        widget(
+          'v2',
+          items(100 * scale, () => ({ b: 'x' })),
+        ),
+      ],
+      'v1',
+      hidingConfig(),
+    ),
   'Hidden leaves restored, from 100': async (scale) => {
     const config = hidingConfig();
-    return singles(await convertAll(config, [widget('v2', items(100 * scale, () => ({ b: 'x' })))], 'v1'), 'v2', config);
+    return singles(
+      await convertAll(
+        config,
+        [
+          widget(
+            'v2',
+            items(100 * scale, () => ({ b: 'x' })),
+          ),
+        ],
+        'v1',
+      ),
+      'v2',
+      config,
+    );
   },
   // v1 shows each `5m` as 300 seconds, and a client then changes every one.
   'Conflicting edits, from 50': async (scale) => {
     const [v1, v2] = [integer, text].map((wait) => struct({ items: listMap('name', { wait }) }));
     const config = configFor(v1!, v2!, [{ at: ['spec.items[].wait', { reverse: [{ duration: ['s'] }] }] }]);
-    const [saved] = await convertAll(config, [widget('v2', items(50 * scale, () => ({ wait: '5m' })))], 'v1');
+    const [saved] = await convertAll(
+      config,
+      [
+        widget(
+          'v2',
+          items(50 * scale, () => ({ wait: '5m' })),
+        ),
+      ],
+      'v1',
+    );
     return singles([{ ...saved, spec: items(50 * scale, () => ({ wait: 60 })) }], 'v2', config);
   },
 };

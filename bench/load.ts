@@ -10,7 +10,9 @@ export function quantile(values: readonly number[], share: number): number {
 export const median = (values: readonly number[]): number => quantile(values, 0.5);
 
 function check({ code, chunks, milliseconds }: Reply): number {
-  const failed = chunks.length < 3 && chunks.some((chunk) => chunk.includes('"status":"Failure"') || chunk.includes('"allowed":false'));
+  const failed =
+    chunks.length < 3 &&
+    chunks.some((chunk) => chunk.includes('"status":"Failure"') || chunk.includes('"allowed":false'));
   if (code !== 200 || failed) throw new Error(`${code}: ${Buffer.concat(chunks).toString().slice(0, 500)}`);
   return milliseconds;
 }

@@ -122,7 +122,8 @@ export class Subject {
 }
 
 /** The flags that the Dockerfile's ENTRYPOINT gives to Node. */
-export const NODE_FLAGS = /^ENTRYPOINT .*/m.exec(readFileSync(fromRoot('Dockerfile'), 'utf8'))?.[0].match(/--[^"]+/g) ?? [];
+export const NODE_FLAGS =
+  /^ENTRYPOINT .*/m.exec(readFileSync(fromRoot('Dockerfile'), 'utf8'))?.[0].match(/--[^"]+/g) ?? [];
 
 /** This checkout's command, as the image runs it. */
 const OWN_COMMAND = [...NODE_FLAGS, fromRoot('dist/cli/main.js')];

@@ -35,7 +35,10 @@ function writeCrd(): string {
 const EXAMPLE = readFileSync(fromRoot('examples/cronjob/crdshift.config.ts'), 'utf8');
 
 /** The example's config, whose first edge is a pair of functions on the whole object. */
-const FUNCTIONS_CONFIG = writeWorkFile('functions.config.ts', EXAMPLE.replace("'./crd.yaml'", JSON.stringify(CRD_FILE)));
+const FUNCTIONS_CONFIG = writeWorkFile(
+  'functions.config.ts',
+  EXAMPLE.replace("'./crd.yaml'", JSON.stringify(CRD_FILE)),
+);
 
 const schedule = { split: [' ', { fields: ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'], blank: '*' }] };
 export const RULES_CONFIG = writeWorkFile(

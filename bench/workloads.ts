@@ -64,7 +64,9 @@ export function tunedJobs(hasHiddenLeaves: boolean): Item[] {
   return cronJobs(100, 10).map((job, serial) => {
     const weightOf = (index: number): object => (hasHiddenLeaves ? { weight: serial + index + 1 } : {});
     const alerts = Array.from({ length: ALERTS }, (_, index) => ({ name: `alert-${index}`, ...weightOf(index) }));
-    const tuning = hasHiddenLeaves && { tuning: each(TUNED, (part) => each(KNOBS, (key) => `${part}-${key}-${serial}`)) };
+    const tuning = hasHiddenLeaves && {
+      tuning: each(TUNED, (part) => each(KNOBS, (key) => `${part}-${key}-${serial}`)),
+    };
     return { ...job, apiVersion: `${GROUP}/v2`, kind: 'TunedJob', spec: { ...job.spec, alerts, ...tuning } };
   });
 }
@@ -87,7 +89,10 @@ export function edits(config: string, objects: readonly Item[]): Workload {
 
 function ofManifest(config: string, file: string, desiredAPIVersion: string): Workload {
   const review = reviewOf([parseYaml(readFileSync(file, 'utf8')) as object]) as Item;
-  return { config, bodies: [Buffer.from(JSON.stringify({ ...review, request: { ...review.request, desiredAPIVersion } }))] };
+  return {
+    config,
+    bodies: [Buffer.from(JSON.stringify({ ...review, request: { ...review.request, desiredAPIVersion } }))],
+  };
 }
 
 /** Four of its nine rules are CEL or hold it, and one of those searches a list. */

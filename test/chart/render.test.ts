@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
-import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
+import { guardPathOf, PHASES, webhooksFor, xrdWebhookFor } from '../../src/guard/webhooks.js';
 import { CONFIGURATION_KINDS, installedNameOf } from '../../src/kube/guard.js';
 import { LOG_LEVELS } from '../../src/server/telemetry/log.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
@@ -60,6 +60,33 @@ describe.skipIf(!hasHelm)('the chart', () => {
     expect(container.ports).toContainEqual({ name: 'guard', containerPort: 9444 });
     expect(find('Service').spec.ports.at(-1)).toMatchObject({ port: 9444, targetPort: 'guard' });
     expect(find('NetworkPolicy').spec.ingress[0].ports).toEqual([{ port: 'webhook' }, { port: 'guard' }]);
+  });
+
+  it('lets the pods patch XRDs and only read their CRDs, and guards both kinds', () => {
+    const [name, claims, plain] = ['xdbs.example.com', 'dbs.example.com', 'apps.example.com'];
+    const { find, container } = render({ crds: [], xrds: [{ name, claims }, plain] });
+    expect(flagsOf(container).crds).toEqual([name, plain]);
+    expect(find('ClusterRole').rules.slice(0, -1)).toMatchObject([
+      {
+        resources: ['compositeresourcedefinitions'],
+        resourceNames: [name, plain],
+        verbs: ['get', 'list', 'watch', 'patch'],
+      },
+      {
+        resources: ['customresourcedefinitions'],
+        resourceNames: [plain, claims, name],
+        verbs: ['get', 'list', 'watch'],
+      },
+    ]);
+    for (const phase of PHASES) {
+      const { webhooks } = find(CONFIGURATION_KINDS[phase]);
+      const { clientConfig } = webhooks[0];
+      expect(webhooks).toEqual([
+        ...[plain, claims, name].flatMap((crd) => webhooksFor(crd, phase, clientConfig, crd === plain ? plain : name)),
+        ...(phase === 'mutate' ? [name, plain].map((xrd) => xrdWebhookFor(xrd, clientConfig)) : []),
+      ]);
+    }
+    expect(() => render({ crds: [claims], xrds: [{ name, claims }] })).toThrow('leave it out of crds');
   });
 
   it('counts adopted annotations as entries, as the server does', () => {

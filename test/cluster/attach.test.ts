@@ -10,7 +10,7 @@ import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js
 import { BACKDATING, readCertificates } from '../../src/pki/inspect.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
 import { Reporter } from '../../src/server/telemetry/reporter.js';
-import { folder, spawnWebhook } from '../support/server.js';
+import { crdshift, folder, spawnWebhook } from '../support/server.js';
 import { kubeconfigWith } from './lifecycle.js';
 import { describeCluster, freePort, until, useCluster } from './support.js';
 import { pointingAt, widget, widgetConfig, widgetCrd, widgetsPath } from './widgets.js';
@@ -40,6 +40,7 @@ describeCluster('attaching', () => {
         versions: [] as number[],
         lines: [] as string[],
         errors: 0,
+        undoings: 0,
         ready: false,
         isGuarded: true,
       };
@@ -53,7 +54,7 @@ describeCluster('attaching', () => {
         {
           log,
           useKeyPair: ({ cert }) => seen.certificates.push(cert),
-          useCrd: ({ spec }) => seen.versions.push(spec.versions.length),
+          useCrd: (_name, { spec }) => seen.versions.push(spec.versions.length),
           setGuarded: (_name, isGuarded) => (seen.isGuarded = isGuarded),
           countError: () => seen.errors++,
           logFault: (error) => reporter.attachFailed(error),
@@ -61,6 +62,7 @@ describeCluster('attaching', () => {
           holdBack() {},
           isDraining: () => false,
           countRefill() {},
+          countUndoing: () => seen.undoings++,
         },
       );
       onTestFinished(() => attachment.stop());
@@ -85,6 +87,30 @@ describeCluster('attaching', () => {
     await until(async () => (await webhook.probe('/readyz')).ok);
     await cluster.request('POST', widgetsPath(group, 'v2'), widget(group, 'v2', 'a', 7));
     expect((await cluster.request('GET', `${widgetsPath(group, 'v1')}/a`)).body.spec).toEqual({ size: 7 });
+  });
+
+  it("leaves a controller's CRD alone until it names the webhook, and then tells of a fight", async (context) => {
+    const { expect } = context;
+    const { crd, service, conversion, bundle, createCrd, replica } = site('owned', context);
+    const ownerReferences = [{ apiVersion: 'example.com/v1', kind: 'Operator', name: 'a', uid: '1', controller: true }];
+    await createCrd();
+    await cluster.request('PATCH', crdPath(crd), { metadata: { ownerReferences } });
+    const seen = await replica();
+    await seen.said('controlled by Operator a');
+    expect(await conversion()).toEqual({ strategy: 'None' });
+
+    await cluster.request('PATCH', crdPath(crd), { spec: { conversion: pointingAt({ service }) } });
+    await until(bundle);
+    expect(seen.undoings).toBe(0);
+    for (const count of [1, 2]) {
+      const undo = { metadata: { annotations: null }, spec: { conversion: { strategy: 'None', webhook: null } } };
+      await cluster.request('PATCH', `${crdPath(crd)}?fieldManager=operator`, undo);
+      await until(async () => seen.undoings === count && (await bundle()));
+    }
+    const { stdout } = await crdshift(['doctor', crd, `--kubeconfig=${cluster.kubeconfig}`, '--dependents=none']);
+    expect(stdout).toContain(
+      'warning[stanza-undone]: the conversion stanza has been undone 2 times, last by "operator"',
+    );
   });
 
   it('logs only JSON while it follows twelve CRDs', async ({ expect, onTestFinished }) => {

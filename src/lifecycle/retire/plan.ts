@@ -153,9 +153,10 @@ function requireUnwatched(crd: Crd, version: string, readers: Readers): void {
   if (!use.watches || !servedOf(crd).includes(version)) return;
   const claim = `${version} has ${countedWatches(use.watches)}, and those clients would stop getting events:`;
   const find = use.clients ? '' : ' (--audit-log FILE names them)';
+  const restart = xrdOf(crd) ? 'restart Crossplane, which keeps watching a version that was referenceable; or ' : '';
   throw new CrdshiftError('unsafe-operation', [claim, ...describeUse([{ name: version, ...use }])].join('\n    '), {
     where: crd.metadata.name,
-    help: `move the clients to another version${find}, or pass --ignore-watches; nothing was changed`,
+    help: `${restart}move the clients to another version${find}, or pass --ignore-watches; nothing was changed`,
   });
 }
 

@@ -7,7 +7,10 @@ import { crdPath } from '../../../src/kube/names.js';
 import { parseYaml } from '../../../src/yaml/text.js';
 import { crdshift, folder, spawnWebhook } from '../../support/server.js';
 import { fromRoot } from '../../support/shared.js';
+import { CHART, hasHelm } from '../../chart/support.js';
+import { NO_VALIDATION, useWorkloads } from '../chart-support.js';
 import { ok, runHere } from '../lifecycle.js';
+import { runHook } from '../stand-in.js';
 import { APPLY, describeCluster, freePort, RELEASE, until, useCluster } from '../support.js';
 import { COMPOSITIONS, startCrossplane, XRDS } from './stand-in.js';
 
@@ -19,6 +22,7 @@ const XRD: any = parseYaml(XRD_TEXT);
 
 describeCluster('examples/crossplane', () => {
   const cluster = useCluster();
+  const workload = useWorkloads(cluster);
   const cwd = folder({ 'xrd.yaml': XRD_TEXT });
   let crossplane: Awaited<ReturnType<typeof startCrossplane>>;
   let server: Awaited<ReturnType<typeof spawnWebhook>>;
@@ -145,13 +149,16 @@ describeCluster('examples/crossplane', () => {
     });
 
     const findings = async () =>
-      JSON.parse((await run('doctor', NAME, '--json')).stdout).crds.map(({ findings }) => findings.map(({ code }) => code));
+      JSON.parse((await run('doctor', NAME, '--json')).stdout).crds.map(({ findings }) =>
+        findings.map(({ code }) => code),
+      );
 
     it('migrates both kinds to a new referenceable version, after which claims are synced again', async () => {
       expect(await findings()).toEqual([[], []]);
       const versions = XRD.spec.versions.map((each: any) => ({ ...each, referenceable: each.name === 'v1beta1' }));
       await replaceXrd({ ...XRD, spec: { ...XRD.spec, versions } });
-      for (const name of [NAME, CLAIMS]) await until(async () => (await read(crdPath(name))).status.storedVersions.length === 2);
+      for (const name of [NAME, CLAIMS])
+        await until(async () => (await read(crdPath(name))).status.storedVersions.length === 2);
       const [ofComposites, ofClaims] = await findings();
       expect(ofComposites).toEqual(expect.arrayContaining(['old-stored-version', 'unbound-claim']));
       expect(ofClaims).toContain('old-stored-version');
@@ -176,6 +183,7 @@ describeCluster('examples/crossplane', () => {
       await compose('parent', 'XShop', 'v1', `---\napiVersion: ${GROUP}/v1alpha1\nkind: XDatabase\n`);
       await compose('other', 'XCache', 'v1alpha1');
 
+      await crossplane.restart();
       const config = `--config=${join(cwd, 'crdshift.config.yaml')}`;
       const { stdout } = await ok(run('retire', NAME, 'v1alpha1', config, '--yes', '--dependents=none'));
       expect(stdout).toContain(`2 Compositions cannot work without ${GROUP}/v1alpha1; change or delete: old, parent.`);
@@ -183,7 +191,10 @@ describeCluster('examples/crossplane', () => {
       expect(xrd.spec.versions).toMatchObject([{ name: 'v1beta1', referenceable: true }]);
       expect(xrd.spec).not.toHaveProperty('conversion');
       for (const name of [NAME, CLAIMS]) {
-        expect((await read(crdPath(name))).spec).toMatchObject({ versions: [{ name: 'v1beta1' }], conversion: { strategy: 'None' } });
+        expect((await read(crdPath(name))).spec).toMatchObject({
+          versions: [{ name: 'v1beta1' }],
+          conversion: { strategy: 'None' },
+        });
       }
 
       await server.stop('SIGTERM');
@@ -195,5 +206,51 @@ describeCluster('examples/crossplane', () => {
       await until(async () => (await compositeOf('v1beta1', 'c3')).spec.storage.sizeGB === 41);
       expect(await findings()).toEqual([[], []]);
     });
+
+    it.skipIf(!hasHelm)(
+      "converts an XRD of any scope under the chart's rights, from the write that creates it",
+      async () => {
+        const [group, ports] = ['chart.example.com', { service: await freePort(), guard: await freePort() }];
+        const legacy: any = parseYaml(XRD_TEXT.replaceAll(GROUP, group));
+        const names = { kind: 'App', plural: 'apps' };
+        const modern = {
+          ...legacy,
+          metadata: { name: `apps.${group}` },
+          spec: { ...legacy.spec, names, claimNames: undefined, scope: 'Namespaced' },
+        };
+        const { between }: any = parseYaml(readFileSync(join(cwd, 'crdshift.config.yaml'), 'utf8'));
+        const conversions = [legacy, modern].map(({ metadata }) => ({ name: metadata.name, between }));
+        const values = {
+          xrds: [{ name: legacy.metadata.name, claims: `databases.${group}` }, modern.metadata.name],
+          config: { yaml: conversions.map((each) => JSON.stringify(each)).join('\n---\n') },
+          ports: { service: ports.service },
+          guard: { port: ports.guard },
+        };
+        await ok(cluster.helm('install', 'xp', CHART, NO_VALIDATION, '--values=-', { input: JSON.stringify(values) }));
+        const webhook = workload('default', 'xp');
+        await Promise.all([webhook.route('webhook'), webhook.route('guard')]);
+        const pod = await webhook.start();
+        await pod.untilReady();
+
+        for (const xrd of [legacy, modern]) {
+          const { body } = await ok(cluster.request('POST', XRDS, xrd));
+          expect(body.spec.conversion.webhook.clientConfig.service.name).toBe('xp');
+        }
+        const apps = (version: string) => `/apis/${group}/${version}/namespaces/default/apps`;
+        const crossplaneFields = { crossplane: { compositionRef: { name: 'a' } } };
+        const app = { apiVersion: `${group}/v1beta1`, kind: 'App', metadata: { name: 'a' } };
+        await until(
+          async () =>
+            (await cluster.request('POST', apps('v1beta1'), { ...app, spec: { ...spec(1), ...crossplaneFields } }))
+              .code === 201,
+        );
+        expect((await read(`${apps('v1alpha1')}/a`)).spec).toMatchObject({ storageGB: 2, ...crossplaneFields });
+
+        const { log, helm } = await runHook(cluster, 'default', 'xp-test', () => cluster.helm('test', 'xp'));
+        expect(helm, log).toMatchObject({ code: 0 });
+        for (const kind of ['XDatabase', 'Database', 'App']) expect(log).toContain(` ${kind}: the guard answered`);
+        expect(pod.log).not.toContain('missing-permission');
+      },
+    );
   });
 });

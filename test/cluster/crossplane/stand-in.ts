@@ -97,6 +97,10 @@ export async function startCrossplane(cluster: Cluster) {
     async pause(isPaused: boolean) {
       state.isPaused = isPaused;
     },
+    /** Crossplane's watches of a version end only with its process. This keeps none open. */
+    async restart() {
+      reconciled.clear();
+    },
     stop() {
       state.isStopped = true;
       return running;
