@@ -1,21 +1,21 @@
 import { versionNameOf } from '../convert/error.js';
 import { versionOfGroup } from '../remainder/annotations.js';
-import { bodyOf } from '../steps/body.js';
+import { bodyOf, mapOf, withAnnotations } from '../steps/body.js';
 import { equal, type JsonObject } from '../json/value.js';
-import { withEntries, type StoredEntries } from './entries.js';
+import type { StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
-import { takeEntryTrip, type EntryTrip } from './round-trip.js';
+import { takeEntryTrip, takeWayOut, type WayOut } from './round-trip.js';
 import { withoutStale, type CurrentEntries } from './stale.js';
 
 /** A change to the fields of an object that has entries. */
 export class Edit {
   /** `undefined` if the new object does not convert. */
-  readonly trip: EntryTrip | undefined;
+  readonly trip: WayOut | undefined;
   readonly #kind: GuardedKind;
   readonly #oldObject: JsonObject;
   readonly #object: JsonObject;
   readonly #entries: StoredEntries;
-  #oldTrip: EntryTrip | undefined;
+  #oldTrip: WayOut | undefined;
 
   /** `undefined` if there is no such change. */
   static between(
@@ -29,7 +29,7 @@ export class Edit {
   }
 
   private constructor(kind: GuardedKind, oldObject: JsonObject, object: JsonObject, entries: StoredEntries) {
-    this.trip = takeEntryTrip(kind, object, entries);
+    this.trip = takeWayOut(kind, object, entries);
     this.#kind = kind;
     this.#oldObject = oldObject;
     this.#object = object;
@@ -37,8 +37,8 @@ export class Edit {
   }
 
   /** That of the old object, with the same entries. */
-  get oldTrip(): EntryTrip | undefined {
-    return (this.#oldTrip ??= takeEntryTrip(this.#kind, this.#oldObject, this.#entries));
+  get oldTrip(): WayOut | undefined {
+    return (this.#oldTrip ??= takeWayOut(this.#kind, this.#oldObject, this.#entries));
   }
 
   withEntries(entries: StoredEntries): Edit {
@@ -56,7 +56,7 @@ export class Edit {
     const converted = new Set(route.map((hop) => hop.to.name));
     if ([...entries.values()].every(({ group }) => converted.has(versionOfGroup(group)))) return { entries, replaced };
 
-    const trip = entries === this.#entries ? this.trip : takeEntryTrip(kind, this.#object, entries);
+    const trip = entries === this.#entries ? this.trip?.comeBack() : takeEntryTrip(kind, this.#object, entries);
     // If the trip has turned an entry into a field, that entry has to stay: the writer's fields are not ours to change.
     const isUsable = trip && haveSameFields(kind, kind.withDefaults(trip.object), kind.withDefaults(this.#object));
     return { entries: isUsable ? trip.entries : entries, replaced };
@@ -64,6 +64,7 @@ export class Edit {
 }
 
 function haveSameFields({ compiled }: GuardedKind, first: JsonObject, second: JsonObject): boolean {
-  const fieldsOf = (object: JsonObject): JsonObject => bodyOf(withEntries(object, new Map(), compiled.annotations));
+  const fieldsOf = (object: JsonObject): JsonObject =>
+    withAnnotations(bodyOf(object), compiled.annotations.take(mapOf(object, 'annotations')).own);
   return equal(fieldsOf(first), fieldsOf(second));
 }

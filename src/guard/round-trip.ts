@@ -5,9 +5,16 @@ import type { JsonObject } from '../json/value.js';
 import { entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 
-/** An object's trip to each version that it has entries of, and back. */
+/** An object's trip to each version that it has entries of, as far as the last of them. */
+export interface WayOut {
+  /** By the version that they lead to. Each put that version's entries back. */
+  readonly hops: ReadonlyMap<string, HopResult>;
+  /** `undefined` if the object does not convert back. */
+  comeBack(): EntryTrip | undefined;
+}
+
+/** The same trip, and back. */
 export interface EntryTrip {
-  /** The hops on the way out, by the version that they lead to. Each put that version's entries back. */
   readonly hops: ReadonlyMap<string, HopResult>;
   /** The object as it came back. */
   readonly object: JsonObject;
@@ -17,6 +24,10 @@ export interface EntryTrip {
 
 /** `undefined` if the object does not convert. */
 export function takeEntryTrip(kind: GuardedKind, given: JsonObject, entries: StoredEntries): EntryTrip | undefined {
+  return takeWayOut(kind, given, entries)?.comeBack();
+}
+
+export function takeWayOut(kind: GuardedKind, given: JsonObject, entries: StoredEntries): WayOut | undefined {
   const { compiled } = kind;
   const version = versionNameOf(given);
   const distanceTo = (other: string): number => compiled.routeOf(version, other)?.length ?? 0;
@@ -30,16 +41,21 @@ export function takeEntryTrip(kind: GuardedKind, given: JsonObject, entries: Sto
   let object = withEntries(given, entries, compiled.annotations);
   for (const destination of destinations.toSorted((a, b) => distanceTo(b) - distanceTo(a))) {
     if (hops.has(destination)) continue;
-    const there = kind.convert(object, destination);
-    if (there instanceof ConversionError) return undefined;
-    const back = kind.convert(there.object, version);
-    if (back instanceof ConversionError) return undefined;
+    const home = kind.tryConvert(object, version);
+    const there = home && kind.convert(home, destination);
+    if (!there || there instanceof ConversionError) return undefined;
     for (const result of there.hopResults) {
       if (!hops.has(result.hop.to.name)) hops.set(result.hop.to.name, result);
     }
-    object = back.object;
+    object = there.object;
   }
-  return { hops, object, entries: entriesOf(object, compiled.annotations) };
+  return {
+    hops,
+    comeBack() {
+      const home = kind.tryConvert(object, version);
+      return home && { hops, object: home, entries: entriesOf(home, compiled.annotations) };
+    },
+  };
 }
 
 /** A carried value shows only after a round trip. `undefined` if the object has none, or does not convert. */

@@ -7,12 +7,12 @@ import type { Entry, SavedItem } from '../remainder/entry.js';
 import type { Restored } from '../remainder/restore/restore.js';
 import { equal, type Json } from '../json/value.js';
 import { describePath, type StoredEntries, type StoredEntry } from './entries.js';
-import type { EntryTrip } from './round-trip.js';
+import type { WayOut } from './round-trip.js';
 
 export interface Trips {
-  readonly trip: EntryTrip | undefined;
+  readonly trip: WayOut | undefined;
   /** That of the old object, with the same entries. */
-  readonly oldTrip: EntryTrip | undefined;
+  readonly oldTrip: WayOut | undefined;
 }
 
 export interface CurrentEntries {

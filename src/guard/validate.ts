@@ -96,7 +96,8 @@ function violationsIn({ kind, old, maxCost }: Basis, now: Views, acceptedBy?: st
   return kind.served.flatMap((version) => {
     const object = version === acceptedBy ? undefined : now.objectIn(version);
     if (!object) return [];
-    const change = { object, oldObject: old?.objectIn(version), shape: shapes.get(version)!, accepted, maxCost };
+    const readOld = (): JsonObject | undefined => old?.objectIn(version);
+    const change = { object, readOld, shape: shapes.get(version)!, accepted, maxCost };
     return findFreshViolations(change).map((violation) => ({ ...violation, version }));
   });
 }

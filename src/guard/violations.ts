@@ -16,7 +16,8 @@ export function maxCostOfRun(webhook: keyof typeof MAX_RULE_COST, servedVersions
 
 export interface VersionChange {
   readonly object: JsonObject;
-  readonly oldObject: JsonObject | undefined;
+  /** It may have to be converted, which most writes are spared. */
+  readonly readOld: () => JsonObject | undefined;
   readonly shape: Shape;
   /** The object in the writer's version, which the apiserver has accepted. */
   readonly accepted: Conforming | undefined;
@@ -24,13 +25,14 @@ export interface VersionChange {
 }
 
 /** What one version would refuse of a change. A violation that the old object had, with the same value, is forgiven. */
-export function findFreshViolations({ object, oldObject, shape, accepted, maxCost }: VersionChange): Violation[] {
+export function findFreshViolations({ object, readOld, shape, accepted, maxCost }: VersionChange): Violation[] {
   // The apiserver runs no rules once an enum is broken. Here, one tolerated violation must not hide the others.
   const found = [
     ...findViolations(object, shape, accepted).violations,
-    ...runRules(object, shape, { old: oldObject, maxCost }).violations,
+    ...runRules(object, shape, { old: shape.hasRules ? readOld() : undefined, maxCost }).violations,
   ];
-  if (found.length === 0 || !oldObject) return found;
+  const oldObject = found.length > 0 && readOld();
+  if (!oldObject) return found;
 
   const before = [
     ...findViolations(oldObject, shape).violations,

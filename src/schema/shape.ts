@@ -23,6 +23,8 @@ export interface Shape {
   readonly default: Json | undefined;
   /** Whether a default lies anywhere below this node. */
   readonly hasDefaults: boolean;
+  /** Whether this node, or one below it, has CEL rules. */
+  readonly hasRules: boolean;
   /** Field management owns this object or list as one leaf. */
   readonly atomic: boolean;
   /** The keys of a list-map. A list that has none and is not atomic is a set. */
@@ -88,6 +90,7 @@ function intern(schema: JSONSchemaProps, pool: ShapePool): { id: number; shape: 
     embedded: schema['x-kubernetes-embedded-resource'] === true,
     default: schema.default ?? undefined,
     hasDefaults: children.some((child) => child && (child.shape.hasDefaults || child.shape.default !== undefined)),
+    hasRules: schema['x-kubernetes-validations'] !== undefined || children.some((child) => child?.shape.hasRules),
     atomic: schema.type === 'array' ? listType === 'atomic' : schema['x-kubernetes-map-type'] === 'atomic',
     listKeys: listType === 'map' ? schema['x-kubernetes-list-map-keys'] : undefined,
     keywords,

@@ -188,7 +188,14 @@ test('the most hidden leaves that fit are kept', async () => {
   const object = widget('v2', Object.fromEntries(Array.from({ length: 63_000 }, (_, index) => [`k${index}`, 1])));
   expect(convert(convert(object, 'v1'), 'v2')).toEqual(object);
   const crowded = widget('v2', Object.fromEntries(Array.from({ length: 70_000 }, (_, index) => [`a.${index}`, 1])));
-  expect(() => convert(crowded, 'v1')).toThrow('is over the 250000 values or 16 MiB that can be packed');
+  expect(() => convert(crowded, 'v1')).toThrow('too many values would have to be saved');
+});
+
+test('a text that could unpack to too many values is refused', async () => {
+  const versions = { v1: { spec: struct({}) }, v2: { spec: struct({ text }) } };
+  const { convert } = await createConverter(defineConversion({ crd: crdOf('Widget', versions) }).between('v1', 'v2'));
+  const object = widget('v2', { text: ','.repeat(300_000) });
+  expect(() => convert(object, 'v1')).toThrow('is over the 250000 values or 16 MiB that can be packed');
 });
 
 test('annotations that the steps make larger than the apiserver allows are refused', async () => {

@@ -85,7 +85,7 @@ export function runRules(object: Json, root: Shape, options: RuleOptions = {}): 
   };
 
   const visit = (value: Json | undefined, old: Json | undefined, shape: Shape | undefined, path: FieldPath): void => {
-    if (value === null || value === undefined || !shape || equal(value, old)) return;
+    if (value === null || value === undefined || !shape?.hasRules || equal(value, old)) return;
     runAll(value, old, shape, path);
     if (isList(value)) {
       // As in the apiserver, only the items of a list-map have an old self.
