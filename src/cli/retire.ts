@@ -4,6 +4,7 @@ import { describeCompositions } from '../lifecycle/crossplane/compositions.js';
 import { AffectedObjects } from '../lifecycle/job/affected.js';
 import { withSiblings } from '../lifecycle/job/crd.js';
 import type { Job } from '../lifecycle/job/job.js';
+import { isDetached } from '../lifecycle/detach/detach.js';
 import { removeGuard } from '../lifecycle/detach/guard.js';
 import { retire } from '../lifecycle/retire/retire.js';
 import { describePlan, followUpOf } from '../lifecycle/retire/describe.js';
@@ -34,7 +35,12 @@ export default function (command: Command): void {
     );
 }
 
-async function retireVersion(job: Job, named: Crd, version: string, flags: JobFlags & RetireOptions): Promise<JobOutput> {
+async function retireVersion(
+  job: Job,
+  named: Crd,
+  version: string,
+  flags: JobFlags & RetireOptions,
+): Promise<JobOutput> {
   const crds = await withSiblings(job.client, named);
   const crd = crds[0]!;
   const { name } = crd.metadata;
@@ -42,7 +48,9 @@ async function retireVersion(job: Job, named: Crd, version: string, flags: JobFl
   for (const each of crds) plans.push(await planRetirement(job, each, version, flags));
   const compositions = xrdOf(crd) && (await describeCompositions(job.client, crds, version));
   const notes = compositions ? [compositions] : [];
-  const steps = describePlan(plans);
+  // An earlier run may have been stopped between detaching the CRD and removing the guard.
+  const hasStaleGuard = isDetached(crd) && (await removeGuard(job, crd, true)).hasDeleted;
+  const steps = [...describePlan(plans), ...(hasStaleGuard ? ['delete the webhook configurations of its guard'] : [])];
   const followUp = [...notes, ...followUpOf(plans)];
   const json = { version, ...totalsOf(plans), plan: steps, followUp };
   if (steps.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
@@ -57,7 +65,7 @@ async function retireVersion(job: Job, named: Crd, version: string, flags: JobFl
   await confirm(job, flags, [...lines, ...notes].join('\n'));
   const retirements = plans.map(({ retirement }) => retirement);
   await retire(job, retirements, flags.dropData ?? false, flags.dependents);
-  const guard = retirements[0]!.endsWebhook ? await removeGuard(job, crd) : undefined;
+  const guard = retirements[0]!.endsWebhook || hasStaleGuard ? await removeGuard(job, crd) : undefined;
   const left = [...(guard?.followUp ?? []), ...followUp];
   return { json: { ...json, followUp: left }, text: [`Retired ${version} of ${name}.`, ...left] };
 }

@@ -133,6 +133,20 @@ describeCluster('serve --attach --url', () => {
       ]);
     });
 
+    it('leaves a guard that retire deletes, if it was killed just after it detached the CRD', async () => {
+      const site = await createSite('killed', ['v2']);
+      await (await site.serve()).stop('SIGTERM');
+      const spec = { conversion: { strategy: 'None', webhook: null } };
+      const metadata = { annotations: { [DETACHED_ANNOTATION]: 'true' } };
+      await ok(cluster.request('PATCH', crdPath(site.name), { metadata, spec }));
+      const retire = async (flag: string) => (await ok(site.run('retire', 'v1', '--dependents=none', flag))).stdout;
+      expect(await retire('--dry-run')).toContain('1. delete the webhook configurations');
+      expect(await site.count()).toBe(2);
+      expect(await retire('--yes')).toContain('Delete spec.conversion');
+      expect(await site.count()).toBe(0);
+      expect(await retire('--yes')).toContain('no trace');
+    });
+
     it('leaves a guard that doctor names once it is stale, and that detach deletes', async () => {
       const site = await createSite('stale', ['v1']);
       await (await site.serve()).stop('SIGTERM');

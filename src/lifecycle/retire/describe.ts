@@ -1,5 +1,6 @@
 import { definitionKindOf, xrdOf } from '../../crossplane/xrd.js';
 import { counted, firstFew } from '../../text/wording.js';
+import { isDetached } from '../detach/detach.js';
 import { linesOf } from '../job/affected.js';
 import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/versions.js';
 import type { RetirePlan } from './plan.js';
@@ -23,7 +24,14 @@ export function describePlan(plans: readonly RetirePlan[]): string[] {
   ].filter((step) => step !== false);
 }
 
-function stepsWhileServed({ retirement, objects, fixed, servesAgain, defaulted, dependents }: RetirePlan): (string | false)[] {
+function stepsWhileServed({
+  retirement,
+  objects,
+  fixed,
+  servesAgain,
+  defaulted,
+  dependents,
+}: RetirePlan): (string | false)[] {
   const { crd, version } = retirement;
   const kinds = [...dependents].map(([name, count]) => `${name} (${counted(count, 'object')})`);
   const defaults = defaulted > 0 ? `, giving ${defaulted} of them its defaults` : '';
@@ -60,7 +68,7 @@ export function followUpOf(plans: readonly RetirePlan[]): string[] {
 function changesToFiles({ crd, version, isWaypoint, endsWebhook }: Retirement): string[] {
   const place = xrdOf(crd) ? "the XRD's manifest, and in any package that has it" : "the CRD's manifest";
   const manifest = `In ${place}, delete the item "name: ${version}" from spec.versions.`;
-  if (endsWebhook) return [manifest, 'Delete spec.conversion there too.'];
+  if (endsWebhook || isDetached(crd)) return [manifest, 'Delete spec.conversion there too.'];
   if (!hasWebhook(crd)) return [manifest];
   const edges = isWaypoint
     ? `Keep the edges of ${version} in the config: the other versions convert through it.`
