@@ -70,6 +70,8 @@ describeCluster('dependents and readers', () => {
     expect(await retire(asNarrow, '--dependents=confgmaps')).toMatchObject({ code: 2 });
     expect(await read(`${MAPS}/child`)).toEqual(before);
     await ok(retire(asNarrow, '--dependents=none', '--dry-run'));
+    const versioned = await ok(retire('--dependents=deployments.v1.apps,ConfigMap.v1', '--dry-run'));
+    expect(versioned.stdout).toContain('configmaps (1 object)');
 
     await ok(gadgets.run('migrate', [asNarrow]));
     const healthy = await ok(gadgets.run('doctor', [asNarrow, '--dependents=configmaps']));

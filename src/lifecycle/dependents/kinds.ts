@@ -33,6 +33,7 @@ const CORE: ApiGroup = { name: '', versions: [{ version: 'v1' }] };
 /** It serves the core group's events a second time. */
 const EVENTS_GROUP = 'events.k8s.io';
 const CONCURRENCY = 8;
+const VERSION = /^v\d/;
 
 /** Asks discovery for the kinds whose objects can be dependents. */
 export async function findKinds(client: KubeClient, choice: KindChoice): Promise<Kinds> {
@@ -40,7 +41,7 @@ export async function findKinds(client: KubeClient, choice: KindChoice): Promise
   if (choice?.length === 0) return { kinds: [], undiscovered };
   const { groups } = await client.get<{ groups: readonly ApiGroup[] }>('/apis');
   const isWanted = ({ name }: ApiGroup): boolean =>
-    choice ? choice.some((text) => [undefined, name].includes(splitKind(text).group)) : name !== EVENTS_GROUP;
+    choice ? choice.some((text) => allowsGroup(text, name)) : name !== EVENTS_GROUP;
 
   const kinds: Crd[] = [];
   await forEachConcurrently([CORE, ...groups].filter(isWanted), CONCURRENCY, async (group) => {
@@ -83,13 +84,15 @@ function canBeDependent({ name, verbs }: ApiResource): boolean {
   return !name.includes('/') && ['list', 'delete'].every((verb) => verbs?.includes(verb));
 }
 
-function splitKind(text: string): { name: string; group: string | undefined } {
-  const [name = '', ...rest] = text.toLowerCase().split('.');
-  return { name, group: rest.length > 0 ? rest.join('.') : undefined };
+/** Whether the text names this group or none. As for kubectl, a version may stand before the group. */
+function allowsGroup(text: string, group: string): boolean {
+  const [, ...rest] = text.toLowerCase().split('.');
+  const isAfterVersion = VERSION.test(rest[0] ?? '') && rest.slice(1).join('.') === group;
+  return rest.length === 0 || rest.join('.') === group || isAfterVersion;
 }
 
 function isNamed({ spec }: Crd, text: string): boolean {
-  const { name, group = spec.group } = splitKind(text);
+  const [name = ''] = text.toLowerCase().split('.');
   const { plural, kind, shortNames = [] } = spec.names;
-  return group === spec.group && [plural, kind.toLowerCase(), ...shortNames].includes(name);
+  return allowsGroup(text, spec.group) && [plural, kind.toLowerCase(), ...shortNames].includes(name);
 }

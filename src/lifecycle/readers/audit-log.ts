@@ -1,7 +1,7 @@
 import { CrdshiftError } from '../../errors.js';
 import { readLines } from '../../files/lines.js';
 import { valueAt } from '../../json/field.js';
-import { get, isList, type Json } from '../../json/value.js';
+import { isList, isObject, type Json } from '../../json/value.js';
 import { printable } from '../../text/wording.js';
 import { resourceKey } from './metrics.js';
 
@@ -18,7 +18,9 @@ export interface AuditedClient {
 /** By `resourceKey`, and then by user and program. */
 export type AuditedClients = Map<string, Map<string, AuditedClient>>;
 
-/** Reads logs of audit events in JSON, one event or EventList on each line. */
+const JSON_START = /(?:\[\s*)?\{\s*"/;
+
+/** Reads logs of audit events in JSON, with one or more on each line. */
 export async function readAuditLogs(files: readonly string[], warn: (text: string) => void): Promise<AuditedClients> {
   const clients: AuditedClients = new Map();
   for (const file of files) {
@@ -33,7 +35,7 @@ export async function readAuditLogs(files: readonly string[], warn: (text: strin
     if (read === 0) {
       throw new CrdshiftError('unreadable-file', 'the file has no audit events', {
         where: file,
-        help: "give the apiserver's audit log in JSON, with one event on each line; `jq -c` makes such lines",
+        help: "give the apiserver's audit log in JSON, with one event on each line; `jq -c` makes such lines; a gzip file's name must end in .gz",
       });
     }
     if (skipped > 0) warn(`${file}: skipped ${skipped} of its lines, which are not audit events`);
@@ -41,14 +43,23 @@ export async function readAuditLogs(files: readonly string[], warn: (text: strin
   return clients;
 }
 
-function eventsIn(line: string): readonly Json[] {
+/** Log collectors put a time or a node's name before an event, or wrap it in a record of their own. */
+function eventsIn(text: string): readonly Json[] {
+  const start = text.search(JSON_START);
+  if (start < 0 || !text.includes('auditID')) return [];
   try {
-    const value = JSON.parse(line) as Json;
-    const items = get(value, 'items');
-    return (isList(items) ? items : [value]).filter((event) => get(event, 'auditID') !== undefined);
+    return eventsWithin(JSON.parse(text.slice(start)) as Json);
   } catch {
     return [];
   }
+}
+
+function eventsWithin(value: Json | undefined): readonly Json[] {
+  if (typeof value === 'string') return eventsIn(value);
+  if (isList(value)) return value.flatMap(eventsWithin);
+  if (!isObject(value)) return [];
+  // The apiserver's own log has an auditID in some records too.
+  return 'auditID' in value && 'user' in value ? [value] : Object.values(value).flatMap(eventsWithin);
 }
 
 function addEvent(clients: AuditedClients, event: Json): void {
