@@ -216,6 +216,8 @@ describeCluster('taking over and migrating', () => {
     const gadgets = await install({ versions: ['v1', 'v2'], storage: 'v2' });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { legacy: 'old' } }));
     await ok(gadgets.apply('alice', 'v2', 'b', { spec: { colour: 'red' } }));
+    const annotations = { note: 'mentions gadget.v1.abc.crdshift1/spec.legacy' };
+    await ok(cluster.request('PATCH', gadgets.path('v2', 'b'), { metadata: { annotations } }));
     const page = readFileSync(fromRoot('docs/going-back.md'), 'utf8');
     const script = /```sh\n(.*?)```/s.exec(page)![1]!.replace('widgets.v2.example.com', `gadgets.v2.${gadgets.group}`);
     const PATH = `${dirname(requireBinary('kubectl'))}:${process.env.PATH}`;
@@ -223,7 +225,9 @@ describeCluster('taking over and migrating', () => {
     const cached = () => cluster.request('GET', `${gadgets.path('v1')}?resourceVersion=0`);
     await until(async () => (await cached()).body.items.length === 2);
     await gadgets.webhook.close();
-    expect(execFileSync('sh', ['-c', script], { env, encoding: 'utf8' })).toBe('default/a\n');
+    expect(execFileSync('sh', ['-c', script], { env, encoding: 'utf8' })).toMatch(
+      /^default\/a gadget\.v1\.\w+\.crdshift1\/spec\.legacy\n$/,
+    );
 
     // As from Kubernetes 1.38.
     const get = Reflect.get(KubeClient.prototype, 'get');
