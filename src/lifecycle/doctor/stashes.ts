@@ -33,7 +33,9 @@ export class StashCheck {
       const claim = `the annotation ${printable(key)} of ${counted(holders.count, 'object')} holds what another webhook saved`;
       if (isUnread) {
         const message = `${claim}, and no conversion removes it, so those fields may be hidden`;
-        yield finding('warning', 'foreign-stash', message, `${adviceOnStash(key)}; see docs/taking-over.md`, holders);
+        const ifAdopted = 'one that stays under adopt is not JSON, is of another kind, or does not convert';
+        const help = `${adviceOnStash(key)}; ${ifAdopted}; see docs/taking-over.md`;
+        yield finding('warning', 'foreign-stash', message, help, holders);
       } else {
         yield finding('note', 'foreign-stash', claim, `for crdshift to convert them, ${adviceOnStash(key)}`, holders);
       }
