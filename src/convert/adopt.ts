@@ -12,7 +12,7 @@ import { get, withMember, type JsonObject } from '../json/value.js';
 import type { Conversion } from './define.js';
 import { versionNameOf } from './error.js';
 import { isOfCrd, parseObject } from './stashes.js';
-import { findZeroEntries } from './zero-values.js';
+import { findZeroEntries, withZeroValuesOf } from './zero-values.js';
 
 /** What adopting needs of a compiled conversion. */
 export interface Adopter {
@@ -39,8 +39,7 @@ export function adoptStash(adopter: Adopter, object: JsonObject, convert: TryCon
   const split = (source: JsonObject): { own: JsonObject; remainder: Remainder } =>
     annotations.take(withMember(mapOf(source, 'annotations'), adopt.annotation, undefined));
   const { own, remainder } = split(object);
-  const withEntries = (entries: Remainder): JsonObject =>
-    replaceAnnotations(object, annotations.write(own, entries));
+  const withEntries = (entries: Remainder): JsonObject => replaceAnnotations(object, annotations.write(own, entries));
 
   // A stash has no metadata, and steps may read or write labels and annotations. So it gets those of the object.
   const twin = convert(withEntries(new Map()), version) ?? object;
@@ -58,8 +57,15 @@ export function adoptStash(adopter: Adopter, object: JsonObject, convert: TryCon
     const entries = merge(stashed, remainder);
     const others = new Map([...entries].filter(([group]) => group !== version));
     const restored = convert(withEntries(entries), version);
-    const zeros = restored && findZeroEntries(restored, stash, shape, () => convert(withEntries(others), version));
-    if (zeros) stashed.set(version, mergeTexts(stashed.get(version), zeros));
+    // What is a zero value in the object's version may be none in the stash's, as with a flag that is inverted.
+    const plain = withEntries(entries);
+    const filled = withZeroValuesOf(view, plain, shapes.get(ownVersion) ?? ANY);
+    const refilled = (filled === plain ? undefined : convert(filled, version)) ?? restored;
+    const completed = refilled && withZeroValuesOf(stash, refilled, shape);
+    const converted = completed === restored ? undefined : convert(withEntries(others), version);
+    if (restored && completed && converted) {
+      stashed.set(version, mergeTexts(stashed.get(version), findZeroEntries(completed, restored, converted, shape)));
+    }
   }
   const result = withEntries(merge(stashed, remainder));
   return annotationBytes(mapOf(result, 'annotations')) > MAX_ANNOTATION_BYTES ? object : result;

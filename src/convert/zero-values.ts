@@ -1,31 +1,42 @@
 // Go leaves `false`, `0`, `""` and `[]` out of most fields. Where the stash has one and the object lacks it, that is
 // no deletion: telling the two apart is often the very reason for the stash.
 import { encodeEntries } from '../remainder/encoding.js';
-import type { Texts } from '../remainder/entry.js';
+import type { Entry, Texts } from '../remainder/entry.js';
 import { findDifferences } from '../remainder/save/diff.js';
 import { bodyOf } from '../steps/body.js';
 import { byKey, fieldShape } from '../schema/keyed-list.js';
 import { itemShape, type Shape } from '../schema/shape.js';
+import { canonicalJson } from '../json/text.js';
 import { equal, get, isList, isObject, mapItems, withMember, type Json, type JsonObject } from '../json/value.js';
 
+/** The object with the zero values of its stash, which is of the same version. The same object if it lacks none. */
+export function withZeroValuesOf(stash: JsonObject, object: JsonObject, shape: Shape): JsonObject {
+  return withZeroValues(object, { ...stash, metadata: null }, shape) as JsonObject;
+}
+
 /**
- * Entries for the stash's zero values that `restored` lacks. They have no marks, so they come back as values do that
- * were saved before their field was mapped. `readBase` gives what `restored` would be without its version's entries.
+ * Entries for what `completed` has and `restored` lacks. They come back as values do that were saved before their field
+ * was mapped. `converted` is what `restored` would be without its version's entries.
  */
 export function findZeroEntries(
+  completed: JsonObject,
   restored: JsonObject,
-  stash: JsonObject,
+  converted: JsonObject,
   shape: Shape,
-  readBase: () => JsonObject | undefined,
-): Texts | undefined {
-  const completed = withZeroValues(restored, { ...stash, metadata: null }, shape) as JsonObject;
-  const converted = completed === restored ? undefined : readBase();
-  if (!converted) return undefined;
+): Texts {
   const base = bodyOf(converted);
-  const entriesOf = (object: JsonObject): Texts =>
-    encodeEntries(findDifferences({ ...bodyOf(object), metadata: base.metadata }, [base], shape));
-  const others = entriesOf(restored);
-  return new Map([...entriesOf(completed)].filter(([name, text]) => others.get(name) !== text));
+  const entriesOf = (object: JsonObject): Entry[] =>
+    findDifferences({ ...bodyOf(object), metadata: base.metadata }, [base], shape);
+  const others = new Set(entriesOf(restored).map(canonicalJson));
+  const all = entriesOf(completed);
+  const zeros = new Set(all.filter((entry) => !others.has(canonicalJson(entry))));
+  // A zero value under a missing struct would count as deleted with it, unless an entry creates that struct.
+  const parents = new Set(
+    [...zeros].flatMap(({ path }) => path.map((_, depth) => canonicalJson(path.slice(0, depth)))),
+  );
+  const isNeeded = (entry: Entry): boolean =>
+    zeros.has(entry) || (entry.create === true && parents.has(canonicalJson(entry.path)));
+  return encodeEntries(all.filter(isNeeded));
 }
 
 /** The value with the stash's zero values wherever it has none. The same value if there is no such place. */

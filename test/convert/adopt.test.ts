@@ -1,4 +1,4 @@
-import { createConverter, defineConversion, duration, move } from 'crdshift';
+import { cel, createConverter, defineConversion, duration, move } from 'crdshift';
 import { expect, test } from 'vitest';
 import { convertPaths } from '../../src/authoring/upgrade/files.js';
 import { prepareConversions } from '../../src/config/prepare.js';
@@ -77,6 +77,30 @@ test("the guard keeps a stash's zero values for a writer who drops it, until the
   const dropped = guard.write(old, { ...old, metadata: { name: 'a' }, spec: { seconds: 2 } });
   expect(guard.convert(dropped, 'v3').spec).toEqual({ count: 0, timeout: '2s', zone: 'eu' });
   expect(guard.convert(guard.edit(old, { size: 1 }, {}), 'v3').spec).toEqual({ zone: 'eu' });
+});
+
+test("a value comes back that is a zero value only in the object's version", () => {
+  const own = crdOf('Widget', { v1: { spec: struct({ off: flag }) }, v3: { spec: struct({ on: flag }) } });
+  const invert = move('spec.off', 'spec.on', cel({ forward: '!self', backward: '!self' }));
+  const guard = guardOf(defineConversion({ crd: own, adopt }).between('v1', 'v3', invert), own);
+  expect(guard.convert(stashed('v1', {}, { spec: { on: true } }), 'v3').spec).toEqual({ on: true });
+  expect(guard.convert(stashed('v1', { off: true }, { spec: { on: true } }), 'v3').spec).toEqual({ on: false });
+});
+
+test('a zero value comes back beside a hidden field, in a struct that the steps make', () => {
+  const own = crdOf('Widget', {
+    v1: { spec: struct({ size: integer, name: text }) },
+    v3: { spec: struct({ scale: struct({ count: integer, mode: text }), name: text }) },
+  });
+  const guard = guardOf(
+    defineConversion({ crd: own, adopt }).between('v1', 'v3', move('spec.size', 'spec.scale.count')),
+    own,
+  );
+  const spec = { scale: { count: 0, mode: 'auto' }, name: 'a' };
+  const old = stashed('v1', { name: 'a' }, { spec });
+  const dropped = guard.write(old, { ...old, metadata: { name: 'a' } });
+  for (const object of [old, dropped]) expect(guard.convert(object, 'v3').spec).toEqual(spec);
+  expect(guard.convert(guard.edit(old, { size: 2 }), 'v3').spec).toEqual({ scale: { count: 2, mode: 'auto' } });
 });
 
 test('a stash may name no version or another one, and its metadata is ignored', () => {
