@@ -1,5 +1,6 @@
 import { definitionKindOf, xrdOf } from '../../crossplane/xrd.js';
 import { counted, firstFew } from '../../text/wording.js';
+import { isDetached } from '../detach/detach.js';
 import { linesOf } from '../job/affected.js';
 import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/versions.js';
 import type { RetirePlan } from './plan.js';
@@ -67,7 +68,7 @@ export function followUpOf(plans: readonly RetirePlan[]): string[] {
 function changesToFiles({ crd, version, isWaypoint, endsWebhook }: Retirement): string[] {
   const place = xrdOf(crd) ? "the XRD's manifest, and in any package that has it" : "the CRD's manifest";
   const manifest = `In ${place}, delete the item "name: ${version}" from spec.versions.`;
-  if (endsWebhook) return [manifest, 'Delete spec.conversion there too.'];
+  if (endsWebhook || isDetached(crd)) return [manifest, 'Delete spec.conversion there too.'];
   if (!hasWebhook(crd)) return [manifest];
   const edges = isWaypoint
     ? `Keep the edges of ${version} in the config: the other versions convert through it.`
