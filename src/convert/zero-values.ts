@@ -1,7 +1,7 @@
 // Go leaves `false`, `0`, `""` and `[]` out of most fields. Where the stash has one and the object lacks it, that is
 // no deletion: telling the two apart is often the very reason for the stash.
 import { encodeEntries } from '../remainder/encoding.js';
-import type { Entry, Texts } from '../remainder/entry.js';
+import type { Entry, SavedItem, Texts } from '../remainder/entry.js';
 import { findDifferences } from '../remainder/save/diff.js';
 import { bodyOf } from '../steps/body.js';
 import { byKey, fieldShape } from '../schema/keyed-list.js';
@@ -36,7 +36,17 @@ export function findZeroEntries(
   );
   const isNeeded = (entry: Entry): boolean =>
     zeros.has(entry) || (entry.create === true && parents.has(canonicalJson(entry.path)));
-  return encodeEntries(all.filter(isNeeded));
+  return encodeEntries(all.filter(isNeeded).map(markOmitted));
+}
+
+/** Without the mark, a zero value that the steps drop on the way to its own version would count as deleted. */
+function markOmitted(entry: Entry): Entry {
+  const { edits, items } = entry;
+  if (edits) return { ...entry, edits: edits.map(markOmitted) };
+  if (!items) return { ...entry, omitted: true };
+  const markItem = (item: SavedItem): SavedItem =>
+    typeof item !== 'number' && 'from' in item ? { ...item, edits: item.edits.map(markOmitted) } : item;
+  return { ...entry, items: items.map(markItem) };
 }
 
 /** The value with the stash's zero values wherever it has none. The same value if there is no such place. */

@@ -38,6 +38,8 @@ export type Entry = {
   readonly earlier?: Json;
   /** The steps can map this value, and only other fields kept it from showing. See shadow-marks.ts. */
   readonly shadowed?: string | true;
+  /** The other version lacks this adopted value only because Go leaves zero values out. See zero-values.ts. */
+  readonly omitted?: true;
 };
 
 /** A base item as it is, a base item with changes, or an item that the other version does not show. */

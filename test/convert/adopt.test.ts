@@ -1,4 +1,4 @@
-import { cel, createConverter, defineConversion, duration, move } from 'crdshift';
+import { at, cel, createConverter, defineConversion, duration, move, oneWay } from 'crdshift';
 import { expect, test } from 'vitest';
 import { convertPaths } from '../../src/authoring/upgrade/files.js';
 import { prepareConversions } from '../../src/config/prepare.js';
@@ -101,6 +101,28 @@ test('a zero value comes back beside a hidden field, in a struct that the steps 
   const dropped = guard.write(old, { ...old, metadata: { name: 'a' } });
   for (const object of [old, dropped]) expect(guard.convert(object, 'v3').spec).toEqual(spec);
   expect(guard.convert(guard.edit(old, { size: 2 }), 'v3').spec).toEqual({ scale: { count: 2, mode: 'auto' } });
+});
+
+test('a zero value comes back though the steps drop it on the way up only', () => {
+  const unlessZero = oneWay(cel({ forward: 'optional.ofNonZeroValue(self)' }));
+  const common = { paused: flag, name: text, rules: listOf(struct({ name: text, on: flag })) };
+  const own = crdOf('Widget', {
+    v1: { spec: struct({ ...common, size: integer }) },
+    v3: { spec: struct({ ...common, scale: struct({ count: integer }) }) },
+  });
+  const steps = [at(['spec.paused', 'spec.rules[].on'], unlessZero), move('spec.size', 'spec.scale.count', unlessZero)];
+  const guard = guardOf(defineConversion({ crd: own, adopt }).between('v1', 'v3', ...steps), own);
+  const spec = { paused: false, rules: [{ name: 'a', on: false }], scale: { count: 0 } };
+  const shown = { rules: [{ name: 'a' }] };
+  const old = stashed('v1', shown, { spec });
+  const dropped = guard.write(old, { ...old, metadata: { name: 'a' } });
+  const returned = guard.convert(guard.convert(old, 'v3'), 'v1');
+  for (const object of [old, dropped, returned]) expect(guard.convert(object, 'v3').spec).toEqual(spec);
+
+  const specAfter = (...edits: object[]) => guard.convert(guard.edit(old, ...edits), 'v3').spec;
+  expect(specAfter({ ...shown, name: 'b' })).toEqual({ ...spec, name: 'b' });
+  expect(specAfter({ ...shown, paused: true })).toEqual({ ...spec, paused: true });
+  expect(specAfter({ ...shown, paused: true }, shown)).toEqual({ ...spec, paused: undefined });
 });
 
 test('a stash may name no version or another one, and its metadata is ignored', () => {

@@ -54,7 +54,7 @@ export function findNowMapped(root: RestoreNode, { kept, contradicted }: SearchR
     // The source may gain the values, but all that a client wrote in it has to stay.
     return source && onlyAdds(written, source) ? judgeCandidate(candidate, [{ ...trip, source }]) : 'contradicts';
   };
-  const candidates = unedited.filter((change) => mapped.has(change));
+  const candidates = unedited.filter((change) => mapped.has(change) || change.origin.omitted === true);
   const result = search(candidates, judge, { maxTries: maxTriesFor(root, kept) });
   return {
     restored: result.kept,
