@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { added, move, tolerate } from 'crdshift';
+import { added, defineConversion, move, tolerate } from 'crdshift';
 import { assertLaws, checkLaws } from 'crdshift/testing';
 import { expect, test } from 'vitest';
 import { draftGoldenFolder } from '../../src/authoring/golden/start.js';
@@ -57,6 +57,7 @@ test('a result keeps its remainder', async () => {
 test.each([
   [{ 'a.refused.yaml': yaml('v2', { z: 'lost' }), 'b.refused.yaml': yaml('v1', { b: 'far too long' }) }, []],
   [{ 'a.refused.yaml': input }, [/should be refused/]],
+  [{ 'a.refused.yaml': yaml('v1', { bb: 'misspelt' }) }, [/has spec\.bb, which v1 lacks/]],
   [{ 'a.refused.yaml': yaml('v9', {}) }, [/unknown version/]],
   [{ 'a.in.yaml': input }, [/has no result/]],
   [{ 'a.in.yaml': input.replace('Widget', 'Wigdet') }, [/another kind/]],
@@ -69,6 +70,28 @@ test.each([
   ],
 ])('the folder %# has the faults that it should', async (files, faults) => {
   expect((await run(right, folder(files))).faults).toEqual(faults.map((each) => expect.stringMatching(each)));
+});
+
+test.each([
+  ['a new file', (dir) => mkdirSync(join(dir, 'c.v2.out.yaml'))],
+  ['an old file', (dir) => chmodSync(join(dir, 'a.v2.out.yaml'), 0o444)],
+])('if %s cannot be written, update changes nothing', async (_name, obstruct) => {
+  const dir = folder({ 'a.in.yaml': input, 'a.v2.out.yaml': input, 'b.in.yaml': input, 'c.in.yaml': input });
+  obstruct(dir);
+  const names = readdirSync(dir);
+  await expect(run(right, dir, true)).rejects.toThrow('cannot write the file');
+  expect([readdirSync(dir), readFileSync(join(dir, 'a.v2.out.yaml'), 'utf8')]).toEqual([names, input]);
+});
+
+test('update fails on a case that converts to no version, and warns of one that converts to some', async () => {
+  const upTo = (maxLength) => ({ spec: struct({ a: { ...text, maxLength } }) });
+  const crd = crdOf('Widget', { v1: upTo(9), v2: upTo(1), v3: upTo(2) });
+  const { compiled } = await prepareConversions(defineConversion({ crd }).between('v1', 'v2').between('v1', 'v3'));
+  const severitiesOf = async (a) => {
+    const { findings } = await checkGolden(compiled, folder({ 'a.in.yaml': yaml('v1', { a }) }), true);
+    return [...findings.values()].flat().map(({ severity }) => severity);
+  };
+  expect([await severitiesOf('ab'), await severitiesOf('abc')]).toEqual([['warning'], ['error', 'error']]);
 });
 
 test('a folder with no case does not pass', () => expect(run(right, folder())).rejects.toThrow('no golden case'));

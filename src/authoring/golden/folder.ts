@@ -1,6 +1,7 @@
 // Reads a folder of golden files, and writes its results.
-import { writeFile } from 'node:fs/promises';
+import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { CrdshiftError, messageOf } from '../../errors.js';
+import { withCleanup } from '../../files/cleanup.js';
 import { GOLDEN_INPUT, GOLDEN_OUTPUT, GOLDEN_REFUSAL } from '../../files/golden-names.js';
 import { ManifestFile } from '../../files/manifest.js';
 import { findFiles, MANIFEST_NAME, replaceFiles } from '../../files/manifests.js';
@@ -56,18 +57,32 @@ export interface GoldenResult {
   readonly old: ManifestFile | undefined;
 }
 
+/** Writes all of them or none. The new files come first, since they are the easier to take back. */
 export async function writeResults(results: readonly GoldenResult[]): Promise<void> {
-  await replaceFiles(
-    new Map(results.flatMap(({ path, text, old }) => (old ? [[path, old.encode(text)] as const] : []))),
-  );
-  for (const { path, text } of results.filter(({ old }) => !old)) {
-    await writeFile(path, text, { flag: 'wx' }).catch((cause: unknown) => {
+  const created = new Set<string>();
+
+  function create({ path, text }: GoldenResult): void {
+    try {
+      closeSync(openSync(path, 'wx'));
+      created.add(path);
+      writeFileSync(path, text);
+    } catch (cause) {
       const help = "check the folder's permissions and the free space, and run it again";
       throw new CrdshiftError('unwritable-file', `cannot write the file: ${messageOf(cause)}`, {
         where: path,
         help,
         cause,
       });
-    });
+    }
   }
+
+  async function writeAll(): Promise<void> {
+    results.filter(({ old }) => !old).forEach(create);
+    await replaceFiles(
+      new Map(results.flatMap(({ path, text, old }) => (old ? [[path, old.encode(text)] as const] : []))),
+    );
+    created.clear();
+  }
+
+  await withCleanup(writeAll, () => created.forEach((path) => rmSync(path, { force: true })));
 }

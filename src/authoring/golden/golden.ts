@@ -7,10 +7,13 @@ import type { ManifestFile } from '../../files/manifest.js';
 import { objectsIn } from '../../files/manifests.js';
 import type { FieldPath } from '../../json/field.js';
 import type { JsonObject } from '../../json/value.js';
+import { conform } from '../../schema/conform.js';
+import { bodyOf } from '../../steps/body.js';
 import { counted } from '../../text/wording.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import { locationOf } from '../annotations.js';
 import type { Finding } from '../check/finding.js';
+import { spellField } from '../field-diff.js';
 import { isOfKind, nearMiss } from '../recognition.js';
 import { ManifestConverter } from '../upgrade/converter.js';
 import { changesBetween } from './changes.js';
@@ -88,6 +91,8 @@ class GoldenRun {
         help: 'run with --update, and read what it writes',
       });
     }
+    const hasResult = (): boolean =>
+      outputs.size > 0 || [...versions].some((to) => !this.#convert(items, to, 'keep').problem);
     for (const to of versions) {
       const old = outputs.get(to);
       const path = `${stem}.${to}.out.yaml`;
@@ -99,7 +104,7 @@ class GoldenRun {
       const { objects, problem } = this.#convert(items, to, 'keep');
       if (problem) {
         // A case may well use a value that only some of the versions allow.
-        const isWarning = !old && versions.size > 1;
+        const isWarning = !old && hasResult();
         const help = `correct the steps or the case; if this is meant, name it ${basename(stem)}.refused.yaml`;
         this.note({ file: input.path, item, to, isWarning, message: `does not convert: ${problem.message}`, help });
         continue;
@@ -116,6 +121,13 @@ class GoldenRun {
   checkRefusal(file: ManifestFile): void {
     const items = this.#inputsIn(file);
     if (!items.length) return;
+    for (const item of items) {
+      const unknown = findUnknownField(item);
+      if (!unknown) continue;
+      const message = `has ${spellField(unknown)}, which ${versionNameOf(item.object)} lacks, so a refusal proves nothing`;
+      const line = file.lineOf([...item.path, ...unknown]);
+      return this.note({ file: file.path, line, item, message, help: 'correct its spelling, or remove it' });
+    }
     this.checked++;
     if (otherServedVersions(items).some((to) => this.#convert(items, to, undefined).problem)) return;
     const help = 'correct the steps; or name it CASE.in.yaml, and run with --update';
@@ -206,6 +218,17 @@ class GoldenRun {
     const line = file.lineOf([...first.path, ...first.changes[0]!.path]);
     return { file: file.path, line, message: '(-) differs from the result (+)', help, diff: lines.join('\n') };
   }
+}
+
+/** `convert` refuses such a field as a loss, whatever the steps do. */
+function findUnknownField({ object, compiled }: Item): FieldPath | undefined {
+  let found: FieldPath | undefined;
+  const keepUnknown = (path: FieldPath): boolean => {
+    found ??= [...path];
+    return true;
+  };
+  conform(bodyOf(object), compiled.shapeOf(versionNameOf(object)), { keepUnknown, keepMistyped: () => true });
+  return found;
 }
 
 function otherServedVersions(items: readonly Item[]): string[] {
