@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { prose } from '../../src/authoring/explain/markdown.js';
 import { stringifyYaml } from '../../src/yaml/text.js';
 import { crdOf, flag, integer, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder } from '../support/server.js';
@@ -146,3 +147,9 @@ test('a guide has no example in which nothing changes', async () => {
   expect(guide).toContain('| `status.a` | `status.b` | Renamed. |');
   expect(guide).not.toContain('## Example');
 });
+
+test.each([
+  ['`<b>` and ``a`<b>``', '`<b>` and ``a`<b>``'],
+  ['`<img>```', '\\`\\<img\\>\\`\\`\\`'],
+  ['~a~ $b$', '\\~a\\~ \\$b\\$'],
+])('the description %s stays text', (description, markdown) => expect(prose(description)).toBe(markdown));

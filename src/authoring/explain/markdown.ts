@@ -7,9 +7,12 @@ export function code(text: string): string {
   return `${fence}${padding}${printable(text)}${padding}${fence}`;
 }
 
-/** Backticks are left alone, since descriptions use them for code. */
+/** Code ends at the next run of just as many backticks as it starts with. */
+const CODE_OR_MARKUP = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|[\\<>[\]*_&`~$]/gs;
+
+/** Code is left alone, since descriptions use it. */
 export function prose(text: string): string {
-  return printable(text).replace(/(`[^`]*`)|[\\<>[\]*_&`]/g, (match, span: string | undefined) => span ?? `\\${match}`);
+  return printable(text).replace(CODE_OR_MARKUP, (match, fence: string | undefined) => (fence ? match : `\\${match}`));
 }
 
 export function table(headings: readonly string[], rows: readonly (readonly string[])[]): string {
