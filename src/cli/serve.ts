@@ -75,8 +75,9 @@ async function run(given: Flags, command: Command): Promise<void> {
   }
 
   const configFile = flags.config ?? findConfig();
-  const watcher =
-    flags.dev || flags.url ? new (await import('../config/watch.js')).ConfigWatcher(configFile) : undefined;
+  // Behind a Service, each replica would reload at another time.
+  const reloads = (flags.dev || flags.url) && !flags.service;
+  const watcher = reloads ? new (await import('../config/watch.js')).ConfigWatcher(configFile) : undefined;
   const load = async (): Promise<NewConfig> => {
     const prepared = await prepareConversions(await (watcher?.load() ?? loadConfig(configFile)), {
       live: flags.attach,
