@@ -16,6 +16,8 @@ between:
               - image
               - root.spec.runners.filter(r, r.name == self.runner)[0].image
           - added: [image]
+          # A client of v2 may set another image, which the remainder keeps.
+          - tolerate: [image]
 
       # A parameter became a field. If it is no duration, v2 does not show it, and the remainder keeps it.
       - move: ['spec.params[name=timeout].value', spec.timeoutSeconds, lenient: [duration: [s]]]
