@@ -16,7 +16,7 @@ const OPTIONS = new Map<string, readonly [expected: string, test: (value: unknow
   ['crd', ['a file name or a CRD object', (value) => typeof value === 'string' || Object(value) === value]],
   ['onInvalid', ["'warn' or 'refuse'", (value) => value === 'warn' || value === 'refuse']],
   ['enforce', ["'types' or 'constraints'", (value) => value === 'types' || value === 'constraints']],
-  ['accept', ['a map from the ids of warnings to reasons, none of them empty', isMapOfReasons]],
+  ['accept', ['a map from the ids of warnings to reasons, none of them empty or just REASON', isMapOfReasons]],
   ['remainder', ['true or false', (value) => typeof value === 'boolean']],
   ['adopt', ["{ annotation, version }: an annotation's key, and a version without its group", isAdoption]],
   ['samples', ['an object with a member for each version', (value) => Object(value) === value]],
@@ -28,8 +28,10 @@ function isAdoption(value: unknown): boolean {
   return isKey && typeof version === 'string' && VERSION_NAME.test(version) && Object.keys(others).length === 0;
 }
 
+/** `check` prints REASON where the author's own words belong. */
 function isMapOfReasons(value: unknown): boolean {
-  return isObject(value) && Object.values(value).every((reason) => typeof reason === 'string' && reason.trim());
+  const isReason = (reason: unknown): boolean => typeof reason === 'string' && !['', 'REASON'].includes(reason.trim());
+  return isObject(value) && Object.values(value).every(isReason);
 }
 
 /** Mistakes that show without the CRD. */

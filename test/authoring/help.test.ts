@@ -1,4 +1,6 @@
 // Following a finding's help clears it. Where the help spells a rule or an option, that very text is run.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as crdshift from 'crdshift';
 import {
   added,
@@ -17,9 +19,12 @@ import {
   when,
 } from 'crdshift';
 import { checkLaws } from 'crdshift/testing';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { checkConversion } from '../../src/authoring/check/check.js';
 import type { Law } from '../../src/authoring/check/finding.js';
+import { prepareConversions } from '../../src/config/prepare.js';
 import { flag, integer, listOf, mapOf, objectOf, struct, text } from '../support/schemas.js';
+import { startWebhook } from '../support/server.js';
 import { conversionOf } from './planted.js';
 
 interface Setup {
@@ -80,7 +85,7 @@ const movedParent = versions(
 const fillBack = reverse(fill('spec.p.a', 'x'));
 const digits = pair((a) => (/^\d+$/.test(a) ? a : a.no.such));
 
-// Golden files and another webhook need files and a server, and have tests of their own.
+// Golden files have tests of their own. Another webhook needs a server, so its tests are at the end.
 const cases: Record<Exclude<Law, 'golden' | 'webhook-differs'>, Case[]> = {
   unmapped: [
     ['error unmapped spec.a', versions({ a: text, c: text }, { c: text }), appending(/removed\(.*\)/)],
@@ -226,6 +231,17 @@ const cases: Record<Exclude<Law, 'golden' | 'webhook-differs'>, Case[]> = {
     ],
   ],
   'not-inverse': [
+    [
+      'error not-inverse spec.a',
+      both(
+        { a: text },
+        at(
+          'spec.a',
+          pair(() => 'x'),
+        ),
+      ),
+      appending(TOLERATE),
+    ],
     [
       'error not-inverse spec.a',
       both(
@@ -453,3 +469,28 @@ test.each(Object.entries(cases).flatMap(([law, list]) => list.map((each) => [law
     expect(after.filter((each) => each.severity === 'error' || (each.name === name && each.from === from))).toEqual([]);
   },
 );
+
+const toUpperCase = at(
+  'spec.a',
+  pair((a) => a.toUpperCase()),
+);
+const onlyDigits = { samples: { v1: { 'spec.a': ['1'] }, v2: { 'spec.a': ['2'] } } };
+
+test.each([
+  ['error', toUpperCase, /change the steps/, [toUpperCase], {}],
+  ['warning', at('spec.a', digits), /give samples/, [], onlyDigits],
+])('webhook-differs: %s', async (severity, theirStep, words, steps, options) => {
+  const schemas = { v1: struct({ a: text }), v2: struct({ a: text }) };
+  const theirs = await startWebhook(conversionOf(schemas, [theirStep]));
+  onTestFinished(() => theirs.close());
+  const webhook = { url: theirs.url, ca: readFileSync(join(theirs.certDir, 'ca.crt'), 'utf8') };
+  const differencesOf = async (conversion) => {
+    const { compiled } = await prepareConversions(conversion);
+    const { findings } = await checkConversion(compiled[0]!, { seed: 1, runs: 30, webhook });
+    return findings.filter(({ code }) => code === 'webhook-differs');
+  };
+  expect(await differencesOf(conversionOf(schemas, []))).toMatchObject([
+    { severity, help: expect.stringMatching(words) },
+  ]);
+  expect(await differencesOf(conversionOf(schemas, steps, options))).toEqual([]);
+});

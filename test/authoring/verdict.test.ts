@@ -1,10 +1,22 @@
 // What `check` blames, what it leaves alone, and how it says so.
-import { added, at, compileSchema, move, removed, reverse, jsonText, split, tolerate } from 'crdshift';
+import {
+  added,
+  at,
+  compileSchema,
+  entries,
+  lenient,
+  move,
+  removed,
+  reverse,
+  jsonText,
+  split,
+  tolerate,
+} from 'crdshift';
 import { checkLaws, loadConfig } from 'crdshift/testing';
 import { describe, expect, test } from 'vitest';
 import { printReport } from '../../src/authoring/check/report.js';
 import { corpusCrd } from '../support/corpus.js';
-import { crdOf, flag, integer, listOf, objectOf, struct, text } from '../support/schemas.js';
+import { crdOf, flag, integer, listOf, mapOf, objectOf, struct, text } from '../support/schemas.js';
 import { crdshift, folder } from '../support/server.js';
 import { fromRoot, hasShared } from '../support/shared.js';
 import { conversionOf } from './planted.js';
@@ -24,6 +36,53 @@ describe('blame', () => {
     const steps = [at('spec.tags', split(',')), other];
     const report = await check({ tags: text, on: flag }, { tags: listOf(text), on: flag }, steps);
     expect([idsOf(report, 'error'), idsOf(report, 'warning')]).toEqual([[], []]);
+  });
+
+  test.each([
+    [
+      'an annotation',
+      { x: text },
+      { x: text, a: listOf(text) },
+      [move('metadata.annotations["example.com/a"]', 'spec.a', split(','))],
+    ],
+    [
+      'a field whose parent moves',
+      { p: struct({ a: text }) },
+      { q: struct({ a: listOf(text) }) },
+      [move('spec.p', 'spec.q'), at('spec.q.a', split(','))],
+    ],
+  ])('splitting %s invents nothing', async (_name, v1, v2, steps) => {
+    expect(idsOf(await check(v1, v2, steps), 'warning')).toEqual([]);
+  });
+
+  test("a map's key that becomes a name is not invented", async () => {
+    const items = listOf(struct({ name: text, on: flag }));
+    const report = await check({ m: mapOf(struct({ on: flag })) }, { m: items }, [
+      at('spec.m', lenient(entries('name'))),
+    ]);
+    expect(idsOf(report, 'warning').filter((id) => id.startsWith('invented'))).toEqual([]);
+  });
+
+  test('a pair that gives one result for every value is an error, and one that has a ceiling is not', async () => {
+    const errorsOf = async (type, forward, backward = same) =>
+      idsOf(await check({ a: type }, { a: type }, [at('spec.a', { forward, backward })]), 'error');
+    expect(await errorsOf(text, (a) => String(a.misspelt))).toEqual(['not-inverse spec.a', 'not-inverse spec.a']);
+    expect(await errorsOf(text, () => '')).toContain('not-inverse spec.a');
+    const capped = (a) => (a > 1 ? 1 : a);
+    expect(await errorsOf(integer, capped, capped)).toEqual([]);
+  });
+
+  test('with the remainder off, a value that does not come back is said to be lost', async () => {
+    const steps = [at('spec.a', split(','))];
+    const { crds } = await check(
+      { a: text },
+      { a: listOf({ ...text, enum: ['a', 'b,c'] }) },
+      [...steps, tolerate('spec.a[]')],
+      { remainder: false },
+    );
+    expect(crds[0]!.findings).toMatchObject([
+      { severity: 'warning', id: 'no-remainder spec.a', message: expect.stringContaining('the remainder is off') },
+    ]);
   });
 
   test('of two pairs, the one that changed the field is named', async () => {
@@ -99,6 +158,7 @@ describe('warnings', () => {
     expect(idsOf(report, 'error')).toEqual(['unmapped spec.c']);
     expect(idsOf(report, 'warning')).toEqual(['not-stored spec.bb', 'unused-acceptance unmapped spec.c']);
     await expect(check({}, {}, [], { accept: { folded: ' ' } })).rejects.toThrow('none of them empty');
+    await expect(check({}, {}, [], { accept: { folded: 'REASON' } })).rejects.toThrow('just REASON');
   });
 });
 

@@ -57,7 +57,7 @@ export async function checkConversion(
   const samples = readSamples(compiled, random);
   const routes = instrumented.routes.map((route) => ({
     route,
-    collector: new FindingCollector(route),
+    collector: new FindingCollector(route, !!instrumented.compiled.conversion.options.remainder),
     folds: new FoldFinder(instrumented, route),
   }));
   const runTrial = async (collector: FindingCollector, trial: Trial, name?: string): Promise<void> => {

@@ -10,6 +10,7 @@ import { quoted, spellSamples } from './advice.js';
 import type { Finding, Observation, Remark, Trial } from './finding.js';
 import { fieldWithRealKeys } from './map-keys.js';
 import type { Route } from '../instrumented.js';
+import { ConstantFinder } from './laws/constants.js';
 import { verdictOn } from './laws/round-trip-loss.js';
 import type { Sample } from './samples.js';
 import { shrink } from './shrink.js';
@@ -38,9 +39,12 @@ export class FindingCollector {
   readonly #cases = new Map<string, Case>();
   readonly #tried = new Set<string>();
   readonly #survivors = new Set<string>();
+  readonly #constants = new ConstantFinder();
+  readonly #hasRemainder: boolean;
 
-  constructor(route: Route) {
+  constructor(route: Route, hasRemainder: boolean) {
     this.route = route;
+    this.#hasRemainder = hasRemainder;
   }
 
   /** `name` is that of a manifest or a live object. */
@@ -123,9 +127,14 @@ export class FindingCollector {
   #noteSurvivors(object: JsonObject, observations: readonly Observation[]): void {
     const { from } = this.route;
     const lost = new Set(observations.flatMap(({ loss, field }) => (loss?.how === 'lost' ? field : [])));
-    for (const [path] of fieldsOf(bodyOf(object))) {
+    const changed = new Map(
+      observations.flatMap(({ loss, path }) => (loss ? [[JSON.stringify(path), loss.after]] : [])),
+    );
+    for (const [path, value] of fieldsOf(bodyOf(object))) {
       const field = fieldNameOf(path, from.shape);
       this.#tried.add(field);
+      const returned = changed.size ? changed.get(JSON.stringify(path)) : undefined;
+      if (typeof value !== 'object') this.#constants.note(field, value, returned ?? value);
       if (this.#survivors.has(field)) continue;
       const isLost = lost.size && path.some((_, index) => lost.has(fieldNameOf(path.slice(0, index + 1), from.shape)));
       if (!isLost && !this.#isDefault(object, path)) this.#survivors.add(field);
@@ -167,6 +176,8 @@ export class FindingCollector {
     };
     const evidence = {
       survives: this.#survivors.has(field),
+      constant: this.#constants.isConstant(field),
+      hasRemainder: this.#hasRemainder,
       onlyOdd: loss.oddity !== undefined,
       retyped: path.some((_, index) => isRetyped(path.slice(0, index), this.route.from.shape, this.route.to.shape)),
       covered: this.route.direct!.rules.some(

@@ -94,6 +94,8 @@ export interface RoundTripLoss {
   readonly named: boolean;
   /** Whether a function may be the cause, and no `tolerate` excuses it. */
   readonly byPair: boolean;
+  /** What came back in its place. */
+  readonly after: Json | undefined;
 }
 
 export function observe(

@@ -1,6 +1,6 @@
 import { childrenOf, fieldsOf, valueAt, withValueAt, type FieldPath } from '../../../json/field.js';
 import { covers, selects } from '../../../json/path.js';
-import { equal, type JsonObject } from '../../../json/value.js';
+import { equal, type Json, type JsonObject } from '../../../json/value.js';
 import { Refusal } from '../../../refusal.js';
 import type { RunContext } from '../../../rules/step.js';
 import { celRulesAt, keywordOf, ownNameOf } from '../../../rules/tolerance.js';
@@ -47,7 +47,7 @@ export function checkLawsOn(instrumented: InstrumentedConversion, route: Route, 
     if (impure) return [impure];
 
     const found: Observation[] = [];
-    if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target));
+    if (trial.form === 'fragment') found.push(...findInventedValues(route, source, target, firings));
     if (trial.form === 'valid') {
       found.push(...resultless, ...checkValidity(route, target));
       found.push(...findUnseenInputs(route, firings), ...findUnrestated(route, firings, raw));
@@ -211,20 +211,36 @@ function findPrunedOutput(
 }
 
 /** Values that the steps make up for a fragment that has none. */
-function findInventedValues({ to, direct }: Route, source: JsonObject, target: JsonObject): Observation[] {
+function findInventedValues(
+  { to, direct }: Route,
+  source: JsonObject,
+  target: JsonObject,
+  firings: readonly Firing[],
+): Observation[] {
   const values = (object: JsonObject): FieldPath[] =>
     fieldsOf({ ...object, apiVersion: undefined, kind: undefined, metadata: undefined }).flatMap(([path, value]) =>
       typeof value === 'object' ? [] : [path],
     );
-  if (values(source).length) return [];
+  const hasMetadata = fieldsOf(bodyOf(source).metadata!).some(([, value]) => typeof value === 'string');
+  if (hasMetadata || values(source).length) return [];
   // An empty object may well become text, or set a discriminator. `fill` has a warning of its own.
   const isNamed = (path: FieldPath): boolean =>
     direct!.rules.some(({ rule, there, runs }) => {
       if (!runs || !there || rule.effect === 'compute') return false;
       return selects(there, rule.effect === 'union' ? path.slice(0, -1) : path);
     });
+  // So may a map's key become a name. A later move can take either away from the path that its rule names.
+  const partsOf = (value: Json | undefined): Json[] => fieldsOf({ value }).map(([, part]) => part);
+  const reshaped = new Set<Json | undefined>(
+    firings
+      .filter(({ rule }) => rule.effect === 'reshape')
+      .flatMap(({ before, after }) => {
+        const given = new Set(partsOf(before));
+        return partsOf(after).filter((part) => !given.has(part));
+      }),
+  );
   return values(target)
-    .filter((path) => valueAt(source, path) === undefined && !isNamed(path))
+    .filter((path) => valueAt(source, path) === undefined && !isNamed(path) && !reshaped.has(valueAt(target, path)))
     .map((path) => invented(fieldNameOf(path, to.shape)));
 }
 

@@ -85,6 +85,7 @@ export function findRoundTripLosses(
       oddity: oddityOf(before),
       named: named || isTolerated,
       byPair,
+      after,
     } as const;
     const law = loss.how === 'lost' ? 'carried' : 'respelled';
     return [
@@ -144,16 +145,30 @@ export interface Evidence {
   readonly covered: boolean;
   /** Whether something that holds it has another type in the other version. */
   readonly retyped: boolean;
+  /** Whether several values all came back as one, and none as anything else. */
+  readonly constant: boolean;
+  readonly hasRemainder: boolean;
 }
 
 export function verdictOn(
   { loss, field, message, rule }: Observation,
-  { survives, onlyOdd, covered, retyped }: Evidence,
+  { survives, onlyOdd, covered, retyped, constant, hasRemainder }: Evidence,
   route: Route,
 ): Remark {
   const { to } = route;
   const tolerate = spell(route, 'tolerate', quoted(field));
   const { how, oddity, named, byPair } = loss!;
+  if (byPair && how === 'changed' && constant) {
+    const help = `make both functions use their argument or, if this is meant, add ${tolerate}`;
+    return {
+      severity: 'error',
+      code: 'not-inverse',
+      field,
+      message: `${message} from ${rule!.step}, as does every other value`,
+      help,
+      rule,
+    };
+  }
   if (byPair && onlyOdd && survives) {
     const help = `handle it like any other value or, if this is meant, add ${tolerate}`;
     return {
@@ -167,7 +182,20 @@ export function verdictOn(
   }
   // If the other version has another shape, a missing field can stand for a value, such as `*` in a cron schedule.
   const isImplied = how === 'lost' && byPair && retyped && survives;
-  if (how === 'changed' || isImplied) {
+  const isRespelled = how === 'changed' || isImplied;
+  const isMapped = named || (covered && survives);
+  if (!hasRemainder && (isRespelled || isMapped)) {
+    return {
+      severity: 'warning',
+      code: 'limit',
+      topic: 'no-remainder',
+      field,
+      message: `${message} and the remainder is off, so a write through ${to.name} loses the original`,
+      help: 'remove the option remainder: false',
+      rule,
+    };
+  }
+  if (isRespelled) {
     return {
       severity: byPair && !isImplied ? 'warning' : 'note',
       code: 'respelled',
@@ -177,7 +205,7 @@ export function verdictOn(
       rule,
     };
   }
-  if (!named && !(covered && survives)) {
+  if (!isMapped) {
     const declaration = spell(route, isForward(route) ? 'removed' : 'added', quoted(field));
     const help = `map it, as with move; if ${to.name} has no place for it, say so with ${declaration}`;
     return {
