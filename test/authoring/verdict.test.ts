@@ -3,6 +3,7 @@ import {
   added,
   at,
   compileSchema,
+  compute,
   entries,
   lenient,
   move,
@@ -61,6 +62,11 @@ describe('blame', () => {
       at('spec.m', lenient(entries('name'))),
     ]);
     expect(idsOf(report, 'warning').filter((id) => id.startsWith('invented'))).toEqual([]);
+  });
+
+  test('a field that is computed from the namespace is no constant', async () => {
+    const steps = [reverse(compute('spec.ns', 'self.metadata.namespace')), removed('spec.ns')];
+    expect(idsOf(await check({ a: text, ns: text }, { a: text }, steps), 'error')).toEqual([]);
   });
 
   test('a pair that gives one result for every value is an error, and one that has a ceiling is not', async () => {

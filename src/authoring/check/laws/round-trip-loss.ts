@@ -158,7 +158,8 @@ export function verdictOn(
   const { to } = route;
   const tolerate = spell(route, 'tolerate', quoted(field));
   const { how, oddity, named, byPair } = loss!;
-  if (byPair && how === 'changed' && constant) {
+  // A compute may well give one value, such as the namespace that every generated object has.
+  if (byPair && rule!.effect === 'runCode' && how === 'changed' && constant) {
     const help = `make both functions use their argument or, if this is meant, add ${tolerate}`;
     return {
       severity: 'error',
