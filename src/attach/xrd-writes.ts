@@ -26,10 +26,7 @@ export function keepStanza({ object, oldObject }: Write, target: Target, caBundl
     const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
     // With a record, even an empty one, a config that has never served still counts as new, and can be held back.
     const all = { ...annotationsFor(EMPTY_RECORD, caBundle), ...own, ...annotations };
-    return {
-      metadata: { annotations: withMember(all, DETACHED_ANNOTATION, undefined) },
-      conversion: conversion as unknown as JsonObject,
-    };
+    return { metadata: { annotations: withMember(all, DETACHED_ANNOTATION, undefined) }, conversion: conversion as unknown as JsonObject };
   }
   if (!old || isMarkedDetached(xrd)) return {};
 

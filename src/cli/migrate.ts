@@ -95,10 +95,7 @@ function describeRewrite({ objects, storageVersion, trimmed }: Migration, dryRun
   return `${rewrite}, ${trim}.`;
 }
 
-function describeFixes(
-  { storageVersion, defaulted, fixed, rebound, notChecked }: Migration,
-  dryRun: boolean,
-): string[] {
+function describeFixes({ storageVersion, defaulted, fixed, rebound, notChecked }: Migration, dryRun: boolean): string[] {
   const lines: string[] = [];
   if (defaulted > 0) {
     lines.push(`${counted(defaulted, 'object')} ${dryRun ? 'would gain' : 'gained'} defaults of ${storageVersion}.`);
@@ -108,9 +105,7 @@ function describeFixes(
     lines.push(`${verb} ${counted(fixed, 'object')}, turning values that were saved in annotations into fields.`);
   }
   if (rebound > 0) {
-    lines.push(
-      `${dryRun ? 'Would point' : 'Pointed'} the claimRef of ${counted(rebound, 'object')} at ${storageVersion}.`,
-    );
+    lines.push(`${dryRun ? 'Would point' : 'Pointed'} the claimRef of ${counted(rebound, 'object')} at ${storageVersion}.`);
   }
   if (notChecked.count > 0) {
     lines.push(

@@ -34,12 +34,7 @@ export default function (command: Command): void {
     );
 }
 
-async function retireVersion(
-  job: Job,
-  named: Crd,
-  version: string,
-  flags: JobFlags & RetireOptions,
-): Promise<JobOutput> {
+async function retireVersion(job: Job, named: Crd, version: string, flags: JobFlags & RetireOptions): Promise<JobOutput> {
   const crds = await withSiblings(job.client, named);
   const crd = crds[0]!;
   const { name } = crd.metadata;

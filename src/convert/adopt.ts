@@ -39,7 +39,8 @@ export function adoptStash(adopter: Adopter, object: JsonObject, convert: TryCon
   const split = (source: JsonObject): { own: JsonObject; remainder: Remainder } =>
     annotations.take(withMember(mapOf(source, 'annotations'), adopt.annotation, undefined));
   const { own, remainder } = split(object);
-  const withEntries = (entries: Remainder): JsonObject => replaceAnnotations(object, annotations.write(own, entries));
+  const withEntries = (entries: Remainder): JsonObject =>
+    replaceAnnotations(object, annotations.write(own, entries));
 
   // A stash has no metadata, and steps may read or write labels and annotations. So it gets those of the object.
   const twin = convert(withEntries(new Map()), version) ?? object;

@@ -1,10 +1,4 @@
-import {
-  authoredPartOf,
-  crossplaneFieldsOf,
-  withFieldsOf,
-  withoutFields,
-  type CrossplaneField,
-} from '../crossplane/fields.js';
+import { authoredPartOf, crossplaneFieldsOf, withFieldsOf, withoutFields, type CrossplaneField } from '../crossplane/fields.js';
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
 import { isPacked, packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';

@@ -41,10 +41,7 @@ export function underPath(path: PathPattern, transform: Transform): Transform {
 
 function underSegment(inner: Transform, segment: PatternSegment): Transform {
   const descent = { segment, inner, around: underSegment };
-  return reaching(
-    typeof segment === 'string' ? { members: [segment], descent } : { descent },
-    visiting(inner, segment),
-  );
+  return reaching(typeof segment === 'string' ? { members: [segment], descent } : { descent }, visiting(inner, segment));
 }
 
 export function visiting(transform: Transform, segment: PatternSegment): Transform {

@@ -17,9 +17,7 @@ export function objectSourceOf(
   inputs: readonly InputObject[],
   client: KubeClient | undefined,
 ): ObjectSource {
-  const manifests = inputs
-    .filter(({ object }) => isOfKind(object, compiled))
-    .map((input) => labelled({ ...input, object: withoutFields(input.object, crossplaneFields) }));
+  const manifests = inputs.filter(({ object }) => isOfKind(object, compiled)).map((input) => labelled({ ...input, object: withoutFields(input.object, crossplaneFields) }));
 
   const unlisted = new Map<string, string>();
 

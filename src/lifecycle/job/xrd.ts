@@ -50,13 +50,9 @@ async function awaitCrossplane(job: Job, crd: Crd): Promise<void> {
     const xrd = await client.get<Xrd>(definitionPath(crd));
     return (await findGeneratedCrds(client, xrd)).every((each) => each !== undefined && isGeneratedFrom(each, xrd));
   };
-  const timedOut = new CrdshiftError(
-    'migration-incomplete',
-    'Crossplane has not brought the CRDs in line with the XRD',
-    {
-      where: crd.metadata.name,
-      help: 'check that Crossplane runs, read the events in `kubectl describe xrd`, and run this again',
-    },
-  );
+  const timedOut = new CrdshiftError('migration-incomplete', 'Crossplane has not brought the CRDs in line with the XRD', {
+    where: crd.metadata.name,
+    help: 'check that Crossplane runs, read the events in `kubectl describe xrd`, and run this again',
+  });
   await waitUntil(job, hasFollowed, timedOut);
 }

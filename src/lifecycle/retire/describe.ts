@@ -23,14 +23,7 @@ export function describePlan(plans: readonly RetirePlan[]): string[] {
   ].filter((step) => step !== false);
 }
 
-function stepsWhileServed({
-  retirement,
-  objects,
-  fixed,
-  servesAgain,
-  defaulted,
-  dependents,
-}: RetirePlan): (string | false)[] {
+function stepsWhileServed({ retirement, objects, fixed, servesAgain, defaulted, dependents }: RetirePlan): (string | false)[] {
   const { crd, version } = retirement;
   const kinds = [...dependents].map(([name, count]) => `${name} (${counted(count, 'object')})`);
   const defaults = defaulted > 0 ? `, giving ${defaulted} of them its defaults` : '';

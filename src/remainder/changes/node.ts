@@ -64,34 +64,13 @@ export function nodeAt(parent: RestoreNode | undefined, place: Place): RestoreNo
   const { id, segment, shape, current, isElement, isUnknown, isAllowed } = place;
   const children = new Map<string, RestoreNode>();
   const shadowed = parent?.shadowed;
-  const node = {
-    parent,
-    id,
-    segment,
-    shape,
-    current,
-    isElement,
-    isUnknown,
-    isAllowed,
-    children,
-    shadowed,
-    set: undefined,
-    create: undefined,
-  };
+  const node = { parent, id, segment, shape, current, isElement, isUnknown, isAllowed, children, shadowed, set: undefined, create: undefined };
   parent?.children.set(id, node);
   return node;
 }
 
 export function rootNode(shape: Shape, current: Json): RestoreNode {
-  return nodeAt(undefined, {
-    id: '',
-    segment: undefined,
-    shape,
-    current,
-    isElement: false,
-    isUnknown: false,
-    isAllowed: true,
-  });
+  return nodeAt(undefined, { id: '', segment: undefined, shape, current, isElement: false, isUnknown: false, isAllowed: true });
 }
 
 /** Whether the node holds a list, or would if it were not missing. */

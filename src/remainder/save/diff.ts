@@ -78,8 +78,7 @@ function diffObject(object: JsonObject, bases: Bases<JsonObject>, place: Place):
     const member = get(object, key);
     if (existing.every((base) => get(base, key) === member)) continue;
     const others = existing.map((base) => get(base, key));
-    for (const entry of diff(member, others, below(place, key, memberShape(shape, key) ?? place.unknown)))
-      entries.push(entry);
+    for (const entry of diff(member, others, below(place, key, memberShape(shape, key) ?? place.unknown))) entries.push(entry);
   }
   return entries;
 }

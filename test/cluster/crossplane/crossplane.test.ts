@@ -145,16 +145,13 @@ describeCluster('examples/crossplane', () => {
     });
 
     const findings = async () =>
-      JSON.parse((await run('doctor', NAME, '--json')).stdout).crds.map(({ findings }) =>
-        findings.map(({ code }) => code),
-      );
+      JSON.parse((await run('doctor', NAME, '--json')).stdout).crds.map(({ findings }) => findings.map(({ code }) => code));
 
     it('migrates both kinds to a new referenceable version, after which claims are synced again', async () => {
       expect(await findings()).toEqual([[], []]);
       const versions = XRD.spec.versions.map((each: any) => ({ ...each, referenceable: each.name === 'v1beta1' }));
       await replaceXrd({ ...XRD, spec: { ...XRD.spec, versions } });
-      for (const name of [NAME, CLAIMS])
-        await until(async () => (await read(crdPath(name))).status.storedVersions.length === 2);
+      for (const name of [NAME, CLAIMS]) await until(async () => (await read(crdPath(name))).status.storedVersions.length === 2);
       const [ofComposites, ofClaims] = await findings();
       expect(ofComposites).toEqual(expect.arrayContaining(['old-stored-version', 'unbound-claim']));
       expect(ofClaims).toContain('old-stored-version');
@@ -186,10 +183,7 @@ describeCluster('examples/crossplane', () => {
       expect(xrd.spec.versions).toMatchObject([{ name: 'v1beta1', referenceable: true }]);
       expect(xrd.spec).not.toHaveProperty('conversion');
       for (const name of [NAME, CLAIMS]) {
-        expect((await read(crdPath(name))).spec).toMatchObject({
-          versions: [{ name: 'v1beta1' }],
-          conversion: { strategy: 'None' },
-        });
+        expect((await read(crdPath(name))).spec).toMatchObject({ versions: [{ name: 'v1beta1' }], conversion: { strategy: 'None' } });
       }
 
       await server.stop('SIGTERM');
