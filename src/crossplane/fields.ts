@@ -37,15 +37,37 @@ function specFieldsOf({ schema }: CrdVersion): Fields {
 export function authoredPartOf(crd: Crd): Crd {
   const fields = crossplaneFieldsOf(crd);
   if (fields.length === 0) return crd;
-  const without = (root: JSONSchemaProps, [parent, name]: CrossplaneField): JSONSchemaProps => {
-    const { [name]: _removed, ...properties } = root.properties?.[parent]?.properties ?? {};
-    return { ...root, properties: { ...root.properties, [parent]: { ...root.properties?.[parent], properties } } };
-  };
   const versions = crd.spec.versions.map((version) => ({
     ...version,
-    schema: { openAPIV3Schema: fields.reduce(without, version.schema?.openAPIV3Schema ?? {}) },
+    schema: { openAPIV3Schema: fields.reduce(schemaWithout, version.schema?.openAPIV3Schema ?? {}) },
   }));
   return { ...crd, spec: { ...crd.spec, versions } };
+}
+
+/** The author's constraints on the field go with it, since no object that lacks it could meet them. */
+function schemaWithout(root: JSONSchemaProps, [parent, name]: CrossplaneField): JSONSchemaProps {
+  const { required, oneOf, ...part } = withoutRulesOn([name], root.properties?.[parent] ?? {});
+  const { [name]: _removed, ...properties } = part.properties ?? {};
+  const rest = {
+    ...part,
+    properties,
+    ...(required && { required: required.filter((each) => each !== name) }),
+    ...(oneOf && !oneOf.some((branch) => constrains(branch, name)) && { oneOf }),
+  };
+  return { ...withoutRulesOn([parent, name], root), properties: { ...root.properties, [parent]: rest } };
+}
+
+function withoutRulesOn(path: readonly string[], schema: JSONSchemaProps): JSONSchemaProps {
+  const { 'x-kubernetes-validations': rules, ...rest } = schema;
+  if (!rules) return schema;
+  const selection = new RegExp(String.raw`\b(self|oldSelf)${path.map((name) => String.raw`\.\??${name}`).join('')}\b`);
+  return { ...rest, 'x-kubernetes-validations': rules.filter(({ rule }) => !selection.test(rule)) };
+}
+
+function constrains(schema: JSONSchemaProps, name: string): boolean {
+  const { required = [], properties = {}, allOf = [], anyOf = [], oneOf = [], not } = schema;
+  const branches = [...allOf, ...anyOf, ...oneOf, ...(not ? [not] : [])];
+  return required.includes(name) || name in properties || branches.some((branch) => constrains(branch, name));
 }
 
 export function withoutFields<T extends JsonObject>(object: T, fields: readonly CrossplaneField[]): T {

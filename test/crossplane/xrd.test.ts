@@ -119,6 +119,29 @@ describe("Crossplane's own fields", () => {
     await expect(createConverter(conversion)).rejects.toThrow('compositionRef');
   });
 
+  test("may be under the author's constraints, which `check` leaves to the apiserver", async () => {
+    const xrd = structuredClone(LEGACY);
+    const own = { rule: "self.engine != ''" };
+    for (const { schema } of xrd.spec.versions) {
+      const root = schema.openAPIV3Schema;
+      root['x-kubernetes-validations'] = [{ rule: 'has(self.spec.writeConnectionSecretToRef)' }];
+      root.properties.spec.required.push('writeConnectionSecretToRef');
+      root.properties.spec.oneOf = [{ required: ['compositionRef'] }, { required: ['compositionSelector'] }];
+      root.properties.spec['x-kubernetes-validations'] = [{ rule: 'has(self.compositionUpdatePolicy)' }, own];
+    }
+    const [{ schema }]: any = authoredPartOf(checkDefinition(xrd, 'xrd.yaml')).spec.versions;
+    expect(schema.openAPIV3Schema.properties.spec).toMatchObject({
+      required: ['engine'],
+      'x-kubernetes-validations': [own],
+    });
+
+    const config = readFileSync(fromRoot('examples/crossplane/crdshift.config.yaml'), 'utf8');
+    const cwd = folder({ 'xrd.yaml': JSON.stringify(xrd), 'crdshift.config.yaml': config });
+    const { code, stdout } = await crdshift(['check', '--runs=40', '--verbose'], { cwd });
+    expect(code, stdout).toBe(0);
+    expect(stdout).not.toMatch(/composition|connection/i);
+  });
+
   test('show in no draft, type or finding', async () => {
     const cwd = folder({ 'xrd.yaml': TEXT, 'old.yaml': TEXT.replaceAll('minimum: 1', 'minimum: 0') });
     const texts = [(await crdshift(['types', 'xrd.yaml'], { cwd })).stdout];
