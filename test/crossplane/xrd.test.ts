@@ -172,6 +172,20 @@ test("entries under a claim's own kind are read, and then kept under the shared 
   expect(convert(converted, 'v1alpha1').metadata.annotations).toEqual(shared);
 });
 
+test("`diff` plans a new referenceable version with Crossplane's own steps", async () => {
+  const [first, second] = LEGACY.spec.versions;
+  const xrdWith = (version: object) => JSON.stringify(withValueAt(LEGACY, ['spec', 'versions'], [version]));
+  const cwd = folder({ 'old.yaml': xrdWith(first), 'new.yaml': xrdWith({ ...second, referenceable: true }) });
+  const { stdout } = await crdshift(['diff', 'new.yaml', '--against=old.yaml', '--json'], { cwd });
+  expect(JSON.parse(stdout).crds[0].rollout.steps).toEqual([
+    expect.stringContaining('Write Compositions for v1beta1'),
+    'Apply the XRD, but with v1alpha1 still in it.',
+    expect.stringContaining('crdshift migrate'),
+    expect.stringContaining('Restart Crossplane'),
+    expect.stringContaining('crdshift retire'),
+  ]);
+});
+
 describe('a write to an XRD', () => {
   const target = { url: 'https://127.0.0.1:9443/convert' };
   const stanza = (clientConfig: object) => ({ strategy: 'Webhook', webhook: { clientConfig } });

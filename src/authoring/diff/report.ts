@@ -41,7 +41,7 @@ export function diffReportOf(
 export function printDiffReport({ ok, crds, unusedAcceptances }: DiffReport, paint: Paint): string {
   const blocks = crds.flatMap(({ crd, findings, rollout }) => {
     // Applying the CRD, with nothing before or after, goes without saying.
-    const steps = rollout?.steps.join() === 'Apply the CRD.' ? [] : (rollout?.steps ?? []);
+    const steps = /^Apply the [CX]RD\.$/.test(rollout?.steps.join() ?? '') ? [] : (rollout?.steps ?? []);
     if (findings.length + steps.length === 0) return [];
     const plan = [
       'To roll this out:',

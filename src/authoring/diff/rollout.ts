@@ -1,5 +1,6 @@
 // In which order the CRD and the config have to reach a cluster.
 import { findMisspeltMoves } from '../../convert/wiring.js';
+import { definitionKindOf } from '../../crossplane/xrd.js';
 import { equal, type Json } from '../../json/value.js';
 import type { Side } from './side.js';
 
@@ -26,12 +27,20 @@ export function planRollout(before: Side, after: Side, mapsSavedValues: boolean)
   const retireLast = added.length > 0 ? removed : [];
   const retire = (version: string): string =>
     `Run \`crdshift retire ${name} ${version}\`, with a config that still has its edge.`;
+  const kind = definitionKindOf(after.crd);
   const crdStep =
-    retireLast.length > 0 ? `Apply the CRD, but with ${retireLast.join(' and ')} still in it.` : 'Apply the CRD.';
+    retireLast.length > 0
+      ? `Apply the ${kind}, but with ${retireLast.join(' and ')} still in it.`
+      : `Apply the ${kind}.`;
+  const hasNewReferenceable = kind === 'XRD' && oldStorage !== newStorage;
+  const compositionsStep = `Write Compositions for ${newStorage}: Crossplane uses only those of the referenceable version.`;
+  const restartStep = `Restart Crossplane, which goes on watching ${oldStorage} until then.`;
   const steps = [
     ...retireFirst.map(retire),
+    ...(hasNewReferenceable ? [compositionsStep] : []),
     ...orderOf(before, after, added, crdStep),
     ...(reasons.length > 0 ? [`Run \`crdshift migrate ${name}\`, since ${reasons.join(', and ')}.`] : []),
+    ...(hasNewReferenceable && retireLast.includes(oldStorage!) ? [restartStep] : []),
     ...retireLast.map(retire),
   ];
   return { steps, needsMigrate: reasons.length > 0 };
@@ -45,18 +54,19 @@ function orderOf(before: Side, after: Side, added: readonly string[], crdStep: s
   const { config } = after;
   if (!config || config.fingerprint === before.config?.fingerprint) return crdSteps;
 
+  const kind = definitionKindOf(after.crd);
   // A cluster does not tell which config it runs.
   const rollOut = before.config ? 'Roll out the config' : 'Roll out the config, unless it runs already';
   const lacksFields = findMisspeltMoves(config.conversion, before.compiled.shapes).length > 0;
   if (added.length === 0) {
     if (!lacksFields) return [`${rollOut}.`, ...crdSteps];
-    return [...crdSteps, `${rollOut}. It is held back until the CRD has the fields that it moves.`];
+    return [...crdSteps, `${rollOut}. It is held back until the ${kind} has the fields that it moves.`];
   }
 
   const newVersions = added.join(' and ');
-  const configStep = `${rollOut}: the webhook needs an edge to ${newVersions} before the CRD has it.`;
+  const configStep = `${rollOut}: the webhook needs an edge to ${newVersions} before the ${kind} has it.`;
   if (!lacksFields) return [configStep, ...crdSteps];
   // The config and the CRD each wait for the other, so the CRD goes in two parts.
-  const fieldsStep = `Apply the CRD without ${newVersions}: the config is held back until the CRD has the fields that it moves.`;
+  const fieldsStep = `Apply the ${kind} without ${newVersions}: the config is held back until the ${kind} has the fields that it moves.`;
   return [fieldsStep, configStep, ...crdSteps];
 }
