@@ -119,6 +119,29 @@ describe("Crossplane's own fields", () => {
     await expect(createConverter(conversion)).rejects.toThrow('compositionRef');
   });
 
+  test("may be under the author's constraints, which `check` leaves to the apiserver", async () => {
+    const xrd = structuredClone(LEGACY);
+    const own = { rule: "self.engine != ''" };
+    for (const { schema } of xrd.spec.versions) {
+      const root = schema.openAPIV3Schema;
+      root['x-kubernetes-validations'] = [{ rule: 'has(self.spec.writeConnectionSecretToRef)' }];
+      root.properties.spec.required.push('writeConnectionSecretToRef');
+      root.properties.spec.oneOf = [{ required: ['compositionRef'] }, { required: ['compositionSelector'] }];
+      root.properties.spec['x-kubernetes-validations'] = [{ rule: 'has(self.compositionUpdatePolicy)' }, own];
+    }
+    const [{ schema }]: any = authoredPartOf(checkDefinition(xrd, 'xrd.yaml')).spec.versions;
+    expect(schema.openAPIV3Schema.properties.spec).toMatchObject({
+      required: ['engine'],
+      'x-kubernetes-validations': [own],
+    });
+
+    const config = readFileSync(fromRoot('examples/crossplane/crdshift.config.yaml'), 'utf8');
+    const cwd = folder({ 'xrd.yaml': JSON.stringify(xrd), 'crdshift.config.yaml': config });
+    const { code, stdout } = await crdshift(['check', '--runs=40', '--verbose'], { cwd });
+    expect(code, stdout).toBe(0);
+    expect(stdout).not.toMatch(/composition|connection/i);
+  });
+
   test('show in no draft, type or finding', async () => {
     const cwd = folder({ 'xrd.yaml': TEXT, 'old.yaml': TEXT.replaceAll('minimum: 1', 'minimum: 0') });
     const texts = [(await crdshift(['types', 'xrd.yaml'], { cwd })).stdout];
@@ -147,6 +170,20 @@ test("entries under a claim's own kind are read, and then kept under the shared 
   const converted = convert(claim, 'v1beta1');
   expect(converted.spec.backupSchedule).toBe('@daily');
   expect(convert(converted, 'v1alpha1').metadata.annotations).toEqual(shared);
+});
+
+test("`diff` plans a new referenceable version with Crossplane's own steps", async () => {
+  const [first, second] = LEGACY.spec.versions;
+  const xrdWith = (version: object) => JSON.stringify(withValueAt(LEGACY, ['spec', 'versions'], [version]));
+  const cwd = folder({ 'old.yaml': xrdWith(first), 'new.yaml': xrdWith({ ...second, referenceable: true }) });
+  const { stdout } = await crdshift(['diff', 'new.yaml', '--against=old.yaml', '--json'], { cwd });
+  expect(JSON.parse(stdout).crds[0].rollout.steps).toEqual([
+    expect.stringContaining('Write Compositions for v1beta1'),
+    'Apply the XRD, but with v1alpha1 still in it.',
+    expect.stringContaining('crdshift migrate'),
+    expect.stringContaining('Restart Crossplane'),
+    expect.stringContaining('crdshift retire'),
+  ]);
 });
 
 describe('a write to an XRD', () => {
