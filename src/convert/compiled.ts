@@ -8,12 +8,12 @@ import {
 import { RemainderAnnotations, versionOfGroup, type Remainder } from '../remainder/annotations.js';
 import { isPacked, packable, PACKING_LIMIT } from '../remainder/packing.js';
 import { largestFields } from '../remainder/largest.js';
-import { compileSteps } from '../rules/compile.js';
+import { compileSteps, type CompiledSteps } from '../rules/compile.js';
 import { Refusal } from '../refusal.js';
 import type { Crd } from '../schema/crd.js';
 import { annotationBytes, MAX_ANNOTATION_BYTES } from '../schema/metadata.js';
 import { shapesOf, type Shape } from '../schema/shape.js';
-import type { JsonObject } from '../json/value.js';
+import { isObject, type JsonObject } from '../json/value.js';
 import { bodyOf, identityOf, mapOf, objectOf, withAnnotations } from '../steps/body.js';
 import type { Hop } from '../steps/hop.js';
 import { adoptStash } from './adopt.js';
@@ -60,7 +60,12 @@ export class CompiledConversion {
     this.#crossplaneFields = crossplaneFieldsOf(crd);
     this.authoredShapes = this.#crossplaneFields.length > 0 ? shapesOf(authoredPartOf(crd)) : this.shapes;
     this.annotations = RemainderAnnotations.of(crd);
-    this.#routes = planRoutes(conversion.edges, crd.spec.group, this.authoredShapes, compile);
+    this.#routes = planRoutes(
+      conversion.edges,
+      crd.spec.group,
+      this.authoredShapes,
+      pruning(this.#crossplaneFields, compile),
+    );
     this.isLive = live;
   }
 
@@ -156,4 +161,20 @@ export class CompiledConversion {
       unknown === undefined ? `no edges lead from ${from} to ${to}` : `unknown version ${unknown} (known: ${known})`;
     return new Refusal('no-route', `${cause}; give the webhook an edge for a version before the CRD gains it`);
   }
+}
+
+/** A free-form `spec` would take a value that steps put under one of Crossplane's names. Pruned here, it gets an entry. */
+function pruning(fields: readonly CrossplaneField[], compile: typeof compileSteps): typeof compileSteps {
+  if (fields.length === 0) return compile;
+  const pruned = (steps: CompiledSteps): CompiledSteps => ({
+    ...steps,
+    run(value, context) {
+      const result = steps.run(value, context);
+      return isObject(result) ? withoutFields(result, fields) : result;
+    },
+  });
+  return (...args) => {
+    const edge = compile(...args);
+    return { ...edge, forward: pruned(edge.forward), backward: pruned(edge.backward) };
+  };
 }

@@ -1,0 +1,32 @@
+import { at, createConverter, defineConversion, wrap } from 'crdshift';
+import { expect, test } from 'vitest';
+import { struct } from '../support/schemas.js';
+
+test("a value that steps put under one of Crossplane's names in a free-form spec is saved", async () => {
+  const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+  const version = (name: string, spec: object) => ({
+    name,
+    served: true,
+    referenceable: name === 'v1',
+    schema: { openAPIV3Schema: struct({ spec }) },
+  });
+  const crd = {
+    apiVersion: 'apiextensions.crossplane.io/v1',
+    kind: 'CompositeResourceDefinition',
+    metadata: { name: 'xnets.example.com' },
+    spec: {
+      group: 'example.com',
+      names: { kind: 'XNet', plural: 'xnets' },
+      versions: [version('v1', open), version('v2', struct({ parameters: open }))],
+    },
+  };
+  const { convert } = await createConverter(
+    defineConversion({ crd }).between('v1', 'v2', at('spec', wrap('parameters'))),
+  );
+  const compositionRef = { name: 'real' };
+  const spec = { compositionRef, parameters: { size: 1, compositionRef: 'own', claimRef: 'own' } };
+  const object = { apiVersion: 'example.com/v2', kind: 'XNet', metadata: { name: 'a' }, spec };
+  const stored = convert(object, 'v1');
+  expect(stored.spec).toEqual({ compositionRef, size: 1 });
+  expect(convert(stored, 'v2')).toEqual(object);
+});
