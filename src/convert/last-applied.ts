@@ -1,12 +1,18 @@
 // Client-side apply finds what to delete by comparing a manifest with this annotation, whatever the version of each.
 import type { RemainderAnnotations } from '../remainder/annotations.js';
-import { mapOf } from '../steps/body.js';
-import { fieldsOf, valueAt, withValueAt } from '../json/field.js';
-import { equal, get, isObject, mapMembers, type JsonObject } from '../json/value.js';
+import { bodyOf, mapOf } from '../steps/body.js';
+import { childrenOf, fieldsOf, valueAt, withValueAt, type FieldPath } from '../json/field.js';
+import { canonicalJson } from '../json/text.js';
+import { equal, get, isObject, mapMembers, type Json, type JsonObject } from '../json/value.js';
 import type { TryConvert } from './adopt.js';
+import { versionNameOf } from './error.js';
 import { parseObject } from './stashes.js';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+/** Each trial converts the object. Further values in doubt are left out, and so are never deleted. */
+const MAX_TRIALS = 50;
+
+type Value = [path: FieldPath, value: Json];
 
 /** The manifest that was last applied to the object, if it has a readable one of its own kind. */
 export function lastAppliedOf(object: JsonObject): JsonObject | undefined {
@@ -17,30 +23,63 @@ export function lastAppliedOf(object: JsonObject): JsonObject | undefined {
 }
 
 /**
- * The manifest as it would have been written in another version. It has no entries, and no value that the steps fill
- * in by themselves, since the next apply would delete those. `undefined` if it does not convert.
+ * The manifest as it would have been written in the version of the `live` object. The next apply may delete whatever is
+ * in it. So it has no entries, no value that the steps fill in by themselves, and none into which they have put another
+ * writer's field. `undefined` if it does not convert.
  */
 export function convertApplied(
   manifest: JsonObject,
-  version: string,
+  live: JsonObject,
   annotations: RemainderAnnotations,
   convert: TryConvert,
 ): JsonObject | undefined {
+  const version = versionNameOf(live);
   const converted = convert(manifest, version);
   if (!converted) return undefined;
   const { apiVersion, kind, metadata, ...fields } = manifest;
   const bare = convert({ apiVersion, kind, metadata, ...onlyParentsOf(fields) }, version) ?? {};
-  const written = fieldsOf(fields).map(([, value]) => value);
-  const filled = fieldsOf({ ...bare, apiVersion: undefined, kind: undefined, metadata: undefined }).filter(
-    ([path, value]) =>
-      !isObject(value) &&
-      path.every((step) => typeof step === 'string') &&
-      equal(valueAt(converted, path), value) &&
-      !written.some((each) => equal(each, value)),
+  const written = new Set(fieldsOf(fields).map(([, value]) => canonicalJson(value)));
+
+  const withoutEntries = (object: JsonObject): JsonObject =>
+    withValueAt(object, ['metadata', 'annotations'], annotations.take(mapOf(object, 'annotations')).own);
+  const viewOf = (object: JsonObject): JsonObject | undefined => {
+    const view = convert(object, versionNameOf(manifest));
+    return view && bodyOf(withoutEntries(view));
+  };
+  let liveValues: Value[] | undefined;
+  let trials = 0;
+  /** Whether deleting the live field would change, in the manifest's version, the manifest's fields and no others. */
+  const holdsOnlyApplied = (path: FieldPath): boolean => {
+    const view = trials++ < MAX_TRIALS && viewOf(withValueAt(live, path, undefined));
+    if (!view) return false;
+    liveValues ??= valuesOf(viewOf(live) ?? {});
+    const changed = liveValues.filter(([field, value]) => !equal(valueAt(view, field), value));
+    return changed.length > 0 && changed.every(([field]) => valueAt(manifest, field) !== undefined);
+  };
+  const isApplied = ([path, value]: Value): boolean => {
+    if (equal(valueAt(manifest, path), value)) return true;
+    if (equal(valueAt(bare, path), value)) return written.has(canonicalJson(value)) && holdsOnlyApplied(path);
+    const now = valueAt(live, path);
+    return now === undefined || equal(now, value) || holdsOnlyApplied(path);
+  };
+  const others = valuesOf({ ...converted, apiVersion: undefined, metadata: undefined }).filter(
+    (each) => !isApplied(each),
   );
-  const { own } = annotations.take(mapOf(converted, 'annotations'));
-  const stated = filled.reduce((object, [path]) => withValueAt(object, path, undefined), converted);
-  return withValueAt(stated, ['metadata', 'annotations'], own);
+  return withoutEntries(others.reduce((object, [path]) => withoutValue(object, path), converted));
+}
+
+/** As for kubectl, a list is one value. */
+function valuesOf(object: JsonObject, path: FieldPath = []): Value[] {
+  return childrenOf(object).flatMap(([key, member]) =>
+    isObject(member) ? valuesOf(member, [...path, key]) : [[[...path, key], member]],
+  );
+}
+
+/** A struct that is left empty goes too, or the next apply would delete it with all that others have put there. */
+function withoutValue(object: JsonObject, path: FieldPath): JsonObject {
+  const rest = withValueAt(object, path, undefined);
+  const parent = path.slice(0, -1);
+  return parent.length > 0 && equal(valueAt(rest, parent), {}) ? withoutValue(rest, parent) : rest;
 }
 
 function onlyParentsOf(object: JsonObject): JsonObject {

@@ -21,7 +21,7 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
   if (!after || after.apiVersion !== object.apiVersion) return [];
 
   const version = versionNameOf(object);
-  const converted = convertApplied(before, version, kind.compiled.annotations, kind.tryConvert);
+  const converted = convertApplied(before, oldObject, kind.compiled.annotations, kind.tryConvert);
   if (!converted) return [];
   const shape = kind.compiled.shapes.get(version) ?? ANY;
 

@@ -1,6 +1,6 @@
 import { defineConversion, fill, move } from 'crdshift';
 import { expect, test } from 'vitest';
-import { LAST_APPLIED } from '../../src/convert/last-applied.js';
+import { convertApplied, LAST_APPLIED } from '../../src/convert/last-applied.js';
 import { mutate } from '../../src/guard/mutate.js';
 import { crdOf, objectOf, struct, text } from '../support/schemas.js';
 import { guardOf } from './support.js';
@@ -13,13 +13,18 @@ const steps = [move('spec.from', 'spec.allow.from'), move('spec.also', 'spec.all
 const { kind } = guardOf(defineConversion({ crd }).between('v1', 'v2', ...steps), crd);
 
 /** What the guard deletes when the manifest goes from `was` in v1 to `is` in v2, and kubectl leaves `live` as it is. */
-function deletions(was: object, is: object, live: object, { write = {}, metadata = {}, sent = live } = {}) {
+function deletions(
+  was: object,
+  is: object,
+  live: object,
+  { write = {}, metadata = {}, sent = live, guard = kind } = {},
+) {
   const withManifest = (version: string, manifest: object, spec: object) => {
     const annotations = { [LAST_APPLIED]: JSON.stringify(objectOf('Widget', version, { spec: manifest })) };
     return objectOf('Widget', 'v2', { metadata: { name: 'a', annotations, ...metadata }, spec });
   };
   const objects = { oldObject: withManifest('v1', was, live), object: withManifest('v2', is, sent) };
-  const { deleted = [] } = mutate(kind, { ...objects, isStatus: false, fieldManager: 'kubectl', ...write });
+  const { deleted = [] } = mutate(guard, { ...objects, isStatus: false, fieldManager: 'kubectl', ...write });
   return deleted.map((field) => field.join('.'));
 }
 const allow = { from: 'a', also: 'b', level: 'low' };
@@ -44,4 +49,48 @@ test('only a client-side apply is finished', () => {
   ]) {
     expect(deletions({ from: 'a' }, {}, { allow }, options)).toEqual([]);
   }
+});
+
+test('a filled field is not taken for written because another field has the same value', () => {
+  expect(deletions({ legacy: 'auto' }, {}, { mode: 'manual' })).toEqual([]);
+  const manifest = { allow: { from: 'auto' } };
+  expect(deletions({ from: 'auto' }, manifest, { ...manifest, mode: 'manual' })).toEqual([]);
+});
+
+test('a converted manifest has a filled value only if it stated it', () => {
+  const crd = crdOf('Widget', {
+    v1: { spec: struct({ name: text, mode: text }) },
+    v2: { spec: struct({ policy: struct({ name: text, mode: text }) }) },
+  });
+  const steps = [
+    move('spec.name', 'spec.policy.name'),
+    move('spec.mode', 'spec.policy.mode'),
+    fill('spec.policy.mode', 'auto'),
+  ];
+  const { kind } = guardOf(defineConversion({ crd }).between('v1', 'v2', ...steps), crd);
+  const live = objectOf('Widget', 'v2', { spec: { policy: { name: 'a', mode: 'manual' } } });
+  const converted = (spec: object) =>
+    convertApplied(objectOf('Widget', 'v1', { spec }), live, kind.compiled.annotations, kind.tryConvert)!.spec;
+  expect(converted({ name: 'a' })).toEqual({ policy: { name: 'a' } });
+  expect(converted({ mode: 'auto' })).toEqual({ policy: { mode: 'auto' } });
+});
+
+test("a value stays if the steps have joined another writer's field into it", () => {
+  const crd = crdOf('Widget', {
+    v1: { spec: struct({ host: text, port: text }) },
+    v2: { spec: struct({ address: text }) },
+  });
+  const join = {
+    forward: ({ spec: { host = '', port = '' }, ...rest }: any) => ({
+      ...rest,
+      spec: host || port ? { address: `${host}:${port}` } : {},
+    }),
+    backward: ({ spec: { address = ':' }, ...rest }: any) => {
+      const [host, port] = address.split(':');
+      return { ...rest, spec: { ...(host && { host }), ...(port && { port }) } };
+    },
+  };
+  const { kind: guard } = guardOf(defineConversion({ crd }).between('v1', 'v2', join), crd);
+  expect(deletions({ host: 'a' }, {}, { address: 'a:80' }, { guard })).toEqual([]);
+  expect(deletions({ host: 'a' }, {}, { address: 'edited:' }, { guard })).toEqual(['spec.address']);
 });

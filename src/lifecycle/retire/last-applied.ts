@@ -14,9 +14,14 @@ export function oldManifestOf({ leaving }: Retirement, item: Item): JsonObject |
 }
 
 /** That manifest in the newest surviving version that it converts to, as kubectl would have recorded it. */
-export function convertManifest({ preview, managerTargets }: Retirement, manifest: JsonObject): string | undefined {
+export function convertManifest(
+  { preview, managerTargets }: Retirement,
+  item: Item,
+  manifest: JsonObject,
+): string | undefined {
   for (const version of managerTargets) {
-    const converted = convertApplied(manifest, version, preview.annotations, preview.tryConvert);
+    const live = preview.tryConvert(item, version);
+    const converted = live && convertApplied(manifest, live, preview.annotations, preview.tryConvert);
     if (converted) return `${canonicalJson(converted)}\n`;
   }
   return undefined;
@@ -25,7 +30,7 @@ export function convertManifest({ preview, managerTargets }: Retirement, manifes
 /** Converts the annotation, so that the next `kubectl apply` can tell which fields it no longer lists. */
 export async function convertLastApplied(job: Job, retirement: Retirement, item: Item): Promise<void> {
   const manifest = oldManifestOf(retirement, item);
-  const text = manifest && convertManifest(retirement, manifest);
+  const text = manifest && convertManifest(retirement, item, manifest);
   if (!text) return;
   await rewriteKeepingOwners(job, retirement.crd, item, {
     through: retirement.through,

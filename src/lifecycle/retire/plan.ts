@@ -139,7 +139,7 @@ async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean
       if (writer.gainsDefaults(item)) defaulted++;
       if (hasOldClaimRef(crd, item)) rebound++;
       const manifest = oldManifestOf(retirement, item);
-      if (manifest && convertManifest(retirement, manifest)) applied++;
+      if (manifest && convertManifest(retirement, item, manifest)) applied++;
       else if (manifest) unconvertedApplies.add(namespacedName(item), 'the steps refuse its manifest');
     },
   });
