@@ -67,7 +67,8 @@ describeCluster('dependents and readers', () => {
       reason: 'these credentials may not list it',
     });
     expect((await retire(asWide)).stderr).toContain('secrets default/child: these credentials may not patch it');
-    expect(await retire(asNarrow, '--dependents=confgmaps')).toMatchObject({ code: 2 });
+    const mistyped = await retire(asNarrow, '--dependents=confgmaps');
+    expect(mistyped).toMatchObject({ code: 2, stderr: expect.not.stringContaining('Dry run') });
     expect(await read(`${MAPS}/child`)).toEqual(before);
     await ok(retire(asNarrow, '--dependents=none', '--dry-run'));
     const versioned = await ok(retire('--dependents=deployments.v1.apps,ConfigMap.v1', '--dry-run'));
@@ -91,6 +92,28 @@ describeCluster('dependents and readers', () => {
     await ok(retire());
     expect(versionsIn(await read(`${SECRETS}/child`))).toEqual(['v2']);
     await ok(gadgets.run('doctor'));
+  });
+
+  it('goes on serving the version while a controller writes its references back', async () => {
+    const gadgets = await install({ storage: 'v2' });
+    const metadata = { ownerReferences: [await createOwner(gadgets)] };
+    await applyMap('contested');
+    const request = Reflect.get(KubeClient.prototype, 'request');
+    const spy = vi.spyOn(KubeClient.prototype, 'request').mockImplementation(async function (
+      this: KubeClient,
+      method,
+      path,
+      content,
+    ) {
+      if (path === '/api/v1/configmaps')
+        await ok(cluster.request('PATCH', `${MAPS}/contested?fieldManager=old-operator`, { metadata }));
+      return request.call(this, method, path, content);
+    });
+    onTestFinished(() => spy.mockRestore());
+
+    const { code, stderr } = await gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm']);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/configmaps default\/contested: .*"old-operator"/)]);
+    expect((await gadgets.crd()).spec.versions[0]).toMatchObject({ name: 'v1', served: true });
   });
 
   it('refuses a watched version, and names its clients from an audit log', async () => {
@@ -198,7 +221,7 @@ describeCluster('dependents and readers', () => {
       await ok(cluster.request('DELETE', gadgets.path('v2', 'early')));
       await until(() => isGone(`${MAPS}/canary`));
 
-      await ok(gadgets.run('retire', ['v1', '--yes']));
+      await ok(gadgets.run('retire', ['v1', '--yes', `--dependents=cm,${gadgets.name}`]));
       const dependents = [`${MAPS}/kept`, gadgets.path('v2', 'part')];
       for (const path of dependents) expect(versionsIn(await read(path))).toEqual(['v2']);
       await ok(cluster.request('DELETE', gadgets.path('v2', 'owner')));

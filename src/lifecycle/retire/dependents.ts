@@ -1,12 +1,14 @@
 // The garbage collector finds an owner by the apiVersion in the reference. If that version is not served, the dependent
 // is never collected; and until the collector notices that, it takes the owner for deleted.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError, type ErrorCode } from '../../errors.js';
 import { ApiError } from '../../kube/status.js';
 import type { OwnerReference } from '../../schema/crd.js';
-import { counted } from '../../text/wording.js';
+import { valueAt } from '../../json/field.js';
+import { counted, firstFew } from '../../text/wording.js';
 import type { KindChoice } from '../dependents/kinds.js';
-import { searchDependents, type Found, type SearchResult } from '../dependents/search.js';
-import { ObjectsError } from '../job/affected.js';
+import { nameOfDependent, searchDependents, type Found, type SearchResult } from '../dependents/search.js';
+import { AffectedObjects, ObjectsError } from '../job/affected.js';
 import { apiVersionOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
 import type { Item } from '../job/objects.js';
@@ -14,6 +16,7 @@ import { handBackFields, rewriteKeepingOwners } from './keep-owners.js';
 import type { Retirement } from './retirement.js';
 
 const REFERENCES = ['f:metadata', 'f:ownerReferences'];
+const MAX_SEARCHES = 4;
 
 /** Counts the dependents by kind, and tries each one's change as a dry run. Throws if some could be missed. */
 export async function planDependents(
@@ -29,7 +32,7 @@ export async function planDependents(
   const result = await searchDependents(impatient, choice, async (found) => {
     if (!movedReferencesOf(found.item, retirement)) return;
     const { name } = found.kind.metadata;
-    // The CRD's own objects have had their dry run. They may refuse this one until they are migrated.
+    // The CRD's own objects get a dry run of their own. They may refuse this one until they are migrated.
     if (name !== retirement.crd.metadata.name)
       await moveReferences(impatient, retirement, found, true).catch(blameObject);
     counts.set(name, (counts.get(name) ?? 0) + 1);
@@ -38,12 +41,41 @@ export async function planDependents(
   return counts;
 }
 
-/** Points every reference to the version at the storage version. */
-export async function moveDependents(job: Job, retirement: Retirement, choice: KindChoice): Promise<void> {
-  if (choice?.length === 0) return;
+/** Moves the references until a whole search finds none, since a controller may write the version back at once. */
+export async function moveDependentsForGood(job: Job, retirement: Retirement, choice: KindChoice): Promise<void> {
+  const { version } = retirement;
+  for (let search = 1; ; search++) {
+    const moved = await moveDependents(job, retirement, choice);
+    if (moved.count === 0) return;
+    if (search === MAX_SEARCHES) {
+      moved.throwIfAny(
+        'migration-incomplete',
+        (objects) => `something keeps writing ownerReferences that name ${version}, most recently to ${objects}:`,
+        `upgrade or stop that controller, and run this again; ${version} was not removed, or the garbage collector could delete them`,
+      );
+    }
+    await sleep(job.settle);
+  }
+}
+
+/** Points every reference to the version at the storage version. Returns the objects that had one. */
+export async function moveDependents(job: Job, retirement: Retirement, choice: KindChoice): Promise<AffectedObjects> {
+  const moved = new AffectedObjects();
+  if (choice?.length === 0) return moved;
   job.progress.say(`Moving the ownerReferences that name ${retirement.version}, kind by kind`);
-  const result = await searchDependents(job, choice, (found) => moveReferences(job, retirement, found, false));
+  const result = await searchDependents(job, choice, async (found) => {
+    await moveReferences(job, retirement, found, false);
+    if (movedReferencesOf(found.item, retirement)) moved.add(nameOfDependent(found), describeWriters(found.item));
+  });
   requireComplete(result, 'migration-incomplete', `${retirement.version} was not removed`);
+  return moved;
+}
+
+function describeWriters({ metadata: { managedFields = [] } }: Item): string {
+  const writers = managedFields
+    .filter(({ fieldsV1 = {} }) => valueAt(fieldsV1, REFERENCES) !== undefined)
+    .map(({ manager }) => JSON.stringify(manager));
+  return writers.length > 0 ? `written by ${firstFew(writers)}` : 'its writer is unknown';
 }
 
 async function moveReferences(job: Job, retirement: Retirement, found: Found, dryRun: boolean): Promise<void> {

@@ -81,6 +81,8 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
 
   const retirement = new Retirement(conversion, crd, version);
   await dryRunCrdChanges(job, retirement);
+  // First, since a mistyped kind or a missing permission should not wait for every object's dry run.
+  const dependents = await planDependents(job, retirement, options.dependents);
   const changes = await dryRunObjects(job, retirement, dropData);
   const { lost } = changes;
   if (conversion.options.remainder === false && hasVersion(crd, version)) {
@@ -94,7 +96,6 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
       `${first}move the values to fields that survive, or pass --drop-data; nothing was changed`,
     );
   }
-  const dependents = await planDependents(job, retirement, options.dependents);
 
   // A mistyped version looks like one that is retired already. Refuse it if others could be meant.
   const isInConfig = hasWebhook(crd) && conversion.edges.some(({ from, to }) => from === version || to === version);

@@ -17,7 +17,7 @@ import { refuseLateLoss, RetirementFixer } from './fixer.js';
 import { migrateStorage, trimPatch } from '../migrate/migrate.js';
 import { StorageWriter } from '../migrate/store.js';
 import type { KindChoice } from '../dependents/kinds.js';
-import { moveDependents } from './dependents.js';
+import { moveDependents, moveDependentsForGood } from './dependents.js';
 import { handBackFields } from './keep-owners.js';
 import { convertLastApplied } from './last-applied.js';
 import type { Item } from '../job/objects.js';
@@ -72,7 +72,7 @@ async function moveObjects(job: Job, retirement: Retirement, dropData: boolean, 
   const writer = new StorageWriter(job, crd);
   await migrateStorage(job, current, { rewriteObject: (item) => rewriteAndVerify(writer, retirement, item) });
   await fixObjects(job, retirement, dropData);
-  await moveDependents(job, retirement, dependents);
+  await moveDependentsForGood(job, retirement, dependents);
 }
 
 /** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
