@@ -6,7 +6,7 @@ import { checkDetachment, detach, isDetached } from '../lifecycle/detach/detach.
 import { removeGuard } from '../lifecycle/detach/guard.js';
 import type { Job } from '../lifecycle/job/job.js';
 import type { Crd } from '../schema/crd.js';
-import { addJobFlags, crdArgument, confirm, runJob, type JobFlags, type JobOutput } from './job.js';
+import { addJobFlags, crdArgument, confirm, runJob, settleOption, type JobFlags, type JobOutput } from './job.js';
 
 const EXAMPLES = `
 Examples:
@@ -16,6 +16,7 @@ Examples:
 export default function (command: Command): void {
   addJobFlags(command)
     .addArgument(crdArgument())
+    .addOption(settleOption())
     .addHelpText('after', EXAMPLES)
     .action((name: string, flags: JobFlags) =>
       runJob(name, flags, async (job, named) => {

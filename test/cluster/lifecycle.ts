@@ -84,7 +84,7 @@ export function useGadgets(cluster: Cluster) {
       },
       /** With `input`, as a process. */
       run: (command: string, args: string[] = [], input?: string) => {
-        const quick = ['migrate', 'retire'].includes(command) ? ['--settle=200ms', '--rate=100000'] : [];
+        const quick = command !== 'doctor' ? ['--settle=200ms', '--rate=100000'] : [];
         const narrow = !searches && ['doctor', 'retire'].includes(command) ? ['--dependents=none'] : [];
         const words = [name, `--kubeconfig=${cluster.kubeconfig}`, ...quick, ...narrow];
         if (input !== undefined) return crdshift([command, ...words, ...args], { cwd, input });
