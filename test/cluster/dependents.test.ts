@@ -111,7 +111,7 @@ describeCluster('dependents and readers', () => {
     });
     onTestFinished(() => spy.mockRestore());
 
-    const { code, stderr } = await gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm']);
+    const { code, stderr } = await gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1']);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/configmaps default\/contested: .*"old-operator"/)]);
     expect((await gadgets.crd()).spec.versions[0]).toMatchObject({ name: 'v1', served: true });
   });
@@ -157,7 +157,7 @@ describeCluster('dependents and readers', () => {
       const object = { ...manifest, metadata, spec: { size: 2, legacy: 'old' } };
       await ok(cluster.request('POST', `${gadgets.path('v1')}?fieldManager=kubectl-client-side-apply`, object));
       await gadgets.store('v3');
-      const flags = ['--yes', '--drop-data', '--settle=0s', '--concurrency=1', `--dependents=cm,${gadgets.name}`];
+      const flags = ['--yes', '--drop-data', '--settle=0s', '--concurrency=1', `--dependents=cm.v1,${gadgets.name}`];
       await run(() => ok(gadgets.run('retire', ['v1', ...flags])));
 
       const { spec, status } = await gadgets.crd();
@@ -221,7 +221,7 @@ describeCluster('dependents and readers', () => {
       await ok(cluster.request('DELETE', gadgets.path('v2', 'early')));
       await until(() => isGone(`${MAPS}/canary`));
 
-      await ok(gadgets.run('retire', ['v1', '--yes', `--dependents=cm,${gadgets.name}`]));
+      await ok(gadgets.run('retire', ['v1', '--yes', `--dependents=cm.v1,${gadgets.name}`]));
       const dependents = [`${MAPS}/kept`, gadgets.path('v2', 'part')];
       for (const path of dependents) expect(versionsIn(await read(path))).toEqual(['v2']);
       await ok(cluster.request('DELETE', gadgets.path('v2', 'owner')));
