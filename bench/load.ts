@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
-import { CA, fromRoot, type Reply, type Subject } from './process.js';
+import type { Reply, Subject } from './process.js';
 import type { Workload } from './workloads.js';
 
 export function quantile(values: readonly number[], share: number): number {
@@ -39,13 +37,4 @@ export async function drive(
   };
   await Promise.all(Array.from({ length: connections }, caller));
   return { cpu: (subject.cpuMilliseconds - before) / calls, p99: quantile(latencies, 0.99) };
-}
-
-/** The milliseconds that small calls take, one every 10 ms, for as long as `busy` runs. */
-export async function latenciesDuring(subject: Subject, body: Buffer, busy: () => Promise<unknown>): Promise<number[]> {
-  const prober = new Worker(fromRoot('bench/prober.mjs'), { workerData: { url: subject.url, ca: CA, body } });
-  await once(prober, 'message');
-  const [[latencies]] = await Promise.all([once(prober, 'message'), busy().then(() => prober.postMessage('stop'))]);
-  await prober.terminate();
-  return latencies;
 }

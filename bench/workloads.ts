@@ -95,7 +95,7 @@ function ofManifest(config: string, file: string, desiredAPIVersion: string): Wo
   };
 }
 
-/** Four of its nine rules are CEL or hold it, and one of those searches a list. */
+/** The pipeline example, whose rules are partly written in CEL. */
 export const celRules = (): Workload =>
   ofManifest(
     fromRoot('examples/pipeline/crdshift.config.yaml'),
