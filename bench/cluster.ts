@@ -3,13 +3,15 @@ import { get } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster, until } from '../test/cluster/client.js';
 import findPrograms from '../test/cluster/global-setup.js';
-import { startControlPlane } from '../src/testing/control-plane.js';
+import { startControlPlane, type ControlPlane } from '../src/testing/control-plane.js';
 import { cronJob, GROUP, withoutManagedFields } from './objects.js';
-import { CA, Subject, using } from './process.js';
+import { CA, Subject, using, writeWorkFile, type Launch } from './process.js';
 import type { Samples } from './samples.js';
 import { CRD, SUBJECTS } from './subjects.js';
 
 const OBJECTS = 2000;
+const IDLE_MILLISECONDS = 30_000;
+const ACCOUNT = '/run/secrets/kubernetes.io/serviceaccount';
 const jobs = (version: string): string => `/apis/${GROUP}/${version}/namespaces/default/cronjobs`;
 
 /** What a user of a real apiserver waits for. It calls the webhook once for each object. */
@@ -55,21 +57,30 @@ export async function measureCluster(samples: Samples, rounds: number): Promise<
   }
   for (const subject of subjects.values()) await subject.stop();
 
-  const attaching = (port: number): ReturnType<typeof SUBJECTS.functions> => {
-    const { command } = SUBJECTS.functions(port);
-    return {
-      command: [
-        ...command,
-        '--attach',
-        `--kubeconfig=${plane.kubeconfig}`,
-        `--url=https://127.0.0.1:${port}`,
-        `--take-over=${CRD.metadata.name}`,
-      ],
-    };
-  };
-  await using(attaching, async (subject) => {
-    await sleep(5000);
-    samples.add('Idle memory with --attach, MiB', 'functions', subject.mebibytes('VmRSS'));
-  });
+  await measureIdleMemory(samples, plane);
   await plane.stop();
+}
+
+/** A pod reads its ServiceAccount's files, and so never loads the large library that reads a kubeconfig. */
+export function asPod(launch: Launch, { url, ca, token }: ControlPlane): Launch {
+  const files = [writeWorkFile('ca.crt', ca), writeWorkFile('token', token), writeWorkFile('namespace', 'default')];
+  const script = `mount -t tmpfs none /run && mkdir -p ${ACCOUNT} && cp "$1" "$2" "$3" ${ACCOUNT} && shift 3 && exec "$@"`;
+  const { hostname, port: apiPort } = new URL(url);
+  return (port) => ({
+    command: [
+      ...['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', ...files],
+      ...launch(port).command,
+      ...['--attach', `--url=https://127.0.0.1:${port}`, `--take-over=${CRD.metadata.name}`],
+    ],
+    env: { KUBECONFIG: '/nonexistent', KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: apiPort },
+  });
+}
+
+async function measureIdleMemory(samples: Samples, plane: ControlPlane): Promise<void> {
+  for (const name of ['functions', 'rules'] as const) {
+    await using(asPod(SUBJECTS[name], plane), async (subject) => {
+      await sleep(IDLE_MILLISECONDS);
+      samples.add('Idle memory as a pod, MiB', name, subject.mebibytes('VmRSS'));
+    });
+  }
 }
