@@ -16,6 +16,10 @@ export function strictWebhookNameOf(crdName: string): string {
   return `strict.${crdName}`;
 }
 
+export function xrdWebhookNameOf(xrdName: string): string {
+  return `xrd.${xrdName}`;
+}
+
 const STRICT_TIMEOUT_SECONDS = 10;
 /** Every write may wait this long while the pods hang. */
 const LENIENT_TIMEOUT_SECONDS = 3;
@@ -70,7 +74,7 @@ export function countsAsEntry({ matchConditions }: JsonObject, stashKey: string)
 /** The mutating webhook that keeps the stanza of one XRD. Crossplane must be able to write it while the pods are down. */
 export function xrdWebhookFor(xrdName: string, clientConfig: JsonObject): JsonObject {
   return {
-    name: `xrd.${xrdName}`,
+    name: xrdWebhookNameOf(xrdName),
     admissionReviewVersions: ['v1'],
     clientConfig,
     failurePolicy: 'Ignore',

@@ -4,7 +4,7 @@ import { equal, type JsonObject } from '../../json/value.js';
 import { canRunGuard, FIRST_RELEASE, registeredNameOf, UNPROTECTED } from '../../kube/guard.js';
 import { FIELD_MANAGER, MANAGED_BY_LABEL } from '../../kube/names.js';
 import type { ApiError } from '../../kube/status.js';
-import { isGuardedBy } from '../target.js';
+import { isGuardedBy, ownershipConflict } from '../target.js';
 import { FollowedConfiguration, type GuardContext, type GuardKeeper, type Trust } from './configuration.js';
 
 /** How often to ask again whether a cluster that is too old has been upgraded, in milliseconds. */
@@ -58,8 +58,12 @@ export class RegisteredGuard implements GuardKeeper {
     const url = guardPathOf(this.#url, phase);
     const own = current?.webhooks?.filter(({ clientConfig }) => clientConfig.url === url) ?? [];
 
-    const isOurCrd = crd !== undefined && isGuardedBy(crd, { url: this.#url });
-    if (!isOurCrd || !this.#release?.isSupported) {
+    const target = { url: this.#url };
+    const isOurCrd = crd !== undefined && isGuardedBy(crd, target);
+    // A detached XRD keeps its own webhook, since a package may bring a retired version back.
+    const keepsXrdWebhook =
+      phase === 'mutate' && crd?.generated && !ownershipConflict(crd, target) && (!current || own.length > 0);
+    if (!(isOurCrd || keepsXrdWebhook) || !this.#release?.isSupported) {
       // One that names another URL is left to the server that has taken the CRD over.
       if (isOurCrd || own.length > 0) await configuration.remove();
       return 'trusted';
@@ -73,8 +77,9 @@ export class RegisteredGuard implements GuardKeeper {
     const xrdName = crd.generated && name;
     const stashKey = this.#context.stashKeys.get(crd.metadata.name);
     const stashKeys = stashKey ? [stashKey] : [];
+    const guarded = isOurCrd ? realCrds : [];
     const webhooks = [
-      ...realCrds.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName, stashKeys)),
+      ...guarded.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName, stashKeys)),
       ...(xrdName && phase === 'mutate' ? [xrdWebhookFor(xrdName, clientConfig)] : []),
     ].map((webhook) => asStored(webhook, phase));
     const isOwned = current?.metadata.ownerReferences?.some((owner) => owner.uid === uid);

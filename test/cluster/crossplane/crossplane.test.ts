@@ -207,6 +207,30 @@ describeCluster('examples/crossplane', () => {
       expect(await findings()).toEqual([[], []]);
     });
 
+    it('attaches the XRD within the write that brings the retired version back', async () => {
+      const path = configurationPath('mutate', `crdshift.${NAME}`);
+      const webhookNames = async () => (await read(path)).webhooks.map(({ name }) => name);
+      expect(await webhookNames()).toEqual([`xrd.${NAME}`]);
+      expect((await cluster.request('GET', configurationPath('validate', `crdshift.${NAME}`))).code).toBe(404);
+      expect((await ok(run('detach', NAME, '--yes'))).stdout).toContain('is detached already');
+
+      await serve();
+      await until(isReady);
+      expect(await webhookNames()).toEqual([`xrd.${NAME}`]);
+      const versions = XRD.spec.versions.map((each: any) => ({ ...each, referenceable: each.name === 'v1beta1' }));
+      const withBoth = { ...XRD, spec: { ...XRD.spec, versions } };
+      // The apiserver takes a moment to trust the new server's CA.
+      await until(async () => {
+        const { resourceVersion } = (await read(`${XRDS}/${NAME}`)).metadata;
+        const whole = { ...withBoth, metadata: { name: NAME, resourceVersion } };
+        return (await cluster.request('PUT', `${XRDS}/${NAME}?dryRun=All`, whole)).body.spec?.conversion;
+      });
+      expect((await replaceXrd(withBoth)).spec.conversion.strategy).toBe('Webhook');
+      await until(async () => (await webhookNames()).includes(`strict.${CLAIMS}`));
+      await until(async () => (await cluster.request('GET', claimPath('v1alpha1', 'c3'))).body.spec?.storageGB === 41);
+      await server.stop('SIGTERM');
+    });
+
     it.skipIf(!hasHelm)(
       "converts an XRD of any scope under the chart's rights, from the write that creates it",
       async () => {
