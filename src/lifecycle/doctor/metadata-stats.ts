@@ -1,4 +1,5 @@
 import { versionNameOf } from '../../convert/error.js';
+import { CROSSPLANE_GROUP } from '../../crossplane/xrd.js';
 import { RemainderAnnotations } from '../../remainder/annotations.js';
 import { largestFields } from '../../remainder/largest.js';
 import { isPacked } from '../../remainder/packing.js';
@@ -71,6 +72,8 @@ export class MetadataStats {
 
   *managers(): Generator<DoctorFinding> {
     const { metadata, spec } = this.#crd;
+    // Crossplane ends the versions of its own API, and it and crdshift write XRDs through a deprecated one.
+    const isRetirable = spec.group !== CROSSPLANE_GROUP;
     for (const [name, managers] of this.#writers) {
       const list = [...managers].map(
         ([manager, { objects, last }]) =>
@@ -86,9 +89,9 @@ export class MetadataStats {
       } else if (!version.served) {
         const message = `managedFields name ${name}, which is not served: ${who}`;
         yield finding('warning', 'old-version-manager', message, `remove it only with ${retire}`);
-      } else if (version.deprecated || isOlder(name, storageOf(this.#crd))) {
+      } else if (isRetirable && (version.deprecated || isOlder(name, storageOf(this.#crd)))) {
         const message = `these managers wrote through ${version.deprecated ? 'the deprecated' : 'the older'} ${name}: ${who}`;
-        const help = `move them to a newer version, then run ${retire}`;
+        const help = `move them${version.storage ? ' and the storage' : ''} to a newer version, then run ${retire}`;
         yield finding(version.deprecated ? 'warning' : 'note', 'old-version-manager', message, help);
       }
     }
