@@ -29,6 +29,10 @@ export function crossplaneFieldsOf(crd: Crd): CrossplaneField[] {
   ];
 }
 
+export function mayHaveClaimRefs(crd: Crd): boolean {
+  return crossplaneFieldsOf(crd).some(([, name]) => name === 'claimRef');
+}
+
 function specFieldsOf({ schema }: CrdVersion): Fields {
   return schema?.openAPIV3Schema?.properties?.spec?.properties ?? {};
 }

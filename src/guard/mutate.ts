@@ -1,8 +1,8 @@
 import { versionNameOf } from '../convert/error.js';
-import { crossplaneFieldsOf } from '../crossplane/fields.js';
 import { mapOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
-import { equal, get, withMember, type JsonObject } from '../json/value.js';
+import { equal, withMember, type JsonObject } from '../json/value.js';
+import { isClaimSync } from './claim-sync.js';
 import { findUnfinishedDeletions, withoutFields } from './client-apply.js';
 import { correctEntries } from './correct.js';
 import { findDoubt } from './doubts.js';
@@ -63,15 +63,6 @@ function mutateEntries(kind: GuardedKind, write: Write): Decision {
     managedFields: equal(owners, managers) ? undefined : owners,
   };
   return { metadata, warnings };
-}
-
-/**
- * Crossplane's client-side syncer names no field manager, and leaves an entry on a composite when its claim drops it.
- * It would send a refused write again for ever, and the claim has all the values that are still wanted.
- */
-function isClaimSync({ compiled }: GuardedKind, { object, fieldManager }: Write): boolean {
-  const mayBeBound = crossplaneFieldsOf(compiled.crd).some(([, name]) => name === 'claimRef');
-  return mayBeBound && fieldManager === undefined && get(object.spec, 'claimRef') !== undefined;
 }
 
 /** After mutation, the apiserver puts back the part of the object that this request may not change. */

@@ -1,6 +1,6 @@
 // Crossplane compares a composite's `claimRef` with its claim, apiVersion included. Once another version is
 // referenceable, it takes each composite for someone else's, and stops syncing and deleting claims.
-import { crossplaneFieldsOf } from '../../crossplane/fields.js';
+import { mayHaveClaimRefs } from '../../crossplane/fields.js';
 import { valueAt } from '../../json/field.js';
 import type { Crd } from '../../schema/crd.js';
 import { apiVersionOf, pathOf } from '../job/crd.js';
@@ -39,8 +39,4 @@ export async function rebindClaims(job: Job, crd: Crd, dryRun: boolean): Promise
     'lift what denies the writes, and run this again',
   );
   return count;
-}
-
-export function mayHaveClaimRefs(crd: Crd): boolean {
-  return crossplaneFieldsOf(crd).some(([, name]) => name === 'claimRef');
 }

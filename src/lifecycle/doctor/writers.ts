@@ -1,10 +1,11 @@
 // Findings about who else writes a CRD: a controller that undoes its stanza, or Crossplane.
+import { mayHaveClaimRefs } from '../../crossplane/fields.js';
 import { xrdOf, type HeldCrd } from '../../crossplane/xrd.js';
 import type { KubeClient } from '../../kube/client.js';
 import { isRecent, undoneOf } from '../../kube/undone.js';
 import type { Crd } from '../../schema/crd.js';
 import { printable } from '../../text/wording.js';
-import { hasOldClaimRef, mayHaveClaimRefs } from '../crossplane/claims.js';
+import { hasOldClaimRef } from '../crossplane/claims.js';
 import { AffectedObjects } from '../job/affected.js';
 import { listObjects, namespacedName } from '../job/objects.js';
 import { storageOf } from '../job/versions.js';
