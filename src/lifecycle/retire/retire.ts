@@ -46,7 +46,8 @@ export async function retire(
     for (const retirement of retirements) await moveObjects(job, retirement, dropData, dependents);
     await setServed(job, first, false);
   }
-  for (const retirement of retirements) {
+  // Claims come first, or Crossplane would copy their entries back to composites that are clean already.
+  for (const retirement of retirements.toReversed()) {
     // Until a moment ago, a controller could still create dependents through the version.
     if (exists) await moveDependents(job, retirement, dependents);
     await cleanObjects(job, retirement, dropData);

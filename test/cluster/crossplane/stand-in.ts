@@ -35,7 +35,8 @@ function crdOf(kind: string, spec: object) {
   };
 }
 
-export async function startCrossplane(cluster: Cluster) {
+/** The client-side syncer patches, so it deletes nothing, and it undoes each change to a composite. */
+export async function startCrossplane(cluster: Cluster, { clientSide = false } = {}) {
   await cluster.installCrd(crdOf('CompositeResourceDefinition', XRD_SPEC));
   await cluster.installCrd(crdOf('Composition', OPEN));
   /** By object, the resourceVersions at its last reconciliation. */
@@ -68,7 +69,7 @@ export async function startCrossplane(cluster: Cluster) {
       const bound = (await cluster.request('GET', path)).body?.spec?.claimRef;
       // Crossplane takes a composite whose claimRef names another version for someone else's.
       if (bound && bound.apiVersion !== apiVersion) continue;
-      if (reconciled.get(uid) === `${apiVersion} ${resourceVersion}`) continue;
+      if (!clientSide && reconciled.get(uid) === `${apiVersion} ${resourceVersion}`) continue;
 
       const { compositeDeletePolicy: _a, resourceRef: _b, writeConnectionSecretToRef: _c, ...shared } = spec;
       const copied = Object.entries(annotations).filter(([key]) => !key.includes('kubernetes.io/'));
@@ -78,6 +79,11 @@ export async function startCrossplane(cluster: Cluster) {
         metadata: { name, annotations: Object.fromEntries(copied) },
         spec: { ...shared, claimRef },
       };
+      if (clientSide) {
+        if (bound) await cluster.request('PATCH', `${path}?fieldManager=crossplane`, composite);
+        else await cluster.request('POST', `/apis/${apiVersion}/${names.plural}?fieldManager=crossplane`, composite);
+        continue;
+      }
       const query = '?force=true&fieldManager=apiextensions.crossplane.io/claim';
       const { code } = await cluster.request('PATCH', path + query, composite, APPLY);
       if (code < 300) reconciled.set(uid, `${apiVersion} ${resourceVersion}`);
