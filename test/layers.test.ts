@@ -53,3 +53,9 @@ test('the main entry reaches neither Fastify nor the cluster client', () => {
   expect([...reached]).toContain('ajv');
   expect([...reached].filter((name) => /fastify|^kube\//.test(name))).toEqual([]);
 });
+
+test('no folder has more than 20 files', () => {
+  const folders = files.map((file) => dirname(file));
+  const crowded = [...new Set(folders)].filter((folder) => folders.filter((each) => each === folder).length > 20);
+  expect(crowded).toEqual([]);
+});

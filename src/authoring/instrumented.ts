@@ -7,7 +7,7 @@ import { Refusal } from '../refusal.js';
 import { compileSteps, type CompiledEdge, type CompiledSteps, type EdgeRule } from '../rules/compile.js';
 import type { Mention, RuleCall } from '../rules/outline.js';
 import type { Direction, RunContext, Step } from '../rules/step.js';
-import { currentField } from '../rules/transforms.js';
+import { currentField } from '../rules/run/transforms.js';
 import type { RuleResults } from '../schema/cel/rules.js';
 import { judge, type CompiledSchema, type SchemaOptions } from '../schema/compile.js';
 import { applyDefaults } from '../schema/defaults.js';

@@ -8,7 +8,7 @@ import { guardFunction } from './pair.js';
 import { record, recordValueStep, requireField, type ScopePath, type StepScope } from './scope.js';
 import { siteOf } from '../text/site.js';
 import type { Pair, TwoWay } from './step.js';
-import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './transforms.js';
+import { chain, inBothDirections, keep, namingStep, NO_CHANGE, skippingNull } from './run/transforms.js';
 
 /** A step comes from a config, so it may be anything. */
 type UncheckedStep = Partial<Pair & { rule: unknown; args: unknown; position: string }>;

@@ -6,14 +6,14 @@ import { mistake, readFieldPath, readJson, readMembers, readName, readPath } fro
 import { readSplitOptions, readTable, readTextOptions } from './arguments.js';
 import { buildCel, buildCompute, buildWhen } from './expression-rules.js';
 import { buildLenient } from './lenient.js';
-import { moving, splitMovePaths } from './moves.js';
+import { moving, splitMovePaths } from './run/moves.js';
 import { descend, mentionOf, record, requireField, requireThat, reversed } from './scope.js';
 import type { BuildSteps, StepScope } from './scope.js';
 import type { Direction, RuleName, Transform, TwoWay } from './step.js';
 import { describeTolerance, readTolerance } from './tolerance.js';
-import { chain, currentField, discriminating, drop, filling, flip, keep, NO_CHANGE } from './transforms.js';
-import { renaming, replacing, under } from './transforms.js';
-import * as valueSteps from './value-steps.js';
+import { chain, currentField, discriminating, drop, filling, flip, keep, NO_CHANGE } from './run/transforms.js';
+import { renaming, replacing, under } from './run/transforms.js';
+import * as valueSteps from './run/value-steps.js';
 
 interface Signature {
   /** `name?` is optional, and `...name` takes the rest. */

@@ -6,7 +6,7 @@ import { readExpression, refusalIn, type Expression } from './expression.js';
 import type { Condition, Mention } from './outline.js';
 import { descend, onEdge, record, requireField, type BuildSteps, type StepScope } from './scope.js';
 import type { Direction, RunContext, Transform, TwoWay } from './step.js';
-import { currentField, filling, inBothDirections, keep, skippingNull, underPath } from './transforms.js';
+import { currentField, filling, inBothDirections, keep, skippingNull, underPath } from './run/transforms.js';
 
 const DIRECTIONS = ['forward', 'backward'] as const;
 

@@ -8,7 +8,7 @@ import type { EdgeRule } from './outline.js';
 import { InputChanged } from './pair.js';
 import { onEdge, record, requireField, type BuildSteps, type StepScope } from './scope.js';
 import type { Direction, Transform, TwoWay } from './step.js';
-import { inBothDirections } from './transforms.js';
+import { inBothDirections } from './run/transforms.js';
 
 /** These rules cannot change the type of a value that is there. */
 const KEEPS_TYPES = new Set<EdgeRule['effect']>(['drop', 'fill', 'compute', 'union', 'lenient']);

@@ -6,8 +6,8 @@ import { TRAITS, type Condition, type EdgeOutline, type EdgeRule, type Mention }
 import type { PathCheck, Requirement, RuleEffect } from './outline.js';
 import type { Site } from '../text/site.js';
 import type { Direction, RuleName, TwoWay } from './step.js';
-import { inBothDirections, keep, namingStep, skippingNull } from './transforms.js';
-import type { ValueStep } from './value-steps.js';
+import { inBothDirections, keep, namingStep, skippingNull } from './run/transforms.js';
+import type { ValueStep } from './run/value-steps.js';
 
 /** Where the scope lies in one version. */
 export interface ScopePath {

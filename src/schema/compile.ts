@@ -3,7 +3,7 @@ import { runRules, type RuleResults, type UncheckedRule } from './cel/rules.js';
 import { checkSchema } from './check.js';
 import type { JSONSchemaProps } from './crd.js';
 import { applyDefaults } from './defaults.js';
-import { findNewFormatViolations } from './newest.js';
+import { findNewFormatViolations } from './formats/newest.js';
 import { prune } from './prune.js';
 import { shapeOf, type Shape } from './shape.js';
 import { findViolations } from './validate.js';

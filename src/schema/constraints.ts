@@ -4,7 +4,7 @@ import { stringifyJson } from '../json/text.js';
 import { lazy } from '../lazy.js';
 import { equal, isNumeric, type Json } from '../json/value.js';
 import type { JSONSchemaProps } from './crd.js';
-import { enforcedFormat, FORMATS } from './formats.js';
+import { enforcedFormat, FORMATS } from './formats/formats.js';
 import { castsTo, compareToBound, isMultipleOf } from './numbers.js';
 import { re2 } from './patterns.js';
 import type { Shape } from './shape.js';

@@ -4,7 +4,7 @@ import { get, isList, isObject, typeOf, type Json, type JsonObject } from '../js
 import type { Conforming } from './conform.js';
 import { findBreaches, type Strictness } from './constraints.js';
 import type { JSONSchemaProps } from './crd.js';
-import { enforcedFormat } from './formats.js';
+import { enforcedFormat } from './formats/formats.js';
 import { embeddedFaults, metadataFaults } from './metadata.js';
 import { isInteger } from './numbers.js';
 import { fits, shapeOf, type Shape } from './shape.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { enforcedFormat } from '../../schema/formats.js';
-import { suitsNewFormat } from '../../schema/newest.js';
+import { enforcedFormat } from '../../schema/formats/formats.js';
+import { suitsNewFormat } from '../../schema/formats/newest.js';
 import { fits, type Shape } from '../../schema/shape.js';
 import { findNewViolations } from '../../schema/validate.js';
 import { narrowInteger, type Json } from '../../json/value.js';

@@ -6,7 +6,7 @@ import { celRulesAt, ownNameOf, type Keyword } from '../../rules/tolerance.js';
 import { oneLine } from '../../schema/cel/rules.js';
 import { findBreaches } from '../../schema/constraints.js';
 import type { JSONSchemaProps, ValidationRule } from '../../schema/crd.js';
-import { enforcedFormat } from '../../schema/formats.js';
+import { enforcedFormat } from '../../schema/formats/formats.js';
 import { shapeOf } from '../../schema/shape.js';
 import type { DraftStep, Versions } from './draft-step.js';
 import { isFreeForm, isStruct, typeOfSchema } from './fields.js';

@@ -40,7 +40,7 @@ export function typeOfSchema(schema: JSONSchemaProps): string {
   return schema['x-kubernetes-int-or-string'] ? 'int-or-string' : (schema.type ?? 'any');
 }
 
-export function subfieldsOf({ path, schema }: Field): Field[] {
+function subfieldsOf({ path, schema }: Field): Field[] {
   return Object.entries(schema.properties ?? {}).map(([key, child]) => ({ path: [...path, key], schema: child }));
 }
 

@@ -1,5 +1,5 @@
 import { isList, isNumeric, isObject, type Json, type JsonObject } from '../../json/value.js';
-import { parseLooseDuration } from '../formats.js';
+import { parseLooseDuration } from '../formats/formats.js';
 import { isInt64 } from '../numbers.js';
 import { ANY, type Shape } from '../shape.js';
 import { durationOf, parseTimestamp } from './time.js';

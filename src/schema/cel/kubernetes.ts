@@ -1,5 +1,5 @@
 /** Kubernetes' functions for quantities, semantic versions and named formats. */
-import { FORMATS } from '../formats.js';
+import { FORMATS } from '../formats/formats.js';
 import { asPrefix, isDns1035Label, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from '../names.js';
 import { Unsupported } from './cost.js';
 import { fail, NONE, optional, sign, Tagged, type Library } from './values.js';

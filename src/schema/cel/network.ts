@@ -1,6 +1,6 @@
 /** Kubernetes' functions for URLs, IP addresses and CIDR ranges. */
 import { unescape } from 'node:querystring';
-import { ipFamily, parseRequestUri, type UrlParts } from '../addresses.js';
+import { ipFamily, parseRequestUri, type UrlParts } from '../formats/addresses.js';
 import { fail, Tagged, type Library, type Value } from './values.js';
 
 /** An address is a range whose prefix is all of it. */

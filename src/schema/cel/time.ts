@@ -1,6 +1,6 @@
 /** Durations and timestamps, both in nanoseconds. */
 import { parseDuration, SECOND } from '../../text/duration.js';
-import { FORMATS } from '../formats.js';
+import { FORMATS } from '../formats/formats.js';
 import { fail, int, Tagged, type Library } from './values.js';
 
 const YEAR_1 = -62_135_596_800n * SECOND;

@@ -1,12 +1,12 @@
 // What the value steps do. A value of the wrong kind passes; text that cannot be read is refused, and never quoted.
-import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from '../text/duration.js';
-import { canonicalJson, parseJson } from '../json/text.js';
-import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../json/value.js';
-import type { Json, Members } from '../json/value.js';
-import { AliasLimitError, parseYaml, stringifyYaml } from '../yaml/text.js';
-import { copyAsJson } from './pair.js';
-import { Refusal } from '../refusal.js';
-import type { Context, Transform, TwoWay } from './step.js';
+import { fitsDuration, formatDuration, MILLISECOND, parseDuration, SECOND } from '../../text/duration.js';
+import { canonicalJson, parseJson } from '../../json/text.js';
+import { get, isList, isObject, narrowInteger, put, typeOf, withMember } from '../../json/value.js';
+import type { Json, Members } from '../../json/value.js';
+import { AliasLimitError, parseYaml, stringifyYaml } from '../../yaml/text.js';
+import { copyAsJson } from '../pair.js';
+import { Refusal } from '../../refusal.js';
+import type { Context, Transform, TwoWay } from '../step.js';
 
 export interface ValueStep extends TwoWay {
   /** What the value is before and after, in words. */

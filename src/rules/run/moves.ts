@@ -1,5 +1,5 @@
 // Takes a value from one place and puts it in another.
-import { withValueAt } from '../json/field.js';
+import { withValueAt } from '../../json/field.js';
 import {
   formatPath,
   indexOfItem,
@@ -7,11 +7,11 @@ import {
   isSelector,
   type ItemSelector,
   type PathPattern,
-} from '../json/path.js';
-import { get, isList, isObject, withMember, type Json, type JsonObject } from '../json/value.js';
-import { mistake } from './arguments.js';
+} from '../../json/path.js';
+import { get, isList, isObject, withMember, type Json, type JsonObject } from '../../json/value.js';
+import { mistake } from '../arguments.js';
 import { reaching } from './sequence.js';
-import type { Transform } from './step.js';
+import type { Transform } from '../step.js';
 import { visiting } from './transforms.js';
 
 /** A segment that leads to one value at most. */

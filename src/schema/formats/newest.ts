@@ -1,9 +1,9 @@
 // The formats that Kubernetes enforces from 1.35 and 1.36 on, and that older releases ignore.
-import { childrenOf, formatField, type FieldPath } from '../json/field.js';
-import { isNumeric, type Json } from '../json/value.js';
-import { isDnsLabel, isDnsSubdomain } from './names.js';
-import type { Shape } from './shape.js';
-import type { Violation } from './violation.js';
+import { childrenOf, formatField, type FieldPath } from '../../json/field.js';
+import { isNumeric, type Json } from '../../json/value.js';
+import { isDnsLabel, isDnsSubdomain } from '../names.js';
+import type { Shape } from '../shape.js';
+import type { Violation } from '../violation.js';
 
 /** Whether a value suits its node's format. `type: integer` already means int64, and every JSON number is a double. */
 export function suitsNewFormat(value: Json, { type, keywords: { format } }: Shape): boolean {

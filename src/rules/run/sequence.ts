@@ -1,8 +1,8 @@
 // Runs transforms one after another. Each copies the objects on its path, so many rules on one wide object would cost
 // their number times its width. Neighbours therefore share one descent, and many on one object share one copy of it.
-import { isSelector, type PatternSegment } from '../json/path.js';
-import { get, isObject, put, type Json, type JsonObject, type Members } from '../json/value.js';
-import type { Transform } from './step.js';
+import { isSelector, type PatternSegment } from '../../json/path.js';
+import { get, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
+import type { Transform } from '../step.js';
 
 /** Fewer transforms than this are quicker with a copy each. */
 const WORTH_SHARING = 8;

@@ -1,6 +1,6 @@
-import { parseDuration, SECOND, UNITS } from '../text/duration.js';
+import { parseDuration, SECOND, UNITS } from '../../text/duration.js';
 import { ipFamily, isCidr, isEmail, isMac, parseRequestUri, sloppyIpFamily } from './addresses.js';
-import { re2 } from './patterns.js';
+import { re2 } from '../patterns.js';
 
 type Format = (text: string) => boolean;
 

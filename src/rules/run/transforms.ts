@@ -1,11 +1,11 @@
 // The transforms that find, fill and drop fields. Each is built once, and then runs for every object.
-import { withValueAt, type FieldPath } from '../json/field.js';
-import { EACH_ITEM, indexOfItem, isSelector, type PathPattern, type PatternSegment } from '../json/path.js';
-import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../json/value.js';
-import type { Json, JsonObject, Members } from '../json/value.js';
-import { Refusal } from '../refusal.js';
+import { withValueAt, type FieldPath } from '../../json/field.js';
+import { EACH_ITEM, indexOfItem, isSelector, type PathPattern, type PatternSegment } from '../../json/path.js';
+import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../../json/value.js';
+import type { Json, JsonObject, Members } from '../../json/value.js';
+import { Refusal } from '../../refusal.js';
 import { inSequence, keep, reaching } from './sequence.js';
-import type { Direction, RunContext, Transform, TwoWay } from './step.js';
+import type { Direction, RunContext, Transform, TwoWay } from '../step.js';
 
 export { keep };
 export const drop: Transform = () => undefined;

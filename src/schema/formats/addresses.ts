@@ -1,6 +1,6 @@
 /** URLs and addresses as Go's standard library parses them. */
 import { isIP } from 'node:net';
-import { re2 } from './patterns.js';
+import { re2 } from '../patterns.js';
 
 /** 4, 6, or 0 for no address. Go takes no zones. */
 export function ipFamily(text: string): number {
