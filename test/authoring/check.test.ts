@@ -232,3 +232,12 @@ describe('the command', () => {
     expect([code, found(parseJson(stdout) as any)]).toEqual([1, ['webhook-differs spec.b']]);
   });
 });
+
+test.each([
+  [{ update: true }, 'update has no effect without golden'],
+  [{ objects: [{ apiVersion: 'example.com/v1', kind: 'Wigdet' }] }, 'apiVersion "example.com/v1" and kind "Wigdet"'],
+  [{ objects: [{ apiVersion: 'v1', kind: 'Widget' }] }, 'apiVersion "v1" and kind "Widget"'],
+  [{ objects: [null as any] }, 'apiVersion null and kind null'],
+])('checkLaws refuses options that would have no effect: %j', async (options, message) => {
+  await expect(checkLaws(conversionOf(renamed, [move('spec.a', 'spec.b')]), options)).rejects.toThrow(message);
+});
