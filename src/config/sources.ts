@@ -27,8 +27,19 @@ export function filesOfConfig(configFile: string): string[] {
   return [...follow(configFile).files];
 }
 
-function follow(configFile: string): { sources: string[]; files: ReadonlySet<string> } {
+/** The paths at which a new file would satisfy an import, or a read, that finds nothing now. */
+export function missingFilesOfConfig(configFile: string): string[] {
+  return follow(configFile).missing;
+}
+
+function follow(configFile: string): { sources: string[]; files: ReadonlySet<string>; missing: string[] } {
   const sources: string[] = [];
+  const missing: string[] = [];
+  const firstFileOf = (candidates: readonly string[]): string | undefined => {
+    const found = candidates.find(isFile);
+    if (!found) missing.push(...candidates);
+    return found;
+  };
   // Files that are added during the loop are visited too, and each only once.
   const files = new Set([resolve(configFile)]);
   for (const file of files) {
@@ -37,40 +48,40 @@ function follow(configFile: string): { sources: string[]; files: ReadonlySet<str
     if (!CODE_EXTENSIONS.some((extension) => file.endsWith(extension))) continue;
 
     for (const specifier of capturesOf(text.replace(TYPE_IMPORT, ''), IMPORT)) {
-      const module = findLocalModule(specifier, file);
+      const module = firstFileOf(pathsOfModule(specifier, file));
       if (module) files.add(module);
       else sources.push(findPackageVersion(specifier, file));
     }
     for (const name of capturesOf(text, DATA_FILE)) {
-      const dataFile = [resolve(dirname(file), name), resolve(name)].find(isFile);
+      const dataFile = firstFileOf([resolve(dirname(file), name), resolve(name)]);
       if (dataFile) files.add(dataFile);
     }
     for (const name of variablesIn(text)) sources.push(`${name}=${process.env[name] ?? ''}`);
   }
-  return { sources, files };
+  return { sources, files, missing };
 }
 
-function findLocalModule(specifier: string, importer: string): string | undefined {
+/** Where a local module may be, in order. None for a package. */
+function pathsOfModule(specifier: string, importer: string): string[] {
   if (specifier.startsWith('#')) return resolveSubpathImport(specifier, importer);
-  if (!specifier.startsWith('.') && !specifier.startsWith('/')) return undefined;
+  if (!specifier.startsWith('.') && !specifier.startsWith('/')) return [];
   const path = resolve(dirname(importer), specifier);
   const extensions = [...CODE_EXTENSIONS, '.json'];
-  const candidates = [
+  return [
     path,
     // TypeScript imports `./a.ts` as `./a.js`.
     path.replace(/\.([cm]?)js(x?)$/, '.$1ts$2'),
     ...extensions.map((extension) => path + extension),
     ...extensions.map((extension) => join(path, `index${extension}`)),
   ];
-  return candidates.find(isFile);
 }
 
-function resolveSubpathImport(specifier: string, importer: string): string | undefined {
+function resolveSubpathImport(specifier: string, importer: string): string[] {
   try {
-    return [createRequire(importer).resolve(specifier)].find(isFile);
+    return [createRequire(importer).resolve(specifier)];
   } catch {
     // The config has loaded, so this was text in a comment or a string.
-    return undefined;
+    return [];
   }
 }
 
@@ -102,7 +113,7 @@ function readIfAllowed(file: string): string {
   }
 }
 
-function isFile(path: string): boolean {
+export function isFile(path: string): boolean {
   try {
     return statSync(path).isFile();
   } catch {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Conversion } from '../convert/define.js';
 import { findFiles } from '../files/manifests.js';
 import { loadConfig, reloadConfig } from './load.js';
-import { filesOfConfig } from './sources.js';
+import { filesOfConfig, isFile, missingFilesOfConfig } from './sources.js';
 
 /** Files are polled, because file events are lost when an editor replaces a file, and on some file systems. */
 const POLL_MILLISECONDS = 250;
@@ -13,6 +13,7 @@ export class ConfigWatcher {
   readonly #file: string;
   readonly #others: readonly string[];
   #crds: readonly string[] = [];
+  #missing: readonly string[] = [];
   /** By path, how it was before it was last read. */
   readonly #seen = new Map<string, string>();
 
@@ -26,6 +27,7 @@ export class ConfigWatcher {
   async load(): Promise<Conversion[]> {
     const load = this.#seen.size ? reloadConfig : loadConfig;
     this.#seen.clear();
+    this.#missing = missingFilesOfConfig(this.#file);
     await this.#remember([...filesOfConfig(this.#file), ...this.#others, ...this.#crds]);
     const conversions = await load(this.#file);
     this.#crds = conversions.map(({ options }) => options?.crd).filter((crd) => typeof crd === 'string');
@@ -38,7 +40,8 @@ export class ConfigWatcher {
     const loaded = [...this.#seen.values()].join();
     for (let last = loaded; ;) {
       await sleep(POLL_MILLISECONDS);
-      const now = (await Promise.all([...this.#seen.keys()].map(stateOf))).join();
+      const paths = [...this.#seen.keys(), ...this.#missing.filter(isFile)];
+      const now = (await Promise.all(paths.map(stateOf))).join();
       if (now !== loaded && now === last) return;
       last = now;
     }

@@ -49,3 +49,20 @@ export default defineConversion({ crd: 'crd.json' }).between('v1', 'v2', move('s
     await eventually(converted).toBe('x2');
   },
 );
+
+test('check --watch runs again when a missing import is created', async () => {
+  const cwd = folder({
+    'crd.json': crd(),
+    'crdshift.config.ts': `import { defineConversion, move } from 'crdshift';
+import { target } from './helper.js';
+export default defineConversion({ crd: 'crd.json' }).between('v1', 'v2', move('spec.a', target));`,
+  });
+  const child = spawn(process.execPath, [CLI, 'check', '--watch', '--runs=30'], { cwd });
+  onTestFinished(() => void child.kill());
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
+
+  await eventually(() => output).toMatch(/cannot be loaded.*Waiting/s);
+  writeFileSync(join(cwd, 'helper.ts'), "export const target = 'spec.b';");
+  await eventually(() => output).toContain('Passed');
+});
