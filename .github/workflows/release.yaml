@@ -12,6 +12,7 @@ jobs:
     runs-on: ubuntu-latest
     outputs:
       version: ${{ steps.version.outputs.version }}
+      owner: ${{ steps.owner.outputs.owner }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -25,6 +26,9 @@ jobs:
             exit 1
           fi
           echo "version=$version" >> "$GITHUB_OUTPUT"
+      - name: Name the place of the image and the chart
+        id: owner
+        run: echo "owner=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >> "$GITHUB_OUTPUT"
       - name: Check that npm can take the package
         env:
           HAS_TOKEN: ${{ secrets.NPM_TOKEN != '' }}
@@ -57,6 +61,10 @@ jobs:
           node-version: 24
           package-manager-cache: false
       - run: npm ci
+      - name: Point the chart, which the executable holds, at the image
+        env:
+          OWNER: ${{ needs.check.outputs.owner }}
+        run: .github/name-image "$OWNER/crdshift"
       - run: test/package/binary
       - name: Pack it, with the licences of all that it holds
         env:
@@ -79,6 +87,7 @@ jobs:
       id-token: write
     env:
       VERSION: ${{ needs.check.outputs.version }}
+      OWNER: ${{ needs.check.outputs.owner }}
       IS_PRERELEASE: ${{ contains(needs.check.outputs.version, '-') }}
     steps:
       - uses: actions/checkout@v5
@@ -103,9 +112,7 @@ jobs:
 
       - name: Build everything
         run: |
-          owner=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}
-          echo "OWNER=$owner" >> "$GITHUB_ENV"
-          sed -i "s|^  repository: .*|  repository: $owner/crdshift|" charts/crdshift/values.yaml
+          .github/name-image "$OWNER/crdshift"
           npm pkg set "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
           npm ci
           npm pack --pack-destination "$RUNNER_TEMP"

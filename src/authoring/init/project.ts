@@ -14,6 +14,7 @@ import { printConfig } from './config-text.js';
 import { printYamlConfig } from './config-yaml.js';
 import { flatten, type DraftEdge } from './draft-step.js';
 import { draftEdges } from './edges.js';
+import { BUILD_THE_IMAGE, ownImage } from './image.js';
 
 export const EDITOR_SCHEMA = 'schemas/config.schema.json';
 const CHART = 'charts/crdshift';
@@ -84,10 +85,10 @@ function namesForChart(all: readonly Crd[]): JsonObject {
 }
 
 function printValues(crds: readonly Crd[], configSetting: string): string {
+  const { repository, isPublished } = ownImage();
   return `# helm install ${stemOf(crds)}-conversion ${quote(join(OWN_FOLDER ?? COPIES, CHART))} \\
 #   --values values.yaml --set-file ${configSetting}
-# No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
-${stringifyYaml({ ...namesForChart(crds), image: { repository: 'crdshift' } })}`;
+${isPublished ? '' : BUILD_THE_IMAGE}${stringifyYaml({ ...namesForChart(crds), image: { repository } })}`;
 }
 
 /** A TypeScript config, and the types that it imports. */
@@ -141,7 +142,7 @@ export function draftProject(found: readonly Crd[], crdPath: string, dir: string
     'tsconfig.json': `${indentJson({ compilerOptions, files: ['crdshift.config.ts'] })}\n`,
     '.npmrc':
       '# npm would build the linked crdshift again, and an installed copy has no sources.\nignore-scripts=true\n',
-    Dockerfile: DOCKERFILE,
+    Dockerfile: printDockerfile(),
     'values.yaml': `# helm install ${name} node_modules/crdshift/charts/crdshift --values values.yaml
 # Build the Dockerfile, push it, and name the image here.
 ${stringifyYaml({ ...namesForChart(crds), image: { repository: name, tag: '0.1.0' } })}`,
@@ -193,9 +194,15 @@ const hasResults = readdirSync('golden', { recursive: true }).some((name) => nam
 test('objects convert, and lose nothing', () => assertLaws(conversions, hasResults ? { golden: 'golden' } : {}));
 `;
 
-const DOCKERFILE = `# No crdshift image is published. Build one first, in a checkout of crdshift: docker build -t crdshift .
-ARG BASE_IMAGE=crdshift
+function printDockerfile(): string {
+  const { repository, tag, isPublished } = ownImage();
+  const base = isPublished
+    ? `ARG BASE_IMAGE=${repository}:${tag}`
+    : `# No crdshift image is published. Build one first, in a checkout of crdshift: docker build -t crdshift .
+ARG BASE_IMAGE=crdshift`;
+  return `${base}
 FROM \${BASE_IMAGE}
 # The chart runs \`serve --attach\`, which takes the schemas from the cluster. Copy any file that the config imports.
 COPY crdshift.config.ts /config/
 `;
+}

@@ -1,19 +1,18 @@
-import { readOwnFile } from '../../own-files.js';
+import { BUILD_THE_IMAGE, ownImage } from '../init/image.js';
 import type { Component } from './component.js';
 
 export function printKustomization({ crds, configFile, certificate }: Component): string {
-  const { version } = JSON.parse(readOwnFile('package.json')) as { version: string };
+  const { repository, tag, isPublished } = ownImage();
   return `# crdshift, as the conversion webhook of this project. config/default/kustomization.yaml takes it in with:
 #   components:
 #   - ../crdshift
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 
-# No crdshift image is published. Build the Dockerfile in a checkout of crdshift, push it, and name the image here.
-images:
+${isPublished ? '' : BUILD_THE_IMAGE}images:
 - name: crdshift
-  newName: crdshift
-  newTag: ${JSON.stringify(version)}
+  newName: ${repository}
+  newTag: ${JSON.stringify(tag)}
 
 resources:
 - workload.yaml
