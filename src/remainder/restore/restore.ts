@@ -86,6 +86,7 @@ function restoreEntries(entries: readonly Entry[], unreadableCount: number, cont
   const nowMapped = findNowMapped(root, decided, trip);
   const restored = [...decided.kept, ...nowMapped.restored];
   const undecided = [...decided.undecided, ...nowMapped.undecided];
+  // If every change agreed, none was contradicted, so the two searches above have changed nothing.
   const target = agreeing.withAll ?? withChanges(root, restored);
 
   const entriesFor = (more: readonly Change[], base: JsonObject): Entry[] =>

@@ -34,13 +34,13 @@ export function save(trip: RoundTrip, target: JsonObject, options: SaveOptions):
     isCarried: carried !== undefined,
   });
 
+  // Far from every rule, the steps map nothing and rename nothing. But restoring may have changed the target there.
   const isNearRule = ({ path }: Entry): boolean => steps.actsAround(membersAbove(path, toSource.shape));
   const wasRestored = target !== toTarget.convert(source);
   if (returned.includes(undefined)) {
     entries = markWholeObject(entries, target, toTarget);
   } else if (entries.length > 0 && !carried && (wasRestored || entries.some(isNearRule))) {
     // A carried value may be one that the steps can map, though no other field hides it. So it must get no mark.
-    // Far from every rule, the steps map nothing and rename nothing. But restoring may have changed the target there.
     entries = markEntries(entries, { trip, target, base: bases.at(-1)!, isFinal: showsNewFields });
   }
   if (passing.length === 0 && !carried) return entries;
