@@ -8,4 +8,4 @@ configMapGenerator:
   - name: widgets-crd
     files: [crd/crd.yaml]
 images:
-  - { name: crdshift, newName: registry.example.com/crdshift, newTag: 0.1.0 }
+  - { name: crdshift, newName: registry.example.com/crdshift, newTag: 0.2.0 }
