@@ -62,7 +62,7 @@ export async function measureCluster(samples: Samples, rounds: number): Promise<
 }
 
 /** A pod reads its ServiceAccount's files, and so never loads the large library that reads a kubeconfig. */
-export function asPod(launch: Launch, { url, ca, token }: ControlPlane): Launch {
+function asPod(launch: Launch, { url, ca, token }: ControlPlane): Launch {
   const files = [writeWorkFile('ca.crt', ca), writeWorkFile('token', token), writeWorkFile('namespace', 'default')];
   const script = `mount -t tmpfs none /run && mkdir -p ${ACCOUNT} && cp "$1" "$2" "$3" ${ACCOUNT} && shift 3 && exec "$@"`;
   const { hostname, port: apiPort } = new URL(url);

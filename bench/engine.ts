@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../test/support/schemas.js';
 import { cronJob, GROUP } from './objects.js';
-import { fromRoot, NODE_FLAGS, writeWorkFile } from './process.js';
+import { fromRoot, writeWorkFile } from './process.js';
 import { RULES_CONFIG } from './subjects.js';
 import {
   celRules,
@@ -29,7 +29,7 @@ export function costsOf(workloads: readonly Workload[], turnMilliseconds: number
     bodies: bodies.map(String),
   }));
   const file = writeWorkFile('calls.json', JSON.stringify({ cases, turnMilliseconds }));
-  const command = [...NODE_FLAGS, fromRoot('bench/in-process.mjs'), file];
+  const command = [fromRoot('bench/in-process.mjs'), file];
   return JSON.parse(execFileSync(process.execPath, command, { encoding: 'utf8' })) as Cost[];
 }
 

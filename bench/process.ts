@@ -121,24 +121,23 @@ export class Subject {
   }
 }
 
-/** The flags that the Dockerfile's ENTRYPOINT gives to Node. */
-export const NODE_FLAGS =
-  /^ENTRYPOINT .*/m.exec(readFileSync(fromRoot('Dockerfile'), 'utf8'))?.[0].match(/--[^"]+/g) ?? [];
-
-/** This checkout's command, as the image runs it. */
-const OWN_COMMAND = [...NODE_FLAGS, fromRoot('dist/cli/main.js')];
-
-/** The same server from another build, whose `dist/cli/main.js` is at this path. It gets none of the image's flags. */
+/** The same server from another build, whose `dist/cli/main.js` is at this path. */
 export function fromBuild(main: string, launch: Launch): Launch {
   return (port) => {
     const { command, env } = launch(port);
-    return { command: [process.execPath, main, ...command.slice(1 + OWN_COMMAND.length)], env };
+    return { command: [process.execPath, main, ...command.slice(2)], env };
   };
 }
 
 /** `crdshift serve` with its defaults, on the Node that runs the benchmark. */
 export function crdshift(config: string, env: Record<string, string> = {}, ...flags: string[]): Launch {
-  const serve = [process.execPath, ...OWN_COMMAND, 'serve', `--config=${config}`, `--cert-dir=${CERT_DIR}`];
+  const serve = [
+    process.execPath,
+    fromRoot('dist/cli/main.js'),
+    'serve',
+    `--config=${config}`,
+    `--cert-dir=${CERT_DIR}`,
+  ];
   return (port) => ({
     command: [...serve, '--host=127.0.0.1', `--port=${port}`, '--metrics-port=0', '--log-level=error', ...flags],
     env,
