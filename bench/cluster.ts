@@ -66,12 +66,10 @@ function asPod(launch: Launch, { url, ca, token }: ControlPlane): Launch {
   const files = [writeWorkFile('ca.crt', ca), writeWorkFile('token', token), writeWorkFile('namespace', 'default')];
   const script = `mount -t tmpfs none /run && mkdir -p ${ACCOUNT} && cp "$1" "$2" "$3" ${ACCOUNT} && shift 3 && exec "$@"`;
   const { hostname, port: apiPort } = new URL(url);
+  const withAccount = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', ...files];
+  const attach = ['--attach', `--take-over=${CRD.metadata.name}`];
   return (port) => ({
-    command: [
-      ...['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', ...files],
-      ...launch(port).command,
-      ...['--attach', `--url=https://127.0.0.1:${port}`, `--take-over=${CRD.metadata.name}`],
-    ],
+    command: [...withAccount, ...launch(port).command, ...attach, `--url=https://127.0.0.1:${port}`],
     env: { KUBECONFIG: '/nonexistent', KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: apiPort },
   });
 }
