@@ -153,6 +153,7 @@ describeCluster('migrate', () => {
     expect(JSON.parse((await ok(gadgets.run('migrate', ['--json']))).stdout)).toEqual({
       defaulted: 0,
       fixed: 0,
+      rebound: 0,
       notChecked: { count: 0, objects: [] },
       ok: true,
       crd: gadgets.name,

@@ -1,4 +1,4 @@
-import { messageOf } from '../../errors.js';
+import { CrdshiftError, messageOf } from '../../errors.js';
 import type { KubeClient } from '../../kube/client.js';
 import { rankOf, type Crd } from '../../schema/crd.js';
 import { counted, firstFew, printable } from '../../text/wording.js';
@@ -26,7 +26,11 @@ export class Readers {
   /** Call it before any request for objects, which would be counted too. */
   static async read(client: KubeClient, auditLogs: readonly string[], warn: (text: string) => void): Promise<Readers> {
     const clients = auditLogs.length > 0 ? await readAuditLogs(auditLogs, warn) : undefined;
-    const traffic = await readTraffic(client).catch((error: unknown) => printable(messageOf(error)));
+    const traffic = await readTraffic(client).catch((error: unknown) => {
+      // The next request would only ask the user to log in again.
+      if (error instanceof CrdshiftError && error.code === 'invalid-kubeconfig') throw error;
+      return printable(messageOf(error));
+    });
     const isEmpty = typeof traffic !== 'string' && traffic.size === 0;
     return new Readers(isEmpty ? 'it has no request counts' : traffic, clients);
   }

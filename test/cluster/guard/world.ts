@@ -74,7 +74,7 @@ let serial = 0;
 export async function startWorld(cluster: Cluster, storage: string, options: WorldOptions = {}) {
   const { scope = 'Namespaced', onInvalid, adopt, versions = { v1: partsOf(false), v2: partsOf(true) } } = options;
   const { steps = [move('spec.timeout', 'spec.seconds', duration('s'))] } = options;
-  const group = `g${serial++}.example.com`;
+  const group = `w${serial++}.example.com`;
   const crd = crdOf('Widget', versions, { group, storage });
   crd.spec.scope = scope;
   const webhook = await startWebhook(defineConversion({ crd, onInvalid, adopt }).between('v2', 'v1', ...steps));
