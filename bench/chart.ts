@@ -3,15 +3,17 @@ import type { Samples } from './samples.js';
 const [LEFT, WIDTH, ROW, TOP] = [270, 400, 34, 44];
 const COLOURS = { functions: '#2f6fdd', rules: '#18a189' };
 
-/** An SVG of crdshift's ratios to the peer, with their spread. A bar past 1.1 is cut, and its label gives the full value. */
+/** An SVG of crdshift's CPU as a ratio to the peer's, with its spread. A bar past 1.1 is cut, and its label gives the full value. */
 export function drawChart(samples: Samples): string {
-  const rows = [...samples.rows.keys()].filter((row) => samples.ratio(row, 'rules'));
+  const rows = [...samples.rows.keys()].filter((row) => row.includes('CPU') && samples.ratio(row, 'rules'));
   const x = (ratio: number): string => (LEFT + Math.min(ratio, 1.1) * WIDTH).toFixed(1);
   const bottom = TOP + rows.length * ROW;
   const bars = rows.flatMap((row, index) => [
-    `<text x="${LEFT - 8}" y="${TOP + index * ROW + 17}" text-anchor="end">${row.replace(/, \w+$/, '')}</text>`,
+    `<text x="${LEFT - 8}" y="${TOP + index * ROW + 17}" text-anchor="end">${row.replace(/:.*/, '')}</text>`,
     ...Object.entries(COLOURS).map(([name, colour], place) => {
-      const { median, least, most } = samples.ratio(row, name)!;
+      const ratio = samples.ratio(row, name);
+      if (!ratio) return '';
+      const { median, least, most } = ratio;
       const y = TOP + index * ROW + place * 13;
       const bar = `<path d="M${LEFT} ${y + 6}H${x(median)}" stroke="${colour}" stroke-width="11"/>`;
       const spread = `<path d="M${x(least)} ${y + 6}H${x(most)}" stroke="#222"/>`;

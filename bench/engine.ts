@@ -18,11 +18,12 @@ import type { Workload } from './workloads.js';
 
 interface Cost {
   readonly cpu: number;
+  readonly elapsed: number;
   readonly mebibytes: number;
 }
 
 /** The workloads take turns in one new process. */
-export function costsOf(workloads: readonly Workload[], turnMilliseconds: number = 300): Cost[] {
+function costsOf(workloads: readonly Workload[], turnMilliseconds: number = 300): Cost[] {
   const cases = workloads.map(({ bodies, expected = '"status":"Success"', ...rest }) => ({
     ...rest,
     expected,
@@ -33,7 +34,7 @@ export function costsOf(workloads: readonly Workload[], turnMilliseconds: number
   return JSON.parse(execFileSync(process.execPath, command, { encoding: 'utf8' })) as Cost[];
 }
 
-export async function engineWorkloads(): Promise<[name: string, workload: Workload, against?: string][]> {
+async function engineWorkloads(): Promise<[name: string, workload: Workload, against?: string][]> {
   const [plain, hidden] = [tunedJobs(false), tunedJobs(true)];
   const [plainV1, savedV1] = [
     await convertAll(TUNED_CONFIG, plain, 'v1'),
@@ -62,7 +63,10 @@ export async function measureEngine(): Promise<string> {
     const ratio = against ? `× ${(cpuOf(name) / cpuOf(against)).toFixed(1)} of "${against}"` : '';
     return `| ${name} | ${cpuOf(name).toPrecision(3)} | ${ratio} |`;
   });
-  const refusals = tooLarge().map(([name, workload]) => `| ${name} | ${costsOf([workload], 0)[0]!.cpu.toFixed(0)} | |`);
+  const refusals = tooLarge().map(([name, workload]) => {
+    const { cpu, elapsed } = costsOf([workload], 0)[0]!;
+    return `| ${name} | ${cpu.toFixed(0)} | answered in ${elapsed.toFixed(0)} ms |`;
+  });
   return ['| In process | CPU, ms | |', '| --- | --- | --- |', ...rows, ...refusals].join('\n');
 }
 
@@ -90,7 +94,7 @@ const hidingConfig = (): string =>
   configFor(struct({ items: listMap('name', {}) }), struct({ items: listMap('name', { b: text }) }));
 
 /** Objects under the apiserver's limit of 3 MiB, whose remainder cannot fit. */
-export function tooLarge(): [string, Workload][] {
+function tooLarge(): [string, Workload][] {
   const config = hidingConfig();
   const noise = (length: number): string => crypto.getRandomValues(Buffer.alloc(length)).toString('base64');
   const refusalOf = (count: number, length: number): Workload => ({
@@ -113,14 +117,16 @@ export function tooLarge(): [string, Workload][] {
   ];
 }
 
-export const DIMENSIONS: Record<string, (scale: number) => Workload | Promise<Workload>> = {
+function movesOf(count: number): Workload {
+  const steps = range(count).map((index) => ({ move: [`spec.a${index}`, `spec.b${index}`] }));
+  const config = configFor(struct(fields(count, 'a', integer)), struct(fields(count, 'b', integer)), steps);
+  return singles([widget('v1', fields(count, 'a', 1))], 'v2', config);
+}
+
+const DIMENSIONS: Record<string, (scale: number) => Workload | Promise<Workload>> = {
   'Object size, from 100 kB': (scale) => singles([cronJob(1, 100 * scale)]),
-  'Rules, from 50 moves': (scale) => {
-    const count = 50 * scale;
-    const steps = range(count).map((index) => ({ move: [`spec.a${index}`, `spec.b${index}`] }));
-    const config = configFor(struct(fields(count, 'a', integer)), struct(fields(count, 'b', integer)), steps);
-    return singles([widget('v1', fields(count, 'a', 1))], 'v2', config);
-  },
+  'Rules, from 50 moves': (scale) => movesOf(50 * scale),
+  'Rules, from 200 moves': (scale) => movesOf(200 * scale),
   'List items, from 1,000': (scale) => {
     const [v1, v2] = ['a', 'b'].map((key) => struct({ items: listOf(struct({ name: text, [key]: integer })) }));
     const config = configFor(v1!, v2!, [{ move: ['spec.items[].a', 'spec.items[].b'] }]);

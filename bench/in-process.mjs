@@ -1,5 +1,5 @@
 // Answers the calls in a file, from bytes to bytes, with no TLS or HTTP. It loads dist/, as a server does.
-// Prints, for each case, the CPU for one call in milliseconds, and the memory that the process gained in MiB.
+// Prints, for each case, the CPU and the time for one call in milliseconds, and the memory that the process gained in MiB.
 import { readFileSync } from 'node:fs';
 import { loadConfig } from '../dist/config/load.js';
 import { prepareConversions } from '../dist/config/prepare.js';
@@ -14,7 +14,7 @@ const { cases, turnMilliseconds } = JSON.parse(readFileSync(process.argv[2], 'ut
 const webhooks = new Map();
 for (const config of new Set(cases.map((each) => each.config))) {
   const prepared = await prepareConversions(await loadConfig(config));
-  webhooks.set(config, new Webhook(prepared, {}, createLog('error'), new Metrics()));
+  webhooks.set(config, new Webhook(prepared, {}, createLog('silent'), new Metrics()));
 }
 
 async function answer(webhook, phase, body) {
@@ -26,14 +26,16 @@ async function answer(webhook, phase, body) {
 async function takeTurn({ config, bodies, phases = [undefined], expected }) {
   const buffers = bodies.map((text) => Buffer.from(text));
   const before = process.cpuUsage();
+  const started = performance.now();
   let calls = 0;
   let reply;
-  for (const end = performance.now() + turnMilliseconds; calls === 0 || performance.now() < end; calls++) {
+  for (const end = started + turnMilliseconds; calls === 0 || performance.now() < end; calls++) {
     for (const phase of phases) reply = await answer(webhooks.get(config), phase, buffers[calls % buffers.length]);
   }
   const { user, system } = process.cpuUsage(before);
+  const elapsed = (performance.now() - started) / calls;
   if (!reply.includes(expected)) throw new Error(`expected ${expected} in ${reply.toString().slice(-500)}`);
-  return (user + system) / 1000 / calls;
+  return { cpu: (user + system) / 1000 / calls, elapsed };
 }
 
 const idle = process.memoryUsage.rss();
@@ -43,6 +45,7 @@ for (let turn = 0; turn < TURNS; turn++) {
 }
 const mebibytes = (process.resourceUsage().maxRSS * 1024 - idle) / 2 ** 20;
 // The first two turns are the warm-up.
-const medianOf = (times) => times.slice(2).sort((a, b) => a - b)[2];
-console.log(JSON.stringify(turns.map((times) => ({ cpu: medianOf(times), mebibytes }))));
+const medianOf = (costs, key) => costs.slice(2).sort((a, b) => a[key] - b[key])[2][key];
+const results = turns.map((costs) => ({ cpu: medianOf(costs, 'cpu'), elapsed: medianOf(costs, 'elapsed'), mebibytes }));
+console.log(JSON.stringify(results));
 process.exit(0);
