@@ -191,9 +191,12 @@ const DIMENSIONS: Record<string, (scale: number) => Workload | Promise<Workload>
 export async function measureScaling(): Promise<string> {
   const rows = ['| Ten times the | CPU | Memory |', '| --- | --- | --- |'];
   for (const [name, workloadAt] of Object.entries(DIMENSIONS)) {
-    const [[small], [large]] = [costsOf([await workloadAt(1)]), costsOf([await workloadAt(10)])];
-    const growth = (key: keyof Cost): string => `× ${(large![key] / small![key]).toFixed(1)}`;
-    rows.push(`| ${name} | ${growth('cpu')} | ${growth('mebibytes')} |`);
+    const workloads = [await workloadAt(1), await workloadAt(10)];
+    // Taking turns cancels out drift in the machine's speed. Memory needs a process for each.
+    const together = costsOf(workloads, 200);
+    const apart = workloads.flatMap((workload) => costsOf([workload], 100));
+    const growth = ([small, large]: Cost[], key: keyof Cost): string => `× ${(large![key] / small![key]).toFixed(1)}`;
+    rows.push(`| ${name} | ${growth(together, 'cpu')} | ${growth(apart, 'mebibytes')} |`);
   }
   return rows.join('\n');
 }
