@@ -1,4 +1,5 @@
 // A tally of how often someone else has undone a CRD's stanza. The replicas keep it in an annotation, for `doctor`.
+import { get, type Json } from '../json/value.js';
 import type { Crd } from '../schema/crd.js';
 import { FIELD_MANAGER } from './names.js';
 
@@ -34,8 +35,12 @@ export function countUndoing(before: Undone | undefined, crd: Crd): Undone {
 }
 
 function lastWriterOf({ metadata }: Crd): string {
-  type Entry = { manager?: string; subresource?: string; time?: string };
+  type Entry = { manager?: string; subresource?: string; time?: string; fieldsV1?: Json };
   const { managedFields = [] } = metadata as { managedFields?: readonly Entry[] };
   const others = managedFields.filter(({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource);
-  return others.sort((a, b) => (a.time ?? '').localeCompare(b.time ?? '')).at(-1)?.manager ?? 'unknown';
+  const ownsStrategy = ({ fieldsV1 }: Entry): number =>
+    Number(get(get(get(fieldsV1, 'f:spec'), 'f:conversion'), 'f:strategy') !== undefined);
+  // Times are in whole seconds, so several writers may share the last one.
+  others.sort((a, b) => (a.time ?? '').localeCompare(b.time ?? '') || ownsStrategy(a) - ownsStrategy(b));
+  return others.at(-1)?.manager ?? 'unknown';
 }
