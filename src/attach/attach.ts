@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { realCrdsOf, type HeldCrd } from '../crossplane/xrd.js';
+import { realCrdsOf, xrdOf, type HeldCrd } from '../crossplane/xrd.js';
 import type { CrdshiftError } from '../errors.js';
 import type { Decision, Write } from '../guard/write.js';
 import { connect, type KubeClient } from '../kube/client.js';
@@ -9,9 +9,10 @@ import { DETACHED_ANNOTATION } from '../kube/names.js';
 import { isUndone } from '../kube/take-over.js';
 import { watchObject } from '../kube/watch.js';
 import type { Crd } from '../schema/crd.js';
-import { equal, get, type Json } from '../json/value.js';
+import { equal, type Json } from '../json/value.js';
 import { bundleOf, bundleTrusting, caBundleOf, trustedBy } from './ca-bundle.js';
 import { CrdWriter } from './crd-writer.js';
+import { judgeGeneratedCrd, keepStanza } from './definition-writes.js';
 import { followCrd } from './follow.js';
 import type { GuardContext, GuardKeeper, Trust } from './guard/configuration.js';
 import { InstalledGuard } from './guard/installed.js';
@@ -33,7 +34,6 @@ import {
   type CrdChange,
   type Target,
 } from './target.js';
-import { keepStanza } from './xrd-writes.js';
 
 export interface AttachOptions extends ClusterOptions {
   /** The names of the CRDs to attach. */
@@ -58,8 +58,8 @@ export interface Attachment {
   useConfig(config: RunningConfig): Promise<void>;
   /** Stops following the cluster and leaves the Lease. Call it only when no more reviews are answered. */
   stop(): Promise<void>;
-  /** Answers the admission of a write to a Crossplane XRD. */
-  admitXrd(write: Write): Decision;
+  /** Answers the admission of a write to a CRD or a Crossplane XRD. */
+  admitDefinition(write: Write): Decision;
 }
 
 /** How often the loop checks whether a pass is due. All these times are in milliseconds. */
@@ -163,9 +163,15 @@ class Attacher implements Attachment {
     await Promise.all(this.#tasks);
   }
 
-  admitXrd(write: Write): Decision {
+  admitDefinition(write: Write): Decision {
     const { crds, target } = this.#options;
-    if (write.isStatus || !crds.includes(get(write.object.metadata, 'name') as string)) return {};
+    const definition = write.object as unknown as Crd;
+    const xrd = xrdOf(definition);
+    if (xrd) {
+      const held = this.#crds.get(xrd.name);
+      return held ? judgeGeneratedCrd(held, target) : {};
+    }
+    if (write.isStatus || !crds.includes(definition.metadata.name)) return {};
     const { authorities } = this.#rotation.authoritiesFor([]);
     return keepStanza(write, target, authorities.length > 0 ? bundleOf(authorities) : undefined);
   }

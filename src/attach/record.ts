@@ -1,5 +1,6 @@
 // The record of the configs that have served a CRD, which the replicas keep in an annotation of that CRD.
 import { createHash } from 'node:crypto';
+import { realCrdsOf } from '../crossplane/xrd.js';
 import { isBundleWrittenByCrdshift } from '../kube/names.js';
 import type { Crd } from '../schema/crd.js';
 import { caBundleOf, trustedBy } from './ca-bundle.js';
@@ -57,8 +58,12 @@ export function storedRecordOf(crd: Crd): StoredRecord | undefined {
 export function currentRecordOf(crd: Crd, target: Target, lastSeen: ConfigRecord | undefined): ConfigRecord {
   const stored = storedRecordOf(crd);
   const { served, cached, rollCall, revision } = stored ?? lastSeen ?? EMPTY_RECORD;
-  // Pointing the CRD at this webhook changes its spec, which refills the cache anyway.
-  if (!namesTarget(crd, target)) return { served, cached: [], revision };
+  if (!namesTarget(crd, target)) {
+    // Pointing a CRD at this webhook refills the cache anyway. But those of an XRD may have kept their stanza.
+    const isStillCalled = realCrdsOf(crd).some((real) => namesTarget(real, target));
+    const record = { served, cached: [], revision };
+    return isStillCalled ? withUnknownConfig(record) : record;
+  }
   if (!showsUnrecordedReplica(crd, stored)) return { served, cached, rollCall, revision };
   return withUnknownConfig({ served, cached, revision });
 }

@@ -1,8 +1,9 @@
-// Crossplane's client-side syncer leaves an entry on a composite when its claim drops it. It would send a refused write
-// again for ever, and the claim has all the values that are still wanted.
+// Crossplane's client-side syncer leaves an entry on a composite when its claim drops it.
 import { mayHaveClaimRefs } from '../crossplane/fields.js';
 import { get, type JsonObject } from '../json/value.js';
+import { decode, entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
+import { takeEntryTrip } from './round-trip.js';
 import { managersOf, type Write } from './write.js';
 
 /** The syncer names no field manager, so the apiserver takes this one from its User-Agent. */
@@ -14,6 +15,28 @@ export function isClaimSync({ compiled }: GuardedKind, { object, oldObject }: Wr
   // The apiserver has stamped the writer's record already. A second write in the same second is refused, and retried.
   const before = syncTimesOf(oldObject);
   return syncTimesOf(object).some((time) => !before.includes(time));
+}
+
+/**
+ * The write without the entries of the atomic lists that it replaces. Such an entry describes the items of its list, so
+ * if the claim still had one, the syncer would have brought another text with the new items.
+ */
+export function withoutLeftovers(kind: GuardedKind, write: Write): Write {
+  const { object, oldObject } = write;
+  const { annotations } = kind.compiled;
+  const before = entriesOf(oldObject, annotations);
+  const sent = entriesOf(object, annotations);
+  const lists = [...before.keys()].filter((key) => decode(before.get(key))?.items);
+  const unchanged = lists.filter((key) => !sent.has(key) || sent.get(key)!.text === before.get(key)!.text);
+  if (!oldObject || unchanged.length === 0) return write;
+
+  const [was, is] = [oldObject, object].map((each) => takeEntryTrip(kind, each, before)?.entries);
+  const leftovers = new Set(unchanged.filter((key) => is && was?.get(key)?.text !== is.get(key)?.text));
+  const without = (each: JsonObject): JsonObject => {
+    const rest = [...entriesOf(each, annotations)].filter(([key]) => !leftovers.has(key));
+    return withEntries(each, new Map(rest), annotations);
+  };
+  return { ...write, object: without(object), oldObject: without(oldObject) };
 }
 
 function syncTimesOf(object: JsonObject | undefined): (string | undefined)[] {

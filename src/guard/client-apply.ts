@@ -6,7 +6,7 @@ import { withoutDefaults } from '../schema/defaults.js';
 import { shapeAt } from '../schema/places.js';
 import { ANY } from '../schema/shape.js';
 import { bodyOf } from '../steps/body.js';
-import { valueAt, withValueAt, type FieldPath } from '../json/field.js';
+import { fieldsOf, valueAt, withValueAt, type FieldPath } from '../json/field.js';
 import { equal, get, isObject, type Json, type JsonObject } from '../json/value.js';
 import type { GuardedKind } from './kind.js';
 import { managersOf, type Write } from './write.js';
@@ -18,7 +18,7 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
   const before = lastAppliedOf(oldObject);
   if (!before || before.apiVersion === object.apiVersion) return [];
   const after = lastAppliedOf(object);
-  if (!after || after.apiVersion !== object.apiVersion) return [];
+  if (!after || after.apiVersion !== object.apiVersion || keepsOldPaths(before, after, object)) return [];
 
   const version = versionNameOf(object);
   const converted = convertApplied(before, oldObject, kind.compiled.annotations, kind.tryConvert);
@@ -31,7 +31,9 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
     if (was === undefined || live === undefined) return [];
     if (!isObject(was) || !isObject(live)) {
       const isUntouched = equal(live, valueAt(oldObject, path));
-      return is === undefined && isUntouched ? [path] : [];
+      // An apply has already deleted a field that did not move. `kubectl apply edit-last-applied` leaves it on purpose.
+      const hasMoved = valueAt(before, path) === undefined;
+      return is === undefined && isUntouched && hasMoved ? [path] : [];
     }
     const inner = Object.keys(was).flatMap((key) => findAt([...path, key], get(was, key), get(is, key)));
     if (is !== undefined) return inner;
@@ -40,6 +42,13 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
     return equal(withoutDefaults(rest, shapeAt(shape, path) ?? ANY), {}) ? [path] : inner;
   }
   return findAt([], bodyOf(converted), bodyOf(after)).filter(([top]) => top !== 'status' || !kind.hasStatus(version));
+}
+
+/** Whether the new manifest still lists a field where only the old version has it, so that it was not dropped. */
+function keepsOldPaths(before: JsonObject, after: JsonObject, live: JsonObject): boolean {
+  return fieldsOf({ ...bodyOf(after), status: undefined }).some(
+    ([path, value]) => value !== null && valueAt(before, path) !== undefined && valueAt(live, path) === undefined,
+  );
 }
 
 export function withoutFields(object: JsonObject, fields: readonly FieldPath[]): JsonObject {

@@ -2,7 +2,7 @@ import { versionNameOf } from '../convert/error.js';
 import { mapOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
-import { isClaimSync } from './claim-sync.js';
+import { isClaimSync, withoutLeftovers } from './claim-sync.js';
 import { findUnfinishedDeletions, withoutFields } from './client-apply.js';
 import { correctEntries } from './correct.js';
 import { findDoubt } from './doubts.js';
@@ -22,10 +22,12 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
 }
 
 /** Gives a write the entries that it should have, and gives their fields their owners. */
-function mutateEntries(kind: GuardedKind, write: Write): Decision {
+function mutateEntries(kind: GuardedKind, given: Write): Decision {
   const { annotations, conversion } = kind.compiled;
   // Conversion then takes entries for the user's own annotations, so they hold nothing.
   if (conversion.options.remainder === false) return {};
+  const isSync = isClaimSync(kind, given);
+  const write = isSync ? withoutLeftovers(kind, given) : given;
   const before = entriesOf(write.oldObject, annotations);
   const sent = entriesOf(write.object, annotations);
   const stored = asStored(kind, write);
@@ -43,8 +45,8 @@ function mutateEntries(kind: GuardedKind, write: Write): Decision {
     // An apply has made its guesses already, so they are looked for in the entries that it started from.
     const original = rewritten.map((key) => [key, before.get(key)!] as const);
     const denial = findDoubt(original.length > 0 ? edit.withEntries(new Map([...entries, ...original])) : edit);
-    if (denial && !isClaimSync(kind, write)) return { denial };
-    if (denial) warnings.push(`crdshift dropped saved values of items in ${denial.field}, which the claim decides`);
+    // The syncer would send a refused write again for ever, and the claim has all the values that are still wanted.
+    if (denial && !isSync) return { denial };
     const current = edit.currentEntries();
     entries = current.entries;
     if (current.replaced.length > 0) {
@@ -53,7 +55,8 @@ function mutateEntries(kind: GuardedKind, write: Write): Decision {
       );
     }
   }
-  if (differingKeys(entries, sent).length === 0) return { warnings };
+  const asGiven = isSync ? entriesOf(given.object, annotations) : sent;
+  if (differingKeys(entries, asGiven).length === 0) return { warnings };
 
   const managers = managersOf(write.object);
   const correction = { stored: withEntries(stored, entries, annotations), ignored };

@@ -1,13 +1,15 @@
 import { ConversionError, versionNameOf } from '../convert/error.js';
 import type { Violation } from '../schema/validate.js';
+import { bodyOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
-import type { JsonObject } from '../json/value.js';
+import { fieldsOf, formatField, valueAt } from '../json/field.js';
+import { equal, isList, isObject, type JsonObject } from '../json/value.js';
 import { findLostItem } from './applies.js';
 import { differingKeys, entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip, withCarriedPutBack } from './round-trip.js';
 import { Views } from './views.js';
-import { findFreshViolations, maxCostOfRun } from './violations.js';
+import { judgeChange, maxCostOfRun } from './violations.js';
 import { type Decision, type Denial, type Write } from './write.js';
 
 const MAX_NAMED_VIOLATIONS = 3;
@@ -22,6 +24,8 @@ interface Basis {
   readonly old: Views | undefined;
   /** Of each run of CEL rules. */
   readonly maxCost: number;
+  /** Gets each version in which some rules have not run, for their cost. */
+  readonly tooCostly: Set<string>;
 }
 
 /** The guard's validating half: judges a write as the readers of every version will get it. */
@@ -45,8 +49,11 @@ export function validate(kind: GuardedKind, given: Write): Decision {
   const version = versionNameOf(write.object);
   const { annotations } = kind.compiled;
   const changed = differingKeys(entriesOf(write.object, annotations), entriesOf(write.oldObject, annotations));
-  const basis = { kind, old, maxCost: maxCostOfRun(changed.length > 0 ? 'strict' : 'lenient', kind.served.length) };
+  const maxCost = maxCostOfRun(changed.length > 0 ? 'strict' : 'lenient', kind.served.length);
+  const basis = { kind, old, maxCost, tooCostly: new Set<string>() };
   const violations = findAllViolations(basis, now);
+  const unchecked = findUncheckedEntry(basis, now);
+  if (unchecked) return { denial: unchecked };
   const forged = violations.length > 0 ? withoutReachable(violations, basis, now) : [];
   if (forged.length > 0) {
     const message = `through its crdshift annotations, this write breaks ${listOf(forged)}`;
@@ -89,7 +96,7 @@ function findAllViolations(basis: Basis, now: Views): VersionViolation[] {
 }
 
 /** What the served versions would refuse of a change, but for the one that has accepted the object as it is. */
-function violationsIn({ kind, old, maxCost }: Basis, now: Views, acceptedBy?: string): VersionViolation[] {
+function violationsIn({ kind, old, maxCost, tooCostly }: Basis, now: Views, acceptedBy?: string): VersionViolation[] {
   const { shapes } = kind.compiled;
   const ownShape = acceptedBy === undefined ? undefined : shapes.get(acceptedBy);
   const accepted = ownShape && { value: now.object, shape: ownShape };
@@ -98,8 +105,32 @@ function violationsIn({ kind, old, maxCost }: Basis, now: Views, acceptedBy?: st
     if (!object) return [];
     const readOld = (): JsonObject | undefined => old?.objectIn(version);
     const change = { object, readOld, shape: shapes.get(version)!, accepted, maxCost };
-    return findFreshViolations(change).map((violation) => ({ ...violation, version }));
+    const { violations, isTooCostly } = judgeChange(change);
+    if (isTooCostly) tooCostly.add(version);
+    return violations.map((violation) => ({ ...violation, version }));
   });
+}
+
+/** Refuses entries that set a value in a version whose rules could not all run. Otherwise a large object hides a forgery. */
+function findUncheckedEntry({ kind, old, tooCostly }: Basis, now: Views): Denial | undefined {
+  if (tooCostly.size === 0) return undefined;
+  const later = (object: JsonObject): Views => new Views(kind, withCarriedPutBack(kind, object) ?? object);
+  const written = later(now.object);
+  const plain = later(withEntries(now.object, entriesInEffect(kind, old?.object), kind.compiled.annotations));
+  for (const version of tooCostly) {
+    const withOldEntries = bodyOf(plain.objectIn(version) ?? {});
+    const [path] =
+      fieldsOf(bodyOf(written.objectIn(version) ?? {})).find(
+        ([path, value]) =>
+          path[0] !== 'metadata' && !isObject(value) && !isList(value) && !equal(value, valueAt(withOldEntries, path)),
+      ) ?? [];
+    if (!path) continue;
+    const field = formatField(path);
+    const cause = `through its crdshift annotations, this write sets ${field} in ${version}`;
+    const message = `${cause}, whose CEL rules are too costly to check for this object; write it through ${version}`;
+    return { code: 'forged-entry', field, message };
+  }
+  return undefined;
 }
 
 /**

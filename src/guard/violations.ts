@@ -1,3 +1,4 @@
+import { TOO_COSTLY } from '../schema/cel/cost.js';
 import { runRules } from '../schema/cel/rules.js';
 import type { Conforming } from '../schema/conform.js';
 import type { Shape } from '../schema/shape.js';
@@ -24,13 +25,24 @@ export interface VersionChange {
   readonly maxCost: number;
 }
 
-/** What one version would refuse of a change. A violation that the old object had, with the same value, is forgiven. */
-export function findFreshViolations({ object, readOld, shape, accepted, maxCost }: VersionChange): Violation[] {
+export interface Verdict {
+  readonly violations: readonly Violation[];
+  /** Some rules have not run, because the budget was used up. */
+  readonly isTooCostly: boolean;
+}
+
+/** What one version would refuse of a change. */
+export function judgeChange(change: VersionChange): Verdict {
+  const { object, readOld, shape, accepted, maxCost } = change;
   // The apiserver runs no rules once an enum is broken. Here, one tolerated violation must not hide the others.
-  const found = [
-    ...findViolations(object, shape, accepted).violations,
-    ...runRules(object, shape, { old: shape.hasRules ? readOld() : undefined, maxCost }).violations,
-  ];
+  const rules = runRules(object, shape, { old: shape.hasRules ? readOld() : undefined, maxCost });
+  const found = [...findViolations(object, shape, accepted).violations, ...rules.violations];
+  const isTooCostly = rules.unchecked.some(({ reason }) => reason === TOO_COSTLY);
+  return { violations: withoutForgiven(found, change), isTooCostly };
+}
+
+/** A violation that the old object had, with the same value, is forgiven. */
+function withoutForgiven(found: Violation[], { object, readOld, shape, maxCost }: VersionChange): Violation[] {
   const oldObject = found.length > 0 && readOld();
   if (!oldObject) return found;
 

@@ -16,18 +16,14 @@ export function strictWebhookNameOf(crdName: string): string {
   return `strict.${crdName}`;
 }
 
-export function xrdWebhookNameOf(xrdName: string): string {
-  return `xrd.${xrdName}`;
-}
-
 const STRICT_TIMEOUT_SECONDS = 10;
 /** Every write may wait this long while the pods hang. */
 const LENIENT_TIMEOUT_SECONDS = 3;
 
 /**
- * The webhooks of one phase for one CRD. The strict one is called only if a write changes entries, and that write fails
- * while the pods are down. The lenient one is then skipped. `xrdName` is given if Crossplane generates the CRD.
- * The annotations in `stashKeys` count as entries.
+ * The webhooks of one phase for one CRD. The strict one is called only if a write changes entries or the version of the
+ * last-applied manifest, and that write fails while the pods are down. The lenient one is then skipped.
+ * `xrdName` is given if Crossplane generates the CRD. The annotations in `stashKeys` count as entries.
  */
 export function webhooksFor(
   crdName: string,
@@ -71,29 +67,6 @@ export function countsAsEntry({ matchConditions }: JsonObject, stashKey: string)
   return conditions.some(({ expression }) => expression.includes(JSON.stringify(stashKey)));
 }
 
-/** The mutating webhook that keeps the stanza of one XRD. Crossplane must be able to write it while the pods are down. */
-export function xrdWebhookFor(xrdName: string, clientConfig: JsonObject): JsonObject {
-  return {
-    name: xrdWebhookNameOf(xrdName),
-    admissionReviewVersions: ['v1'],
-    clientConfig,
-    failurePolicy: 'Ignore',
-    timeoutSeconds: STRICT_TIMEOUT_SECONDS,
-    sideEffects: 'None',
-    matchPolicy: 'Exact',
-    rules: [
-      {
-        apiGroups: [CROSSPLANE_GROUP],
-        apiVersions: ['*'],
-        resources: [XRD_PLURAL],
-        operations: ['CREATE', 'UPDATE'],
-        scope: '*',
-      },
-    ],
-    matchConditions: [{ name: 'ours', expression: `object.metadata.name == '${xrdName}'` }],
-  };
-}
-
 function conditionsFor(
   crdName: string,
   group: string,
@@ -132,17 +105,18 @@ function conditionsFor(
   const mayUpdateStatus = `authorizer.group('${group}').resource('${plural}').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()`;
   const isRestore = `(oldObject == null && ${mayUpdateStatus})`;
 
-  const strict = `${changesEntries} && !${isStatus} && !${isGoing} && !${isRetire}`;
+  const mayFail = `!${isStatus} && !${isGoing} && !${isRetire}`;
   const hasEntries = `(${hasEntry('oldObject')} || ${hasEntry('object')})`;
-  // kubectl sorts the manifest's keys. With another order, the guard is only called more often.
   const applied = (object: string): string => `${object}.metadata.?annotations[?'${LAST_APPLIED}'].orValue('')`;
-  const wasSameVersion = `${applied('oldObject')}.startsWith('{"apiVersion":"' + object.apiVersion + '"')`;
-  const appliesNewVersion = `(${annotated('oldObject')} && ${annotated('object')} && ${applied('oldObject')} != '' && ${applied('oldObject')} != ${applied('object')} && !${wasSameVersion})`;
+  // kubectl sorts the manifest's keys.
+  const appliesOwnVersion = (object: string): string =>
+    `${applied(object)}.startsWith('{"apiVersion":"' + object.apiVersion + '"')`;
+  const appliesNewVersion = `(${annotated('oldObject')} && ${annotated('object')} && ${applied('oldObject')} != '' && ${appliesOwnVersion('object')} && !${appliesOwnVersion('oldObject')})`;
   return {
     mutate: {
-      strict: `${strict} && !${isRestore}`,
-      lenient: `oldObject != null && (${isStatus} ? ${changesEntries} : ${hasEntries} || ${appliesNewVersion}) && !${isRetire}`,
+      strict: `(${changesEntries} || ${appliesNewVersion}) && ${mayFail} && !${isRestore}`,
+      lenient: `oldObject != null && (${isStatus} ? ${changesEntries} : ${hasEntries}) && !${isRetire}`,
     },
-    validate: { strict, lenient: `!${changesEntries} || ${isStatus} || ${isGoing}` },
+    validate: { strict: `${changesEntries} && ${mayFail}`, lenient: `!${changesEntries} || ${isStatus} || ${isGoing}` },
   };
 }

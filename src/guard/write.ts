@@ -20,14 +20,14 @@ export interface Decision {
   readonly deleted?: readonly FieldPath[];
   /** The members of `metadata` to replace. */
   readonly metadata?: { readonly annotations: JsonObject; readonly managedFields?: readonly ManagedFields[] };
-  /** For a Crossplane XRD: its new `spec.conversion`. */
+  /** For a CRD or a Crossplane XRD: its new `spec.conversion`. */
   readonly conversion?: JsonObject;
   readonly warnings?: readonly string[];
 }
 
 export interface Denial {
   /** Each has an entry in docs/guard.md. */
-  readonly code: 'unconvertible' | 'forged-entry' | 'invalid-elsewhere' | 'doubtful-item' | 'lost-item';
+  readonly code: 'unconvertible' | 'forged-entry' | 'invalid-elsewhere' | 'doubtful-item' | 'lost-item' | 'lost-stanza';
   readonly field: string;
   /** For the writer. It may quote a value, so it is never logged. */
   readonly message: string;

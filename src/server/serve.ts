@@ -91,7 +91,7 @@ export async function startServer(
           metrics.heldBack.set(reason ? 1 : 0);
         },
       });
-      webhook.admitXrd = (write) => attached.admitXrd(write);
+      webhook.admitDefinition = (write) => attached.admitDefinition(write);
       config.attachment = attached;
       // This runs after the last connection has closed. Until then the schemas and the certificate stay current,
       // and other replicas do not refill the apiserver's cache, which could otherwise be filled through this one.

@@ -3,7 +3,8 @@ import { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
-import { guardPathOf, PHASES, webhooksFor, xrdWebhookFor } from '../../src/guard/webhooks.js';
+import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
+import { newCrdWebhookFor, stanzaWebhookFor, xrdWebhookFor } from '../../src/kube/definition-webhooks.js';
 import { CONFIGURATION_KINDS, installedNameOf } from '../../src/kube/guard.js';
 import { LOG_LEVELS } from '../../src/server/telemetry/log.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
@@ -54,7 +55,11 @@ describe.skipIf(!hasHelm)('the chart', () => {
       const { metadata, webhooks } = find(CONFIGURATION_KINDS[phase]);
       const clientConfig = { service: { ...service, path: guardPathOf('/convert', phase) } };
       expect(metadata.name).toBe(installedNameOf(service));
-      expect(webhooks).toEqual(crds.flatMap((crd) => webhooksFor(crd, phase, clientConfig)));
+      const forCrds = crds.flatMap((crd) => [stanzaWebhookFor(crd, clientConfig), newCrdWebhookFor(crd, clientConfig)]);
+      expect(webhooks).toEqual([
+        ...crds.flatMap((crd) => webhooksFor(crd, phase, clientConfig)),
+        ...(phase === 'mutate' ? forCrds : []),
+      ]);
     }
     expect(flagsOf(container)).toMatchObject({ guard: true, guardPort: 9444 });
     expect(container.ports).toContainEqual({ name: 'guard', containerPort: 9444 });
@@ -83,6 +88,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
       const { clientConfig } = webhooks[0];
       expect(webhooks).toEqual([
         ...[plain, claims, name].flatMap((crd) => webhooksFor(crd, phase, clientConfig, crd === plain ? plain : name)),
+        ...(phase === 'mutate' ? [plain, claims, name].map((crd) => stanzaWebhookFor(crd, clientConfig)) : []),
         ...(phase === 'mutate' ? [name, plain].map((xrd) => xrdWebhookFor(xrd, clientConfig)) : []),
       ]);
     }
@@ -95,7 +101,9 @@ describe.skipIf(!hasHelm)('the chart', () => {
     for (const phase of PHASES) {
       const { webhooks } = find(CONFIGURATION_KINDS[phase]);
       const { clientConfig } = webhooks[0];
-      expect(webhooks).toEqual(webhooksFor('widgets.example.com', phase, clientConfig, undefined, adoptedAnnotations));
+      expect(webhooks.slice(0, 2)).toEqual(
+        webhooksFor('widgets.example.com', phase, clientConfig, undefined, adoptedAnnotations),
+      );
     }
   });
 

@@ -200,6 +200,16 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     }
   });
 
+  it.skipIf(RELEASE < 30)('has no moment of strategy None when the CRD is replaced (from 1.30)', async () => {
+    const before = await get(crdPath(crd));
+    const manifest = widgetCrd(group, ['v1', 'v2']);
+    const { resourceVersion } = before.metadata;
+    const reply = await cluster.request('PUT', crdPath(crd), { ...manifest, metadata: { name: crd, resourceVersion } });
+    expect(reply.body.spec).toEqual(before.spec);
+    expect(reply.body.metadata.annotations).toEqual(before.metadata.annotations);
+    expect(reply.warning).toContain('crdshift set spec.conversion');
+  });
+
   it('fails no request when its Secret is deleted, because the old CA overlaps the new', async () => {
     const old = await bundle();
     await underTraffic(async () => {
@@ -277,6 +287,18 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     expect(readCertificates(await bundle()).join()).toBe(atob(before.secret.data['ca.crt']));
   });
 
+  it.skipIf(RELEASE < 30)('attaches the CRD within the write that creates it (from 1.30)', async () => {
+    await cluster.request('DELETE', `${widgetsPath(group, 'v1')}/kept`);
+    await cluster.request('DELETE', crdPath(crd));
+    const create = async () => {
+      const { code, body } = await cluster.request('POST', CRDS_PATH, widgetCrd(group, ['v1', 'v2']));
+      return code === 201 && body;
+    };
+    expect((await until(create)).spec.conversion).toMatchObject(pointingAt({ service }));
+    const kept = widget(group, 'v2', 'kept', 7);
+    await until(async () => (await cluster.request('POST', widgetsPath(group, 'v2'), kept)).code === 201);
+  });
+
   it('is not needed after the safe order: retire, then uninstall', async () => {
     const cwd = folder({ 'crdshift.config.ts': widgetConfig(group) });
     const retired = await crdshift(
@@ -285,6 +307,11 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     );
     expect(retired.code, retired.stderr).toBe(0);
     await until(() => running()[0]!.log.includes('leaving the CRD alone'));
+    if (RELEASE >= 30) {
+      const { versions } = widgetCrd(group, ['v1', 'v2']).spec;
+      const { body } = await cluster.request('PATCH', `${crdPath(crd)}?dryRun=All`, { spec: { versions } });
+      expect(body.spec.conversion, 'with a second version again').toMatchObject(pointingAt({ service }));
+    }
     await helm('uninstall', 'widgets');
     await running()[0]!.stop('SIGKILL');
     expect((await get(crdPath(crd))).spec.conversion).toEqual({ strategy: 'None' });

@@ -90,6 +90,9 @@ describeCluster('serve --attach --url', () => {
       await server.stop('SIGTERM');
       expect((await site.stripAnnotations()).text).toContain('failed calling webhook');
       expect(await site.findings()).toMatchObject([{ severity: 'error', code: 'guard-unreachable' }]);
+      const patchCrd = (patch: object) => cluster.request('PATCH', `${crdPath(site.name)}?dryRun=All`, patch);
+      expect((await patchCrd({ spec: { conversion: null } })).body.message).toContain(`webhook "stanza.${site.name}"`);
+      await ok(patchCrd({ metadata: { labels: { a: 'b' } } }));
 
       // A new CA is added beside the old, which another replica may still need.
       const files = await renew({}, '127.0.0.1', { certificate: 3_600_000, authority: 36_000_000 });

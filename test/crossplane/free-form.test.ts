@@ -1,25 +1,11 @@
 import { at, createConverter, defineConversion, wrap } from 'crdshift';
 import { expect, test } from 'vitest';
 import { struct } from '../support/schemas.js';
+import { xnetsOf } from './support.js';
 
 test("a value that steps put under one of Crossplane's names in a free-form spec is saved", async () => {
   const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
-  const version = (name: string, spec: object) => ({
-    name,
-    served: true,
-    referenceable: name === 'v1',
-    schema: { openAPIV3Schema: struct({ spec }) },
-  });
-  const crd = {
-    apiVersion: 'apiextensions.crossplane.io/v1',
-    kind: 'CompositeResourceDefinition',
-    metadata: { name: 'xnets.example.com' },
-    spec: {
-      group: 'example.com',
-      names: { kind: 'XNet', plural: 'xnets' },
-      versions: [version('v1', open), version('v2', struct({ parameters: open }))],
-    },
-  };
+  const crd = xnetsOf({ v1: open, v2: struct({ parameters: open }) });
   const { convert } = await createConverter(
     defineConversion({ crd }).between('v1', 'v2', at('spec', wrap('parameters'))),
   );

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { at, createConverter, defineConversion, move } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { RECORD_ANNOTATION } from '../../src/attach/record.js';
-import { keepStanza } from '../../src/attach/xrd-writes.js';
+import { judgeGeneratedCrd, keepStanza } from '../../src/attach/definition-writes.js';
 import { generatedCrdsOf } from '../../src/crossplane/derive.js';
 import { authoredPartOf } from '../../src/crossplane/fields.js';
 import { checkDefinition } from '../../src/files/check-xrd.js';
@@ -192,7 +192,12 @@ describe('a write to an XRD', () => {
   const ours = stanza({ ...target, caBundle: 'Y2E=' });
   const record = { [RECORD_ANNOTATION]: '{}' };
   const detached = { ...record, [DETACHED_ANNOTATION]: 'true' };
-  const xrd = (conversion?: object, annotations?: object): any => ({ metadata: { annotations }, spec: { conversion } });
+  const xrd = (conversion?: object, annotations?: object): any => ({
+    apiVersion: 'apiextensions.crossplane.io/v1',
+    kind: 'CompositeResourceDefinition',
+    metadata: { annotations },
+    spec: { conversion, versions: [] },
+  });
   const decide = (oldObject: any, object: any) =>
     keepStanza({ object, oldObject, isStatus: false, fieldManager: undefined }, target, 'bmV3');
 
@@ -219,6 +224,11 @@ describe('a write to an XRD', () => {
   test('a detached XRD that regains a version with other fields is attached in the same write', () => {
     expect(decide(xrd(undefined, detached), LEGACY)).toMatchObject({ conversion: stanza(target) });
     expect(decide(xrd(undefined, detached), LEGACY).metadata).toEqual({ annotations: record });
+  });
+
+  test('its CRDs may lose their stanza only once it is detached', () => {
+    expect(judgeGeneratedCrd(xrd(undefined, record), target).denial?.code).toBe('lost-stanza');
+    expect(judgeGeneratedCrd(xrd(undefined, detached), target)).toEqual({});
   });
 
   test('a new XRD gets the stanza', () => {

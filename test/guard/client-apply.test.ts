@@ -51,6 +51,13 @@ test('only a client-side apply is finished', () => {
   }
 });
 
+test('an edit of the annotation alone deletes nothing that it still lists, or that did not move', () => {
+  expect(deletions({ from: 'a', also: 'b' }, { from: 'a', also: 'b' }, { allow })).toEqual([]);
+  const crd = crdOf('Widget', { v1: { spec: struct({ mode: text }) }, v2: { spec: struct({ mode: text }) } });
+  const { kind: guard } = guardOf(defineConversion({ crd }).between('v1', 'v2'), crd);
+  expect(deletions({ mode: 'a' }, {}, { mode: 'a' }, { guard })).toEqual([]);
+});
+
 test('a filled field is not taken for written because another field has the same value', () => {
   expect(deletions({ legacy: 'auto' }, {}, { mode: 'manual' })).toEqual([]);
   const manifest = { allow: { from: 'auto' } };

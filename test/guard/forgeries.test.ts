@@ -56,6 +56,19 @@ describe.each(['v1', 'v2'])('with %s stored', (storage) => {
   });
 });
 
+test('an entry cannot set a field while the rules are too costly to run', () => {
+  const rule = 'lists.range(self).all(a, lists.range(self).all(b, true))';
+  const n = { ...integer, 'x-kubernetes-validations': [{ rule }] };
+  const crd = crdOf('Widget', { v1: { spec: struct({ n: integer }) }, v2: { spec: struct({ n, id }) } });
+  const { convert, write } = guardOf(defineConversion({ crd }).between('v1', 'v2'), crd);
+  const old = convert(widget('v2', { n: 1, id: 'first' }), 'v1');
+  const costly = { ...old, spec: { n: 2000 } };
+  expect(() => write(old, forge(costly, 'v2', 'spec.id', { value: 'second' }))).toThrow(
+    /^forged-entry: .*spec.id in v2, whose CEL rules are too costly/,
+  );
+  expect(convert(write(old, costly), 'v2').spec).toEqual({ n: 2000, id: 'first' });
+});
+
 test('an entry that waits for its parent is judged when the parent comes', () => {
   const { write } = guarded('v1');
   const waiting = write(undefined, forge(widget('v1', { n: 1 }), 'v2', 'spec.tls.mode', { value: 'c' }));

@@ -17,7 +17,8 @@ export function guardOf(conversion: Conversion, crd) {
   function write(oldObject, given) {
     const request = { oldObject, object: kind.withDefaults(given), isStatus: false, fieldManager: undefined };
     const { denial, metadata } = mutate(kind, request);
-    const object: any = { ...request.object, metadata: { ...given.metadata, ...metadata } };
+    const managedFields = metadata?.managedFields ?? given.metadata.managedFields;
+    const object: any = { ...request.object, metadata: { ...given.metadata, ...metadata, managedFields } };
     const refusal = denial ?? validate(kind, { ...request, object }).denial;
     if (refusal) throw new Error(`${refusal.code}: ${refusal.message}`);
     // The apiserver may call again, after other webhooks.

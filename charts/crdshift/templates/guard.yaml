@@ -41,13 +41,13 @@
 
 {{- $applied := "%s.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('')" }}
 {{- $oldApplied := printf $applied "oldObject" }}
-{{- $wasSameVersion := printf `%s.startsWith('{"apiVersion":"' + object.apiVersion + '"')` $oldApplied }}
-{{- $appliesNewVersion := printf "(%s && %s && %s != '' && %s != %s && !%s)" (include "crdshift.annotated" "oldObject") (include "crdshift.annotated" "object") $oldApplied $oldApplied (printf $applied "object") $wasSameVersion }}
+{{- $appliesOwnVersion := `%s.startsWith('{"apiVersion":"' + object.apiVersion + '"')` }}
+{{- $appliesNewVersion := printf "(%s && %s && %s != '' && %s && !%s)" (include "crdshift.annotated" "oldObject") (include "crdshift.annotated" "object") $oldApplied (printf $appliesOwnVersion (printf $applied "object")) (printf $appliesOwnVersion $oldApplied) }}
 
-{{- $strict := printf "%s && !%s && !%s && !%s" $changesEntries $isStatus $isGoing $isRetire }}
-{{- $mutate := dict "strict" (printf "%s && !%s" $strict $isRestore) }}
-{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s || %s) && !%s" $isStatus $changesEntries $hasEntries $appliesNewVersion $isRetire) }}
-{{- $validate := dict "strict" $strict "lenient" (printf "!%s || %s || %s" $changesEntries $isStatus $isGoing) }}
+{{- $mayFail := printf "!%s && !%s && !%s" $isStatus $isGoing $isRetire }}
+{{- $mutate := dict "strict" (printf "(%s || %s) && %s && !%s" $changesEntries $appliesNewVersion $mayFail $isRestore) }}
+{{- $_ := set $mutate "lenient" (printf "oldObject != null && (%s ? %s : %s) && !%s" $isStatus $changesEntries $hasEntries $isRetire) }}
+{{- $validate := dict "strict" (printf "%s && %s" $changesEntries $mayFail) "lenient" (printf "!%s || %s || %s" $changesEntries $isStatus $isGoing) }}
 {{- dict "mutate" $mutate "validate" $validate | toJson }}
 {{- end }}
 
@@ -90,23 +90,8 @@ webhooks:
         expression: {{ get $conditions $webhook | quote }}
   {{- end }}
   {{- end }}
-  {{- range eq $phase "mutate" | ternary $names.xrds list }}
-  - name: xrd.{{ . }}
-    admissionReviewVersions: [v1]
-    clientConfig: {{ toJson $clientConfig }}
-    failurePolicy: Ignore
-    timeoutSeconds: 10
-    sideEffects: None
-    matchPolicy: Exact
-    rules:
-      - apiGroups: [apiextensions.crossplane.io]
-        apiVersions: ['*']
-        resources: [compositeresourcedefinitions]
-        operations: [CREATE, UPDATE]
-        scope: '*'
-    matchConditions:
-      - name: ours
-        expression: {{ printf "object.metadata.name == '%s'" . | quote }}
+  {{- if eq $phase "mutate" }}
+  {{- include "crdshift.definitionWebhooks" (dict "names" $names "clientConfig" $clientConfig) | trim | nindent 2 }}
   {{- end }}
 {{- end }}
 {{- end }}

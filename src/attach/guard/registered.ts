@@ -1,6 +1,7 @@
 import { realCrdsOf, type HeldCrd } from '../../crossplane/xrd.js';
-import { guardPathOf, PHASES, webhooksFor, xrdWebhookFor, type Phase } from '../../guard/webhooks.js';
+import { guardPathOf, PHASES, webhooksFor, type Phase } from '../../guard/webhooks.js';
 import { equal, type JsonObject } from '../../json/value.js';
+import { stanzaWebhookFor, xrdWebhookFor } from '../../kube/definition-webhooks.js';
 import { canRunGuard, FIRST_RELEASE, registeredNameOf, UNPROTECTED } from '../../kube/guard.js';
 import { FIELD_MANAGER, MANAGED_BY_LABEL } from '../../kube/names.js';
 import type { ApiError } from '../../kube/status.js';
@@ -78,9 +79,14 @@ export class RegisteredGuard implements GuardKeeper {
     const stashKey = this.#context.stashKeys.get(crd.metadata.name);
     const stashKeys = stashKey ? [stashKey] : [];
     const guarded = isOurCrd ? realCrds : [];
+    // The configuration is deleted with its CRD, so it needs no webhook for a new one.
+    const forDefinitions = [
+      ...guarded.map(({ metadata }) => stanzaWebhookFor(metadata.name, clientConfig)),
+      ...(xrdName ? [xrdWebhookFor(xrdName, clientConfig)] : []),
+    ];
     const webhooks = [
       ...guarded.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName, stashKeys)),
-      ...(xrdName && phase === 'mutate' ? [xrdWebhookFor(xrdName, clientConfig)] : []),
+      ...(phase === 'mutate' ? forDefinitions : []),
     ].map((webhook) => asStored(webhook, phase));
     const isOwned = current?.metadata.ownerReferences?.some((owner) => owner.uid === uid);
     if (isOwned && equal(current?.webhooks, webhooks)) return 'trusted';

@@ -1,5 +1,6 @@
 import { xrdOf } from '../../crossplane/xrd.js';
-import { PHASES, xrdWebhookNameOf } from '../../guard/webhooks.js';
+import { PHASES } from '../../guard/webhooks.js';
+import { xrdWebhookNameOf } from '../../kube/definition-webhooks.js';
 import {
   CONFIGURATION_KINDS,
   configurationPath,

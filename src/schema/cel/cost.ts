@@ -12,12 +12,14 @@ export interface CostBudget {
 const MAX_COST_OF_EXPRESSION = 2_000_000;
 export const MAX_COST_OF_OBJECT = 10_000_000;
 
+export const TOO_COSTLY = 'the rule is too costly';
+
 let left = Infinity;
 
 /** Throws Unsupported if the running expression has used up its units. */
 export function spend(units: number): void {
   left -= units;
-  if (left < 0) throw new Unsupported('the rule is too costly');
+  if (left < 0) throw new Unsupported(TOO_COSTLY);
 }
 
 /** Runs an expression within its own limit and what is left of the budget. */

@@ -20,7 +20,8 @@ export async function answerAdmission(webhook: Webhook, phase: Phase, { body, sh
   if (!write) return writeAdmissionReview(uid, {});
 
   const { object } = write;
-  if (isXrd(object)) return writeAdmissionReview(uid, webhook.admitXrd?.(write) ?? {});
+  const isDefinition = object.apiVersion === 'apiextensions.k8s.io/v1' || isXrd(object);
+  if (isDefinition) return writeAdmissionReview(uid, webhook.admitDefinition?.(write) ?? {});
   const compiled = registry.find(splitApiVersion(object.apiVersion as string)[0], object.kind);
   // An HTTP error, so that a strict webhook fails and a lenient one is skipped.
   if (!compiled) throw new CrdshiftError('unknown-kind', 'this replica has no conversion for the kind of this object');

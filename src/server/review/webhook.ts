@@ -31,8 +31,8 @@ export class Webhook {
   readonly converter: WatchedConverter;
   /** The CRDs that this webhook does not convert at present, as after `detach`. The guard allows all their writes. */
   readonly unguarded = new Set<string>();
-  /** Under `--attach`: answers the admission of a write to a Crossplane XRD. */
-  admitXrd: ((write: Write) => Decision) | undefined;
+  /** Under `--attach`: answers the admission of a write to a CRD or a Crossplane XRD. */
+  admitDefinition: ((write: Write) => Decision) | undefined;
 
   /** Logs the config's warnings, and throws if a limit is out of range. */
   constructor({ conversions, compiled, warnings }: Prepared, limits: Partial<Limits>, log: Log, metrics: Metrics) {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { xnetsOf } from '../../crossplane/support.js';
 import { integer, listOf, struct, text } from '../../support/schemas.js';
 import { folder, spawnWebhook } from '../../support/server.js';
 import { ok, runHere } from '../lifecycle.js';
@@ -8,24 +9,11 @@ import { startCrossplane, XRDS } from './stand-in.js';
 
 const NAME = 'xnets.example.com';
 
-const versionOf = (name: string, fields) => ({
-  name,
-  served: true,
-  referenceable: name === 'v1',
-  schema: { openAPIV3Schema: struct({ spec: struct({ pools: listOf(struct(fields)) }) }) },
-});
-
-const XRD = {
-  apiVersion: 'apiextensions.crossplane.io/v1',
-  kind: 'CompositeResourceDefinition',
-  metadata: { name: NAME },
-  spec: {
-    group: 'example.com',
-    names: { kind: 'XNet', plural: 'xnets' },
-    claimNames: { kind: 'Net', plural: 'nets' },
-    versions: [versionOf('v1', { size: integer }), versionOf('v2', { size: integer, zone: text })],
-  },
-};
+const specOf = (fields) => struct({ pools: listOf(struct(fields)) });
+const XRD = xnetsOf(
+  { v1: specOf({ size: integer }), v2: specOf({ size: integer, zone: text }) },
+  { claimNames: { kind: 'Net', plural: 'nets' } },
+);
 
 describeCluster("Crossplane's client-side syncer", () => {
   const cluster = useCluster();
@@ -66,6 +54,14 @@ describeCluster("Crossplane's client-side syncer", () => {
       await ok(cluster.request('PATCH', `${claims}/a`, patch));
       await until(async () => (await poolsOf('a')).length === 1);
       expect(await poolsOf('a')).toEqual(patch.spec.pools);
+    });
+
+    it('leaves no hidden value on an item that the claim has replaced in place', async () => {
+      await claim('c');
+      const pools = [{ size: 7 }, { size: 2 }];
+      await ok(cluster.request('PATCH', `${claims}/c`, { spec: { pools } }));
+      await until(async () => (await poolsOf('c'))[0].size === 7);
+      expect(await poolsOf('c')).toEqual(pools);
     });
 
     it('brings no entry of a retired version back to a composite', async () => {

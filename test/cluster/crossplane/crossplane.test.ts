@@ -231,6 +231,21 @@ describeCluster('examples/crossplane', () => {
       await server.stop('SIGTERM');
     });
 
+    it("keeps the stanza of both CRDs while no replica answers for the XRD's", async () => {
+      const [, ...ofCrds] = await bundles();
+      await replaceXrd();
+      await crossplane.reconcile();
+      expect(await bundles()).toEqual([undefined, ...ofCrds]);
+      expect((await applyClaim('v1alpha1', 'c1', { engine: 'mysql', storageGB: 5 })).code).toBe(500);
+
+      await serve();
+      await until(isReady);
+      expect(new Set(await bundles()).size).toBe(1);
+      // The CRDs' spec need not have changed, so the apiserver's cache has to be refilled.
+      expect((await read(`${XRDS}/${NAME}`)).metadata.annotations['crdshift.io/configs']).toContain('"unknown"');
+      await server.stop('SIGTERM');
+    });
+
     it.skipIf(!hasHelm)(
       "converts an XRD of any scope under the chart's rights, from the write that creates it",
       async () => {

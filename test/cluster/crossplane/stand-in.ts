@@ -90,16 +90,21 @@ export async function startCrossplane(cluster: Cluster, { clientSide = false } =
     }
   }
 
+  async function reconcile() {
+    for (const xrd of (await cluster.request('GET', XRDS)).body.items) {
+      await writeCrds(xrd);
+      if (xrd.spec.claimNames) await syncClaims(xrd);
+    }
+  }
+
   const running = (async () => {
     for (; !state.isStopped; await sleep(100)) {
-      for (const xrd of state.isPaused ? [] : (await cluster.request('GET', XRDS)).body.items) {
-        await writeCrds(xrd);
-        if (xrd.spec.claimNames) await syncClaims(xrd);
-      }
+      if (!state.isPaused) await reconcile();
     }
   })();
 
   return {
+    reconcile,
     async pause(isPaused: boolean) {
       state.isPaused = isPaused;
     },

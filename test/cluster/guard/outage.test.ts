@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { LAST_APPLIED } from '../../../src/convert/last-applied.js';
 import { findBinary } from '../../../src/testing/binaries.js';
 import { Daemon } from '../../../src/testing/daemon.js';
 import { folder } from '../../support/server.js';
@@ -26,15 +27,22 @@ describe.skipIf(RELEASE < 30)('while the guard is down (from 1.30)', () => {
     };
     const codeOf = async (name: string, body: object, rest?: string) => (await w.patch(storage, name, body, rest)).code;
 
-    test.sequential('only a write that changes entries fails', async () => {
+    test.sequential('only a write that changes entries, or applies another version, fails', async () => {
       for (const name of ['a', 'b', 'c']) await create(name);
+      const applied = (version: string, size: number) => ({
+        metadata: { annotations: { [LAST_APPLIED]: JSON.stringify(w.doc(version, 'a', { size })) } },
+      });
+      await codeOf('a', applied(storage === 'v1' ? 'v2' : 'v1', 1));
+      await codeOf('b', applied(storage, 1));
       w.relay.become('down');
+      expect(await codeOf('b', applied(storage, 2))).toBe(200);
       for (const name of ['b', 'c']) await request('DELETE', w.url(storage, name));
       expect({
         create: (await request('POST', w.url(storage), w.doc(storage, 'new', { size: 1 }))).code,
         patch: await codeOf('a', { spec: { size: 2 } }),
         status: await codeOf('a', { status: { phase: 'x' } }, '/status'),
         drop: await codeOf('a', { metadata: { annotations: null } }),
+        newVersion: await codeOf('a', applied(storage, 1)),
         disguisedDrop: await codeOf('a', {
           metadata: { annotations: null, deletionTimestamp: '2030-01-01T00:00:00Z' },
         }),
@@ -45,6 +53,7 @@ describe.skipIf(RELEASE < 30)('while the guard is down (from 1.30)', () => {
         patch: 200,
         status: 200,
         drop: 500,
+        newVersion: 500,
         disguisedDrop: 500,
         finalizer: 200,
         finalizerAndDrop: 200,
