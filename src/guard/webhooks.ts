@@ -93,8 +93,11 @@ function conditionsFor(
   const changesEntries = `(${hasOtherEntry('object', 'oldObject')} || ${hasOtherEntry('oldObject', 'object')})`;
 
   const isStatus = `(has(request.subResource) && request.subResource != '')`;
-  // Nothing may keep an object from going. A client can put a deletionTimestamp into the new object.
-  const isGoing = '(oldObject != null && has(oldObject.metadata.deletionTimestamp))';
+  // Nothing may keep a finalizer on a deleted object. A client can put a deletionTimestamp into the new object.
+  const isKept =
+    'has(object.metadata.finalizers) && object.metadata.finalizers != null && f in object.metadata.finalizers';
+  const removesFinalizer = `oldObject.metadata.?finalizers.orValue([]).exists(f, !(${isKept}))`;
+  const isGoing = `(oldObject != null && has(oldObject.metadata.deletionTimestamp) && ${removesFinalizer})`;
   // `retire` clears entries under crdshift's field manager, as someone who may change the CRD.
   const definition = xrdName
     ? `group('${CROSSPLANE_GROUP}').resource('${XRD_PLURAL}').name('${xrdName}')`

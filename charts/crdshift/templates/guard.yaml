@@ -33,7 +33,9 @@
 {{- $hasEntries := printf "(%s || %s)" $had $has }}
 
 {{- $isStatus := "(has(request.subResource) && request.subResource != '')" }}
-{{- $isGoing := "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" }}
+{{- $isKept := "has(object.metadata.finalizers) && object.metadata.finalizers != null && f in object.metadata.finalizers" }}
+{{- $removesFinalizer := printf "oldObject.metadata.?finalizers.orValue([]).exists(f, !(%s))" $isKept }}
+{{- $isGoing := printf "(oldObject != null && has(oldObject.metadata.deletionTimestamp) && %s)" $removesFinalizer }}
 {{- $mayPatchCrd := printf "authorizer.%s.check('patch').allowed()" $definition }}
 {{- $isRetire := printf "(has(request.options.fieldManager) && request.options.fieldManager.startsWith('crdshift') && %s)" $mayPatchCrd }}
 {{- $mayUpdateStatus := printf "authorizer.group('%s').resource('%s').subresource('status').namespace(has(request.namespace) ? request.namespace : '').check('update').allowed()" $group $plural }}

@@ -46,6 +46,7 @@ describe.skipIf(RELEASE < 30)('while the guard is down (from 1.30)', () => {
         disguisedDrop: await codeOf('a', {
           metadata: { annotations: null, deletionTimestamp: '2030-01-01T00:00:00Z' },
         }),
+        dropWhileDeleted: await codeOf('b', { metadata: { annotations: null } }),
         finalizer: await codeOf('b', { metadata: { finalizers: null } }),
         finalizerAndDrop: await codeOf('c', { metadata: { finalizers: null, annotations: null } }),
       }).toEqual({
@@ -55,6 +56,7 @@ describe.skipIf(RELEASE < 30)('while the guard is down (from 1.30)', () => {
         drop: 500,
         newVersion: 500,
         disguisedDrop: 500,
+        dropWhileDeleted: 500,
         finalizer: 200,
         finalizerAndDrop: 200,
       });
