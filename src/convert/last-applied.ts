@@ -9,7 +9,7 @@ import { versionNameOf } from './error.js';
 import { parseObject } from './stashes.js';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-/** Each trial converts the object. Further values in doubt are left out, and so are never deleted. */
+/** Each trial converts the object. Further values in doubt count as applied only if the live object has the same. */
 const MAX_TRIALS = 50;
 
 type Value = [path: FieldPath, value: Json];
@@ -48,19 +48,25 @@ export function convertApplied(
   };
   let liveValues: Value[] | undefined;
   let trials = 0;
-  /** Whether deleting the live field would change, in the manifest's version, the manifest's fields and no others. */
-  const holdsOnlyApplied = (path: FieldPath): boolean => {
+  /**
+   * Whether deleting the live field would change, in the manifest's version, the manifest's fields and no others.
+   * `undefined` if that cannot be tried.
+   */
+  const holdsOnlyApplied = (path: FieldPath): boolean | undefined => {
     const view = trials++ < MAX_TRIALS && viewOf(withValueAt(live, path, undefined));
-    if (!view) return false;
+    if (!view) return undefined;
     liveValues ??= valuesOf(viewOf(live) ?? {});
     const changed = liveValues.filter(([field, value]) => !equal(valueAt(view, field), value));
     return changed.length > 0 && changed.every(([field]) => valueAt(manifest, field) !== undefined);
   };
   const isApplied = ([path, value]: Value): boolean => {
     if (equal(valueAt(manifest, path), value)) return true;
-    if (equal(valueAt(bare, path), value)) return written.has(canonicalJson(value)) && holdsOnlyApplied(path);
+    const isWritten = written.has(canonicalJson(value));
+    if (equal(valueAt(bare, path), value)) return isWritten && holdsOnlyApplied(path) === true;
     const now = valueAt(live, path);
-    return now === undefined || equal(now, value) || holdsOnlyApplied(path);
+    if (now === undefined) return true;
+    // A step may also fill a struct that only the manifest's values bring about, and that `bare` lacks.
+    return equal(now, value) ? isWritten || holdsOnlyApplied(path) !== false : holdsOnlyApplied(path) === true;
   };
   const others = valuesOf({ ...converted, apiVersion: undefined, metadata: undefined }).filter(
     (each) => !isApplied(each),

@@ -75,9 +75,11 @@ test('a converted manifest has a filled value only if it stated it', () => {
     fill('spec.policy.mode', 'auto'),
   ];
   const { kind } = guardOf(defineConversion({ crd }).between('v1', 'v2', ...steps), crd);
-  const live = objectOf('Widget', 'v2', { spec: { policy: { name: 'a', mode: 'manual' } } });
-  const converted = (spec: object) =>
-    convertApplied(objectOf('Widget', 'v1', { spec }), live, kind.compiled.annotations, kind.tryConvert)!.spec;
+  const converted = (spec: object, mode = 'manual') => {
+    const live = objectOf('Widget', 'v2', { spec: { policy: { name: 'a', mode } } });
+    return convertApplied(objectOf('Widget', 'v1', { spec }), live, kind.compiled.annotations, kind.tryConvert)!.spec;
+  };
+  expect(converted({ name: 'a' }, 'auto')).toEqual({ policy: { name: 'a' } });
   expect(converted({ name: 'a' })).toEqual({ policy: { name: 'a' } });
   expect(converted({ mode: 'auto' })).toEqual({ policy: { mode: 'auto' } });
 });
