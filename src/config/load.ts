@@ -1,33 +1,29 @@
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, extname, join, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { readText } from '../files/text.js';
+import { freshModules } from './fresh-modules.js';
 import * as crdshift from './library.js';
-import { filesOfConfig } from './sources.js';
 
 const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
 
 /** The conversions of a config file: by default, the one in the current folder. `prepareConversions` checks them. */
 export async function loadConfig(file: string = findConfig()): Promise<Conversion[]> {
-  return readConfig(file, true);
+  return readConfig(file, false);
 }
 
 /** @internal As `loadConfig`, with the files that the config imports read afresh too. */
 export async function reloadConfig(file: string): Promise<Conversion[]> {
-  const [, ...imported] = filesOfConfig(file);
-  for (const each of imported) delete createRequire(import.meta.url).cache[each];
-  // An asynchronous load leaves JavaScript modules to Node, which never reads one twice.
-  return readConfig(file, !imported.some((each) => /\.m?js$/.test(each)));
+  return readConfig(file, true);
 }
 
-async function readConfig(file: string, isAsync: boolean): Promise<Conversion[]> {
+async function readConfig(file: string, isReload: boolean): Promise<Conversion[]> {
   const text = await readText(file);
   const isYaml = ['.yaml', '.yml'].includes(extname(file).toLowerCase());
   const conversions = isYaml
     ? (await import('./yaml.js')).readYamlConfig(text, file)
-    : await importConfig(file, text, isAsync);
+    : await importConfig(file, text, isReload);
   return conversions.map((conversion) => withAbsoluteCrdPath(conversion, resolve(file)));
 }
 
@@ -55,8 +51,8 @@ export function findConfig(): string {
   throw new CrdshiftError('invalid-config', message, { where: process.cwd(), help });
 }
 
-async function importConfig(file: string, text: string, isAsync: boolean): Promise<Conversion[]> {
-  const exported = await importModule(file, text, isAsync);
+async function importConfig(file: string, text: string, isReload: boolean): Promise<Conversion[]> {
+  const exported = await importModule(file, text, isReload);
   const conversions = [exported.default ?? []].flat();
   if (conversions.length > 0 && conversions.every(isConversion)) return conversions;
   const message =
@@ -70,14 +66,16 @@ async function importConfig(file: string, text: string, isAsync: boolean): Promi
 }
 
 /** Runs a TypeScript or JavaScript file. In it, `crdshift` means this running copy, with or without node_modules. */
-async function importModule(file: string, text: string, isAsync: boolean): Promise<{ default?: unknown }> {
+async function importModule(file: string, text: string, isReload: boolean): Promise<{ default?: unknown }> {
   const { createJiti } = await import('jiti');
   // jiti's cache is in a shared temporary folder, where another user could plant code.
   const options = { virtualModules: { crdshift }, interopDefault: false, fsCache: false, moduleCache: false };
   const jiti = createJiti(import.meta.url, options);
   try {
+    const filename = resolve(file);
+    const fresh = isReload && { cache: freshModules(jiti, filename) };
     // Without forceTranspile, Node itself would import an ES module, and look for `crdshift` in node_modules.
-    return (await jiti.evalModule(text, { filename: resolve(file), async: isAsync, forceTranspile: true })) as object;
+    return (await jiti.evalModule(text, { filename, async: true, forceTranspile: true, ...fresh })) as object;
   } catch (cause) {
     const place = /^\s+at .*?([^\s(]+:\d+:\d+)\)?$/m.exec((cause as Error | undefined)?.stack ?? '')?.[1];
     const message = messageOf(cause).replace(/\nRequire stack:.*/s, '');
