@@ -26,7 +26,7 @@ export default function (command: Command): void {
     .argument('[crd...]', "the CRD's name, such as widgets.example.com")
     .option('--all', 'every CRD that has an old stored version; with names, every such CRD among them')
     .addOption(settleOption())
-    .option('--drop-data', 'go on even though strategy None prunes fields that the storage version lacks')
+    .option('--drop-data', 'go on even though storing the objects loses some of their values')
     .addHelpText('after', EXAMPLES)
     .action(run);
 }

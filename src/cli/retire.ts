@@ -91,7 +91,7 @@ function totalsOf(plans: readonly RetirePlan[]): Omit<RetireResult, 'version' | 
     dependents: totalByName('dependents'),
     dropped,
     use,
-    caveats: [plans[0]!.caveat],
+    caveats: [plans[0]!.caveat, ...plans.flatMap(({ exposure }) => exposure ?? [])],
   };
 }
 

@@ -11,22 +11,22 @@ import { Random } from '../support/random.js';
 import { folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
 import { kubeconfigWith, ok, useGadgets, type Gadgets } from './lifecycle.js';
-import { APPLY, describeCluster, until, useCluster } from './support.js';
+import { APPLY, describeCluster, RELEASE, until, useCluster } from './support.js';
 
 const MAPS = '/api/v1/namespaces/default/configmaps';
 const SECRETS = '/api/v1/namespaces/default/secrets';
 
-/** The rules of the two roles in the docs, for these Gadgets. */
+/** The rules of the three roles in the docs, for these Gadgets. */
 function documentedRoles({ group }: Gadgets) {
   const page = readFileSync(fromRoot('docs/retiring.md'), 'utf8');
   const text = page
     .slice(page.indexOf('## Permissions'))
     .replaceAll('example.com', group)
     .replaceAll('widgets', 'gadgets');
-  const [narrow, wide] = [...text.matchAll(/^```yaml\n(.*?)^```/gms)].map(
+  const [narrow, wide, policy] = [...text.matchAll(/^```yaml\n(.*?)^```/gms)].map(
     ([, role]) => (parseYaml(role!) as any).rules,
   );
-  return { narrow, wide };
+  return { narrow, wide, policy };
 }
 
 describeCluster('dependents and readers', () => {
@@ -113,6 +113,53 @@ describeCluster('dependents and readers', () => {
 
     const { code, stderr } = await gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1']);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/configmaps default\/contested: .*"old-operator"/)]);
+    expect((await gadgets.crd()).spec.versions[0]).toMatchObject({ name: 'v1', served: true });
+  });
+
+  /** Runs `action` just before `retire` stops serving v1. */
+  function beforeEndOfServing(action: () => Promise<unknown>) {
+    const request = Reflect.get(KubeClient.prototype, 'request');
+    const spy = vi.spyOn(KubeClient.prototype, 'request').mockImplementation(async function (
+      this: KubeClient,
+      method,
+      path,
+      content: any,
+    ) {
+      if (!content?.query?.dryRun && content?.body?.spec?.versions?.[0].served === false) await action();
+      return request.call(this, method, path, content);
+    });
+    onTestFinished(() => spy.mockRestore());
+  }
+
+  it.skipIf(RELEASE < 30)('denies a reference that comes after the last search (from 1.30)', async () => {
+    const gadgets = await install({ storage: 'v2' });
+    const owner = await createOwner(gadgets);
+    await ok(cluster.request('POST', SECRETS, { metadata: { name: 'unsearched', ownerReferences: [owner] } }));
+    const create = (apiVersion: string) =>
+      cluster.request('POST', `${MAPS}?dryRun=All`, {
+        metadata: { name: 'late', ownerReferences: [{ ...owner, apiVersion }] },
+      });
+    const tried = vi.fn(async () => {
+      await until(async () => (await create(owner.apiVersion)).text.includes('crdshift is retiring Gadget'));
+      await ok(create(`${gadgets.group}/v2`));
+      await ok(cluster.request('PATCH', `${SECRETS}/unsearched`, { metadata: { labels: { a: 'b' } } }));
+    });
+    const { narrow, policy } = documentedRoles(gadgets);
+    const flag = await kubeconfigWith(cluster, 'policies', [...narrow, ...policy]);
+    beforeEndOfServing(tried);
+    await ok(gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1', flag]));
+    expect(tried).toHaveBeenCalledOnce();
+    for (const kind of ['policies', 'policybindings'])
+      expect((await read(`/apis/admissionregistration.k8s.io/v1/validatingadmission${kind}`)).items).toEqual([]);
+  });
+
+  it('serves the version again if it may not deny such a reference, and finds one', async () => {
+    const gadgets = await install({ storage: 'v2' });
+    const owner = await createOwner(gadgets);
+    const flag = await kubeconfigWith(cluster, 'no-policies', documentedRoles(gadgets).narrow);
+    beforeEndOfServing(() => applyMap('late', [owner]));
+    const { stderr } = await gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1', flag]);
+    expect(stderr).toMatch(/v1 cannot be denied.*configmaps default\/late: written by "operator"/s);
     expect((await gadgets.crd()).spec.versions[0]).toMatchObject({ name: 'v1', served: true });
   });
 

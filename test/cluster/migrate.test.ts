@@ -174,6 +174,14 @@ describeCluster('migrate', () => {
     expect(await gadgets.stored()).toEqual(['v1']);
   });
 
+  it('refuses to store what the webhook would lose', async () => {
+    const gadgets = await installed(['a'], { edit: (text) => text.replace('name:', 'remainder: false, name:') });
+    expect((await gadgets.run('migrate')).stderr).toMatch(/data-loss.*\n +default\/a: spec.legacy of v1\n/);
+    expect(await gadgets.stored()).toEqual(['v1']);
+    await ok(gadgets.run('migrate', ['--drop-data']));
+    expect(await gadgets.stored()).toEqual(['v2']);
+  });
+
   it('goes past an object that fails the list, and names it', async () => {
     const gadgets = await installed(['a', 'z']);
     await gadgets.store('v1');

@@ -87,6 +87,11 @@ describeCluster('taking over and migrating', () => {
     expect(await check({})).toContain('foreign-stash');
     expect(await check({ adopt })).not.toContain('foreign-stash');
     expect((await get('v2', 'a')).spec.zone).toBeUndefined();
+    await store(name, 'v2');
+    expect((await migrate(name)).stderr).toMatch(/data-loss.*\n +default\/a: cluster.x-k8s.io.*\n.*adopt/);
+    // A later `migrate --all` would wait for this CRD's webhook.
+    await store(name, 'v1');
+    await trim(name, 'v1');
 
     const adopting = await worldOf('v1', { adopt });
     await ok(adopting.create(VISIBLE, { spec: { ...VISIBLE, zone: 'z1' } }));

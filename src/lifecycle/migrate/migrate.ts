@@ -12,6 +12,7 @@ import { retryOnOutage } from '../job/outage.js';
 import { requirePermissions } from '../job/permissions.js';
 import { StorageWriter } from './store.js';
 import { awaitStorageVersion, guardStorageVersion } from './storage.js';
+import { requireLosslessWebhook, requireStashesRead } from './webhook-loss.js';
 import { sweep } from '../job/sweep.js';
 import { AffectedObjects, type Affected } from '../job/affected.js';
 
@@ -51,7 +52,11 @@ export async function checkMigration(job: Job, crd: Crd, dropData: boolean): Pro
   await requirePermissions(job.client, crd, MIGRATION_NEEDS);
   requireServedStorage(crd);
   await dryRunCrdPatch(job, crd.metadata.name, trimPatch);
-  if (dropData || hasWebhook(crd)) return;
+  if (dropData) return;
+  if (hasWebhook(crd)) {
+    await requireStashesRead(job, crd);
+    return requireLosslessWebhook(job, crd);
+  }
   const pruned = new AffectedObjects();
   await findDataLoss(job, crd, pruningOf(crd), pruned, dropData);
   pruned.throwIfAny(

@@ -7,16 +7,20 @@ import type { OwnerReference } from '../../schema/crd.js';
 import { valueAt } from '../../json/field.js';
 import { counted, firstFew } from '../../text/wording.js';
 import type { KindChoice } from '../dependents/kinds.js';
+import { ReferencePolicy } from '../dependents/policy.js';
 import { nameOfDependent, searchDependents, type Found, type SearchResult } from '../dependents/search.js';
 import { AffectedObjects, ObjectsError } from '../job/affected.js';
 import { apiVersionOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
 import type { Item } from '../job/objects.js';
+import { hasVersion } from '../job/versions.js';
 import { handBackFields, rewriteKeepingOwners } from './keep-owners.js';
 import type { Retirement } from './retirement.js';
 
 const REFERENCES = ['f:metadata', 'f:ownerReferences'];
 const MAX_SEARCHES = 4;
+/** The garbage collector reads discovery every 30 s, which is three times the default `--settle`. */
+const SETTLES_FOR_COLLECTOR = 3;
 
 /** Counts the dependents by kind, and tries each one's change as a dry run. Throws if some could be missed. */
 export async function planDependents(
@@ -43,18 +47,60 @@ export async function planDependents(
 
 /** Moves the references until a whole search finds none, since a controller may write the version back at once. */
 export async function moveDependentsForGood(job: Job, retirement: Retirement, choice: KindChoice): Promise<void> {
-  const { version } = retirement;
   for (let search = 1; ; search++) {
     const moved = await moveDependents(job, retirement, choice);
     if (moved.count === 0) return;
-    if (search === MAX_SEARCHES) {
-      moved.throwIfAny(
-        'migration-incomplete',
-        (objects) => `something keeps writing ownerReferences that name ${version}, most recently to ${objects}:`,
-        `upgrade or stop that controller, and run this again; ${version} was not removed, or the garbage collector could delete them`,
-      );
-    }
+    if (search === MAX_SEARCHES) refuseWriters(moved, retirement);
     await sleep(job.settle);
+  }
+}
+
+/** Searches once more after `moveDependentsForGood`. A reference that is found now has a writer that still runs. */
+export async function refuseLateReferences(job: Job, retirement: Retirement, choice: KindChoice): Promise<void> {
+  refuseWriters(await moveDependents(job, retirement, choice), retirement);
+}
+
+function refuseWriters(moved: AffectedObjects, { version }: Retirement): void {
+  moved.throwIfAny(
+    'migration-incomplete',
+    (objects) => `something keeps writing ownerReferences that name ${version}, most recently to ${objects}:`,
+    `upgrade or stop that controller, and run this again; ${version} was not removed, or the garbage collector could delete them`,
+  );
+}
+
+/** What the plan must say if new references cannot be denied while the version stops being served. */
+export async function findExposure(
+  job: Job,
+  { crd, version }: Retirement,
+  choice: KindChoice,
+): Promise<string | undefined> {
+  if (choice?.length === 0 || !hasVersion(crd, version)) return undefined;
+  const obstacle = await new ReferencePolicy(job, crd, version).findObstacle();
+  const risk = `If a controller still writes one, the garbage collector may delete that object`;
+  return obstacle && `New ownerReferences to ${version} cannot be denied, since ${obstacle}. ${risk}.`;
+}
+
+/** Runs `stopServing` while admission denies new references to the version, if it can be made to. */
+export async function withoutNewReferences(
+  job: Job,
+  retirements: readonly Retirement[],
+  choice: KindChoice,
+  stopServing: (isDenied: boolean) => Promise<void>,
+): Promise<void> {
+  if (choice?.length === 0) return stopServing(false);
+  const policies = retirements.map(({ crd, version }) => new ReferencePolicy(job, crd, version));
+  for (const policy of policies) if (await policy.findObstacle()) return stopServing(false);
+
+  const { version } = retirements[0]!;
+  job.progress.say(`Denying new ownerReferences to ${version}, until the garbage collector has seen it go`);
+  try {
+    for (const policy of policies) await policy.create();
+    await sleep(job.settle);
+    await stopServing(true);
+  } finally {
+    // Even after an error, the version may have just stopped being served.
+    await sleep(SETTLES_FOR_COLLECTOR * job.settle);
+    for (const policy of policies) await policy.remove();
   }
 }
 

@@ -22,8 +22,9 @@ import type { KindChoice } from '../dependents/kinds.js';
 import { hasOldClaimRef } from '../crossplane/claims.js';
 import { WebhookProbe } from '../job/probe.js';
 import { StorageWriter } from '../migrate/store.js';
+import { requireStashesRead } from '../migrate/webhook-loss.js';
 import { countedWatches, describeUse, Readers, type VersionUse } from '../readers/readers.js';
-import { planDependents } from './dependents.js';
+import { findExposure, planDependents } from './dependents.js';
 import { convertManifest, oldManifestOf } from './last-applied.js';
 import { sweep } from '../job/sweep.js';
 import { AffectedObjects } from '../job/affected.js';
@@ -64,6 +65,8 @@ export interface RetirePlan {
   readonly use: readonly (VersionUse & { readonly name: string })[];
   /** What `use` cannot show. */
   readonly caveat: string;
+  /** Set if new references to the version cannot be denied. */
+  readonly exposure: string | undefined;
 }
 
 /** How many objects are read through every version, to check that the webhook runs this config. */
@@ -83,6 +86,8 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
   await dryRunCrdChanges(job, retirement);
   // First, since a mistyped kind or a missing permission should not wait for every object's dry run.
   const dependents = await planDependents(job, retirement, options.dependents);
+  const exposure = await findExposure(job, retirement, options.dependents);
+  if (hasWebhook(crd) && hasVersion(crd, version) && !dropData) await requireStashesRead(job, crd);
   const changes = await dryRunObjects(job, retirement, dropData);
   const { lost } = changes;
   if (conversion.options.remainder === false && hasVersion(crd, version)) {
@@ -103,10 +108,10 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
   const isKnown = isInConfig || hasVersion(crd, version) || hasTraces;
   if (!isKnown && (hasWebhook(crd) || crd.spec.versions.length > 1)) throw noSuchVersion(crd, version);
   const use = versionNamesOf(crd).map((name) => ({ name, ...readers.of(crd, name) }));
-  return { retirement, ...changes, dependents, use, caveat: readers.caveat };
+  return { retirement, ...changes, dependents, use, caveat: readers.caveat, exposure };
 }
 
-type ObjectChanges = Omit<RetirePlan, 'retirement' | 'dependents' | 'use' | 'caveat'>;
+type ObjectChanges = Omit<RetirePlan, 'retirement' | 'dependents' | 'use' | 'caveat' | 'exposure'>;
 
 async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<ObjectChanges> {
   const { crd, version, through } = retirement;

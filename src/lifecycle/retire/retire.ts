@@ -17,7 +17,7 @@ import { refuseLateLoss, RetirementFixer } from './fixer.js';
 import { migrateStorage, trimPatch } from '../migrate/migrate.js';
 import { StorageWriter } from '../migrate/store.js';
 import type { KindChoice } from '../dependents/kinds.js';
-import { moveDependents, moveDependentsForGood } from './dependents.js';
+import { moveDependents, moveDependentsForGood, refuseLateReferences, withoutNewReferences } from './dependents.js';
 import { handBackFields } from './keep-owners.js';
 import { convertLastApplied } from './last-applied.js';
 import type { Item } from '../job/objects.js';
@@ -44,12 +44,12 @@ export async function retire(
   const exists = retirements.some(({ crd }) => hasVersion(crd, version));
   if (exists) {
     for (const retirement of retirements) await moveObjects(job, retirement, dropData, dependents);
-    await setServed(job, first, false);
+    await withoutNewReferences(job, retirements, dependents, (isDenied) =>
+      stopServing(job, retirements, dependents, isDenied),
+    );
   }
   // Claims come first, or Crossplane would copy their entries back to composites that are clean already.
   for (const retirement of retirements.toReversed()) {
-    // Until a moment ago, a controller could still create dependents through the version.
-    if (exists) await moveDependents(job, retirement, dependents);
     await cleanObjects(job, retirement, dropData);
     if (!exists) await moveDependents(job, retirement, dependents);
     await rebindClaims(job, retirement.crd, false);
@@ -76,6 +76,24 @@ async function moveObjects(job: Job, retirement: Retirement, dropData: boolean, 
   await moveDependentsForGood(job, retirement, dependents);
 }
 
+/** `isDenied`: admission denies new references, so a search before the end of serving holds for afterwards too. */
+async function stopServing(
+  job: Job,
+  retirements: readonly Retirement[],
+  dependents: KindChoice,
+  isDenied: boolean,
+): Promise<void> {
+  const first = retirements[0]!;
+  if (!isDenied) await setServed(job, first, false);
+  try {
+    for (const retirement of retirements) await refuseLateReferences(job, retirement, dependents);
+  } catch (error) {
+    if (!isDenied && servedOf(first.crd).includes(first.version)) await setServed(job, first, true);
+    throw error;
+  }
+  if (isDenied) await setServed(job, first, false);
+}
+
 /** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
 export async function dryRunCrdChanges(job: Job, retirement: Retirement): Promise<void> {
   const { crd, version } = retirement;
@@ -100,7 +118,7 @@ function removalPatch(latest: Crd, retirement: Retirement): SpecPatch {
 
 async function setServed(job: Job, retirement: Retirement, served: boolean): Promise<void> {
   const { crd, version } = retirement;
-  job.progress.say(served ? `Serving ${version} again, to fix objects through it` : `No longer serving ${version}`);
+  job.progress.say(served ? `Serving ${version} again` : `No longer serving ${version}`);
   await updateCrd(job, crd.metadata.name, (latest) => {
     requireUnchanged(latest, retirement);
     return servedOf(latest).includes(version) === served ? undefined : servedPatch(latest, version, served);
