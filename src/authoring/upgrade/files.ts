@@ -67,7 +67,7 @@ export async function convertPaths(
   const rewriter = new Rewriter(converter, report);
   rewriter.rewrite(kustomizations);
 
-  const strays = new StrayPatches(kustomizations, (each) => rewriter.patchableBy(each));
+  const strays = new StrayPatches(kustomizations, converter, (each) => rewriter.patchableBy(each));
   const given = new Set(repository.given.map(({ source }) => source));
   const used = new Set(kustomizations.flatMap(({ files }) => [...files]));
   const reached = repository.files.filter((source) => !given.has(source)).map((source) => ({ source, isNamed: false }));
@@ -133,7 +133,8 @@ function convertFile(
   };
   const isPage = PAGE_NAME.test(source.path);
   const isPrinted = mode === 'print' && (isNamed || !isPage);
-  if (!isPrinted && !source.isParsed && !converter.mayConcern(source.text)) return undefined;
+  const mayConcern = converter.mayConcern(source.text) || (!isPage && hasTargetedPatch(source.text));
+  if (!isPrinted && !source.isParsed && !mayConcern) return undefined;
   if (!isPage && !isNamed && !isUsed && !MANIFEST_NAME.test(source.path))
     return void list('it is not a YAML or JSON file');
   if (isPage && source.lock) return void list(source.lock);
@@ -152,6 +153,11 @@ function convertFile(
   }
   const signOfPatch = isUsed || isNamed ? undefined : (object: JsonObject) => strays.signOf(object, source.real);
   return convertManifests(source, parsed, signOfPatch, run);
+}
+
+/** Such a patch may select our objects by name or label, in a file that names neither their kind nor their group. */
+function hasTargetedPatch(text: string): boolean {
+  return /\btarget["']?\s*:/.test(text) && /\bpatch["']?\s*:/.test(text);
 }
 
 function readPage({ path, bytes }: SourceFile): TextFile | CrdshiftError {

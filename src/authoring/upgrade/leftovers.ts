@@ -1,12 +1,15 @@
 // Describes what names an old version and is not converted, with the fields that a person must change.
 import { CrdshiftError } from '../../errors.js';
-import { fieldsOf, type FieldPath } from '../../json/field.js';
-import { get, isList, isObject, type Json } from '../../json/value.js';
-import { shapeAt } from '../../schema/places.js';
+import { fieldsOf, valueAt, type FieldPath } from '../../json/field.js';
+import { covers } from '../../json/path.js';
+import { equal, get, isList, isObject, type Json } from '../../json/value.js';
+import { isScalar, shapeAt } from '../../schema/places.js';
 import type { Shape } from '../../schema/shape.js';
 import { parseYamlDocuments } from '../../yaml/text.js';
 import type { ManifestConverter, OldVersion } from './converter.js';
 import { adviseOnDefaults, adviseOnFields } from './fields/advice.js';
+import { withField } from './fields/paths.js';
+import { matcherOf } from './kustomize/resource.js';
 
 export interface Leftover {
   /** As in `Widget example.com/v1`. */
@@ -54,35 +57,58 @@ export function leftoverPatch(
 ): Leftover | undefined {
   const documents = typeof patch === 'string' ? tryParse(patch) : [patch ?? null];
   const fields = documents.flatMap((each) => (isList(each) ? each.flatMap(fieldsOfOperation) : fieldsOf(each)));
+  const paths = fields.map(([path]) => path);
   const named = [target, ...documents].filter((each) => get(each, 'kind') ?? get(each, 'group'));
-  const old =
-    named.flatMap((each) => oldVersionsNamedBy(each, converter))[0] ??
-    converter.oldVersions.find(
-      (each) => picksInAnyVersion(target, each) && fields.some((field) => isOnlyIn(each, field)),
-    );
-  return (
-    old &&
-    leftoverOf(
-      old,
-      reason,
-      fields.map(([path]) => path),
-    )
-  );
+  const [byName] = named.flatMap((each) => oldVersionsNamedBy(each, converter));
+  if (byName) return leftoverOf(byName, reason, paths);
+
+  const old = converter.oldVersions.find((each) => {
+    if (!mayPick(target, each)) return false;
+    const picksNew = matcherOf(textOf(target, 'version'))(converter.version);
+    // A target that the new version no longer matches breaks whatever the patch sets.
+    if (!picksNew) return named.includes(target) || fields.some(([path]) => isOwnField(each, path));
+    const isNew = documents.some((document) => get(document, 'apiVersion') === each.map.to.apiVersion);
+    return !isNew && fields.some((field) => isConverted(each, field));
+  });
+  const wayOut = `if it is for another kind, or right for ${converter.version} already, say so in its target`;
+  return old && leftoverOf(old, `${reason}; ${wayOut}`, paths);
 }
 
-function picksInAnyVersion(target: Json | undefined, old: OldVersion): boolean {
-  const [group, version, kind] = ['group', 'version', 'kind'].map((key) => get(target, key));
-  return !version && (kind ? kind === old.kind && (!group || group === old.group) : group === old.group);
+/** A target that selects only by name or label may pick an object of any kind. */
+function mayPick(target: Json | undefined, old: OldVersion): boolean {
+  const keys = ['group', 'version', 'kind'] as const;
+  return isObject(target) && keys.every((key) => matcherOf(textOf(target, key))(old[key]));
+}
+
+function textOf(target: Json | undefined, key: string): string | undefined {
+  const value = get(target, key);
+  return typeof value === 'string' ? value : undefined;
+}
+
+/** Whether the old version declares this field, and not every kind has it. */
+function isOwnField({ map }: OldVersion, path: FieldPath): boolean {
+  return path.length > 1 && path[0] !== 'metadata' && !!shapeAt(map.from.shape, path);
 }
 
 function pathsIn(value: Json): FieldPath[] {
   return fieldsOf(value).map(([path]) => path);
 }
 
-/** Whether a field of the old version is gone from the new one, or has a value that only the old one takes. */
-function isOnlyIn({ map }: OldVersion, [path, value]: Field): boolean {
+/** Whether a field of the old version is gone from the new one, or would have another place or value there. */
+function isConverted({ map }: OldVersion, [field, value]: Field): boolean {
+  const path = field.map((step) => (typeof step === 'number' ? 0 : step));
   const [old, next] = [map.from, map.to].map(({ shape }) => shapeAt(shape, path));
-  return !!old && (!next || (value !== null && takes(old, value) && !takes(next, value)));
+  if (!old || !next) return !!old;
+  if (value !== null && !takes(old, value)) return false;
+  if (value !== null && !takes(next, value)) return true;
+  if (!isScalar(old) || path.length < 2) return false;
+  // The patch need not have the field that a condition reads.
+  if (map.rules.some(({ rule, here }) => rule.changesData && rule.conditions.length && here && covers(here, path)))
+    return true;
+  const { blank } = map.from;
+  if (value === null) return !map.destinationsOf(blank, path).some((place) => equal(place, path));
+  const converted = map.convert(withField(blank, path, value));
+  return !!converted && !equal(valueAt(converted, path), value);
 }
 
 function takes({ type }: Shape, value: Json): boolean {
@@ -94,9 +120,11 @@ function takes({ type }: Shape, value: Json): boolean {
 function fieldsOfOperation(operation: Json): Field[] {
   const pointer = get(operation, 'path');
   if (typeof pointer !== 'string' || !isObject(operation)) return [];
-  const path = splitPointer(pointer).map((step) => (/^(\d+|-)$/.test(step) ? 0 : step));
+  const pathOf = (text: string): FieldPath => splitPointer(text).map((step) => (/^(\d+|-)$/.test(step) ? 0 : step));
+  const path = pathOf(pointer);
   const value = operation.value ?? null;
-  return [[path, value], ...fieldsOf(value, path)];
+  const source: Field[] = typeof operation.from === 'string' ? [[pathOf(operation.from), null]] : [];
+  return [[path, value], ...fieldsOf(value, path), ...source];
 }
 
 /** The steps of a JSON pointer, such as `/metadata/labels/example.com~1team`. */

@@ -228,7 +228,7 @@ describe('a file that no kustomization uses', () => {
 
   test.each([
     ['prod/other.yaml', 'b'],
-    ['examples/dispatcher.yaml', 'a'],
+    ['examples/dispatcher.yaml', 'b'],
   ])('is otherwise a whole object: %s', async (path, name) => {
     const { changed } = await convertTree(overlay('', { [path]: widget('size: 2', { name }) }));
     expect(changed[path]).toContain('keep: 7');

@@ -10,6 +10,7 @@ import { build, findCommand, type Command } from './command.js';
 import { compareBuilds } from './compare.js';
 import { closureOf, transforms, type Kustomization } from './kustomization.js';
 import { Stage } from './stage.js';
+import { findUnfollowed } from './unfollowed.js';
 
 export interface Verification {
   readonly converter: ManifestConverter;
@@ -36,12 +37,20 @@ export function affectedBy(all: readonly Kustomization[], contents: Verification
 }
 
 export async function verify(affected: readonly Kustomization[], verification: Verification): Promise<void> {
-  const { report, contents, onProgress } = verification;
+  const { converter, report, contents, onProgress } = verification;
+  const refuseIfUnfollowed = (overlay: Kustomization, obstacle: string): void => {
+    const setting = findUnfollowed(overlay, converter);
+    if (!setting) return;
+    const reason = `${setting} may no longer fit, and the build cannot be verified: ${obstacle}`;
+    const help = 'make it build with kustomize alone, or take that setting out for this run and then adapt it by hand';
+    report.add(overlay.settings.place, { problem: cannotRewrite(reason, help) });
+  };
   // A base that only lists resources is covered by the overlays that include it.
   const included = new Set(affected.flatMap(({ bases }) => bases));
   const queue = affected.filter((each) => {
     const [obstacle] = closureOf(each).flatMap(({ obstacles }) => obstacles);
     if (obstacle) report.notes.add(`${each.source.path}: not verified: ${obstacle}`);
+    if (obstacle) refuseIfUnfollowed(each, obstacle);
     return !obstacle && (transforms(each) || !included.has(each));
   });
   if (!queue.length) return;
@@ -50,6 +59,7 @@ export async function verify(affected: readonly Kustomization[], verification: V
     report.notes.add(
       `Not verified: ${counted(queue.length, 'kustomization')}. Neither kustomize nor kubectl is on PATH.`,
     );
+    for (const each of queue) refuseIfUnfollowed(each, 'neither kustomize nor kubectl is on PATH');
     return;
   }
 
