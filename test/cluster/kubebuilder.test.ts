@@ -143,6 +143,20 @@ describe.skipIf(!hasCluster || !hasHelm || RELEASE < 30)('init --kubebuilder (fr
     expect(pod.log).not.toMatch(/"level":"(warn|error)"/);
     expect(INJECTION in (await get(crdPath(`widgets.${group}`))).metadata.annotations).toBe(hasCertManager);
 
+    if (!hasCertManager) {
+      // As `make install` does.
+      const install = await cluster.kubectl(
+        'apply',
+        '-k',
+        join(cwd, 'config/crd'),
+        '-o=jsonpath={.spec.conversion.strategy}',
+      );
+      expect(install).toMatchObject({
+        stdout: 'Webhook',
+        stderr: expect.stringContaining('crdshift set spec.conversion'),
+      });
+    }
+
     const asPod = { 'impersonate-user': `system:serviceaccount:${namespace}:${name}` };
     for (const phase of PHASES) {
       const change = [{ op: 'add', path: '/webhooks/0/timeoutSeconds', value: 1 }];
