@@ -120,6 +120,7 @@ describeValidation('diff', () => {
         { cwd },
       );
       expect(stderr).toBe('');
+      expect(stdout).not.toMatch(/5m0s|300000/);
       return JSON.parse(stdout).crds[0].findings.map(({ code, field, seenIn }) => `${code} ${field} ${seenIn.names}`);
     };
     expect(await run(integer, 's')).toEqual([]);

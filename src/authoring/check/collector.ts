@@ -5,6 +5,7 @@ import { equal, get, isList, withMember, type Json, type JsonObject } from '../.
 import { stepOf } from '../../rules/compile.js';
 import { counted, firstFew } from '../../text/wording.js';
 import { inLine, isRetyped, shapeAt } from '../../schema/places.js';
+import { hideValues } from '../live-values.js';
 import { fieldNameOf } from '../values.js';
 import { quoted, spellSamples } from './advice.js';
 import type { Finding, Observation, Remark, Trial } from './finding.js';
@@ -209,7 +210,11 @@ export class FindingCollector {
     const object = await shrink(trial.object, fails, from.shape, (field) =>
       samples.some(({ path }) => selects(path, field)),
     );
-    return { object, observation, field: await fieldWithRealKeys(observation, object, from.shape, observeAgain) };
+    const field = await fieldWithRealKeys(observation, object, from.shape, observeAgain);
+    const hidden = trial.isLive ? hideValues(object, from.shape) : undefined;
+    if (!hidden?.hasValues) return { object, observation, field };
+    const message = observation.withoutValues ?? hidden.redact(observation.message);
+    return { object: hidden.object, observation: { ...observation, message }, field };
   }
 
   /** A lost field that has its default value looks as if it came back. */

@@ -69,6 +69,8 @@ export interface Trial {
   readonly object: JsonObject;
   /** A `fragment` is what server-side apply sends. An `invalid` object breaks its own schema. */
   readonly form: 'valid' | 'invalid' | 'fragment';
+  /** It is in a cluster, so a report must not show its values. */
+  readonly isLive?: boolean;
   /** What a client of the other version then changes. */
   readonly edit?: { readonly path: FieldPath; readonly value: Json | undefined } | undefined;
 }
@@ -78,6 +80,8 @@ export interface Observation extends Remark {
   readonly key: string;
   /** The very field, where `field` may have `*` for its map key. */
   readonly path?: FieldPath;
+  /** Stands in for a message that quotes values, where they are those of a live object. */
+  readonly withoutValues?: string;
   /** The help if one of the user's own objects shows it, since samples cannot clear it then. */
   readonly helpIfReal?: string | undefined;
   /** The object did not convert, so no other law was tried. */

@@ -46,13 +46,15 @@ export interface LabelledObject {
   /** With only the metadata that a schema or a step can see. */
   readonly object: JsonObject;
   readonly label: string;
+  /** It is in a cluster, so a report must not show its values. */
+  readonly isLive: boolean;
 }
 
-export function labelled({ object, place }: InputObject): LabelledObject {
+export function labelled({ object, place, isStored }: InputObject): LabelledObject {
   const { namespace, name = '(unnamed)' } = identityOf(object);
   const label = `${namespace ? `${namespace}/` : ''}${name}${place ? ` (${place})` : ''}`;
   const [labels, annotations] = ['labels', 'annotations'].map((key) => get(object.metadata, key));
   const members = Object.entries({ name: get(object.metadata, 'name') ?? 'example', namespace, labels, annotations });
   const metadata = Object.fromEntries(members.filter(([, value]) => value != null));
-  return { object: { ...object, metadata }, label };
+  return { object: { ...object, metadata }, label, isLive: !!isStored };
 }

@@ -52,7 +52,7 @@ export function objectSourceOf(
 
     async *inVersion(version) {
       yield* manifests.filter(({ object }) => object.apiVersion === `${crd.spec.group}/${version}`);
-      for await (const item of live(version)) yield labelled({ object: item });
+      for await (const item of live(version)) yield labelled({ object: item, isStored: true });
     },
 
     async *liveConversions(versions) {
@@ -63,7 +63,7 @@ export function objectSourceOf(
       for (const version of others) {
         for (const [id, converted] of await firstLive(version)) {
           const item = stored.get(id);
-          if (item) yield [labelled({ object: item }), labelled({ object: converted }).object];
+          if (item) yield [labelled({ object: item, isStored: true }), labelled({ object: converted }).object];
         }
       }
     },

@@ -12,6 +12,8 @@ import { ObjectMaker } from '../check/generate.js';
 import type { SeededRandom } from '../check/random.js';
 import type { Sample } from '../check/samples.js';
 import { allows, scalarsOf } from '../check/scalars.js';
+import type { LabelledObject } from '../check/inputs.js';
+import { hideValues } from '../live-values.js';
 import { shrink } from '../check/shrink.js';
 import type { VersionSchema } from '../instrumented.js';
 import { scalarsFor, spelledIn, variationsOf } from './candidates.js';
@@ -60,7 +62,7 @@ export class Prover {
   }
 
   /** `real` are objects of the user's that the change hits. They are the last resort, since they hold real values. */
-  async prove(change: SchemaChange, real: readonly JsonObject[]): Promise<Proof | undefined> {
+  async prove(change: SchemaChange, real: readonly LabelledObject[]): Promise<Proof | undefined> {
     const isProof = (object: JsonObject): boolean =>
       this.isHitBy(change, object) &&
       this.#isNewlyRefused(object) &&
@@ -77,8 +79,10 @@ export class Prover {
           return this.#shrinkUpdate(change, base, object, field);
       }
     }
-    const hit = real.find(isProof);
-    return hit && { object: await this.#shrink(hit, isProof) };
+    const hit = real.find(({ object }) => isProof(object));
+    if (!hit) return undefined;
+    const object = await this.#shrink(hit.object, isProof);
+    return { object: hit.isLive ? hideValues(object, this.#before.shape).object : object };
   }
 
   /** Whether the old schema surely takes the object, and the new one refuses it. */

@@ -5,7 +5,8 @@ import type { Outcome } from '../../convert/compiled.js';
 import { Refusal } from '../../refusal.js';
 import { differences } from '../../schema/differences.js';
 import { bodyOf } from '../../steps/body.js';
-import type { JsonObject } from '../../json/value.js';
+import { redact } from '../../json/redact.js';
+import type { Json, JsonObject } from '../../json/value.js';
 import { SeededRandom } from '../check/random.js';
 import { readSamples } from '../check/samples.js';
 import { shrink } from '../check/shrink.js';
@@ -89,7 +90,7 @@ export class ResultComparison {
 
   /** Compares with what a cluster's webhook has made of the object. */
   tryLive(real: LabelledObject, converted: JsonObject): void {
-    const changes = [...this.#compare(real.object, converted), ...this.#compare(converted, real.object)];
+    const changes = [...this.#compare(real.object, converted, true), ...this.#compare(converted, real.object, true)];
     for (const { hits } of new Set(this.#note(changes, undefined))) hits.add(real);
   }
 
@@ -142,14 +143,16 @@ export class ResultComparison {
     return [...this.#compare(object, there.object), ...withRemainder];
   }
 
-  #compare(input: JsonObject, oldResult: JsonObject): ResultChange[] {
+  /** The messages for a live object hold none of its values. */
+  #compare(input: JsonObject, oldResult: JsonObject, isLive: boolean = false): ResultChange[] {
     const route = { from: versionNameOf(input), to: versionNameOf(oldResult), input };
     const outcome = attempt(this.#after, this.#inBoth(input), route.to);
     if (outcome instanceof Refusal) {
       // A version with no edge is a finding of its own.
       if (outcome.code === 'no-route') return [];
       const field = fieldNameOf(outcome.path, this.#after.version(route.from).shape);
-      return [{ ...route, field, message: `converted before, and is refused now: ${outcome.message}` }];
+      const cause = isLive ? redact(outcome.message, input) : outcome.message;
+      return [{ ...route, field, message: `converted before, and is refused now: ${cause}` }];
     }
     this.mapsSavedValues ||= outcome.hopResults.some(({ restored }) => restored && restored.outdated.length > 0);
 
@@ -157,10 +160,11 @@ export class ResultComparison {
     const [before, after] = [oldResult, outcome.object].map((result) =>
       bodyOf(this.#inBoth(this.#after.instrumented.withoutRemainder(result))),
     );
+    const quote = (value: Json | undefined): string => (isLive && value !== undefined ? '▒' : show(value));
     return differences(before, after, shape).map(({ path, before: was, after: is }) => ({
       ...route,
       field: fieldNameOf(path, shape),
-      message: `was ${show(was)}, and is ${show(is)} now`,
+      message: `was ${quote(was)}, and is ${quote(is)} now`,
     }));
   }
 

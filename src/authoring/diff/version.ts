@@ -45,13 +45,7 @@ export async function diffVersion(
   for (const change of changes) {
     const { code, path, member, effect, detail = null } = change;
     const { first, seenIn } = hits.get(change)!;
-    const proof =
-      effect === 'rejects'
-        ? await prover.prove(
-            change,
-            first.map(({ object }) => object),
-          )
-        : undefined;
+    const proof = effect === 'rejects' ? await prover.prove(change, first) : undefined;
     const isUnproved = effect === 'rejects' && !proof;
     // Few defaults break anything, so one without a proof is not worth a word.
     if (isUnproved && code === 'refused') continue;

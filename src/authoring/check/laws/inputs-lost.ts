@@ -69,8 +69,8 @@ export function findUnrestated({ direct }: Route, firings: readonly Firing[], re
     );
     const isRestated = readers.some(({ there }) => fieldsOf(result).some(([path]) => selects(there!, path)));
     if (!readers.length || isRestated) return [];
-    const message = `${readers[0]!.rule.step} gives nothing for it, and convert and retire still drop it without asking`;
-    const help = 'write removed in place of obsolete, or have the expression give a result';
+    const message = `${readers[0]!.rule.step} gives nothing for it, so convert and retire report it as lost`;
+    const help = 'have the expression give a result, or write removed in place of obsolete';
     return { ...observe('warning', 'no-result', formatPath(here!), message, help), rule };
   });
 }

@@ -44,10 +44,12 @@ export class InvalidInputs {
     const [violation] = version.validate(object);
     if (!violation) return true;
     const consequence = input.isStored ? 'its result is not validated' : 'it was not tried';
+    // A CEL rule's messageExpression may quote a value.
+    const cause = input.isStored && violation.rule ? `it breaks ${violation.rule.rule}` : violation.message;
     this.#note(input, violation.path, {
       severity: 'warning',
       field: fieldNameOf(violation.path, version.shape),
-      message: `the object is invalid in ${version.name} already (${violation.message}), so ${consequence}`,
+      message: `the object is invalid in ${version.name} already (${cause}), so ${consequence}`,
       help: `correct the ${input.isStored ? 'object' : 'manifest'}`,
     });
     return false;

@@ -23,7 +23,7 @@ import { isForward, quoted, spell } from '../advice.js';
 import { observe, type Observation, type Trial } from '../finding.js';
 import { findUnrestated, findUnseenInputs } from './inputs-lost.js';
 import { observeRefusal } from './refusals.js';
-import { findRoundTripLosses, invented } from './round-trip-loss.js';
+import { changeWithoutValues, findRoundTripLosses, invented } from './round-trip-loss.js';
 
 const PURITY = 'a step may depend only on the object: not on the clock, on chance or on earlier calls';
 const PURITY_OR_BUG = `${PURITY}. If the steps are pure, this is a bug in crdshift`;
@@ -254,7 +254,10 @@ function checkRoundTrip(
   // The apiserver may add the target's defaults before it asks for the way back, or may not.
   return [...new Set([target, to.stored(target)])].flatMap((form) =>
     compare(instrumented, from, source, instrumented.compiled.convert(form, to.name, from.name).object).map(
-      ({ field, change }) => observe('error', 'round-trip', field, `${change}, even with the remainder`, PURITY_OR_BUG),
+      ({ field, change, withoutValues }) => ({
+        ...observe('error', 'round-trip', field, `${change}, even with the remainder`, PURITY_OR_BUG),
+        withoutValues: `${withoutValues}, even with the remainder`,
+      }),
     ),
   );
 }
@@ -281,12 +284,13 @@ function compare(
   version: VersionSchema,
   sent: JsonObject,
   received: JsonObject,
-): { field: string; change: string }[] {
+): { field: string; change: string; withoutValues: string }[] {
   const [expected, found] = [sent, received].map((object) =>
     bodyOf(version.stored(instrumented.withoutRemainder(object))),
   );
   return differences(expected, found, version.shape).map(({ path, before, after }) => ({
     field: fieldNameOf(path, version.shape),
     change: `${show(before)} comes back as ${show(after)}`,
+    withoutValues: changeWithoutValues(after),
   }));
 }

@@ -33,7 +33,14 @@ export function comparingWith(
     const theirs = valueAt(response, ['convertedObjects', 0]);
     if (!isObject(theirs)) {
       const message = `the webhook refuses what we convert: ${show(valueAt(response, ['result', 'message']))}`;
-      return [observe('warning', 'webhook-differs', '', message, 'if no such object can exist, give samples')];
+      const observation = observe(
+        'warning',
+        'webhook-differs',
+        '',
+        message,
+        'if no such object can exist, give samples',
+      );
+      return [{ ...observation, withoutValues: 'the webhook refuses what we convert' }];
     }
     const [expected, found] = [theirs, ours].map((each) => bodyOf(to.stored(instrumented.withoutRemainder(each))));
     return differences(expected, found, to.shape).map(({ path, before, after }) => {
@@ -47,7 +54,12 @@ export function comparingWith(
         message,
         'change the steps, or the other webhook, whichever is wrong',
       );
-      return { ...observation, path, key: `${observation.key} ${isMinor}` };
+      return {
+        ...observation,
+        withoutValues: 'the webhook gives another value',
+        path,
+        key: `${observation.key} ${isMinor}`,
+      };
     });
   };
 }

@@ -26,6 +26,10 @@ interface RuleEnd {
   readonly end: PathPattern;
 }
 
+export function changeWithoutValues(after: Json | undefined): string {
+  return `▒ comes back as ${after === undefined ? 'nothing' : '▒'}`;
+}
+
 /** What differs after the trip. */
 export function findRoundTripLosses(
   instrumented: InstrumentedConversion,
@@ -75,10 +79,12 @@ export function findRoundTripLosses(
       return childrenOf(before).flatMap(([step, child]) => judge({ path: [...path, step], before: child, after }));
     }
     const change = `${show(before)} comes back as ${show(after)}`;
+    const withoutValues = changeWithoutValues(after);
     if (after !== undefined && byPair && !isRespelling(path, after)) {
-      const message = `${change} from ${rule.step}, which is another value in ${to.name} too`;
+      const cause = `from ${rule.step}, which is another value in ${to.name} too`;
       const help = `make backward undo what forward does or, if this is meant, add ${spell(route, 'tolerate', quoted(field))}`;
-      return [{ ...observe('error', 'not-inverse', field, message, help), path, rule }];
+      const observation = observe('error', 'not-inverse', field, `${change} ${cause}`, help);
+      return [{ ...observation, withoutValues: `${withoutValues} ${cause}`, path, rule }];
     }
     const loss = {
       how: after === undefined ? 'lost' : 'changed',
@@ -91,6 +97,7 @@ export function findRoundTripLosses(
     return [
       {
         ...observe('note', law, field, change),
+        withoutValues,
         key: `loss ${field} ${loss.how} ${loss.oddity} ${byPair}`,
         loss,
         path,
