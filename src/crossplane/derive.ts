@@ -1,8 +1,8 @@
-// The CRDs that Crossplane generates from an XRD.
+// The CRD that Crossplane generates from an XRD.
 import type { Crd, CrdVersion, JSONSchemaProps, PrinterColumn } from '../schema/crd.js';
 import { FIELDS_OF_CROSSPLANE_1 } from './fields.js';
 import { claimFields, compositeFields, type AddedFields } from './schemas.js';
-import { claimCrdNameOf, CROSSPLANE_GROUP, scopeOf, XRD_KIND, type Xrd, type XrdVersion } from './xrd.js';
+import { CROSSPLANE_GROUP, scopeOf, XRD_KIND, type Xrd, type XrdVersion } from './xrd.js';
 
 /** Crossplane puts the name into a label. */
 const MAX_NAME_LENGTH = 63;
@@ -13,23 +13,6 @@ const KEPT_KEYWORDS = {
   spec: ['description', 'required', 'oneOf', 'x-kubernetes-validations', 'x-kubernetes-preserve-unknown-fields'],
   status: ['description', 'required', 'oneOf', 'x-kubernetes-validations'],
 } as const;
-
-/** The composite's CRD and, if the XRD offers claims, theirs. */
-export function generatedCrdsOf(xrd: Xrd): Crd[] {
-  const { claimNames, defaultCompositionUpdatePolicy, defaultCompositeDeletePolicy } = xrd.spec;
-  const composite = compositeCrdOf(xrd, compositeFields(scopeOf(xrd), defaultCompositionUpdatePolicy));
-  if (!claimNames) return [composite];
-
-  const secretColumn = textColumn('CONNECTION-SECRET', '.spec.writeConnectionSecretToRef.name');
-  const claim = crdOf(xrd, claimCrdNameOf(xrd)!, {
-    names: inCategory(claimNames, 'claim'),
-    scope: 'Namespaced',
-    versions: xrd.spec.versions.map((each) =>
-      versionOf(each, claimFields(defaultCompositeDeletePolicy), [secretColumn]),
-    ),
-  });
-  return [composite, claim];
-}
 
 /**
  * One CRD that stands for an XRD in a file: the composite's, with room for the fields of its claims. A file does not
@@ -54,27 +37,28 @@ export function combinedCrdOf(xrd: Xrd): Crd {
   return claimNames ? { ...crd, spec: { ...crd.spec, claimNames } } : crd;
 }
 
-function compositeCrdOf(xrd: Xrd, added: AddedFields): Crd {
+export function compositeCrdOf(xrd: Xrd, added: AddedFields): Crd {
   const parent = scopeOf(xrd) === 'LegacyCluster' ? '.spec' : '.spec.crossplane';
   const columns = [
     textColumn('COMPOSITION', `${parent}.compositionRef.name`),
     { ...textColumn('COMPOSITIONREVISION', `${parent}.compositionRevisionRef.name`), priority: 1 },
   ];
-  return crdOf(xrd, xrd.metadata.name, {
-    names: inCategory(xrd.spec.names, 'composite'),
+  const { names } = xrd.spec;
+  return crdOf(xrd, {
+    names: { ...names, categories: [...(names.categories ?? []), 'composite'] },
     scope: scopeOf(xrd) === 'Namespaced' ? 'Namespaced' : 'Cluster',
     versions: xrd.spec.versions.map((each) => versionOf(each, added, columns)),
   });
 }
 
-function crdOf({ metadata, spec }: Xrd, name: string, own: Pick<Crd['spec'], 'names' | 'scope' | 'versions'>): Crd {
+function crdOf({ metadata, spec }: Xrd, own: Pick<Crd['spec'], 'names' | 'scope' | 'versions'>): Crd {
   const xrd = { apiVersion: `${CROSSPLANE_GROUP}/v1`, kind: XRD_KIND, name: metadata.name, uid: metadata.uid ?? '' };
   const labels = { ...metadata.labels, ...spec.metadata?.labels };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: {
-      name,
+      name: metadata.name,
       ...(Object.keys(labels).length > 0 && { labels }),
       ...(spec.metadata?.annotations && { annotations: spec.metadata.annotations }),
       ownerReferences: [{ ...xrd, controller: true, blockOwnerDeletion: true }],
@@ -126,10 +110,6 @@ function schemaOf(root: JSONSchemaProps, added: AddedFields): JSONSchemaProps {
 
 function keywordsOf(schema: JSONSchemaProps, names: readonly string[]): JSONSchemaProps {
   return Object.fromEntries(Object.entries(schema).filter(([keyword]) => names.includes(keyword)));
-}
-
-function inCategory(names: Crd['spec']['names'], category: string): Crd['spec']['names'] {
-  return { ...names, categories: [...(names.categories ?? []), category] };
 }
 
 function textColumn(name: string, jsonPath: string): PrinterColumn {

@@ -4,7 +4,7 @@ import { at, createConverter, defineConversion, move } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { RECORD_ANNOTATION } from '../../src/attach/record.js';
 import { judgeGeneratedCrd, keepStanza } from '../../src/attach/definition-writes.js';
-import { generatedCrdsOf } from '../../src/crossplane/derive.js';
+import { generatedCrdsOf } from '../support/xrds.js';
 import { authoredPartOf } from '../../src/crossplane/fields.js';
 import { checkDefinition } from '../../src/files/check-xrd.js';
 import { withValueAt } from '../../src/json/field.js';

@@ -1,6 +1,6 @@
 // Does to XRDs, CRDs and claims what Crossplane's controllers do.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { generatedCrdsOf } from '../../../src/crossplane/derive.js';
+import { generatedCrdsOf } from '../../support/xrds.js';
 import { crdPath, CRDS_PATH } from '../../../src/kube/names.js';
 import { APPLY, type Cluster } from '../support.js';
 
