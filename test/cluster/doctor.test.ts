@@ -287,6 +287,25 @@ describeCluster('doctor and detach', () => {
     await expectFinding(gadgets.name, /warning\[detached\].*\n +help: run `kubectl annotate crd/);
   });
 
+  it('detaches only with the rights to read the objects, and to rewrite them if a version is not served', async () => {
+    const gadgets = await installed({ versions: ['v1'] });
+    const { name, group } = gadgets;
+    const onCrd = { apiGroups: ['apiextensions.k8s.io'], resources: ['*'], verbs: ['get', 'patch'] };
+    const onObjects = { apiGroups: [group], resources: ['gadgets'], verbs: ['get', 'list'] };
+    const crdOnly = await kubeconfigWith(cluster, 'crd-only', [onCrd]);
+    const readOnly = await kubeconfigWith(cluster, 'read-only', [onCrd, onObjects]);
+    const lacking = (...verbs: string[]) => {
+      const rights = verbs.map((verb) => `${verb} ${name} in all namespaces`).join('; ');
+      return { code: 1, stderr: expect.stringContaining(`these credentials may not: ${rights}\n`) };
+    };
+
+    expect(await gadgets.run('detach', ['--yes', crdOnly])).toMatchObject(lacking('get', 'list'));
+    await ok(gadgets.run('detach', ['--dry-run', readOnly]));
+    await gadgets.patchVersions((v1) => [v1, { ...v1, name: 'v2', served: false, storage: false }]);
+    expect(await gadgets.run('detach', ['--yes', readOnly])).toMatchObject(lacking('patch'));
+    expect((await gadgets.crd()).spec.conversion.strategy).toBe('Webhook');
+  });
+
   it('notes a webhook that one version does not need, and removes a stanza that others own', async () => {
     const gadgets = await installed({ versions: ['v1'] });
     expect(await doctor(gadgets.name)).toMatchObject({

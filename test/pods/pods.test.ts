@@ -111,12 +111,15 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     expect(await measureTraffic(...args)).toMatchObject({ failures: [], lost: 0 });
   }
 
+  const otherThanMissingGuard = (failures: string[]) =>
+    failures.filter((text) => !text.includes(`failed calling webhook \\"strict.${crd}`));
+
   /** While the guard is being set up, writes that need it may fail, but only for want of a pod that answers. */
   async function whileGuardStarts(what: string, action: () => Promise<unknown>, versions?: string[]) {
     // A Service takes a moment to route to pods that Helm has seen turn ready.
     const isGuarded = async () => (await dropHiddenField(cluster, group)).body.metadata.annotations;
     const { failures, kept } = await measureTraffic(what, () => action().then(() => until(isGuarded)), versions);
-    expect(failures.filter((text) => !text.includes(`failed calling webhook \\"strict.${crd}`))).toEqual([]);
+    expect(otherThanMissingGuard(failures)).toEqual([]);
     expect(kept).toBeGreaterThan(0);
   }
 
@@ -133,6 +136,15 @@ describe('the chart, with real pods', { timeout: 600_000 }, () => {
     await applyCrd({ ...head, spec: { ...spec, versions } });
     await helm('install', name, process.env.RELEASED_CHART, ...flags);
     await until(async () => (await seed()).code === 201);
+
+    // The node keeps the first release's image for its tag. The old pods go on serving while the new ones fail.
+    const stuck = await measureTraffic('upgrade with the old tag', async () => {
+      await helm('upgrade', name, chart, '--reuse-values');
+      const hasFailed = (pod) =>
+        pod.status.containerStatuses?.[0].lastState.terminated?.message?.includes('unknown option');
+      await until(async () => (await pods()).some(hasFailed), { interval: 500 });
+    });
+    expect(otherThanMissingGuard(stuck.failures)).toEqual([]);
 
     const upgrade = () =>
       helm('upgrade', name, chart, '--reuse-values', '--set=image.tag=test', '--wait').then(settled);
