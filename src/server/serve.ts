@@ -3,6 +3,7 @@ import { collectDefaultMetrics } from 'prom-client';
 import type { AttachSettings } from '../attach/attach.js';
 import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { explain } from '../errors.js';
+import { collectGarbage } from './garbage.js';
 import { ServingCertificate } from './https/certificate.js';
 import { limitConnections } from './https/connections.js';
 import { HttpsServer } from './https/server.js';
@@ -82,7 +83,10 @@ export async function startServer(
         },
         countError: () => metrics.attachErrors.inc(),
         logFault: (error) => webhook.reporter.attachFailed(error),
-        markReady: () => void (isAttached = true),
+        markReady() {
+          isAttached = true;
+          void collectGarbage();
+        },
         isDraining: () => https.isDraining,
         countRefill: (crd) => metrics.refills.inc(labelsOf(crd)),
         countUndoing: (crd) => metrics.undone.inc(labelsOf(crd)),

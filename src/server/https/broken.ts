@@ -1,6 +1,6 @@
-import { STATUS_CODES } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import { CrdshiftError } from '../../errors.js';
+import { http } from '../../lazy.js';
 import { rejection } from '../../wire/status.js';
 import type { Webhook } from '../review/webhook.js';
 
@@ -56,5 +56,5 @@ function replyTo(error: CrdshiftError): string {
   const status = rejection(error);
   const body = JSON.stringify(status);
   const headers = `content-type: application/json\r\ncontent-length: ${body.length}\r\nconnection: close`;
-  return `HTTP/1.1 ${status.code} ${STATUS_CODES[status.code]}\r\n${headers}\r\n\r\n${body}`;
+  return `HTTP/1.1 ${status.code} ${http.STATUS_CODES[status.code]}\r\n${headers}\r\n\r\n${body}`;
 }

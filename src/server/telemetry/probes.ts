@@ -1,9 +1,10 @@
-import { createServer, type Server } from 'node:http';
+import type { Server } from 'node:http';
 import type { Registry } from 'prom-client';
+import { http } from '../../lazy.js';
 
 /** Plain HTTP, on the event loop that converts: a process that cannot convert cannot answer here either. */
 export function createProbeServer(metrics: Registry, whyNotReady: () => string | undefined): Server {
-  return createServer({ headersTimeout: 10_000, requestTimeout: 10_000 }, (request, response) => {
+  return http.createServer({ headersTimeout: 10_000, requestTimeout: 10_000 }, (request, response) => {
     const send = (code: number, text: string, type = 'text/plain; charset=utf-8'): void =>
       void response.writeHead(code, { 'content-type': type }).end(text);
     switch (request.url?.split('?', 1)[0]) {
