@@ -10,7 +10,7 @@ import {
 } from '../../json/path.js';
 import { get, isList, isObject, withMember, type Json, type JsonObject } from '../../json/value.js';
 import { mistake } from '../arguments.js';
-import { reaching } from './sequence.js';
+import { reaching, type Edit, type SetMember } from './sequence.js';
 import type { Transform } from '../step.js';
 import { visiting } from './transforms.js';
 
@@ -47,11 +47,10 @@ export function splitMovePaths(
 export function moving(from: readonly Segment[], to: readonly Segment[], onTheWay: Transform | undefined): Transform {
   const last = from.at(-1);
   const needsObject = isSelector(to.at(-1));
-  const move: Transform = (scope, context) => {
+  const move: Edit = (scope, context, set) => {
     const found = from.reduce(childOf, scope);
     if (found === undefined || !hasRoom(scope, to)) return scope;
-    const rest = without(scope, from, 0);
-    if (to.reduce(childOf, scope) != null) return rest;
+    if (to.reduce(childOf, scope) != null) return without(scope, from, 0, set);
 
     let value: Json | undefined = isSelector(last) ? withMember(found as JsonObject, last.key, undefined) : found;
     // The steps run under the source's path, which their refusals and `root` need. The scope stays as it is.
@@ -62,11 +61,11 @@ export function moving(from: readonly Segment[], to: readonly Segment[], onTheWa
       };
       from.reduceRight(visiting, convert)(scope, context);
     }
-    if (value === undefined) return rest;
-    return needsObject && !isObject(value) ? scope : withValue(rest, to, 0, value);
+    if (value === undefined) return without(scope, from, 0, set);
+    if (needsObject && !isObject(value)) return scope;
+    return withValue(without(scope, from, 0, set), to, 0, value, set);
   };
-  const members = [from[0], to[0]];
-  return members.every((member) => typeof member === 'string') ? reaching({ members }, move) : move;
+  return typeof from[0] === 'string' && typeof to[0] === 'string' ? reaching({ edits: [move] }, move) : move;
 }
 
 function childOf(holder: Json | undefined, segment: Segment): Json | undefined {
@@ -85,8 +84,13 @@ function hasRoom(scope: Json, path: readonly Segment[]): boolean {
   return true;
 }
 
-function withChild(holder: Json | undefined, segment: Segment, child: Json | undefined): Json {
-  if (typeof segment === 'string') return withMember((holder ?? {}) as JsonObject, segment, child);
+function withChild(
+  holder: Json | undefined,
+  segment: Segment,
+  child: Json | undefined,
+  set: SetMember = withMember,
+): Json {
+  if (typeof segment === 'string') return set((holder ?? {}) as JsonObject, segment, child);
   const list = (holder ?? []) as readonly Json[];
   const index = indexOfItem(list, segment);
   const item =
@@ -94,11 +98,11 @@ function withChild(holder: Json | undefined, segment: Segment, child: Json | und
   return index < 0 ? [...list, item!] : withValueAt(list, [index], item);
 }
 
-/** The holder without the value at the path, and without the parents that this empties. */
-function without(holder: Json, path: readonly Segment[], depth: number): Json {
+/** The holder without the value at the path, and without the parents that this empties. `set` is for the holder alone. */
+function without(holder: Json, path: readonly Segment[], depth: number, set?: SetMember): Json {
   const segment = path[depth]!;
   const rest = depth === path.length - 1 ? undefined : without(childOf(holder, segment)!, path, depth + 1);
-  return withChild(holder, segment, rest && holdsMore(rest, segment) ? rest : undefined);
+  return withChild(holder, segment, rest && holdsMore(rest, segment) ? rest : undefined, set);
 }
 
 /** Whether a value has any item, or any member but the one that selects it. */
@@ -109,8 +113,14 @@ function holdsMore(value: Json, segment: Segment): boolean {
   return false;
 }
 
-function withValue(holder: Json | undefined, path: readonly Segment[], depth: number, value: Json): Json {
+function withValue(
+  holder: Json | undefined,
+  path: readonly Segment[],
+  depth: number,
+  value: Json,
+  set?: SetMember,
+): Json {
   const segment = path[depth];
   if (segment === undefined) return value;
-  return withChild(holder, segment, withValue(childOf(holder, segment), path, depth + 1, value));
+  return withChild(holder, segment, withValue(childOf(holder, segment), path, depth + 1, value), set);
 }

@@ -1,16 +1,22 @@
 // Runs transforms one after another. Each copies the objects on its path, so many rules on one wide object would cost
 // their number times its width. Neighbours therefore share one descent, and many on one object share one copy of it.
 import { isSelector, type PatternSegment } from '../../json/path.js';
-import { get, isObject, put, type Json, type JsonObject, type Members } from '../../json/value.js';
-import type { Transform } from '../step.js';
+import { put, withMember, type Json, type Members } from '../../json/value.js';
+import type { RunContext, Transform } from '../step.js';
 
 /** Fewer transforms than this are quicker with a copy each. */
 const WORTH_SHARING = 8;
 
-/** All that a transform reads and writes of its scope. */
+/** Gives the object with one member set, or deleted for `undefined`. It may change the object itself. */
+export type SetMember = typeof withMember;
+
+/** A transform that changes its scope only through `set`, and keeps no hold of it. By default, `set` makes a copy. */
+export type Edit = (scope: Json, context: RunContext, set?: SetMember) => Json | undefined;
+
+/** What a transform does to its scope. */
 interface Reach {
-  /** These members, if the scope is an object. */
-  readonly members?: readonly string[];
+  /** If it only changes members of an object: the edits that do the same. */
+  readonly edits?: readonly Edit[];
   /** If it only runs `inner` under one segment: that, and how to run another transform there. */
   readonly descent?: { readonly segment: PatternSegment; readonly inner: Transform; readonly around: Descend };
 }
@@ -21,7 +27,7 @@ const reaches = new WeakMap<Transform, Reach>();
 
 export const keep: Transform = (value) => value;
 
-/** Declares what a transform touches. One that declares nothing always gets its whole scope. */
+/** Declares what a transform touches. One that declares nothing shares no work with its neighbours. */
 export function reaching(reach: Reach, transform: Transform): Transform {
   reaches.set(transform, reach);
   return transform;
@@ -32,12 +38,11 @@ export function inSequence(transforms: readonly Transform[]): Transform {
   if (active.length < 2) return active[0] ?? keep;
   const plain = oneByOne(active);
   const joined = runsOf(active, hasSameDescent).map(withOneDescent);
-  const shared = oneByOne(runsOf(joined, (a, b) => !!membersOf(a) && !!membersOf(b)).flatMap(withOneCopy));
+  const shared = oneByOne(runsOf(joined, (a, b) => !!editsOf(a) && !!editsOf(b)).flatMap(withOneCopy));
 
   // An expression that reads `root` must find the object as the steps before it have left it.
   const sequence: Transform = (value, context) => (context.ancestors ? plain : shared)(value, context);
-  const members = active.every(membersOf) ? [...new Set(active.flatMap((each) => membersOf(each)!))] : undefined;
-  return members ? reaching({ members }, sequence) : sequence;
+  return joined.every(editsOf) ? reaching({ edits: joined.flatMap((each) => editsOf(each)!) }, sequence) : sequence;
 }
 
 function oneByOne(transforms: readonly Transform[]): Transform {
@@ -57,22 +62,17 @@ function withOneDescent(run: readonly Transform[]): Transform {
   return around(inSequence(descents.map(({ inner }) => inner)), segment);
 }
 
-/** Each transform gets an object of only its own members, and its result is written into the one copy. */
+/** The first change copies the scope, and the later ones are written into that copy. */
 function withOneCopy(run: readonly Transform[]): readonly Transform[] {
   if (run.length < WORTH_SHARING) return run;
-  const steps = run.map((transform) => ({ transform, members: membersOf(transform)! }));
+  const edits = run.flatMap((transform) => editsOf(transform)!);
   const together: Transform = (scope, context) => {
-    if (!isObject(scope)) return scope;
-    let copy: Members | undefined;
-    for (const { transform, members } of steps) {
-      const part: Members = {};
-      for (const key of members) put(part, key, get(copy ?? scope, key));
-      const result = transform(part, context) as JsonObject;
-      if (result === part) continue;
-      copy ??= { ...scope };
-      for (const key of members) put(copy, key, get(result, key));
-    }
-    return copy ?? scope;
+    const set: SetMember = (object, key, value) => {
+      if (object === scope) return withMember(object, key, value);
+      put(object as Members, key, value);
+      return object;
+    };
+    return edits.reduce((object, edit) => edit(object, context, set)!, scope);
   };
   return [together];
 }
@@ -83,8 +83,8 @@ function hasSameDescent(first: Transform, second: Transform): boolean {
   return one !== undefined && one === other && !isSelector(one);
 }
 
-function membersOf(transform: Transform): readonly string[] | undefined {
-  return reaches.get(transform)?.members;
+function editsOf(transform: Transform): readonly Edit[] | undefined {
+  return reaches.get(transform)?.edits;
 }
 
 /** Splits a list wherever two neighbours do not belong together. */

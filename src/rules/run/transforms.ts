@@ -4,7 +4,7 @@ import { EACH_ITEM, indexOfItem, isSelector, type PathPattern, type PatternSegme
 import { get, isList, isObject, mapItems, mapMembers, put, withMember } from '../../json/value.js';
 import type { Json, JsonObject, Members } from '../../json/value.js';
 import { Refusal } from '../../refusal.js';
-import { inSequence, keep, reaching } from './sequence.js';
+import { inSequence, keep, reaching, type Edit } from './sequence.js';
 import type { Direction, RunContext, Transform, TwoWay } from '../step.js';
 
 export { keep };
@@ -41,13 +41,11 @@ export function underPath(path: PathPattern, transform: Transform): Transform {
 
 function underSegment(inner: Transform, segment: PatternSegment): Transform {
   const descent = { segment, inner, around: underSegment };
-  return reaching(
-    typeof segment === 'string' ? { members: [segment], descent } : { descent },
-    visiting(inner, segment),
-  );
+  const visit = visiting(inner, segment);
+  return reaching(typeof segment === 'string' ? { edits: [visit], descent } : { descent }, visit);
 }
 
-export function visiting(transform: Transform, segment: PatternSegment): Transform {
+export function visiting(transform: Transform, segment: PatternSegment): Edit {
   const visit = (holder: Json, key: string | number, child: Json, context: RunContext): Json | undefined => {
     context.ancestors?.push({ holder, key });
     try {
@@ -60,10 +58,10 @@ export function visiting(transform: Transform, segment: PatternSegment): Transfo
     }
   };
   if (typeof segment === 'string') {
-    return (value, context) => {
+    return (value, context, set = withMember) => {
       const member = get(value, segment);
       if (member === undefined) return value;
-      return withMember(value as JsonObject, segment, visit(value, segment, member, context));
+      return set(value as JsonObject, segment, visit(value, segment, member, context));
     };
   }
   if (isSelector(segment)) {
