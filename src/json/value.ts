@@ -49,9 +49,20 @@ export function mapMembers(object: JsonObject, map: (value: Json, key: string) =
   for (const key in object) {
     const before = object[key];
     const after = before === undefined ? undefined : map(before, key);
-    if (after === undefined || !Object.is(after, before)) put((copy ??= { ...object }), key, after);
+    if (after === undefined || !Object.is(after, before)) copy ??= membersBefore(object, key);
+    if (copy && after !== undefined) put(copy, key, after);
   }
   return copy ?? object;
+}
+
+/** A copy that ends before this member. As in `withMember`, building on it is quicker than deleting from a whole one. */
+function membersBefore(object: JsonObject, end: string): Members {
+  const members: Members = {};
+  for (const key in object) {
+    if (key === end) break;
+    put(members, key, object[key]);
+  }
+  return members;
 }
 
 /** Maps each item, dropping those that become `undefined`. The same list if none changed. */

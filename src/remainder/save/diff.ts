@@ -1,12 +1,12 @@
 import { applyDefaults } from '../../schema/defaults.js';
 import { ANY, itemShape, memberShape, type Shape } from '../../schema/shape.js';
-import { parseJson } from '../../json/text.js';
 import { equal, get, isList, isObject, keysOf, type Json, type JsonObject } from '../../json/value.js';
 import { Allowance, LEAF_COST } from './allowance.js';
 import { overOf, type Entry, type EntryPath, type SavedItem, type Segment } from '../entry.js';
-import { byKey, segmentOf, type KeyedItems } from '../../schema/keyed-list.js';
+import { segmentOf } from '../../schema/keyed-list.js';
 import { chooseNaming, describeBase } from '../lists/item-hashes.js';
 import { alignWithBase } from '../lists/alignment.js';
+import { matchItems, type MatchedItems } from './matched-items.js';
 
 /** What is hidden further down is saved as one value. Each entry repeats its path, so depth would cost its square. */
 const MAX_HIDDEN_DEPTH = 32;
@@ -53,10 +53,9 @@ function diff(value: Json | undefined, bases: Bases, place: Place): Entry[] {
     return edits.length ? [{ path, edits }] : [];
   }
   if (isList(value) && areAll(bases, isList)) {
-    const items = byKey(value, shape);
-    const baseItems = bases.map((base) => byKey(base ?? [], shape));
-    if (!items || baseItems.includes(undefined)) return diffAtomicList(value, bases, place);
-    return diffKeyedList(items, baseItems as KeyedItems[], lacking, place);
+    const lists = bases.map((base) => base ?? []);
+    const matched = matchItems(value, lists, shape);
+    return matched ? diffKeyedList(matched, lacking, place) : diffAtomicList(value, bases, place);
   }
   return [leaf(value, bases, place)];
 }
@@ -88,24 +87,18 @@ function below({ path, inside, unknown, allowance }: Place, segment: Segment, sh
   return { path: [...path, segment], shape, inside, unknown, allowance };
 }
 
-function diffKeyedList(items: KeyedItems, bases: readonly KeyedItems[], lacking: boolean, place: Place): Entry[] {
+function diffKeyedList({ matches, order }: MatchedItems, lacking: boolean, place: Place): Entry[] {
   const { path, shape } = place;
-  const ids = [...items.keys()];
-  const sharedIds = (base: KeyedItems): string[] => [...base.keys()].filter((id) => items.has(id));
-  const keepsOrder = (base: KeyedItems): boolean => equal(ids, sharedIds(base));
-  const order = ids.length > 1 && !bases.every(keepsOrder) ? ids.map((id) => parseJson(id) as Segment) : undefined;
-
-  const item = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
-  const allIds = new Set(ids);
-  for (const base of bases) for (const id of base.keys()) allIds.add(id);
-  const entries: Entry[] = lacking || order ? [{ path, create: lacking || undefined, order }] : [];
-  for (const id of [...allIds].sort()) {
-    const value = items.get(id);
-    const others = bases.map((base) => base.get(id));
-    const segment = segmentOf((value === undefined ? others.find((other) => other !== undefined) : value)!, shape);
-    for (const entry of diff(value, others, below(place, segment, item))) entries.push(entry);
+  const shapeOfItem = shape.listKeys ? itemShape(shape) : { ...itemShape(shape), atomic: true };
+  const changed: { id: string; entries: Entry[] }[] = [];
+  for (const { id, item, inBases } of matches) {
+    const segment = segmentOf((item === undefined ? inBases.find((other) => other !== undefined) : item)!, shape);
+    const entries = diff(item, inBases, below(place, segment, shapeOfItem));
+    if (entries.length > 0) changed.push({ id, entries });
   }
-  return entries;
+  changed.sort((a, b) => (a.id < b.id ? -1 : 1));
+  const ofList: Entry[] = lacking || order ? [{ path, create: lacking || undefined, order }] : [];
+  return [...ofList, ...changed.flatMap(({ entries }) => entries)];
 }
 
 function diffAtomicList(list: readonly Json[], bases: Bases<readonly Json[]>, place: Place): Entry[] {
