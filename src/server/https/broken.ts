@@ -1,6 +1,6 @@
 import type { TLSSocket } from 'node:tls';
 import { CrdshiftError } from '../../errors.js';
-import { http } from '../../lazy.js';
+import { http } from '../../wire/http.js';
 import { rejection } from '../../wire/status.js';
 import type { Webhook } from '../review/webhook.js';
 

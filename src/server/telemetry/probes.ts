@@ -1,6 +1,6 @@
 import type { Server } from 'node:http';
 import type { Registry } from 'prom-client';
-import { http } from '../../lazy.js';
+import { http } from '../../wire/http.js';
 
 /** Plain HTTP, on the event loop that converts: a process that cannot convert cannot answer here either. */
 export function createProbeServer(metrics: Registry, whyNotReady: () => string | undefined): Server {
