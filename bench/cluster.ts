@@ -3,15 +3,13 @@ import { get } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster, until } from '../test/cluster/client.js';
 import findPrograms from '../test/cluster/global-setup.js';
-import { startControlPlane, type ControlPlane } from '../src/testing/control-plane.js';
+import { startControlPlane } from '../src/testing/control-plane.js';
 import { cronJob, GROUP, withoutManagedFields } from './objects.js';
-import { CA, Subject, using, writeWorkFile, type Launch } from './process.js';
+import { CA, Subject } from './process.js';
 import type { Samples } from './samples.js';
 import { CRD, SUBJECTS } from './subjects.js';
 
 const OBJECTS = 2000;
-const IDLE_MILLISECONDS = 30_000;
-const ACCOUNT = '/run/secrets/kubernetes.io/serviceaccount';
 const jobs = (version: string): string => `/apis/${GROUP}/${version}/namespaces/default/cronjobs`;
 
 /** What a user of a real apiserver waits for. It calls the webhook once for each object. */
@@ -56,29 +54,5 @@ export async function measureCluster(samples: Samples, rounds: number): Promise<
     }
   }
   for (const subject of subjects.values()) await subject.stop();
-
-  await measureIdleMemory(samples, plane);
   await plane.stop();
-}
-
-/** A pod reads its ServiceAccount's files, and so never loads the large library that reads a kubeconfig. */
-function asPod(launch: Launch, { url, ca, token }: ControlPlane): Launch {
-  const files = [writeWorkFile('ca.crt', ca), writeWorkFile('token', token), writeWorkFile('namespace', 'default')];
-  const script = `mount -t tmpfs none /run && mkdir -p ${ACCOUNT} && cp "$1" "$2" "$3" ${ACCOUNT} && shift 3 && exec "$@"`;
-  const { hostname, port: apiPort } = new URL(url);
-  const withAccount = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, 'sh', ...files];
-  const attach = ['--attach', `--take-over=${CRD.metadata.name}`];
-  return (port) => ({
-    command: [...withAccount, ...launch(port).command, ...attach, `--url=https://127.0.0.1:${port}`],
-    env: { KUBECONFIG: '/nonexistent', KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: apiPort },
-  });
-}
-
-async function measureIdleMemory(samples: Samples, plane: ControlPlane): Promise<void> {
-  for (const name of ['functions', 'rules'] as const) {
-    await using(asPod(SUBJECTS[name], plane), async (subject) => {
-      await sleep(IDLE_MILLISECONDS);
-      samples.add('Idle memory as a pod, MiB', name, subject.mebibytes('VmRSS'));
-    });
-  }
 }

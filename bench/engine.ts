@@ -1,6 +1,7 @@
 // What conversion and the guard cost without TLS and HTTP, and how that grows.
 import { execFileSync } from 'node:child_process';
 import { crdOf, integer, listMap, listOf, objectOf, struct, text } from '../test/support/schemas.js';
+import { median } from './load.js';
 import { cronJob, GROUP } from './objects.js';
 import { fromRoot, writeWorkFile } from './process.js';
 import { RULES_CONFIG } from './subjects.js';
@@ -198,5 +199,21 @@ export async function measureScaling(): Promise<string> {
     const growth = ([small, large]: Cost[], key: keyof Cost): string => `× ${(large![key] / small![key]).toFixed(1)}`;
     rows.push(`| ${name} | ${growth(together, 'cpu')} | ${growth(apart, 'mebibytes')} |`);
   }
-  return rows.join('\n');
+  return [
+    ...rows,
+    `| Members, from 200, in JSON.parse and JSON.stringify alone | × ${growthOfJson().toFixed(1)} | |`,
+  ].join('\n');
+}
+
+/** The floor for the moves: V8 itself is slower for each member of a wider object. */
+function growthOfJson(): number {
+  const cpuOf = (members: number): number => {
+    const json = JSON.stringify(fields(members, 'a', 1));
+    const calls = 400_000 / members;
+    const before = process.cpuUsage();
+    for (let call = 0; call < calls; call++) JSON.stringify(JSON.parse(json));
+    const { user, system } = process.cpuUsage(before);
+    return (user + system) / calls;
+  };
+  return median(range(9).map(() => cpuOf(2000) / cpuOf(200)));
 }

@@ -110,7 +110,7 @@ export class Subject {
     return (Number(fields[11]) + Number(fields[12])) * 10;
   }
 
-  mebibytes(field: 'VmRSS' | 'VmHWM'): number {
+  mebibytes(field: 'VmRSS' | 'VmHWM' | 'RssFile'): number {
     const status = readFileSync(`/proc/${this.child.pid}/status`, 'utf8');
     return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)![1]) / 1024;
   }

@@ -1,4 +1,4 @@
-// npm run bench -- [compare] [engine] [scaling] [cluster] [--rounds N] [--chart FILE]
+// npm run bench -- [compare] [engine] [scaling] [cluster] [idle] [--rounds N] [--chart FILE]
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { relative } from 'node:path';
@@ -7,6 +7,7 @@ import { drawChart } from './chart.js';
 import { measureCluster } from './cluster.js';
 import { checkAnswers, compare } from './compare.js';
 import { measureEngine, measureScaling } from './engine.js';
+import { measureIdleMemory } from './idle.js';
 import { Samples } from './samples.js';
 import { CRD_FILE } from './subjects.js';
 
@@ -15,7 +16,8 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const rounds = Number(values.rounds);
-const wanted = (part: string): boolean => (positionals.length ? positionals.includes(part) : part !== 'cluster');
+const parts = positionals.length ? positionals : ['compare', 'engine', 'scaling'];
+const wanted = (part: string): boolean => parts.includes(part);
 const print = (text: string): void => console.log(`${process.stderr.isTTY ? '\r\x1b[K' : ''}${text}\n`);
 
 print(
@@ -29,6 +31,7 @@ if (wanted('compare')) {
 const samples = new Samples();
 if (wanted('compare')) await compare(samples, rounds);
 if (wanted('cluster')) await measureCluster(samples, rounds);
+if (wanted('idle')) await measureIdleMemory(samples);
 if (samples.rows.size) print(samples.table());
 if (values.chart) writeFileSync(values.chart, drawChart(samples));
 if (wanted('engine')) print(await measureEngine());

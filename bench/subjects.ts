@@ -34,17 +34,24 @@ function writeCrd(): string {
 
 const EXAMPLE = readFileSync(fromRoot('examples/cronjob/crdshift.config.ts'), 'utf8');
 
-/** The example's config, whose first edge is a pair of functions on the whole object. */
-const FUNCTIONS_CONFIG = writeWorkFile(
-  'functions.config.ts',
-  EXAMPLE.replace("'./crd.yaml'", JSON.stringify(CRD_FILE)),
-);
+/** A config names the CRD's file, or under `--attach` only the CRD. */
+type CrdSource = { crd: string } | { name: string };
 
-const schedule = { split: [' ', { fields: ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'], blank: '*' }] };
-export const RULES_CONFIG = writeWorkFile(
-  'rules.config.yaml',
-  stringifyYaml({ crd: CRD_FILE, between: [{ from: 'v1', to: 'v2', steps: [{ at: ['spec.schedule', schedule] }] }] }),
-);
+/** The example's config, whose first edge is a pair of functions on the whole object. */
+export function functionsConfig(source: CrdSource): string {
+  return EXAMPLE.replace("crd: './crd.yaml'", `...${JSON.stringify(source)}`);
+}
+
+export function rulesConfig(source: CrdSource): string {
+  const schedule = { split: [' ', { fields: ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'], blank: '*' }] };
+  return stringifyYaml({
+    ...source,
+    between: [{ from: 'v1', to: 'v2', steps: [{ at: ['spec.schedule', schedule] }] }],
+  });
+}
+
+const FUNCTIONS_CONFIG = writeWorkFile('functions.config.ts', functionsConfig({ crd: CRD_FILE }));
+export const RULES_CONFIG = writeWorkFile('rules.config.yaml', rulesConfig({ crd: CRD_FILE }));
 
 export const SUBJECTS = {
   peer: (port) => ({ command: [PEER, `-port=${port}`, `-cert-dir=${CERT_DIR}`] }),
