@@ -1,6 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { RunningConfig } from '../attach/rollout.js';
 import { fingerprintOf } from '../config/fingerprint.js';
+import { unloadCompiler } from '../config/jiti.js';
 import { findConfig, loadConfig } from '../config/load.js';
 import { prepareConversions, type Prepared } from '../config/prepare.js';
 import { CrdshiftError } from '../errors.js';
@@ -86,6 +87,7 @@ async function run(given: Flags, command: Command): Promise<void> {
     return { prepared, running };
   };
   const { prepared, running } = await load();
+  if (!watcher) unloadCompiler();
   const attachment = running
     ? {
         ...attachOptionsFrom(flags, [...prepared.conversions.keys()]),

@@ -4,7 +4,7 @@ import { dirname, extname, join, resolve } from 'node:path';
 import { isConversion, type Conversion } from '../convert/define.js';
 import { CrdshiftError, messageOf } from '../errors.js';
 import { readText } from '../files/text.js';
-import * as crdshift from './library.js';
+import { runModule } from './jiti.js';
 import { filesOfConfig } from './sources.js';
 
 const DEFAULT_FILES = ['ts', 'mts', 'js', 'mjs', 'yaml'].map((extension) => `crdshift.config.${extension}`);
@@ -69,15 +69,9 @@ async function importConfig(file: string, text: string, isAsync: boolean): Promi
   });
 }
 
-/** Runs a TypeScript or JavaScript file. In it, `crdshift` means this running copy, with or without node_modules. */
 async function importModule(file: string, text: string, isAsync: boolean): Promise<{ default?: unknown }> {
-  const { createJiti } = await import('jiti');
-  // jiti's cache is in a shared temporary folder, where another user could plant code.
-  const options = { virtualModules: { crdshift }, interopDefault: false, fsCache: false, moduleCache: false };
-  const jiti = createJiti(import.meta.url, options);
   try {
-    // Without forceTranspile, Node itself would import an ES module, and look for `crdshift` in node_modules.
-    return (await jiti.evalModule(text, { filename: resolve(file), async: isAsync, forceTranspile: true })) as object;
+    return await runModule(resolve(file), text, isAsync);
   } catch (cause) {
     const place = /^\s+at .*?([^\s(]+:\d+:\d+)\)?$/m.exec((cause as Error | undefined)?.stack ?? '')?.[1];
     const message = messageOf(cause).replace(/\nRequire stack:.*/s, '');

@@ -1,7 +1,5 @@
 import type { Cluster } from '@kubernetes/client-node';
 import { CrdshiftError, messageOf } from '../errors.js';
-import { ManifestFile } from '../files/manifest.js';
-import { replaceFiles } from '../files/manifests.js';
 import { readBytes } from '../files/text.js';
 import { fieldsOf, withValueAt } from '../json/field.js';
 import { setToken, type Authorize } from './access.js';
@@ -43,6 +41,9 @@ async function saveTokens(config: ProviderConfig, renewed: ProviderConfig, kubec
   const keys = ['id-token', 'refresh-token'].filter((key) => renewed[key]);
   for (const key of keys) config[key] = String(renewed[key]);
   try {
+    // These load the YAML library, which a pod may have no other use for.
+    const { ManifestFile } = await import('../files/manifest.js');
+    const { replaceFiles } = await import('../files/manifests.js');
     const file = new ManifestFile(kubeconfig, await readBytes(kubeconfig));
     let value = file.values[0] ?? null;
     for (const [path, token] of fieldsOf(value)) {

@@ -1,6 +1,7 @@
-import http from 'node:http';
+import type { Agent, IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { CrdshiftError, messageOf } from '../errors.js';
+import { http } from '../wire/http.js';
 import type { Access } from './access.js';
 
 export interface Exchange {
@@ -18,7 +19,7 @@ export interface Exchange {
 export class Transport {
   readonly #access: Access;
   readonly #protocol: typeof http | typeof https;
-  readonly #agent: http.Agent;
+  readonly #agent: Agent;
 
   constructor(access: Access) {
     this.#access = access;
@@ -27,7 +28,7 @@ export class Transport {
   }
 
   /** Resolves when the response's headers arrive. After a 401 it renews the credentials, if it can, and tries once more. */
-  async open(exchange: Exchange, mayRenew: boolean = true): Promise<http.IncomingMessage> {
+  async open(exchange: Exchange, mayRenew: boolean = true): Promise<IncomingMessage> {
     const { method, headers, signal, timeout } = exchange;
     // A proxy's agent needs the time-out too, to drop a tunnel that never opens.
     const options = { method, headers: { ...headers, 'User-Agent': 'crdshift' }, signal, timeout };
@@ -47,9 +48,9 @@ export class Transport {
     return this.open(exchange, false);
   }
 
-  #send({ path, body, timeout }: Exchange, options: https.RequestOptions): Promise<http.IncomingMessage> {
+  #send({ path, body, timeout }: Exchange, options: https.RequestOptions): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
-      let response: http.IncomingMessage | undefined;
+      let response: IncomingMessage | undefined;
       const request = this.#protocol.request(this.#access.server + path, options, (head) => {
         response = head;
         resolve(head);
