@@ -57,11 +57,19 @@ export function buildCompute([text, source]: readonly unknown[], scope: StepScop
   const expression = readExpression(source, scope);
   const fillWith = (value: Json): Transform => underPath(parent, filling(name, value));
   const trial = fillWith(true);
-  const forward: Transform = (value, context) => {
+  const fill: Transform = (value, context) => {
     // The expression runs only if its result is needed, since it may refuse the object.
     if (trial(value, context) === value) return value;
     const result = expression.evaluate(value, context);
     return result == null || result instanceof Missing ? value : fillWith(result)(value, context);
+  };
+  const report = underPath(path, (value, context) => {
+    if (value !== null) context.onComputed!(scope.step, currentField(context));
+    return value;
+  });
+  const forward: Transform = (value, context) => {
+    const result = fill(value, context);
+    return context.onComputed ? report(result!, context) : result;
   };
   const effect = { effect: 'compute', expression: expression.text, mentions: expression.mentions } as const;
   const summary = `${expression.text} if missing`;

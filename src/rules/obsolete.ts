@@ -5,12 +5,20 @@ import { stringifyJson } from '../json/text.js';
 import { equal, type Json, type JsonObject } from '../json/value.js';
 import { Refusal } from '../refusal.js';
 import type { EdgeRule, Mention } from './outline.js';
+import { ComputedFields, isReadBy, readingsOf } from './restated.js';
 import type { Direction, Metadata, Transform } from './step.js';
 
 /** A rule that acts in one direction, and its path in the version that the direction starts from. */
 interface ActingRule {
   readonly rule: EdgeRule;
   readonly path: PathPattern;
+}
+
+/** What the steps did to one object. */
+interface Trace {
+  /** By field, the values that were dropped as obsolete. */
+  readonly dropped: ReadonlyMap<string, Json>;
+  readonly computed: ComputedFields;
 }
 
 function acting(rules: readonly EdgeRule[], direction: Direction, ...effects: EdgeRule['effect'][]): ActingRule[] {
@@ -32,26 +40,34 @@ export function findingObsolete(
       rule.isObsolete &&
       !rule.conditions.some(({ mentions }) => mentions[direction].some(readsIdentity)),
   );
-  const droppedBySource = new WeakMap<JsonObject, ReadonlyMap<string, Json>>();
+  const readings = readingsOf(rules, direction);
+  const traces = new WeakMap<JsonObject, Trace>();
 
-  /** Only running the steps tells where a condition holds. */
-  function droppedFrom(source: JsonObject): ReadonlyMap<string, Json> {
-    const known = droppedBySource.get(source);
+  /** Only running the steps tells where a condition holds, and where an expression has a result. */
+  function traceOf(source: JsonObject): Trace {
+    const known = traces.get(source);
     if (known) return known;
     const dropped = new Map<string, Json>();
     const onObsolete = (field: FieldPath, value: Json): void => void dropped.set(stringifyJson(field), value);
+    const computed = new ComputedFields(readings);
+    const onComputed = (step: string, field: FieldPath): void => computed.add(step, field);
     try {
-      run(source, { metadata: (source.metadata ?? {}) as Metadata, ancestors: [], onObsolete });
+      run(source, { metadata: (source.metadata ?? {}) as Metadata, ancestors: [], onObsolete, onComputed });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
     }
-    droppedBySource.set(source, dropped);
-    return dropped;
+    const trace = { dropped, computed };
+    traces.set(source, trace);
+    return trace;
   }
 
   return (field, source) =>
     obsolete.some(({ rule, path }) => {
       if (!covers(path, field, source)) return false;
+      // A field that a `compute` reads is restated only if one of them has a result for it.
+      const readers = readings.filter((each) => each.path.length >= path.length && isReadBy(each, field));
+      if (readers.length && !(source && readers.some((each) => traceOf(source).computed.restates(each, field))))
+        return false;
       // What a move takes out first is not among the data that the rule drops.
       const takers = moves.filter(
         (move) => move.path.length > path.length && covers(move.path.slice(0, field.length), field, source),
@@ -59,7 +75,7 @@ export function findingObsolete(
       if (takers.some((move) => !move.rule.conditions.length)) return false;
       if (!takers.length && !rule.conditions.length) return source !== undefined || !path.some(isSelector);
       if (!source) return false;
-      const dropped = droppedFrom(source).get(stringifyJson(field.slice(0, path.length)));
+      const dropped = traceOf(source).dropped.get(stringifyJson(field.slice(0, path.length)));
       return dropped !== undefined && equal(valueAt(dropped, field.slice(path.length)), valueAt(source, field));
     });
 }

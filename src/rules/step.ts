@@ -97,6 +97,8 @@ export interface RunContext extends Context {
   readonly onMissing?: (step: string, cause: string, field: FieldPath) => void;
   /** Told when an `obsolete` step drops a field. */
   readonly onObsolete?: (field: FieldPath, value: Json) => void;
+  /** Told of each field of a `compute` step that has a value once the step has run. */
+  readonly onComputed?: (step: string, field: FieldPath) => void;
 }
 
 /** One direction of compiled steps. It leaves its input alone, shares what it does not touch, and throws a Refusal. */

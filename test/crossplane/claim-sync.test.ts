@@ -1,6 +1,6 @@
 import { defineConversion } from 'crdshift';
 import { expect, test } from 'vitest';
-import { generatedCrdsOf } from '../../src/crossplane/derive.js';
+import { generatedCrdsOf } from '../support/xrds.js';
 import { guardOf } from '../guard/support.js';
 import { integer, listOf, struct, text } from '../support/schemas.js';
 import { xnetsOf } from './support.js';

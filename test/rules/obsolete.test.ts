@@ -1,5 +1,5 @@
 // `obsolete` lets `convert` and `retire` drop the data that it names, and no other.
-import { at, cel, createConverter, defineConversion, duration, entries, lenient, move } from 'crdshift';
+import { at, cel, compute, createConverter, defineConversion, duration, entries, lenient, move } from 'crdshift';
 import { obsolete, removed, reverse, split, when } from 'crdshift';
 import { describe, expect, test } from 'vitest';
 import { fieldsOf, formatField } from '../../src/json/field.js';
@@ -53,6 +53,38 @@ describe.each<[string, any[], any[][], object, string[]]>([
     [[at('zones', entries('name'), at('[]', obsolete('a'), removed('b')))]],
     { zones: { east: { b: 'b' } } },
     [],
+  ],
+  [
+    'a field for which a compute gives nothing',
+    [{ rows: listOf(struct({ old })) }, { items: listOf(struct({ n: integer })) }],
+    [
+      [
+        move(
+          'rows',
+          'items',
+          at('[]', compute('n', "self.old.a == 'one' ? optional.of(1) : optional.none()"), obsolete('old')),
+        ),
+      ],
+    ],
+    { rows: ['many', 'one'].map((a) => ({ old: { a, b: 'b' } })) },
+    ['rows[0].old.b', 'rows[1].old.a', 'rows[1].old.b'],
+  ],
+  [
+    'a field whose compute does not run, or has no parent to fill',
+    [
+      { a: text, b: text, c: text },
+      { x: text, y: struct({ z: text }), w: text },
+    ],
+    [
+      [
+        when('false', compute('x', 'self.a')),
+        compute('y.z', 'self.b'),
+        compute('w', 'self.c'),
+        obsolete('a', 'b', 'c'),
+      ],
+    ],
+    { a: 'a', b: 'b', c: 'c' },
+    ['c'],
   ],
   [
     'a field whose condition reads the namespace',

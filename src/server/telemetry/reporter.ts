@@ -11,7 +11,7 @@ import { MAX_ANNOTATION_BYTES } from '../../schema/metadata.js';
 import type { Json } from '../../json/value.js';
 import type { Log } from './log.js';
 import { labelsOf, type KindLabels, type Metrics } from './metrics.js';
-import { redact } from './redact.js';
+import { redact } from '../../json/redact.js';
 import { Throttle } from './throttle.js';
 
 /** The label for a kind or version that the config does not know, so that requests cannot add time series. */
