@@ -18,7 +18,8 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
   const before = lastAppliedOf(oldObject);
   if (!before || before.apiVersion === object.apiVersion) return [];
   const after = lastAppliedOf(object);
-  if (!after || after.apiVersion !== object.apiVersion || keepsOldPaths(before, after, object)) return [];
+  if (!after || after.apiVersion !== object.apiVersion) return [];
+  if (keepsOldPaths(after, object, kind.tryConvert(oldObject, versionNameOf(before)) ?? before)) return [];
 
   const version = versionNameOf(object);
   const converted = convertApplied(before, oldObject, kind.compiled.annotations, kind.tryConvert);
@@ -45,9 +46,10 @@ export function findUnfinishedDeletions(kind: GuardedKind, write: Write): FieldP
 }
 
 /** Whether the new manifest still lists a field where only the old version has it, so that it was not dropped. */
-function keepsOldPaths(before: JsonObject, after: JsonObject, live: JsonObject): boolean {
-  return fieldsOf({ ...bodyOf(after), status: undefined }).some(
-    ([path, value]) => value !== null && valueAt(before, path) !== undefined && valueAt(live, path) === undefined,
+function keepsOldPaths(manifest: JsonObject, live: JsonObject, inOldVersion: JsonObject): boolean {
+  const [now, was] = [bodyOf(live), bodyOf(inOldVersion)];
+  return fieldsOf({ ...bodyOf(manifest), status: undefined }).some(
+    ([path, value]) => value !== null && valueAt(was, path) !== undefined && valueAt(now, path) === undefined,
   );
 }
 

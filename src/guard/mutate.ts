@@ -1,6 +1,7 @@
 import { versionNameOf } from '../convert/error.js';
 import { mapOf } from '../steps/body.js';
 import { firstFew } from '../text/wording.js';
+import { formatField } from '../json/field.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
 import { isClaimSync, withoutLeftovers } from './claim-sync.js';
 import { findUnfinishedDeletions, withoutFields } from './client-apply.js';
@@ -18,7 +19,10 @@ export function mutate(kind: GuardedKind, write: Write): Decision {
   const deleted = findUnfinishedDeletions(kind, write);
   const finished = { ...write, object: withoutFields(write.object, deleted) };
   const decision = mutateEntries(kind, kind.withStashesAdopted(finished));
-  return deleted.length > 0 && !decision.denial ? { ...decision, deleted } : decision;
+  if (deleted.length === 0 || decision.denial) return decision;
+  // `kubectl apply edit-last-applied` can send the very same write, and its user expects no deletion.
+  const warning = `crdshift deleted fields that the manifest dropped as it changed version: ${firstFew(deleted.map(formatField), 3)}`;
+  return { ...decision, deleted, warnings: [warning, ...(decision.warnings ?? [])] };
 }
 
 /** Gives a write the entries that it should have, and gives their fields their owners. */

@@ -58,6 +58,18 @@ test('an edit of the annotation alone deletes nothing that it still lists, or th
   expect(deletions({ mode: 'a' }, {}, { mode: 'a' }, { guard })).toEqual([]);
 });
 
+test('a dropped field goes, with a warning, though both manifests have things that the apiserver does not store', () => {
+  const manifest = (version: string, spec: object) =>
+    JSON.stringify(objectOf('Widget', version, { metadata: { name: 'a', labels: {} }, spec: { ...spec, typo: 1 } }));
+  const [oldObject, object] = [manifest('v1', { from: 'a' }), manifest('v2', {})].map((text) =>
+    objectOf('Widget', 'v2', { metadata: { name: 'a', annotations: { [LAST_APPLIED]: text } }, spec: { allow } }),
+  );
+  expect(mutate(kind, { object: object!, oldObject, isStatus: false, fieldManager: 'kubectl' })).toMatchObject({
+    deleted: [['spec', 'allow', 'from']],
+    warnings: [expect.stringContaining('changed version: spec.allow.from')],
+  });
+});
+
 test('a filled field is not taken for written because another field has the same value', () => {
   expect(deletions({ legacy: 'auto' }, {}, { mode: 'manual' })).toEqual([]);
   const manifest = { allow: { from: 'auto' } };
