@@ -1,6 +1,8 @@
 // Crossplane's client-side syncer leaves an entry on a composite when its claim drops it.
+import { versionNameOf } from '../convert/error.js';
 import { mayHaveClaimRefs } from '../crossplane/fields.js';
-import { get, type JsonObject } from '../json/value.js';
+import { equal, get, type JsonObject } from '../json/value.js';
+import { nodesOf, pathsOf, type ManagedFields } from '../ownership/managed-fields.js';
 import { decode, entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip } from './round-trip.js';
@@ -12,9 +14,19 @@ const SYNCER = 'crossplane';
 /** Whether that syncer is writing a composite that has a claim. */
 export function isClaimSync({ compiled }: GuardedKind, { object, oldObject }: Write): boolean {
   if (!mayHaveClaimRefs(compiled.crd) || get(object.spec, 'claimRef') === undefined) return false;
-  // The apiserver has stamped the writer's record already. A second write in the same second is refused, and retried.
-  const before = syncTimesOf(oldObject);
-  return syncTimesOf(object).some((time) => !before.includes(time));
+  const record = syncRecordOf(object);
+  if (!record) return false;
+  // The apiserver has stamped the writer's record already.
+  if (!oldObject || record.time !== syncRecordOf(oldObject)?.time) return true;
+
+  // Stamps are in whole seconds. But whoever changes a value becomes its only owner.
+  const shape = compiled.shapeOf(versionNameOf(object));
+  const [was, is] = [oldObject, object].map(({ spec }) => nodesOf({ spec }, shape));
+  return pathsOf(record.fieldsV1 ?? {}).some((path) => {
+    const id = JSON.stringify(path);
+    const node = is!.get(id);
+    return node?.leaf === true && !equal(node.value, was!.get(id)?.value);
+  });
 }
 
 /**
@@ -39,8 +51,8 @@ export function withoutLeftovers(kind: GuardedKind, write: Write): Write {
   return { ...write, object: without(object), oldObject: without(oldObject) };
 }
 
-function syncTimesOf(object: JsonObject | undefined): (string | undefined)[] {
-  return managersOf(object)
-    .filter(({ manager, subresource }) => manager === SYNCER && !subresource)
-    .map(({ time }) => time);
+function syncRecordOf(object: JsonObject): ManagedFields | undefined {
+  return managersOf(object).find(
+    ({ manager, subresource, apiVersion }) => manager === SYNCER && !subresource && apiVersion === object.apiVersion,
+  );
 }

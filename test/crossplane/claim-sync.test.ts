@@ -18,6 +18,7 @@ test("only the client-side syncer may replace a composite's items, though it lea
   const record = (manager: string, second: number) => ({
     manager,
     operation: 'Update',
+    apiVersion: 'example.com/v1',
     time: `2026-01-01T00:00:0${second}Z`,
   });
   const replacePools = (own: object, managedFields: object[], items: object[] = pools) => {
@@ -33,6 +34,9 @@ test("only the client-side syncer may replace a composite's items, though it lea
     convert(replacePools({ claimRef }, [record('crossplane', 2)], items), 'v2').spec;
   expect(syncedAs([{ size: 7 }, { size: 2 }]).pools).toEqual([{ size: 7 }, { size: 2 }]);
   expect(syncedAs([{ size: 1 }, { size: 2 }]).pools).toEqual([{ size: 1, zone: 'a' }, { size: 2 }]);
+  // In the second of its last write, the syncer is known by the list that it owns.
+  const sameSecond = { ...record('crossplane', 1), fieldsV1: { 'f:spec': { 'f:pools': {} } } };
+  expect(replacePools({ claimRef }, [sameSecond], [{ size: 1 }]).metadata.annotations).toEqual({});
   expect(() => replacePools({}, [record('crossplane', 2)])).toThrow('doubtful-item');
   // Most controllers name no field manager either.
   expect(() => replacePools({ claimRef }, [record('crossplane', 1), record('autoscaler', 2)])).toThrow('doubtful-item');
