@@ -171,9 +171,11 @@ class Attacher implements Attachment {
       const held = this.#crds.get(xrd.name);
       return held ? judgeGeneratedCrd(held, target) : {};
     }
-    if (write.isStatus || !crds.includes(definition.metadata.name)) return {};
+    const { name } = definition.metadata;
+    if (write.isStatus || !crds.includes(name)) return {};
     const { authorities } = this.#rotation.authoritiesFor([]);
-    return keepStanza(write, target, authorities.length > 0 ? bundleOf(authorities) : undefined);
+    const caBundle = authorities.length > 0 ? bundleOf(authorities) : undefined;
+    return keepStanza(write, target, caBundle, this.#wereOurs.has(name));
   }
 
   get #isReady(): boolean {

@@ -16,13 +16,21 @@ const WARNING =
   'crdshift set spec.conversion, since under the strategy None a write in another version loses fields; ' +
   'declare the stanza in the manifest, or run crdshift detach';
 
-/** `caBundle` is for a definition that has had no stanza, and is `undefined` while this replica has no certificate. */
-export function keepStanza(write: Write, target: Target, caBundle: string | undefined): Decision {
+/**
+ * `caBundle` is for a definition that has had no stanza, and is `undefined` while this replica has no certificate.
+ * `wasOurs` says that the definition has named this webhook before.
+ */
+export function keepStanza(
+  write: Write,
+  target: Target,
+  caBundle: string | undefined,
+  wasOurs: boolean = false,
+): Decision {
   // An XRD has its annotations and its stanza where a CRD has them.
   const definition = write.object as unknown as Crd;
   const old = write.oldObject as unknown as Crd | undefined;
   if (!definition.spec || namesOtherWebhook(definition, target)) return {};
-  const decision = needsNewStanza(write, target)
+  const decision = needsNewStanza(write, target, wasOurs)
     ? withNewStanza(definition, old, target, caBundle)
     : withOldStanza(definition, old, target);
   // A package replaces its XRDs about every hour, and nobody would read the warning.
@@ -39,14 +47,19 @@ export function judgeGeneratedCrd(held: Crd, target: Target): Decision {
   return { denial: { code: 'lost-stanza', field: 'spec.conversion', message } };
 }
 
-function needsNewStanza({ object, oldObject }: Write, target: Target): boolean {
+function needsNewStanza({ object, oldObject }: Write, target: Target, wasOurs: boolean): boolean {
   const definition = object as unknown as Crd;
   const old = oldObject as unknown as Crd | undefined;
   // The controller of an XRD is its package, which is expected to replace it.
-  if (!isXrd(object) && ownershipConflict(definition, target)) return false;
+  if (!isXrd(object) && ownershipConflict(definition, target, wasOurs)) return false;
   if (old && isMarkedDetached(old)) return needsWebhook(object);
   if (isMarkedDetached(definition)) return false;
-  return !old || (!namesTarget(old, target) && !namesTarget(definition, target));
+  return !old || (!namesTarget(old, target) && !namesTarget(definition, target) && !isWithOtherRelease(old, target));
+}
+
+/** Around a take-over, two releases guard one definition. Whichever is called first must not take it from the other. */
+function isWithOtherRelease(definition: Crd, target: Target): boolean {
+  return namesOtherWebhook(definition, target) && RECORD_ANNOTATION in ownAnnotationsOf(definition);
 }
 
 function withNewStanza(definition: Crd, old: Crd | undefined, target: Target, caBundle: string | undefined): Decision {
@@ -72,7 +85,9 @@ function withOldStanza(definition: Crd, old: Crd | undefined, target: Target): D
   // Whoever keeps the record has read the definition, and means the change. That includes the replicas themselves.
   const isReplaced = RECORD_ANNOTATION in own && !(RECORD_ANNOTATION in annotations);
   const isUnusable = definition.spec.conversion?.strategy !== 'Webhook' || !caBundleOf(definition);
-  const losesStanza = namesTarget(old, target) && !isMarkedDetached(old) && (isReplaced || isUnusable);
+  const isMeantToStay =
+    namesTarget(old, target) || (isWithOtherRelease(old, target) && !namesTarget(definition, target));
+  const losesStanza = isMeantToStay && !isMarkedDetached(old) && (isReplaced || isUnusable);
   return {
     ...(isReplaced && { metadata: { annotations: { ...own, ...annotations } } }),
     ...(losesStanza && { conversion: old.spec.conversion as JsonObject }),

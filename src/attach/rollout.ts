@@ -1,7 +1,7 @@
 import type { Conversion } from '../convert/define.js';
 import type { CrdshiftError } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
-import { isBundleWrittenByCrdshift } from '../kube/names.js';
+import { isBundleWrittenByCrdshift, isMarkedDetached } from '../kube/names.js';
 import { countUndoing, UNDONE_ANNOTATION, undoneOf, type Undone } from '../kube/undone.js';
 import type { Crd } from '../schema/crd.js';
 import { caBundleOf, withNewRefillLine } from './ca-bundle.js';
@@ -52,6 +52,8 @@ export class Rollout {
   /** The fingerprint of the conversions of all the attached CRDs together. */
   readonly #fingerprint: string;
   readonly #sightings = new Map<string, Sighting>();
+  /** The CRDs that have had no caBundle since `detach` removed it. */
+  readonly #detached = new Set<string>();
   /** Cached, because compiling a large CRD's schemas takes too long to repeat each second. */
   readonly #reasons = new WeakMap<Crd, CrdshiftError[]>();
 
@@ -69,6 +71,8 @@ export class Rollout {
   }
 
   see(crd: Crd): void {
+    if (isMarkedDetached(crd)) this.#detached.add(crd.metadata.name);
+    else if (caBundleOf(crd)) this.#detached.delete(crd.metadata.name);
     const before = this.#sightings.get(crd.metadata.name);
     const text = crd.metadata.annotations?.[RECORD_ANNOTATION];
     if (before && before.text === text) return;
@@ -117,6 +121,7 @@ export class Rollout {
 
   /** The new tally, if someone else has removed or replaced the caBundle that is on record. */
   #countIfUndone(crd: Crd): Undone | undefined {
+    if (this.#detached.has(crd.metadata.name)) return undefined;
     const { lastRecord, lastUndone } = this.#sightings.get(crd.metadata.name) ?? {};
     const isChanged = lastRecord !== undefined && lastRecord.caBundle !== hashOf(caBundleOf(crd));
     return isChanged && !isBundleWrittenByCrdshift(crd) ? countUndoing(lastUndone, crd) : undefined;

@@ -58,6 +58,7 @@ export function isAttached(crd: Crd, target: Target, authorities: readonly X509C
 /**
  * The error to report if another webhook converts the CRD, a CA injector writes its caBundle, or a controller owns it.
  * `wasOurs` says that it has named this webhook before. If its controller removes the stanza, giving up would lose data.
+ * A take-over that was undone does not count.
  */
 export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = false): CrdshiftError | undefined {
   const { url, service } = crd.spec.conversion?.webhook?.clientConfig ?? {};
@@ -78,7 +79,8 @@ export function ownershipConflict(crd: Crd, target: Target, wasOurs: boolean = f
   if (injection && !target.withInjector)
     return refusal(`${injection} has another controller write the caBundle`, 'remove that annotation');
   const controller = controllerOf(crd);
-  if (!controller || isXrd(controller) || wasOurs || namesTarget(crd, target)) return undefined;
+  if (!controller || isXrd(controller) || (wasOurs && undone === undefined) || namesTarget(crd, target))
+    return undefined;
   const owner = `${controller.kind} ${controller.name}`;
   return refusal(`the CRD is controlled by ${owner}, which may undo the stanza`, `have ${owner} name this webhook`);
 }

@@ -1,12 +1,13 @@
 // The mutating webhooks that keep the stanza of a CRD or an XRD. The chart's _definition-webhooks.tpl renders the same,
-// and a test compares the two.
+// and a test compares the two. For each of them the apiserver decodes every CRD that anyone writes, so one serves all CRDs.
 import { CROSSPLANE_GROUP, XRD_PLURAL } from '../crossplane/xrd.js';
 import type { JsonObject } from '../json/value.js';
-import { FIELD_MANAGER } from './names.js';
+import { DETACHED_ANNOTATION, FIELD_MANAGER } from './names.js';
 
 const TIMEOUT_SECONDS = 10;
 const CRDS = { apiGroups: ['apiextensions.k8s.io'], resources: ['customresourcedefinitions'] };
 const XRDS = { apiGroups: [CROSSPLANE_GROUP], resources: [XRD_PLURAL] };
+const IS_OWN = `(has(request.options.fieldManager) && request.options.fieldManager == '${FIELD_MANAGER}')`;
 
 interface DefinitionWebhook {
   readonly name: string;
@@ -25,33 +26,33 @@ export function xrdWebhookFor(xrdName: string, clientConfig: JsonObject): JsonOb
     name: xrdWebhookNameOf(xrdName),
     failurePolicy: 'Ignore',
     rule: { ...XRDS, operations: ['CREATE', 'UPDATE'] },
-    expression: isNamed(xrdName),
+    expression: isAmong([xrdName]),
   });
 }
 
-/** A new CRD has no objects yet, and may be applied before the first pod is ready. */
-export function newCrdWebhookFor(crdName: string, clientConfig: JsonObject): JsonObject {
+/** A new CRD has no objects yet, and may be applied before the first pod is ready. A detached one must not need a pod. */
+export function newStanzaWebhookFor(crdNames: readonly string[], clientConfig: JsonObject): JsonObject {
+  const isNewOrDetached = `(oldObject == null || oldObject.metadata.?annotations[?'${DETACHED_ANNOTATION}'].hasValue())`;
   return webhookOf(clientConfig, {
-    name: `new-crd.${crdName}`,
+    name: 'new-stanza.crdshift.io',
     failurePolicy: 'Ignore',
-    rule: { ...CRDS, operations: ['CREATE'] },
-    expression: `${isNamed(crdName)} && ${isUnconverted('object')}`,
+    rule: { ...CRDS, operations: ['CREATE', 'UPDATE'] },
+    expression: `${isAmong(crdNames)} && ${isUnconverted('object')} && ${isNewOrDetached} && !${IS_OWN}`,
   });
 }
 
 /** An update that would leave several versions with no conversion fails while the pods are down, unless it is our own. */
-export function stanzaWebhookFor(crdName: string, clientConfig: JsonObject): JsonObject {
-  const isOwn = `(has(request.options.fieldManager) && request.options.fieldManager == '${FIELD_MANAGER}')`;
+export function stanzaWebhookFor(crdNames: readonly string[], clientConfig: JsonObject): JsonObject {
   return webhookOf(clientConfig, {
-    name: `stanza.${crdName}`,
+    name: 'stanza.crdshift.io',
     failurePolicy: 'Fail',
     rule: { ...CRDS, operations: ['UPDATE'] },
-    expression: `${isNamed(crdName)} && ${isUnconverted('object')} && !${isUnconverted('oldObject')} && !${isOwn}`,
+    expression: `${isAmong(crdNames)} && ${isUnconverted('object')} && !${isUnconverted('oldObject')} && !${IS_OWN}`,
   });
 }
 
-function isNamed(name: string): string {
-  return `object.metadata.?name.orValue('') == '${name}'`;
+function isAmong(names: readonly string[]): string {
+  return `object.metadata.?name.orValue('') in ${JSON.stringify(names)}`;
 }
 
 function isUnconverted(crd: string): string {

@@ -4,7 +4,7 @@ import { collectDefaultMetrics } from 'prom-client';
 import { describe, expect, it } from 'vitest';
 import addServe from '../../src/cli/serve.js';
 import { guardPathOf, PHASES, webhooksFor } from '../../src/guard/webhooks.js';
-import { newCrdWebhookFor, stanzaWebhookFor, xrdWebhookFor } from '../../src/kube/definition-webhooks.js';
+import { newStanzaWebhookFor, stanzaWebhookFor, xrdWebhookFor } from '../../src/kube/definition-webhooks.js';
 import { CONFIGURATION_KINDS, installedNameOf } from '../../src/kube/guard.js';
 import { LOG_LEVELS } from '../../src/server/telemetry/log.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
@@ -55,7 +55,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
       const { metadata, webhooks } = find(CONFIGURATION_KINDS[phase]);
       const clientConfig = { service: { ...service, path: guardPathOf('/convert', phase) } };
       expect(metadata.name).toBe(installedNameOf(service));
-      const forCrds = crds.flatMap((crd) => [stanzaWebhookFor(crd, clientConfig), newCrdWebhookFor(crd, clientConfig)]);
+      const forCrds = [stanzaWebhookFor(crds, clientConfig), newStanzaWebhookFor(crds, clientConfig)];
       expect(webhooks).toEqual([
         ...crds.flatMap((crd) => webhooksFor(crd, phase, clientConfig)),
         ...(phase === 'mutate' ? forCrds : []),
@@ -88,7 +88,7 @@ describe.skipIf(!hasHelm)('the chart', () => {
       const { clientConfig } = webhooks[0];
       expect(webhooks).toEqual([
         ...[plain, claims, name].flatMap((crd) => webhooksFor(crd, phase, clientConfig, crd === plain ? plain : name)),
-        ...(phase === 'mutate' ? [plain, claims, name].map((crd) => stanzaWebhookFor(crd, clientConfig)) : []),
+        ...(phase === 'mutate' ? [stanzaWebhookFor([plain, claims, name], clientConfig)] : []),
         ...(phase === 'mutate' ? [name, plain].map((xrd) => xrdWebhookFor(xrd, clientConfig)) : []),
       ]);
     }

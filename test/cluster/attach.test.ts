@@ -7,6 +7,8 @@ import { webhooksFor } from '../../src/guard/webhooks.js';
 import { configurationPath } from '../../src/kube/guard.js';
 import { defineConversion } from '../../src/convert/define.js';
 import { crdPath, CRDS_PATH, DETACHED_ANNOTATION } from '../../src/kube/names.js';
+import { GIVEN_BACK_ANNOTATION } from '../../src/kube/take-over.js';
+import { UNDONE_ANNOTATION } from '../../src/kube/undone.js';
 import { BACKDATING, readCertificates } from '../../src/pki/inspect.js';
 import { Metrics } from '../../src/server/telemetry/metrics.js';
 import { Reporter } from '../../src/server/telemetry/reporter.js';
@@ -110,6 +112,20 @@ describeCluster('attaching', () => {
     const { stdout } = await crdshift(['doctor', crd, `--kubeconfig=${cluster.kubeconfig}`, '--dependents=none']);
     expect(stdout).toContain(
       'warning[stanza-undone]: the conversion stanza has been undone 2 times, last by "operator"',
+    );
+
+    const annotate = (annotations: object, spec?: object) =>
+      cluster.request('PATCH', crdPath(crd), { metadata: { annotations }, spec });
+    const none = { conversion: { strategy: 'None', webhook: null } };
+    // Neither an undone take-over nor `detach` is a fight.
+    await annotate({ [GIVEN_BACK_ANNOTATION]: 'unreachable' }, none);
+    await seen.said('a take-over was undone');
+    expect(await conversion()).toEqual({ strategy: 'None' });
+    await annotate({ [DETACHED_ANNOTATION]: 'true' });
+    await annotate({ [DETACHED_ANNOTATION]: null, [GIVEN_BACK_ANNOTATION]: null });
+    await until(bundle);
+    expect((await cluster.request('GET', crdPath(crd))).body.metadata.annotations[UNDONE_ANNOTATION]).toContain(
+      '"count":2',
     );
   });
 

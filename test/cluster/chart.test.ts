@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { PHASES } from '../../src/guard/webhooks.js';
 import { configurationPath } from '../../src/kube/guard.js';
 import { crdPath, CRDS_PATH } from '../../src/kube/names.js';
+import { DETACH_PATCH } from '../../src/lifecycle/detach/detach.js';
 import { readCertificates } from '../../src/pki/inspect.js';
 import { CHART, hasHelm } from '../chart/support.js';
 import { parseYaml } from '../../src/yaml/text.js';
@@ -299,14 +300,28 @@ describe.skipIf(!hasCluster || !hasHelm)('the chart, with processes for pods', (
     await until(async () => (await cluster.request('POST', widgetsPath(group, 'v2'), kept)).code === 201);
   });
 
+  it.skipIf(RELEASE < 30)(
+    'attaches a detached CRD within the write that makes its versions differ (from 1.30)',
+    async () => {
+      const { versions } = widgetCrd(group, ['v1', 'v2']).spec;
+      const alike = versions.map((version: any) => ({ ...version, schema: versions[0].schema }));
+      const detach = { ...DETACH_PATCH, spec: { ...DETACH_PATCH.spec, versions: alike } };
+      const detached = await cluster.request('PATCH', `${crdPath(crd)}?fieldManager=crdshift`, detach);
+      expect(detached.body.spec.conversion).toEqual({ strategy: 'None' });
+      expect((await setVersions('v1', 'v2')).body.spec.conversion).toMatchObject(pointingAt({ service }));
+      await until(converts);
+    },
+  );
+
   it('is not needed after the safe order: retire, then uninstall', async () => {
     const cwd = folder({ 'crdshift.config.ts': widgetConfig(group) });
+    const { length } = running()[0]!.log;
     const retired = await crdshift(
       ['retire', crd, 'v2', '--yes', '--settle=0s', `--kubeconfig=${cluster.kubeconfig}`],
       { cwd },
     );
     expect(retired.code, retired.stderr).toBe(0);
-    await until(() => running()[0]!.log.includes('leaving the CRD alone'));
+    await until(() => running()[0]!.log.includes('leaving the CRD alone', length));
     if (RELEASE >= 30) {
       const { versions } = widgetCrd(group, ['v1', 'v2']).spec;
       const { body } = await cluster.request('PATCH', `${crdPath(crd)}?dryRun=All`, { spec: { versions } });

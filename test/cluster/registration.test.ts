@@ -91,7 +91,7 @@ describeCluster('serve --attach --url', () => {
       expect((await site.stripAnnotations()).text).toContain('failed calling webhook');
       expect(await site.findings()).toMatchObject([{ severity: 'error', code: 'guard-unreachable' }]);
       const patchCrd = (patch: object) => cluster.request('PATCH', `${crdPath(site.name)}?dryRun=All`, patch);
-      expect((await patchCrd({ spec: { conversion: null } })).body.message).toContain(`webhook "stanza.${site.name}"`);
+      expect((await patchCrd({ spec: { conversion: null } })).body.message).toContain('webhook "stanza.crdshift.io"');
       await ok(patchCrd({ metadata: { labels: { a: 'b' } } }));
 
       // A new CA is added beside the old, which another replica may still need.

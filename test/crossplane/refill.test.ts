@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { annotationsFor, currentRecordOf, RECORD_ANNOTATION } from '../../src/attach/record.js';
-import { keepStanza } from '../../src/attach/xrd-writes.js';
+import { keepStanza } from '../../src/attach/definition-writes.js';
 import { issueAuthority } from '../../src/pki/issue.js';
 import { pointingAt } from '../cluster/widgets.js';
 

@@ -78,14 +78,14 @@ export class RegisteredGuard implements GuardKeeper {
     const xrdName = crd.generated && name;
     const stashKey = this.#context.stashKeys.get(crd.metadata.name);
     const stashKeys = stashKey ? [stashKey] : [];
-    const guarded = isOurCrd ? realCrds : [];
-    // The configuration is deleted with its CRD, so it needs no webhook for a new one.
+    const guardedNames = isOurCrd ? realCrds.map(({ metadata }) => metadata.name) : [];
+    // The configuration goes when its CRD is deleted or detached, so it needs no webhook for a new stanza.
     const forDefinitions = [
-      ...guarded.map(({ metadata }) => stanzaWebhookFor(metadata.name, clientConfig)),
+      ...(isOurCrd ? [stanzaWebhookFor(guardedNames, clientConfig)] : []),
       ...(xrdName ? [xrdWebhookFor(xrdName, clientConfig)] : []),
     ];
     const webhooks = [
-      ...guarded.flatMap(({ metadata }) => webhooksFor(metadata.name, phase, clientConfig, xrdName, stashKeys)),
+      ...guardedNames.flatMap((crdName) => webhooksFor(crdName, phase, clientConfig, xrdName, stashKeys)),
       ...(phase === 'mutate' ? forDefinitions : []),
     ].map((webhook) => asStored(webhook, phase));
     const isOwned = current?.metadata.ownerReferences?.some((owner) => owner.uid === uid);
