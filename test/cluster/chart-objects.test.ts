@@ -77,7 +77,7 @@ describe.skipIf(!hasCluster || !hasHelm)("the chart's objects", () => {
     const reply = await cluster.request('POST', widgetsPath('example.com', 'v2'), widget('v2', { replicas: 1 }));
     expect(reply).toMatchObject({
       code: 500,
-      text: expect.stringMatching(/certificate required|reset|broken pipe|EOF/),
+      text: expect.stringMatching(/certificate required|reset|broken pipe|closed network connection|EOF/),
     });
   });
 
