@@ -1,6 +1,6 @@
 // The guard's objects. charts/crdshift/templates/guard-policy.yaml has the same policy, and a test compares the two.
 import { guardPathOf, PHASES, webhooksFor, type Phase } from '../../guard/webhooks.js';
-import { newCrdWebhookFor, stanzaWebhookFor } from '../../kube/definition-webhooks.js';
+import { newStanzaWebhookFor, stanzaWebhookFor } from '../../kube/definition-webhooks.js';
 import { ADMISSION_GROUP, CONFIGURATION_KINDS } from '../../kube/guard.js';
 import { stringifyYaml } from '../../yaml/text.js';
 import type { Component } from './component.js';
@@ -41,13 +41,13 @@ function headOf(kind: string): object {
 function configurationOf(phase: Phase, crds: readonly string[]): object {
   const service = { namespace: 'system', name: 'crdshift', path: guardPathOf('/convert', phase) };
   // `make install` applies the CRDs without their stanza.
-  const forDefinition = phase === 'mutate' ? [stanzaWebhookFor, newCrdWebhookFor] : [];
+  const forDefinitions = phase === 'mutate' ? [stanzaWebhookFor, newStanzaWebhookFor] : [];
   return {
     ...headOf(CONFIGURATION_KINDS[phase]),
-    webhooks: crds.flatMap((crd) => [
-      ...webhooksFor(crd, phase, { service }),
-      ...forDefinition.map((webhookFor) => webhookFor(crd, { service })),
-    ]),
+    webhooks: [
+      ...crds.flatMap((crd) => webhooksFor(crd, phase, { service })),
+      ...forDefinitions.map((webhookFor) => webhookFor(crds, { service })),
+    ],
   };
 }
 
