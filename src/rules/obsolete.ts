@@ -49,7 +49,7 @@ export function findingObsolete(
     if (known) return known;
     const dropped = new Map<string, Json>();
     const onObsolete = (field: FieldPath, value: Json): void => void dropped.set(stringifyJson(field), value);
-    const computed = new ComputedFields(readings);
+    const computed = new ComputedFields();
     const onComputed = (step: string, field: FieldPath): void => computed.add(step, field);
     try {
       run(source, { metadata: (source.metadata ?? {}) as Metadata, ancestors: [], onObsolete, onComputed });
@@ -73,7 +73,10 @@ export function findingObsolete(
         (move) => move.path.length > path.length && covers(move.path.slice(0, field.length), field, source),
       );
       if (takers.some((move) => !move.rule.conditions.length)) return false;
-      if (!takers.length && !rule.conditions.length) return source !== undefined || !path.some(isSelector);
+      // An earlier step may have taken an item out of a list, and the result would then be that of another item.
+      const mayHaveShifted = readers.length > 0 && field.slice(0, path.length).some((step) => typeof step === 'number');
+      if (!takers.length && !rule.conditions.length && !mayHaveShifted)
+        return source !== undefined || !path.some(isSelector);
       if (!source) return false;
       const dropped = traceOf(source).dropped.get(stringifyJson(field.slice(0, path.length)));
       return dropped !== undefined && equal(valueAt(dropped, field.slice(path.length)), valueAt(source, field));

@@ -10,23 +10,18 @@ export interface Reading {
   readonly step: string;
   /** In the version that the direction starts from. */
   readonly path: PathPattern;
-  /** How many lists and maps hold both this field and the computed one, in the same item. */
-  readonly sharedItems: number;
-  /** The names in the computed field's path. Its other steps are indexes and keys. */
-  readonly names: ReadonlySet<unknown>;
+  /** The length of the path to the nearest value that holds both this field and the computed one. */
+  readonly sharedDepth: number;
 }
 
 export function readingsOf(rules: readonly EdgeRule[], direction: Direction): Reading[] {
-  const [start, end] = direction === 'forward' ? (['from', 'to'] as const) : (['to', 'from'] as const);
+  const start = direction === 'forward' ? 'from' : 'to';
   return rules.flatMap((rule) => {
     if (rule.effect !== 'compute' || !rule.directions.includes(direction)) return [];
-    const computed = rule[end]!;
-    const names = new Set([...rule[start]!, ...computed]);
-    return rule.mentions.map((mention) => {
-      const parting = computed.findIndex((segment, index) => !isSameSegment(segment, mention[end][index]));
-      const shared = parting < 0 ? computed : computed.slice(0, parting);
-      const sharedItems = shared.filter((segment) => typeof segment !== 'string').length;
-      return { step: rule.step, path: mention[start], sharedItems, names };
+    const computed = rule[start]!;
+    return rule.mentions.map(({ [start]: path }) => {
+      const parting = computed.findIndex((segment, index) => !isSameSegment(segment, path[index]));
+      return { step: rule.step, path, sharedDepth: parting < 0 ? computed.length : parting };
     });
   });
 }
@@ -39,24 +34,19 @@ export function isReadBy({ path }: Reading, field: FieldPath): boolean {
   );
 }
 
-/** The items of one object in which each `compute` had a result. */
+/** The places in one object below which each `compute` had a result. */
 export class ComputedFields {
-  readonly #readings: readonly Reading[];
-  readonly #items = new Set<string>();
-
-  constructor(readings: readonly Reading[]) {
-    this.#readings = readings;
-  }
+  readonly #places = new Set<string>();
 
   add(step: string, field: FieldPath): void {
-    for (const { names, sharedItems } of this.#readings.filter((each) => each.step === step)) {
-      const items = field.filter((each) => !names.has(each));
-      this.#items.add(stringifyJson([step, ...items.slice(0, sharedItems)]));
-    }
+    for (let depth = 0; depth <= field.length; depth++) this.#places.add(keyOf(step, field, depth));
   }
 
-  restates({ step, path, sharedItems }: Reading, field: FieldPath): boolean {
-    const items = field.filter((_, index) => typeof path[index] === 'object');
-    return this.#items.has(stringifyJson([step, ...items.slice(0, sharedItems)]));
+  restates({ step, sharedDepth }: Reading, field: FieldPath): boolean {
+    return this.#places.has(keyOf(step, field, sharedDepth));
   }
+}
+
+function keyOf(step: string, field: FieldPath, depth: number): string {
+  return stringifyJson([step, ...field.slice(0, depth)]);
 }

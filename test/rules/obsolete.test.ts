@@ -24,6 +24,8 @@ const old = struct({ a: text, b: text });
 const params = listOf(struct({ name: text, value: text }));
 const named = (...names) => names.map((name) => ({ name, value: `of ${name}` }));
 const swap = "{?'a': self.?b, ?'b': self.?a}";
+const counted = struct({ n: integer });
+const countA = compute('n', "self.a == 'one' ? optional.of(1) : optional.none()");
 
 describe.each<[string, any[], any[][], object, string[]]>([
   [
@@ -68,6 +70,30 @@ describe.each<[string, any[], any[][], object, string[]]>([
     ],
     { rows: ['many', 'one'].map((a) => ({ old: { a, b: 'b' } })) },
     ['rows[0].old.b', 'rows[1].old.a', 'rows[1].old.b'],
+  ],
+  [
+    'a field whose compute has a result only under another path of the same at',
+    [
+      { x: old, y: old },
+      { x: counted, y: counted },
+    ],
+    [[at(['x', 'y'], countA, obsolete('a'))]],
+    { x: { a: 'one' }, y: { a: 'many' } },
+    ['x.a'],
+  ],
+  [
+    'a field whose compute has a result only under other keys, whatever they are called',
+    [{ zones: mapOf(old) }, { zones: mapOf(counted) }],
+    [[at('zones.*', countA, obsolete('a'))]],
+    { zones: { spec: { a: 'one' }, east: { a: 'many' } } },
+    ['zones.spec.a'],
+  ],
+  [
+    'a field whose compute has a result only for the item that takes its index',
+    [{ rows: listOf(struct({ name: text, a: text })) }, { rows: listOf(struct({ name: text, n: integer })) }],
+    [[removed('rows[name=x]'), at('rows[]', countA, obsolete('a'))]],
+    { rows: [{ name: 'x' }, { a: 'many' }, { a: 'one' }].map((row) => ({ name: 'y', ...row })) },
+    [],
   ],
   [
     'a field whose compute does not run, or has no parent to fill',
