@@ -1,7 +1,7 @@
 // Patches and settings whose objects `convert` cannot see, or whose build it cannot verify.
-import { defineConversion, mapValues } from 'crdshift';
+import { added, defineConversion, mapValues, move } from 'crdshift';
 import { expect, test } from 'vitest';
-import { crdOf, struct, text } from '../../support/schemas.js';
+import { crdOf, listOf, struct, text } from '../../support/schemas.js';
 import { convertTree, tree, widget } from './support.js';
 
 const flux = (target: string, patch: unknown) =>
@@ -25,6 +25,7 @@ test.each<[string, unknown, boolean]>([
   ['{name: a, version: v1}', set('/spec/image', 'x'), true],
   ['{name: a}', set('/spec/image', 'x'), false],
   ['{name: a}', set('/spec/replicas', 2), false],
+  ['{name: a}', { kind: 'any', metadata: { name: 'b', namespace: 'c', labels: { d: 'e' } } }, false],
   ['{name: a, version: v1}', set('/data/key', 'x'), false],
   ['{name: a, kind: Deployment}', set('/spec/size', 2), false],
 ])('a patch for %s with %j is listed: %s', async (target, patch, isListed) => {
@@ -48,13 +49,42 @@ test('an unused file is taken for a patch if it lacks a required field, or field
   expect(await listedIn(files)).toEqual(['shared/tweak.yaml:1']);
 });
 
-test('an overlay that cannot be verified stops the run only if a setting may no longer fit', async () => {
-  const convert = (path: string) => {
-    const settings = `resources: [w.yaml, 'https://git.invalid/base']\nlabels: [{pairs: {a: b}, fields: [{path: ${path}}]}]`;
-    return convertTree(tree({ 'kustomization.yaml': settings, 'w.yaml': widget('tags: {}') }), { mode: 'write' });
+test('any namesake with more fields counts, unless it is in another namespace', async () => {
+  const inNamespace = (namespace: string, spec: string) =>
+    widget(spec).replace('name: a', `name: a\n  namespace: ${namespace}`);
+  const files = {
+    'a/kustomization.yaml': 'resources: [w.yaml]',
+    'a/w.yaml': inNamespace('prod', 'image: a\nsize: 1'),
+    'b/kustomization.yaml': 'resources: [w.yaml]',
+    'b/w.yaml': inNamespace('test', 'image: a'),
+    'shared/prod.yaml': inNamespace('prod', 'image: b'),
+    'shared/test.yaml': inNamespace('test', 'image: b'),
   };
-  await expect(convert('spec/tags')).rejects.toThrow(
-    'the field spec for spec/tags, which names no kind, may no longer',
-  );
-  expect((await convert('spec/selector')).notes).toContain('not verified');
+  expect(await listedIn(files)).toEqual(['shared/prod.yaml:1']);
+});
+
+test('an overlay that cannot be verified stops the run only if a setting may no longer fit', async () => {
+  const convert = (spec: string, resource = "'https://git.invalid/base'") => {
+    const settings = `resources: [w.yaml, ${resource}]\nlabels: [{pairs: {a: b}, fields: [{${spec}}]}]`;
+    const files = { 'kustomization.yaml': settings, 'w.yaml': widget('tags: {}'), 'nameless.yaml': 'kind: Secret' };
+    return convertTree(tree(files), { mode: 'write' });
+  };
+  const refusal = 'the field spec for spec/tags, which names no kind, may no longer';
+  await expect(convert('path: spec/tags')).rejects.toThrow(refusal);
+  await expect(convert('path: spec/tags', 'nameless.yaml')).rejects.toThrow(refusal);
+  expect((await convert('path: spec/selector')).notes).toContain('not verified');
+  expect((await convert('path: spec/tags, group: apps')).notes).toContain('not verified');
+});
+
+test('images stop an overlay that cannot be verified only if containers get another name', async () => {
+  const containers = listOf(struct({ image: text }));
+  const convert = (v2: object, rule: any) => {
+    const crd = crdOf('Widget', { v1: { spec: struct({ containers }) }, v2: { spec: struct(v2) } });
+    const settings = "resources: [w.yaml, 'https://git.invalid/base']\nimages: [{name: a, newTag: b}]";
+    const dir = tree({ 'kustomization.yaml': settings, 'w.yaml': widget('containers: [{image: a}]') });
+    return convertTree(dir, { mode: 'write', config: defineConversion({ crd }).between('v1', 'v2', rule) });
+  };
+  await expect(convert({ workers: containers }, move('spec.containers', 'spec.workers'))).rejects.toThrow('images may');
+  const { notes } = await convert({ containers, initContainers: containers }, added('spec.initContainers'));
+  expect(notes).toContain('not verified');
 });

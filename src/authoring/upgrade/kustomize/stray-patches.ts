@@ -9,12 +9,17 @@ import { idOf, type Resource } from './resource.js';
 
 const PATCH_WORD = /(?<![a-z])patch(es)?(?![a-z])/i;
 
+interface Built {
+  readonly resource: Resource;
+  readonly owner: Kustomization;
+}
+
 export class StrayPatches {
   readonly #byFolder: ReadonlyMap<string, Kustomization>;
   readonly #converter: ManifestConverter;
   readonly #patchable: (kustomization: Kustomization) => readonly Resource[];
-  /** By kind and name, an object that some kustomization builds. */
-  #built: Map<string, { object: JsonObject; owner: Kustomization }> | undefined;
+  /** What the kustomizations build, under every name that it has had. */
+  #built: Map<string, Built[]> | undefined;
 
   constructor(
     kustomizations: readonly Kustomization[],
@@ -53,30 +58,31 @@ export class StrayPatches {
 
   /** An overlay that is not in sight may use it on that object. */
   #fullerTwin(object: JsonObject): string | undefined {
-    this.#built ??= new Map(
-      [...this.#byFolder.values()]
-        .filter(({ isComponent }) => !isComponent)
-        .flatMap((owner) =>
-          this.#patchable(owner).flatMap((twin) =>
-            twin.ids.map(({ name }) => [keyOf(twin.object, name), { object: twin.object, owner }] as const),
-          ),
-        ),
-    );
-    const twin = this.#built.get(keyOf(object, idOf(object).name));
-    const isFuller = fieldsOf(twin?.object.spec ?? null, ['spec']).some(
-      ([path]) => valueAt(object, path) === undefined,
-    );
-    return twin && isFuller ? `${twin.owner.source.path} has an object of that name with more fields` : undefined;
+    this.#built ??= this.#indexBuilt();
+    const isFuller = (twin: Resource): boolean =>
+      fieldsOf(twin.object.spec ?? null, ['spec']).some(([path]) => valueAt(object, path) === undefined);
+    const namesakes = this.#built.get(idOf(object).name) ?? [];
+    const { owner } = namesakes.find(({ resource }) => isTwin(resource, object) && isFuller(resource)) ?? {};
+    return owner && `${owner.source.path} has an object of that name with more fields`;
+  }
+
+  #indexBuilt(): Map<string, Built[]> {
+    const byName = new Map<string, Built[]>();
+    for (const owner of this.#byFolder.values()) {
+      for (const resource of owner.isComponent ? [] : this.#patchable(owner)) {
+        for (const { name } of resource.ids) {
+          if (!byName.has(name)) byName.set(name, []);
+          byName.get(name)!.push({ resource, owner });
+        }
+      }
+    }
+    return byName;
   }
 
   #twinNearby(object: JsonObject, file: string): string | undefined {
     const owner = this.#nearest(dirname(file));
-    if (!owner) return undefined;
-    const { name, namespace } = idOf(object);
-    const isTwin = ({ object: other, ids }: Resource): boolean =>
-      other.kind === object.kind &&
-      ids.some((id) => id.name === name && (id.namespace === namespace || namespace === 'default'));
-    return this.#patchable(owner).some(isTwin) ? `${owner.source.path} has an object of that name` : undefined;
+    const hasTwin = owner && this.#patchable(owner).some((resource) => isTwin(resource, object));
+    return hasTwin ? `${owner.source.path} has an object of that name` : undefined;
   }
 
   #nearest(folder: string): Kustomization | undefined {
@@ -88,6 +94,11 @@ function valuesIn(object: JsonObject): Json[] {
   return fieldsOf(bodyOf(object)).flatMap(([, value]) => (typeof value === 'object' ? [] : value));
 }
 
-function keyOf({ kind }: JsonObject, name: string): string {
-  return JSON.stringify([kind, name]);
+/** Whether the object, as a patch, could name this resource. */
+function isTwin({ object: other, ids }: Resource, object: JsonObject): boolean {
+  const { name, namespace } = idOf(object);
+  return (
+    other.kind === object.kind &&
+    ids.some((id) => id.name === name && (id.namespace === namespace || namespace === 'default'))
+  );
 }

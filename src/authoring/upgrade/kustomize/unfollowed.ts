@@ -13,14 +13,15 @@ const IMAGE_FIELDS = new Set<unknown>(['containers', 'initContainers']);
 
 /** Names a setting of an overlay, or of what it includes, that may do something else to the converted objects. */
 export function findUnfollowed(overlay: Kustomization, { oldVersions }: ManifestConverter): string | undefined {
-  const maps = oldVersions.map(({ map }) => map);
   for (const { settings, configurations } of closureOf(overlay)) {
     if (settings.get('openapi').get('path').text) return 'an openapi schema';
-    if (settings.get('images').items.length && maps.some(renamesImages)) return 'images';
+    if (settings.get('images').items.length && oldVersions.some(({ map }) => renamesImages(map))) return 'images';
     for (const [, spec] of configurations.flatMap(({ value }) => fieldsOf(value ?? null))) {
       const path = get(spec, 'path');
       if (typeof path !== 'string' || get(spec, 'kind') !== undefined) continue;
-      if (maps.some((map) => moves(path, map))) return `the field spec for ${path}, which names no kind,`;
+      const group = get(spec, 'group');
+      const picked = oldVersions.filter((old) => !group || group === old.group);
+      if (picked.some(({ map }) => moves(path, map))) return `the field spec for ${path}, which names no kind,`;
     }
   }
   return undefined;

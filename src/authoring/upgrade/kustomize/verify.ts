@@ -87,6 +87,8 @@ export async function verify(affected: readonly Kustomization[], verification: V
     const { fault, unverified } = outcomes.get(each) ?? {};
     const help = 'change what sets these fields so that a patch does it, and convert again';
     if (unverified) report.notes.add(`${each.source.path}: not verified: ${unverified}`);
+    // A base need not build alone, and the overlays that include it have its settings too.
+    if (unverified && !included.has(each)) refuseIfUnfollowed(each, unverified);
     if (fault) report.add(each.settings.place, { problem: cannotRewrite(stage.withRealPaths(fault), help) });
   }
   const verified = [...outcomes.values()].filter(({ unverified }) => !unverified).length;
