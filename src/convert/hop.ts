@@ -27,6 +27,7 @@ export interface RouteContext {
 /** What became of an object at one hop. */
 export interface HopResult {
   readonly hop: Hop;
+  readonly identity: ObjectIdentity;
   readonly source: JsonObject;
   readonly target: JsonObject;
   /** What became of the target version's entries, if the object had any. */
@@ -66,7 +67,7 @@ export function takeHop(hop: Hop, body: JsonObject, { identity, earlier, remaind
     const saved = unknownFields.length > 0 ? markUnknown(entries, source, from.shape) : entries;
     updateRemainder(remainder, hop, saved, restored);
   }
-  return { hop, source, target, restored, unknownFields };
+  return { hop, identity, source, target, restored, unknownFields };
 }
 
 /** If the hop starts at a waypoint: all the hops since the last version that the CRD has, as one edge. */

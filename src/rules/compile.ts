@@ -22,7 +22,8 @@ export interface CompiledSteps {
   tolerates(violation: Violation, target?: JsonObject): boolean;
   /**
    * Whether an `obsolete` rule drops this field of the source version, or something that holds it.
-   * A rule inside `when`, or with an item selector in its path, counts only if `source` is given.
+   * A rule inside `when`, with an item selector in its path, or for a field that a `compute` reads, counts only if
+   * `source` is given. That is the object as the steps see it, with its name.
    */
   isObsolete(field: FieldPath, source?: JsonObject): boolean;
   /** Whether a rule may change something at, above or below these members, other than by always dropping it. */

@@ -4,7 +4,7 @@ import { covers, isSelector, type PathPattern } from '../json/path.js';
 import { stringifyJson } from '../json/text.js';
 import { equal, type Json, type JsonObject } from '../json/value.js';
 import { Refusal } from '../refusal.js';
-import type { EdgeRule, Mention } from './outline.js';
+import type { EdgeRule } from './outline.js';
 import { ComputedFields, isReadBy, readingsOf } from './restated.js';
 import type { Direction, Metadata, Transform } from './step.js';
 
@@ -34,12 +34,7 @@ export function findingObsolete(
   direction: Direction,
 ): (field: FieldPath, source?: JsonObject) => boolean {
   const moves = acting(rules, direction, 'move', 'moveItem');
-  const obsolete = acting(rules, direction, 'drop').filter(
-    ({ rule }) =>
-      rule.effect === 'drop' &&
-      rule.isObsolete &&
-      !rule.conditions.some(({ mentions }) => mentions[direction].some(readsIdentity)),
-  );
+  const obsolete = acting(rules, direction, 'drop').filter(({ rule }) => rule.effect === 'drop' && rule.isObsolete);
   const readings = readingsOf(rules, direction);
   const traces = new WeakMap<JsonObject, Trace>();
 
@@ -81,12 +76,6 @@ export function findingObsolete(
       const dropped = traceOf(source).dropped.get(stringifyJson(field.slice(0, path.length)));
       return dropped !== undefined && equal(valueAt(dropped, field.slice(path.length)), valueAt(source, field));
     });
-}
-
-/** The source that is tested has no name, namespace, kind or version, so a condition on those cannot be judged. */
-function readsIdentity({ from: [top, next] }: Mention): boolean {
-  if (top === 'metadata') return next !== 'labels' && next !== 'annotations';
-  return top === undefined || top === 'kind' || top === 'apiVersion';
 }
 
 /** Makes the function that tells which field of the target holds a field's data, where the rules make that certain. */

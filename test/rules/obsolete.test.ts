@@ -120,6 +120,22 @@ describe.each<[string, any[], any[][], object, string[]]>([
     [],
   ],
   [
+    'a field whose compute gives nothing under this name',
+    [
+      { a: text, b: text },
+      { x: text, y: text },
+    ],
+    [
+      [
+        compute('x', "root.metadata.namespace + '/' + self.a"),
+        compute('y', 'has(root.metadata.name) ? optional.none() : optional.of(self.b)'),
+        obsolete('a', 'b'),
+      ],
+    ],
+    { a: 'a', b: 'b' },
+    ['a'],
+  ],
+  [
     'a removed field whose place another takes',
     [{ a: text, b: text }, { a: text }, {}],
     [[removed('a'), move('b', 'a')], [obsolete('a')]],
