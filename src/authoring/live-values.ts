@@ -2,6 +2,7 @@
 import { fieldsOf, withValueAt, type FieldPath } from '../json/field.js';
 import { redact } from '../json/redact.js';
 import { equal, type Json, type JsonObject } from '../json/value.js';
+import { ApiError } from '../kube/status.js';
 import { shapeAt } from '../schema/places.js';
 import type { Shape } from '../schema/shape.js';
 import { plainest } from './check/scalars.js';
@@ -30,4 +31,13 @@ export function hideValues(object: JsonObject, root: Shape): HiddenValues {
     hasValues: values.length > 0,
     redact: (message) => redact(message, { values }),
   };
+}
+
+/** A webhook's own words may quote a value. Those about a call that failed, which start with `Post`, do not. */
+export function hideWebhookMessage(error: ApiError): ApiError {
+  const message = error.message.replace(
+    /(conversion webhook for .*? failed): (?!Post ").*/s,
+    '$1; `crdshift doctor` says why',
+  );
+  return new ApiError({ ...error.status, message }, error.where ?? '');
 }

@@ -11,6 +11,8 @@ import { prepareConversions } from '../config/prepare.js';
 import { ConfigWatcher } from '../config/watch.js';
 import type { Conversion } from '../convert/define.js';
 import type { CompiledConversion } from '../convert/compiled.js';
+import { hideWebhookMessage } from '../authoring/live-values.js';
+import { ApiError } from '../kube/status.js';
 import { CrdshiftError, explain } from '../errors.js';
 import type { KubeClient } from '../kube/client.js';
 import type { ClusterOptions } from '../kube/kubeconfig.js';
@@ -140,8 +142,12 @@ async function* liveObjects(client: KubeClient, compiled: CompiledConversion): A
   if (!versions.length)
     throw new CrdshiftError('check-failed', `the cluster serves no version of ${crd.metadata.name}`);
   for (const each of await withSiblings(client, crd)) {
-    for await (const { items } of listObjects(client, each, { versions }))
-      yield* items.map((object) => ({ object, isStored: true as const }));
+    try {
+      for await (const { items } of listObjects(client, each, { versions }))
+        yield* items.map((object) => ({ object, isStored: true as const }));
+    } catch (error) {
+      throw error instanceof ApiError ? hideWebhookMessage(error) : error;
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 import { at, defineConversion } from 'crdshift';
 import { expect, test } from 'vitest';
 import { checkConversion } from '../../src/authoring/check/check.js';
+import { hideWebhookMessage } from '../../src/authoring/live-values.js';
 import { prepareConversions } from '../../src/config/prepare.js';
+import { ApiError } from '../../src/kube/status.js';
 import { crdOf, objectOf, struct, text } from '../support/schemas.js';
 
 // Only a value that no generator makes shows these faults, so shrinking cannot replace it.
@@ -30,4 +32,12 @@ test.each([
   const live = await reportOn({ isStored: true });
   expect(live).toContain('"token":"▒"');
   expect(live).not.toMatch(/hunter2|aHVudGVyMg/);
+});
+
+test("a failed list keeps why the webhook could not be called, and not the webhook's own words", () => {
+  const failed = 'conversion webhook for example.com/v1, Kind=Widget failed';
+  const shown = (cause: string) =>
+    hideWebhookMessage(new ApiError({ code: 500, message: `${failed}: ${cause}` }, 'GET /')).message;
+  expect(shown('cannot read "hunter2"\nat spec.token')).toBe(`${failed}; \`crdshift doctor\` says why`);
+  expect(shown('Post "https://a/convert": connection refused')).toContain('connection refused');
 });

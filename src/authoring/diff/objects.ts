@@ -4,6 +4,7 @@ import { ApiError } from '../../kube/status.js';
 import { listObjects, namespacedName, type Item } from '../../lifecycle/job/objects.js';
 import { hasWebhook, servedOf } from '../../lifecycle/job/versions.js';
 import { labelled, type InputObject } from '../check/inputs.js';
+import { hideWebhookMessage } from '../live-values.js';
 import { isOfKind } from '../recognition.js';
 import type { ObjectSource } from './diff.js';
 import type { Side } from './side.js';
@@ -33,7 +34,7 @@ export function objectSourceOf(
     } catch (error) {
       // A broken webhook or a missing permission must not hide the findings that need no objects.
       if (!(error instanceof ApiError)) throw error;
-      unlisted.set(version, error.message);
+      unlisted.set(version, hideWebhookMessage(error).message);
     }
   }
 
