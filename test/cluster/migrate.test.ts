@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
-import { connect } from '../../src/kube/client.js';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { connect, KubeClient } from '../../src/kube/client.js';
 import { crdPath } from '../../src/kube/names.js';
 import { paceOf, type Job } from '../../src/lifecycle/job/job.js';
 import { migrate } from '../../src/lifecycle/migrate/migrate.js';
@@ -180,6 +180,20 @@ describeCluster('migrate', () => {
     expect(await gadgets.stored()).toEqual(['v1']);
     await ok(gadgets.run('migrate', ['--drop-data']));
     expect(await gadgets.stored()).toEqual(['v2']);
+  });
+
+  it('blames the webhook neither for what admission replaces, nor for a copy in an annotation', async () => {
+    const gadgets = await installed(['a']);
+    const copy = JSON.stringify({ apiVersion: `${gadgets.group}/v2`, kind: 'Gadget', spec: { big: 1 } });
+    await ok(cluster.request('PATCH', gadgets.path('v2', 'a'), { metadata: { annotations: { copy } } }));
+    const patch = Reflect.get(KubeClient.prototype, 'patch');
+    // The apiserver gets what a mutating webhook would have made of each write.
+    const spy = vi.spyOn(KubeClient.prototype, 'patch').mockImplementation(function (this: KubeClient, ...args) {
+      if (args[0].endsWith('/gadgets/a')) args[2] = { ...(args[2] as object), spec: { big: 2 } };
+      return patch.apply(this, args);
+    });
+    onTestFinished(() => spy.mockRestore());
+    await ok(gadgets.run('migrate', ['--dry-run']));
   });
 
   it('goes past an object that fails the list, and names it', async () => {

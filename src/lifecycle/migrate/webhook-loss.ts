@@ -1,20 +1,21 @@
 // What storing objects through a webhook would lose. It may be another project's, or crdshift with no remainder.
 import { versionNameOf } from '../../convert/error.js';
-import { adviceOnStash, findStashes, parseObject } from '../../convert/stashes.js';
+import { adviceOnStash, findStashes, isKnownStashKey, parseObject } from '../../convert/stashes.js';
 import { formatField, valueAt } from '../../json/field.js';
-import type { Json } from '../../json/value.js';
+import { equal, type JsonObject } from '../../json/value.js';
 import type { Crd } from '../../schema/crd.js';
 import { valuesNotIn } from '../../schema/differences.js';
-import { ANY, shapesOf, type Shape } from '../../schema/shape.js';
-import { parseDuration } from '../../text/duration.js';
+import { ANY, shapesOf } from '../../schema/shape.js';
 import { counted, printable } from '../../text/wording.js';
 import { AffectedObjects } from '../job/affected.js';
+import { pathOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
 import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { isObjectRejected } from '../job/outage.js';
 import { WebhookProbe } from '../job/probe.js';
 import { sweep } from '../job/sweep.js';
 import { oldStoredOf, servedOf, storageOf } from '../job/versions.js';
+import { lostFields, type LostField } from './lost-fields.js';
 
 /** A dry run through an object's own version is converted to the storage version and back, and so shows any loss. */
 export async function requireLosslessWebhook(job: Job, crd: Crd): Promise<void> {
@@ -38,12 +39,15 @@ export async function requireLosslessWebhook(job: Job, crd: Crd): Promise<void> 
         await job.pace();
         const returned = await probe.roundTrip(item, version);
         if (!returned) unchecked++;
-        if (!returned || lossBetween(item, returned, shape).length === 0) return;
+        if (!returned || lostFields(item, returned, shape).length === 0) return;
         // The list may have come from a cache that an earlier config filled.
         const fresh = await readObject(job.client, crd, version, item);
         // If someone has written it since, it is stored anew already.
         if (fresh?.metadata.resourceVersion !== returned.metadata.resourceVersion) return;
-        const fields = lossBetween(fresh, returned, shape);
+        const overwritten = await findOverwritten(job, crd, fresh);
+        const fields = lostFields(fresh, returned, shape)
+          .filter((each) => !overwritten.some((other) => isSameChange(each, other)))
+          .map(({ field }) => formatField(field));
         if (fields.length > 0) lost.add(namespacedName(item), `${fields.join(', ')} of ${version}`);
       },
     });
@@ -56,17 +60,23 @@ export async function requireLosslessWebhook(job: Job, crd: Crd): Promise<void> 
   );
 }
 
-function lossBetween(before: Item, after: Item, shape: Shape): string[] {
-  return valuesNotIn({ ...before, metadata: undefined }, after, shape)
-    .filter((field) => !isRespelledByGo(valueAt(before, field), valueAt(after, field)))
-    .map(formatField);
+/** What mutating admission changes in any write. A dry run through the storage version shows that and nothing else. */
+async function findOverwritten({ client }: Job, crd: Crd, item: Item): Promise<LostField[]> {
+  const storage = storageOf(crd);
+  try {
+    const before = await readObject(client, crd, storage, item);
+    const path = pathOf(crd, storage, item.metadata);
+    const after = await client.patch<Item>(path, 'merge', {}, { query: { dryRun: 'All' } });
+    return before ? lostFields(before, after, shapesOf(crd).get(storage) ?? ANY) : [];
+  } catch (error) {
+    if (!isObjectRejected(error)) throw error;
+    return [];
+  }
 }
 
-/** A webhook in Go leaves zero values out, and writes `5m` as `5m0s`. */
-function isRespelledByGo(before: Json | undefined, after: Json | undefined): boolean {
-  if (after === undefined) return !before;
-  const duration = typeof before === 'string' ? parseDuration(before) : undefined;
-  return duration !== undefined && typeof after === 'string' && duration === parseDuration(after);
+/** The two are of different versions, so the field may have moved, or its value may be spelled otherwise. */
+function isSameChange(a: LostField, b: LostField): boolean {
+  return equal(a.field, b.field) || (a.after !== undefined && b.after !== undefined && equal(a.before, b.before));
 }
 
 /**
@@ -75,16 +85,24 @@ function isRespelledByGo(before: Json | undefined, after: Json | undefined): boo
  */
 export async function requireStashesRead(job: Job, crd: Crd): Promise<void> {
   const [storage, ...others] = servedOf(crd);
+  const shape = shapesOf(crd).get(storage!) ?? ANY;
   const unread = new AffectedObjects();
   let advice = '';
+  /** A webhook that knows the annotation removes it from some view, or writes it anew. */
   async function isInEveryView(item: Item, key: string): Promise<boolean> {
     for (const version of others) {
       const view = await readObject(job.client, crd, version, item).catch((error: unknown) => {
         if (!isObjectRejected(error)) throw error;
       });
-      if (view && view.metadata.annotations?.[key] === undefined) return false;
+      if (view && view.metadata.annotations?.[key] !== item.metadata.annotations?.[key]) return false;
     }
     return true;
+  }
+  /** An unknown annotation may be a mere copy of the object, as it is or once was. */
+  async function holdsHiddenField(item: Item, stash: JsonObject): Promise<boolean> {
+    const shown = await readObject(job.client, crd, storage!, item);
+    const fields = shown ? valuesNotIn({ ...stash, metadata: undefined }, shown, shape) : [];
+    return fields.some((field) => valueAt(shown, field) === undefined);
   }
   await sweep(job, crd, {
     through: storage!,
@@ -94,7 +112,9 @@ export async function requireStashesRead(job: Job, crd: Crd): Promise<void> {
         const held = parseObject(item.metadata.annotations?.[key]);
         // Go leaves the apiVersion out of a stash that was built in memory.
         const isOfStorage = held?.apiVersion ? versionNameOf(held) === storage : held?.spec && others.length > 0;
-        if (!isOfStorage || !(await isInEveryView(item, key))) continue;
+        if (!held || !isOfStorage) continue;
+        if (!isKnownStashKey(key) && !(await holdsHiddenField(item, held))) continue;
+        if (!(await isInEveryView(item, key))) continue;
         unread.add(namespacedName(item), printable(key));
         advice = adviceOnStash(key);
       }
