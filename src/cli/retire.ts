@@ -6,6 +6,8 @@ import { withSiblings } from '../lifecycle/job/crd.js';
 import type { Job } from '../lifecycle/job/job.js';
 import { isDetached } from '../lifecycle/detach/detach.js';
 import { removeGuard } from '../lifecycle/detach/guard.js';
+import { hasPolicy } from '../lifecycle/dependents/policy.js';
+import { removeLeftPolicy } from '../lifecycle/retire/dependents.js';
 import { retire } from '../lifecycle/retire/retire.js';
 import { describePlan, followUpOf } from '../lifecycle/retire/describe.js';
 import { planRetirement, type RetireOptions, type RetirePlan } from '../lifecycle/retire/plan.js';
@@ -50,7 +52,12 @@ async function retireVersion(
   const notes = compositions ? [compositions] : [];
   // An earlier run may have been stopped between detaching the CRD and removing the guard.
   const hasStaleGuard = isDetached(crd) && (await removeGuard(job, crd, true)).hasDeleted;
-  const steps = [...describePlan(plans), ...(hasStaleGuard ? ['delete the webhook configurations of its guard'] : [])];
+  const hasLeftPolicy = (await Promise.all(crds.map((each) => hasPolicy(job.client, each)))).includes(true);
+  const steps = [
+    ...describePlan(plans),
+    ...(hasLeftPolicy ? ['delete the ValidatingAdmissionPolicy that an earlier run left'] : []),
+    ...(hasStaleGuard ? ['delete the webhook configurations of its guard'] : []),
+  ];
   const followUp = [...notes, ...followUpOf(plans)];
   const json = { version, ...totalsOf(plans), plan: steps, followUp };
   if (steps.length === 0) return { json, text: [`${name} has no trace of ${version}.`, ...followUp] };
@@ -63,10 +70,11 @@ async function retireVersion(
   ];
   if (flags.dryRun) return { json, text: [...lines, 'Afterwards:', ...followUp.map((line) => `  ${line}`)] };
   await confirm(job, flags, [...lines, ...notes].join('\n'));
-  const retirements = plans.map(({ retirement }) => retirement);
-  await retire(job, retirements, flags.dropData ?? false, flags.dependents);
-  const guard = retirements[0]!.endsWebhook || hasStaleGuard ? await removeGuard(job, crd) : undefined;
-  const left = [...(guard?.followUp ?? []), ...followUp];
+  await retire(job, plans, flags.dropData ?? false, flags.dependents);
+  const left: string[] = [];
+  if (hasLeftPolicy) for (const { retirement } of plans) left.push(...(await removeLeftPolicy(job, retirement)));
+  const guard = plans[0]!.retirement.endsWebhook || hasStaleGuard ? await removeGuard(job, crd) : undefined;
+  left.push(...(guard?.followUp ?? []), ...followUp);
   return { json: { ...json, followUp: left }, text: [`Retired ${version} of ${name}.`, ...left] };
 }
 

@@ -7,6 +7,7 @@ import { connect, KubeClient } from '../../src/kube/client.js';
 import { findBinary, requireBinary } from '../../src/testing/binaries.js';
 import { Daemon } from '../../src/testing/daemon.js';
 import { parseYaml } from '../../src/yaml/text.js';
+import { hasPolicy, ReferencePolicy } from '../../src/lifecycle/dependents/policy.js';
 import { Random } from '../support/random.js';
 import { folder } from '../support/server.js';
 import { fromRoot } from '../support/shared.js';
@@ -147,10 +148,27 @@ describeCluster('dependents and readers', () => {
     const { narrow, policy } = documentedRoles(gadgets);
     const flag = await kubeconfigWith(cluster, 'policies', [...narrow, ...policy]);
     beforeEndOfServing(tried);
-    await ok(gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1', flag]));
+    const { stderr } = await ok(gadgets.run('retire', ['v1', '--yes', '--settle=0s', '--dependents=cm.v1', flag]));
+    expect(stderr).toMatch(/\d\. deny new ownerReferences.*If this stops early.*kubectl delete/s);
     expect(tried).toHaveBeenCalledOnce();
     for (const kind of ['policies', 'policybindings'])
       expect((await read(`/apis/admissionregistration.k8s.io/v1/validatingadmission${kind}`)).items).toEqual([]);
+  });
+
+  it.skipIf(RELEASE < 30)('reports and deletes the policy of a run that was stopped (from 1.30)', async () => {
+    const gadgets = await install({ storage: 'v2' });
+    const job: any = { client: await connect({ kubeconfig: cluster.kubeconfig }) };
+    onTestFinished(() => job.client.close());
+    const crd = await gadgets.crd();
+    const longName = `${'a'.repeat(63)}.`.repeat(4).slice(0, 253);
+    expect(await new ReferencePolicy(job, { ...crd, metadata: { name: longName } }, 'v1').findObstacle()).toBe(
+      undefined,
+    );
+
+    await new ReferencePolicy(job, crd, 'v1').create();
+    expect((await gadgets.run('doctor')).stdout).toMatch(/warning\[left-policy\].*\n.*kubectl delete/);
+    expect((await ok(gadgets.run('retire', ['v1', '--yes', '--settle=0s']))).stderr).toContain('an earlier run left');
+    expect(await hasPolicy(job.client, crd)).toBe(false);
   });
 
   it('serves the version again if it may not deny such a reference, and finds one', async () => {

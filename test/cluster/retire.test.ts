@@ -264,7 +264,7 @@ describeCluster('retire', () => {
       config: join(gadgets.cwd, 'crdshift.config.mjs'),
     });
     await ok(gadgets.apply('alice', 'v1', 'a', { spec: { legacy: 'late' } }));
-    await expect(retire(job, [retirement], false)).rejects.toThrow(
+    await expect(retire(job, [{ retirement, deniesReferences: false }], false)).rejects.toThrow(
       'default/a: spec.legacy was set after the plan was made',
     );
 

@@ -12,7 +12,7 @@ import { finding, type DoctorFinding } from './finding.js';
 import type { GuardCheck, ObjectsSeen } from './guard.js';
 import { diagnoseListing } from './listing.js';
 import type { Readers, VersionUse } from '../readers/readers.js';
-import type { ReferenceCheck } from './references.js';
+import { diagnosePolicy, type ReferenceCheck } from './references.js';
 import { StashCheck } from './stashes.js';
 import { diagnoseValidity } from './validity.js';
 import { diagnoseService } from './service.js';
@@ -63,6 +63,8 @@ export async function diagnose(client: KubeClient, crd: Crd, checks: ClusterChec
   // The replicas leave their annotations, and their traces in managedFields, on the XRD if there is one.
   const marked = { ...crd, metadata: { ...held.metadata, name: crd.metadata.name } };
   findings.push(...diagnoseDefinition(marked), ...diagnoseWriters(crd, held), ...references.diagnose(crd));
+  const policy = await diagnosePolicy(client, crd);
+  if (policy) findings.push(policy);
   await ifPermitted("the webhook's Service", async () => {
     for await (const each of diagnoseService(client, crd)) findings.push(each);
   });

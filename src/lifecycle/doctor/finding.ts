@@ -32,6 +32,7 @@ export type DoctorCode =
   | 'unlistable'
   | 'removed-version-manager'
   | 'removed-version-owner'
+  | 'left-policy'
   | 'old-version-manager'
   | 'invalid-object'
   | 'foreign-stash'

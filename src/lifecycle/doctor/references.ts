@@ -4,11 +4,19 @@ import type { Crd } from '../../schema/crd.js';
 import { quote } from '../../text/shell.js';
 import { counted, firstFew, printable } from '../../text/wording.js';
 import type { KindChoice } from '../dependents/kinds.js';
+import { commandToDeletePolicies, hasPolicy, policyNameOf } from '../dependents/policy.js';
 import { nameOfDependent, searchDependents } from '../dependents/search.js';
 import { AffectedObjects } from '../job/affected.js';
 import type { Job } from '../job/job.js';
 import { servedOf } from '../job/versions.js';
 import { finding, type DoctorFinding } from './finding.js';
+
+export async function diagnosePolicy(client: KubeClient, crd: Crd): Promise<DoctorFinding | undefined> {
+  if (!(await hasPolicy(client, crd))) return undefined;
+  const message = `retire has not deleted its ValidatingAdmissionPolicy ${policyNameOf(crd)}, which denies new ownerReferences to a version`;
+  const help = `unless retire is still running, run it again, or run \`${commandToDeletePolicies([crd])}\``;
+  return finding('warning', 'left-policy', message, help);
+}
 
 /** Finds the ownerReferences that name a version which is not served. The cluster is searched once for all CRDs. */
 export class ReferenceCheck {

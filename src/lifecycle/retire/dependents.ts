@@ -2,18 +2,17 @@
 // is never collected; and until the collector notices that, it takes the owner for deleted.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CrdshiftError, type ErrorCode } from '../../errors.js';
-import { ApiError } from '../../kube/status.js';
+import { ApiError, hasStatus } from '../../kube/status.js';
 import type { OwnerReference } from '../../schema/crd.js';
 import { valueAt } from '../../json/field.js';
 import { counted, firstFew } from '../../text/wording.js';
 import type { KindChoice } from '../dependents/kinds.js';
-import { ReferencePolicy } from '../dependents/policy.js';
+import { commandToDeletePolicies, hasPolicy, ReferencePolicy } from '../dependents/policy.js';
 import { nameOfDependent, searchDependents, type Found, type SearchResult } from '../dependents/search.js';
 import { AffectedObjects, ObjectsError } from '../job/affected.js';
 import { apiVersionOf } from '../job/crd.js';
 import type { Job } from '../job/job.js';
 import type { Item } from '../job/objects.js';
-import { hasVersion } from '../job/versions.js';
 import { handBackFields, rewriteKeepingOwners } from './keep-owners.js';
 import type { Retirement } from './retirement.js';
 
@@ -69,38 +68,52 @@ function refuseWriters(moved: AffectedObjects, { version }: Retirement): void {
 }
 
 /** What the plan must say if new references cannot be denied while the version stops being served. */
-export async function findExposure(
-  job: Job,
-  { crd, version }: Retirement,
-  choice: KindChoice,
-): Promise<string | undefined> {
-  if (choice?.length === 0 || !hasVersion(crd, version)) return undefined;
+export async function findExposure(job: Job, { crd, version }: Retirement): Promise<string | undefined> {
   const obstacle = await new ReferencePolicy(job, crd, version).findObstacle();
   const risk = `If a controller still writes one, the garbage collector may delete that object`;
   return obstacle && `New ownerReferences to ${version} cannot be denied, since ${obstacle}. ${risk}.`;
 }
 
-/** Runs `stopServing` while admission denies new references to the version, if it can be made to. */
+/** Searches once more and runs `stopServing`, while admission denies new references to the version. */
 export async function withoutNewReferences(
   job: Job,
   retirements: readonly Retirement[],
   choice: KindChoice,
-  stopServing: (isDenied: boolean) => Promise<void>,
+  stopServing: () => Promise<void>,
 ): Promise<void> {
-  if (choice?.length === 0) return stopServing(false);
   const policies = retirements.map(({ crd, version }) => new ReferencePolicy(job, crd, version));
-  for (const policy of policies) if (await policy.findObstacle()) return stopServing(false);
-
   const { version } = retirements[0]!;
-  job.progress.say(`Denying new ownerReferences to ${version}, until the garbage collector has seen it go`);
+  // Said beforehand, since a process that is killed can say nothing.
+  const command = commandToDeletePolicies(retirements.map(({ crd }) => crd));
+  job.progress.say(`Denying new ownerReferences to ${version}. If this stops early, run it again, or run: ${command}`);
   try {
     for (const policy of policies) await policy.create();
     await sleep(job.settle);
-    await stopServing(true);
+    for (const retirement of retirements) await refuseLateReferences(job, retirement, choice);
+    try {
+      await stopServing();
+    } finally {
+      // Even after an error, the version may have just stopped being served.
+      const wait = SETTLES_FOR_COLLECTOR * job.settle;
+      job.progress.say(`Waiting ${wait / 1000} s for the garbage collector to see ${version} go`);
+      await sleep(wait);
+    }
   } finally {
-    // Even after an error, the version may have just stopped being served.
-    await sleep(SETTLES_FOR_COLLECTOR * job.settle);
     for (const policy of policies) await policy.remove();
+  }
+}
+
+/** Deletes the policy of a run that was stopped, if it is still there. Returns what the user is left to do. */
+export async function removeLeftPolicy(job: Job, { crd, version }: Retirement): Promise<string[]> {
+  if (!(await hasPolicy(job.client, crd))) return [];
+  try {
+    // With patience, it would wait for a missing permission.
+    await new ReferencePolicy({ ...job, patience: 0 }, crd, version).remove();
+    return [];
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    const command = commandToDeletePolicies([crd]);
+    return [`These credentials may not delete the policy of an earlier run. Have someone run: ${command}`];
   }
 }
 

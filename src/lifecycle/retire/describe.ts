@@ -1,5 +1,6 @@
 import { definitionKindOf, xrdOf } from '../../crossplane/xrd.js';
 import { counted, firstFew } from '../../text/wording.js';
+import { policyNameOf } from '../dependents/policy.js';
 import { isDetached } from '../detach/detach.js';
 import { linesOf } from '../job/affected.js';
 import { hasVersion, hasWebhook, servedOf, storageOf } from '../job/versions.js';
@@ -15,8 +16,11 @@ export function describePlan(plans: readonly RetirePlan[]): string[] {
       return describe(plan).map((step) => step && kind + step);
     });
   const isServed = plans.some(({ servesAgain }) => servesAgain) || servedOf(crd).includes(version);
+  const policies = plans.map(({ retirement }) => policyNameOf(retirement.crd)).join(' and ');
   return [
     ...forEachKind(stepsWhileServed),
+    plans.every(({ deniesReferences }) => deniesReferences) &&
+      `deny new ownerReferences to ${version} during the next step, with the ValidatingAdmissionPolicy ${policies}`,
     isServed && `stop serving ${version}`,
     ...forEachKind(stepsAfterwards),
     hasVersion(crd, version) && `remove ${version} from the ${definitionKindOf(crd)}`,

@@ -16,7 +16,7 @@ import { RetirementFixer } from './fixer.js';
 import { MIGRATION_NEEDS } from '../migrate/migrate.js';
 import { namespacedName, readObject, type Item } from '../job/objects.js';
 import { requirePermissions } from '../job/permissions.js';
-import { dryRunCrdChanges } from './retire.js';
+import { dryRunCrdChanges, type PlannedRetirement } from './retire.js';
 import { Retirement } from './retirement.js';
 import type { KindChoice } from '../dependents/kinds.js';
 import { hasOldClaimRef } from '../crossplane/claims.js';
@@ -39,8 +39,7 @@ export interface RetireOptions {
 }
 
 /** What a retirement will do. */
-export interface RetirePlan {
-  readonly retirement: Retirement;
+export interface RetirePlan extends PlannedRetirement {
   readonly objects: number;
   /** The managers that move, each with its number of objects. */
   readonly managers: ReadonlyMap<string, number>;
@@ -86,7 +85,9 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
   await dryRunCrdChanges(job, retirement);
   // First, since a mistyped kind or a missing permission should not wait for every object's dry run.
   const dependents = await planDependents(job, retirement, options.dependents);
-  const exposure = await findExposure(job, retirement, options.dependents);
+  const needsPolicy = options.dependents?.length !== 0 && hasVersion(crd, version);
+  const exposure = needsPolicy ? await findExposure(job, retirement) : undefined;
+  const deniesReferences = needsPolicy && !exposure;
   if (hasWebhook(crd) && hasVersion(crd, version) && !dropData) await requireStashesRead(job, crd);
   const changes = await dryRunObjects(job, retirement, dropData);
   const { lost } = changes;
@@ -108,10 +109,10 @@ export async function planRetirement(job: Job, crd: Crd, version: string, option
   const isKnown = isInConfig || hasVersion(crd, version) || hasTraces;
   if (!isKnown && (hasWebhook(crd) || crd.spec.versions.length > 1)) throw noSuchVersion(crd, version);
   const use = versionNamesOf(crd).map((name) => ({ name, ...readers.of(crd, name) }));
-  return { retirement, ...changes, dependents, use, caveat: readers.caveat, exposure };
+  return { retirement, ...changes, dependents, use, caveat: readers.caveat, exposure, deniesReferences };
 }
 
-type ObjectChanges = Omit<RetirePlan, 'retirement' | 'dependents' | 'use' | 'caveat' | 'exposure'>;
+type ObjectChanges = Omit<RetirePlan, keyof PlannedRetirement | 'dependents' | 'use' | 'caveat' | 'exposure'>;
 
 async function dryRunObjects(job: Job, retirement: Retirement, dropData: boolean): Promise<ObjectChanges> {
   const { crd, version, through } = retirement;

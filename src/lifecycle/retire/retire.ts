@@ -28,25 +28,30 @@ import { sweep } from '../job/sweep.js';
 
 const MAX_PASSES = 5;
 
+export interface PlannedRetirement {
+  readonly retirement: Retirement;
+  /** Whether a policy can deny new ownerReferences while the version stops being served. */
+  readonly deniesReferences: boolean;
+}
+
 /**
  * Carries out what `planRetirement` has checked: for one CRD, or for the two of an XRD, which change together.
  * Each step leaves a working CRD, and can be repeated.
  */
 export async function retire(
   job: Job,
-  retirements: readonly Retirement[],
+  plans: readonly PlannedRetirement[],
   dropData: boolean,
   dependents?: KindChoice,
 ): Promise<void> {
+  const retirements = plans.map(({ retirement }) => retirement);
   const first = retirements[0]!;
   const { version } = first;
   // Otherwise the version is gone already, and has only left managers or references behind.
   const exists = retirements.some(({ crd }) => hasVersion(crd, version));
   if (exists) {
     for (const retirement of retirements) await moveObjects(job, retirement, dropData, dependents);
-    await withoutNewReferences(job, retirements, dependents, (isDenied) =>
-      stopServing(job, retirements, dependents, isDenied),
-    );
+    await stopServing(job, plans, dependents);
   }
   // Claims come first, or Crossplane would copy their entries back to composites that are clean already.
   for (const retirement of retirements.toReversed()) {
@@ -76,22 +81,19 @@ async function moveObjects(job: Job, retirement: Retirement, dropData: boolean, 
   await moveDependentsForGood(job, retirement, dependents);
 }
 
-/** `isDenied`: admission denies new references, so a search before the end of serving holds for afterwards too. */
-async function stopServing(
-  job: Job,
-  retirements: readonly Retirement[],
-  dependents: KindChoice,
-  isDenied: boolean,
-): Promise<void> {
+/** Without a policy that denies new references, only a search after the end of serving can show that none came. */
+async function stopServing(job: Job, plans: readonly PlannedRetirement[], dependents: KindChoice): Promise<void> {
+  const retirements = plans.map(({ retirement }) => retirement);
   const first = retirements[0]!;
-  if (!isDenied) await setServed(job, first, false);
+  if (plans.every(({ deniesReferences }) => deniesReferences))
+    return withoutNewReferences(job, retirements, dependents, () => setServed(job, first, false));
+  await setServed(job, first, false);
   try {
     for (const retirement of retirements) await refuseLateReferences(job, retirement, dependents);
   } catch (error) {
-    if (!isDenied && servedOf(first.crd).includes(first.version)) await setServed(job, first, true);
+    if (servedOf(first.crd).includes(first.version)) await setServed(job, first, true);
     throw error;
   }
-  if (isDenied) await setServed(job, first, false);
 }
 
 /** Sends the CRD changes as dry runs. The removal is invalid until `storedVersions` is trimmed, so it may be skipped. */
