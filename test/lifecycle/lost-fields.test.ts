@@ -7,6 +7,7 @@ import { listMap, struct, text } from '../support/schemas.js';
 const shape = shapeOf(
   struct({
     mode: { type: 'string', default: 'fast' },
+    size: { 'x-kubernetes-int-or-string': true },
     ports: listMap('name', { note: text }),
   }),
 );
@@ -18,6 +19,9 @@ test.for([
   [{ a: '{ "b": 1, "a": 2 }' }, { a: '{"a":2,"b":1}' }],
   [{ a: 0, b: { c: false, d: [] } }, {}],
   [{ mode: 'fast' }, {}],
+  [{ size: '1024Mi' }, { size: '1Gi' }],
+  [{ size: '0.5' }, { size: '500m' }],
+  [{ size: 2 }, { size: '2' }],
   [
     {
       ports: [
@@ -36,6 +40,7 @@ test.for([
   [{ a: '1.10' }, { a: '1.1' }, 'a'],
   [{ a: '2026-01-01T01:00:00+01:00' }, { a: '2026-01-01T01:00:00Z' }, 'a'],
   [{ a: [1, 0] }, { a: [1] }, 'a[1]'],
+  [{ size: '1Gi' }, { size: '1G' }, 'size'],
   [{ mode: '' }, {}, 'mode'],
   [{ mode: 'slow' }, {}, 'mode'],
 ])('%j loses a value as %j', ([before, after, field]) => {

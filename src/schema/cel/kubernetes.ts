@@ -14,7 +14,7 @@ interface Quantity {
 const UNIT = 1_000_000_000n;
 const MAX_INT64 = 2n ** 63n - 1n;
 
-function parseQuantity(text: string): Quantity | undefined {
+export function parseQuantity(text: string): Quantity | undefined {
   const match = /^([-+]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/.exec(text);
   if (!match || !text) return undefined;
   const [, minus, integer = '', fraction = '', binary, decimal = ' ', exponent] = match;
