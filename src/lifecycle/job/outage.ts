@@ -7,6 +7,9 @@ import type { Job } from './job.js';
 // message of the reply's Status, which crdshift starts with the error's code, or else the apiserver's own wording.
 export const OVERLOAD_TEXT = /^(overloaded: |the server has received too many requests)/;
 
+/** The HTTP codes of an apiserver, or a proxy before it, that cannot answer just now. */
+export const BUSY_STATUSES: readonly number[] = [429, 502, 503, 504];
+
 /** The texts for a call that failed before the webhook looked at the objects. */
 const OUTAGE_TEXTS = [
   OVERLOAD_TEXT, // 429
@@ -30,7 +33,7 @@ export function isOutage(error: unknown): boolean {
   if (!(error instanceof ApiError)) return error instanceof CrdshiftError && error.code === 'cluster-unreachable';
   // An apiserver that is starting knows neither its RBAC rules nor its custom resources yet.
   const starting = error.code === 'missing-permission' || (error.status.code === 404 && !error.status.details?.name);
-  return starting || hasStatus(error, 429, 502, 503, 504) || isWebhookDown(error);
+  return starting || hasStatus(error, ...BUSY_STATUSES) || isWebhookDown(error);
 }
 
 /** Whether validation, admission or the webhook refused this one object. */

@@ -3,6 +3,7 @@ import { ApiError, hasStatus } from '../../kube/status.js';
 import type { Crd } from '../../schema/crd.js';
 import { pathOf } from './crd.js';
 import type { Item } from './objects.js';
+import { BUSY_STATUSES } from './outage.js';
 import { hasWebhook, storageOf } from './versions.js';
 
 /**
@@ -27,7 +28,8 @@ export class WebhookProbe {
     try {
       return await this.#client.patch<Item>(pathOf(crd, version, metadata), 'merge', {}, { query: { dryRun: 'All' } });
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
+      // The caller tries again after these, which say nothing about the object.
+      if (!(error instanceof ApiError) || BUSY_STATUSES.includes(error.status.code)) throw error;
       if (hasStatus(error, 500) && error.message.includes('conversion webhook for ')) throw error;
       if (error.code === 'missing-permission') this.#denied.add(metadata.namespace);
       return undefined;
