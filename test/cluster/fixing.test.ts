@@ -201,7 +201,7 @@ describeCluster('values that were saved under an earlier config or CRD', () => {
     const before = await widgets.etcd();
     const { plan, fixed, dropped } = JSON.parse((await ok(widgets.retire('v1', '--dry-run', '--json'))).stdout);
     expect([fixed, dropped.count]).toEqual([1, 0]);
-    expect(plan.join('\n')).toMatch(/serve v1 again.*\nfix 1 object.*\nstop serving v1/);
+    expect(plan.join('\n')).toMatch(/serve v1 again.*\nfix 1 object.*\n(deny new .*\n)?stop serving v1/);
     expect(await widgets.etcd()).toEqual(before);
 
     await ok(widgets.retire('v1'));
