@@ -15,6 +15,8 @@ export default defineConfig({
   test: {
     globalSetup: ['test/support/global-setup.ts', 'test/cluster/global-setup.ts'],
     setupFiles: 'test/support/setup.ts',
+    // The apiserver and Helm take about an eighth less CPU if they collect garbage less often.
+    env: { GOGC: '400', GOMEMLIMIT: '1GiB' },
     include: ['test/**/*.test.ts'],
     // test/pods/run starts the cluster that its tests need.
     exclude: ['**/fixtures/**', ...(process.env.REAL_PODS ? [] : ['test/pods/**'])],

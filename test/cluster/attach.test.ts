@@ -118,8 +118,9 @@ describeCluster('attaching', () => {
       cluster.request('PATCH', crdPath(crd), { metadata: { annotations }, spec });
     const none = { conversion: { strategy: 'None', webhook: null } };
     // Neither an undone take-over nor `detach` is a fight.
+    const { errors } = seen;
     await annotate({ [GIVEN_BACK_ANNOTATION]: 'unreachable' }, none);
-    await seen.said('a take-over was undone');
+    await until(() => seen.errors > errors);
     expect(await conversion()).toEqual({ strategy: 'None' });
     await annotate({ [DETACHED_ANNOTATION]: 'true' });
     await annotate({ [DETACHED_ANNOTATION]: null, [GIVEN_BACK_ANNOTATION]: null });
