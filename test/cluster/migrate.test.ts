@@ -92,7 +92,6 @@ describeCluster('migrate', () => {
     const gadgets = await installed(namesOf(OBJECTS));
     const finish = startWriter(gadgets, namesOf(OBJECTS), [cluster.plane]);
     const run = start(gadgets, cluster.plane);
-    await until(() => run.output.includes('Rewriting'));
 
     const [began, megabytes] = [performance.now(), [] as number[]];
     const measure = () =>
