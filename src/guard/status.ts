@@ -3,8 +3,7 @@ import { versionNameOf } from '../convert/error.js';
 import { equal, withMember, type JsonObject } from '../json/value.js';
 import { entriesOf, withEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
-import { withCarriedPutBack } from './round-trip.js';
-import { Views } from './views.js';
+import { Views, viewsWithCarried } from './views.js';
 import { type Denial } from './write.js';
 
 /** Refuses a write to the main resource whose entries change a status as no served version's plain fields could. */
@@ -16,8 +15,8 @@ export function findForgedStatus(
   const { annotations } = kind.compiled;
   const guarded = kind.served.filter((version) => kind.hasStatus(version));
   if (guarded.length === 0) return undefined;
-  const now = new Views(kind, withCarriedPutBack(kind, stored) ?? stored);
-  const old = oldObject && new Views(kind, withCarriedPutBack(kind, oldObject) ?? oldObject);
+  const now = viewsWithCarried(kind, stored);
+  const old = oldObject && viewsWithCarried(kind, oldObject);
 
   /** What the same fields would give if they were written through this version, with the old entries. */
   const writtenThrough = (version: string): Views | undefined => {

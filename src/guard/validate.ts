@@ -8,7 +8,7 @@ import { findLostItem } from './applies.js';
 import { differingKeys, entriesOf, withEntries, type StoredEntries } from './entries.js';
 import type { GuardedKind } from './kind.js';
 import { takeEntryTrip, withCarriedPutBack } from './round-trip.js';
-import { Views } from './views.js';
+import { Views, viewsWithCarried } from './views.js';
 import { judgeChange, maxCostOfRun } from './violations.js';
 import { type Decision, type Denial, type Write } from './write.js';
 
@@ -114,9 +114,9 @@ function violationsIn({ kind, old, maxCost, tooCostly }: Basis, now: Views, acce
 /** Refuses entries that set a value in a version whose rules could not all run. Otherwise a large object hides a forgery. */
 function findUncheckedEntry({ kind, old, tooCostly }: Basis, now: Views): Denial | undefined {
   if (tooCostly.size === 0) return undefined;
-  const later = (object: JsonObject): Views => new Views(kind, withCarriedPutBack(kind, object) ?? object);
-  const written = later(now.object);
-  const plain = later(withEntries(now.object, entriesInEffect(kind, old?.object), kind.compiled.annotations));
+  const oldEntries = entriesInEffect(kind, old?.object);
+  const written = viewsWithCarried(kind, now.object);
+  const plain = viewsWithCarried(kind, withEntries(now.object, oldEntries, kind.compiled.annotations));
   for (const version of tooCostly) {
     const withOldEntries = bodyOf(plain.objectIn(version) ?? {});
     const [path] =

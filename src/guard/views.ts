@@ -1,6 +1,7 @@
 import { ConversionError } from '../convert/error.js';
 import type { JsonObject } from '../json/value.js';
 import type { GuardedKind } from './kind.js';
+import { withCarriedPutBack } from './round-trip.js';
 
 /** An object in each version as readers will get it: through the storage version, and with that version's defaults. */
 export class Views {
@@ -30,4 +31,9 @@ export class Views {
     const outcome = source instanceof ConversionError ? source : kind.convert(source, version);
     return outcome instanceof ConversionError ? outcome : kind.withDefaults(outcome.object);
   }
+}
+
+/** The views that readers get once the object's carried values have been put back. */
+export function viewsWithCarried(kind: GuardedKind, object: JsonObject): Views {
+  return new Views(kind, withCarriedPutBack(kind, object) ?? object);
 }
