@@ -91,12 +91,12 @@ export async function checkConversion(
   const stashes = new StashFindings(compiled);
   for await (const each of inputs) {
     const input = { ...each, object: withoutFields(each.object, crossplaneFields) };
-    const { object, label, isLive } = labelled({ ...input, object: compiled.adoptStash(input.object) });
+    const { object, label, isStored } = labelled({ ...input, object: compiled.adoptStash(input.object) });
     stashes.add(object, label);
     const form = invalid.isValid(input) ? 'valid' : 'invalid';
     const own = routes.filter(({ route }) => route.from.apiVersion === object.apiVersion);
     if (form === 'valid' || input.isStored)
-      for (const { collector } of own) await runTrial(collector, { object, form, isLive }, label);
+      for (const { collector } of own) await runTrial(collector, { object, form, isStored }, label);
     given++;
     onProgress?.(`${kind} objects`, given);
   }

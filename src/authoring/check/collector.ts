@@ -211,7 +211,7 @@ export class FindingCollector {
       samples.some(({ path }) => selects(path, field)),
     );
     const field = await fieldWithRealKeys(observation, object, from.shape, observeAgain);
-    const hidden = trial.isLive ? hideValues(object, from.shape) : undefined;
+    const hidden = trial.isStored ? hideValues(object, from.shape) : undefined;
     if (!hidden?.hasValues) return { object, observation, field };
     const message = observation.withoutValues ?? hidden.redact(observation.message);
     return { object: hidden.object, observation: { ...observation, message }, field };

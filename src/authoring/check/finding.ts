@@ -70,7 +70,7 @@ export interface Trial {
   /** A `fragment` is what server-side apply sends. An `invalid` object breaks its own schema. */
   readonly form: 'valid' | 'invalid' | 'fragment';
   /** It is in a cluster, so a report must not show its values. */
-  readonly isLive?: boolean;
+  readonly isStored?: boolean;
   /** What a client of the other version then changes. */
   readonly edit?: { readonly path: FieldPath; readonly value: Json | undefined } | undefined;
 }

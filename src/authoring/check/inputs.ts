@@ -47,7 +47,7 @@ export interface LabelledObject {
   readonly object: JsonObject;
   readonly label: string;
   /** It is in a cluster, so a report must not show its values. */
-  readonly isLive: boolean;
+  readonly isStored: boolean;
 }
 
 export function labelled({ object, place, isStored }: InputObject): LabelledObject {
@@ -56,5 +56,5 @@ export function labelled({ object, place, isStored }: InputObject): LabelledObje
   const [labels, annotations] = ['labels', 'annotations'].map((key) => get(object.metadata, key));
   const members = Object.entries({ name: get(object.metadata, 'name') ?? 'example', namespace, labels, annotations });
   const metadata = Object.fromEntries(members.filter(([, value]) => value != null));
-  return { object: { ...object, metadata }, label, isLive: !!isStored };
+  return { object: { ...object, metadata }, label, isStored: !!isStored };
 }

@@ -82,7 +82,7 @@ export class Prover {
     const hit = real.find(({ object }) => isProof(object));
     if (!hit) return undefined;
     const object = await this.#shrink(hit.object, isProof);
-    return { object: hit.isLive ? hideValues(object, this.#before.shape).object : object };
+    return { object: hit.isStored ? hideValues(object, this.#before.shape).object : object };
   }
 
   /** Whether the old schema surely takes the object, and the new one refuses it. */

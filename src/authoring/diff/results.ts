@@ -144,14 +144,14 @@ export class ResultComparison {
   }
 
   /** The messages for a live object hold none of its values. */
-  #compare(input: JsonObject, oldResult: JsonObject, isLive: boolean = false): ResultChange[] {
+  #compare(input: JsonObject, oldResult: JsonObject, isStored: boolean = false): ResultChange[] {
     const route = { from: versionNameOf(input), to: versionNameOf(oldResult), input };
     const outcome = attempt(this.#after, this.#inBoth(input), route.to);
     if (outcome instanceof Refusal) {
       // A version with no edge is a finding of its own.
       if (outcome.code === 'no-route') return [];
       const field = fieldNameOf(outcome.path, this.#after.version(route.from).shape);
-      const cause = isLive ? redact(outcome.message, input) : outcome.message;
+      const cause = isStored ? redact(outcome.message, input) : outcome.message;
       return [{ ...route, field, message: `converted before, and is refused now: ${cause}` }];
     }
     this.mapsSavedValues ||= outcome.hopResults.some(({ restored }) => restored && restored.outdated.length > 0);
@@ -160,7 +160,7 @@ export class ResultComparison {
     const [before, after] = [oldResult, outcome.object].map((result) =>
       bodyOf(this.#inBoth(this.#after.instrumented.withoutRemainder(result))),
     );
-    const quote = (value: Json | undefined): string => (isLive && value !== undefined ? '▒' : show(value));
+    const quote = (value: Json | undefined): string => (isStored && value !== undefined ? '▒' : show(value));
     return differences(before, after, shape).map(({ path, before: was, after: is }) => ({
       ...route,
       field: fieldNameOf(path, shape),
